@@ -40,12 +40,6 @@ pub struct Crash {
     kills: u32,
 }
 
-#[derive(clap::Args)]
-pub struct Pages {
-    #[arg(long, default_value_t = 100_000)]
-    runs: u32,
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let outside = outside_folder()?;
     install_programs()?;
@@ -55,16 +49,6 @@ pub fn run(args: &Args) -> Result<()> {
 
 pub fn crash(args: &Crash) -> Result<()> {
     succeed(tests()?.env("SAYSO_KILLS", args.kills.to_string()).args(["crash::", "--nocapture"]))
-}
-
-pub fn bench() -> Result<()> {
-    let venv = outside_folder()?.join("langgraph");
-    install_python(&venv, &["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"])?;
-    succeed(cargo().env("SAYSO_PYTHON", venv.join("bin/python")).args(["bench", "--bench", "versus"]))
-}
-
-pub fn pages(args: &Pages) -> Result<()> {
-    succeed(cargo().env("SAYSO_RUNS", args.runs.to_string()).args(["bench", "--bench", "pages"]))
 }
 
 /// Builds everything as `cargo test` does, so that nothing is compiled twice. `SAYSO_BIN` names another binary.
@@ -78,7 +62,7 @@ fn tests() -> Result<Command> {
     Ok(tests)
 }
 
-fn cargo() -> Command {
+pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // What `cargo run` told this program about itself would make build scripts think that something changed.
     let own = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
@@ -88,12 +72,8 @@ fn cargo() -> Command {
     cargo
 }
 
-pub fn gateway(calls: u32) -> Result<()> {
-    succeed(cargo().env("SAYSO_CALLS", calls.to_string()).args(["bench", "--bench", "gateway"]))
-}
-
 /// `SAYSO_E2E`, or a folder in the user's cache.
-fn outside_folder() -> Result<PathBuf> {
+pub fn outside_folder() -> Result<PathBuf> {
     let default = || Some(env::home_dir()?.join(".cache/sayso/e2e"));
     env::var_os("SAYSO_E2E")
         .map(PathBuf::from)
@@ -126,7 +106,7 @@ fn install(folder: &Path) -> Result<()> {
     install_python(&folder.join("venv"), PYTHON_PACKAGES)
 }
 
-fn install_python(venv: &Path, packages: &[&str]) -> Result<()> {
+pub fn install_python(venv: &Path, packages: &[&str]) -> Result<()> {
     once(venv, packages, || {
         succeed(Command::new("python3").args(["-m", "venv"]).arg(venv))?;
         succeed(Command::new(venv.join("bin/pip")).args(["install", "--quiet"]).args(packages))
@@ -144,7 +124,7 @@ fn once(folder: &Path, packages: &[&str], install: impl FnOnce() -> Result<()>) 
     Ok(fs::write(stamp, wanted)?)
 }
 
-fn succeed(command: &mut Command) -> Result<()> {
+pub fn succeed(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let status = command.status().with_context(|| format!("`{program}` is needed, and cannot be started"))?;
     ensure!(status.success(), "`{program}` failed with {status}");

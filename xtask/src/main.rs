@@ -1,5 +1,6 @@
 //! Sayso's development tasks: `cargo xtask --help`.
 
+mod bench;
 mod e2e;
 mod train;
 
@@ -12,26 +13,17 @@ enum Task {
     E2e(e2e::Args),
     /// Kill the real binary around approved calls, and count duplicates and losses
     Crash(e2e::Crash),
-    /// Fill a home with runs, and time the data of each page of the console
-    Pages(e2e::Pages),
-    /// Run Sayso and LangGraph in turn on the same durable work
-    Bench,
+    /// Measure the speed of a release build
+    Bench(bench::Args),
     /// Rebuild the router's weights, or measure the router
     Train(train::Args),
-    /// Time an allowed look-up through the gateway against a direct call
-    Gateway {
-        #[arg(long, default_value_t = 5000)]
-        calls: u32,
-    },
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::E2e(args) => e2e::run(&args),
         Task::Crash(args) => e2e::crash(&args),
-        Task::Pages(args) => e2e::pages(&args),
-        Task::Bench => e2e::bench(),
+        Task::Bench(args) => bench::run(&args),
         Task::Train(args) => train::run(&args),
-        Task::Gateway { calls } => e2e::gateway(calls),
     }
 }

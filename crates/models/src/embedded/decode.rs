@@ -128,9 +128,11 @@ impl Decoder {
             output.push(token);
             unread = vec![token];
         };
-        let reading = first.unwrap_or_default();
-        let (written, writing) = (output.tokens.len(), began.elapsed().saturating_sub(reading));
-        tracing::debug!("the embedded model read {read} tokens in {reading:.2?}, and wrote {written} in {writing:.2?}");
+        let reading = first.unwrap_or_default().as_secs_f64();
+        let (written, writing) = (output.tokens.len(), began.elapsed().as_secs_f64() - reading);
+        tracing::debug!(
+            "the embedded model read {read} tokens in {reading:.3} s, and wrote {written} in {writing:.3} s"
+        );
         Ok(Reply { tokens: (prompt.len() + output.tokens.len()) as u64, text: output.text, truncated })
     }
 

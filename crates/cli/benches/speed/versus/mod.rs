@@ -1,16 +1,16 @@
-//! Runs Sayso over HTTP and LangGraph in process, in turn, on the same fully durable work. It needs Linux's `/proc`.
+//! Runs Sayso over HTTP and LangGraph in process, in turn, on the same fully durable work.
 
 mod ours;
-#[path = "../wire/mod.rs"]
-mod wire;
 
 use std::collections::BTreeMap;
+use std::env;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::time::Instant;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
+
+use crate::measure::{median_ms, memory_mib, ms_since};
 
 type Figures = BTreeMap<String, f64>;
 
@@ -25,7 +25,7 @@ const ROWS: [(&str, &str); 8] = [
     ("stored", "Stored for 1,000 steps of 1 KiB, MB"),
 ];
 
-fn main() -> Result<()> {
+pub fn run() -> Result<()> {
     let (flush, ours, theirs) = (flush_ms()?, ours::measure()?, langgraph()?);
     println!("| Work | LangGraph | Sayso | Factor |\n|---|---|---|---|");
     for (key, work) in ROWS {
@@ -42,7 +42,7 @@ fn langgraph() -> Result<Figures> {
     let python = env::var_os("SAYSO_PYTHON").context("run this with `cargo xtask bench`")?;
     let folder = tempfile::tempdir()?;
     let mut command = Command::new(python);
-    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/versus/rival.py")).arg(folder.path());
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/speed/versus/rival.py")).arg(folder.path());
     // A first start compiles the modules, which is not counted.
     command.stdin(Stdio::null()).output()?;
     let began = Instant::now();
@@ -64,24 +64,4 @@ fn flush_ms() -> Result<f64> {
         std::os::unix::fs::FileExt::write_all_at(&file, &[1; 4096], 0)?;
         Ok(file.sync_all()?)
     })
-}
-
-fn median_ms(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    let time = |_| {
-        let began = Instant::now();
-        work().map(|()| ms_since(began))
-    };
-    let mut times = (0..500).map(time).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
-}
-
-fn ms_since(began: Instant) -> f64 {
-    began.elapsed().as_secs_f64() * 1000.0
-}
-
-fn memory_mib(process: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no resident size")?;
-    Ok(resident.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }

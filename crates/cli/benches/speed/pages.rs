@@ -1,11 +1,11 @@
 //! Times the data of each page of the console, in a home that the real binary has filled with runs.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use sayso_testkit::{Client, Sayso};
+use sayso_testkit::Client;
 use serde_json::{Value, json};
 
 const BUDGET: Duration = Duration::from_millis(50);
@@ -23,9 +23,8 @@ steps:
   - { id: save, tool: files.write, args: { path: note.txt, content: A line to keep. } }
 ";
 
-fn main() -> Result<()> {
-    let runs = env::var("SAYSO_RUNS").map_or(Ok(100_000), |runs| runs.parse())?;
-    let sayso = Sayso::new(env::var_os("SAYSO_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_sayso").into()));
+pub fn run(runs: usize) -> Result<()> {
+    let sayso = crate::sayso();
     sayso.config("[model]\nprovider = \"none\"\n");
     sayso.workflow("look", LOOK);
     sayso.workflow("write", WRITE);

@@ -3,8 +3,6 @@
 //! The server answers at once and the client does nothing else, so the difference is Sayso's. Direct and gated calls
 //! take turns, so that both meet the same noise.
 
-mod wire;
-
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
@@ -12,25 +10,24 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use sayso_testkit::Sayso;
 use serde_json::{Value, json};
 
 use crate::wire::{read_http, write_http};
 
 const BUDGET: Duration = Duration::from_micros(500);
 const WARM_UP: usize = 200;
-const SERVE: &str = "--serve-stdio";
+/// The argument that makes this program the stdio server.
+pub const SERVE: &str = "serve-stdio";
 
 /// Sends one message, and gives the answer.
 type Way = Box<dyn FnMut(&str) -> Result<String>>;
 
-fn main() -> Result<()> {
-    if env::args().any(|arg| arg == SERVE) {
-        return io::stdin().lines().try_for_each(|line| Ok(answer(&line?).iter().try_for_each(say)?));
-    }
-    let calls = env::var("SAYSO_CALLS").map_or(Ok(5000), |calls| calls.parse())?;
-    let (own, upstream) = (env::current_exe()?, serve_http()?);
-    let sayso = Sayso::new(env::var_os("SAYSO_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_sayso").into()));
+pub fn serve_stdio() -> Result<()> {
+    io::stdin().lines().try_for_each(|line| Ok(answer(&line?).iter().try_for_each(say)?))
+}
+
+pub fn run(calls: usize) -> Result<()> {
+    let (sayso, own, upstream) = (crate::sayso(), env::current_exe()?, serve_http()?);
     sayso.config(&format!(
         "[model]\nprovider = 'none'\n[limits]\nagent_requests_per_minute = 10000000\n\
          [servers.far]\nurl = 'http://{upstream}/mcp'\nread_only = ['look']\n\

@@ -1,0 +1,39 @@
+//! Runs one of the benchmarks in `crates/cli/benches`, on a release build.
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::e2e::{cargo, install_python, outside_folder, succeed};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(default_value = "langgraph")]
+    benchmark: Benchmark,
+    /// How many calls `gateway` times, or how many runs `pages` and `scale` store
+    size: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Benchmark {
+    /// Sayso and LangGraph in turn, on the same durable work
+    Langgraph,
+    /// An allowed look-up through the gateway, against a direct call
+    Gateway,
+    /// The embedded model, and greetings and decisions while it writes
+    Model,
+    /// The data of each page of the console
+    Pages,
+    /// A store with a million runs, against a nearly empty one
+    Scale,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut bench = cargo();
+    if args.benchmark == Benchmark::Langgraph {
+        let venv = outside_folder()?.join("langgraph");
+        install_python(&venv, &["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"])?;
+        bench.env("SAYSO_PYTHON", venv.join("bin/python"));
+    }
+    let name = args.benchmark.to_possible_value().map(|value| value.get_name().to_owned());
+    succeed(bench.args(["bench", "--bench", "speed", "--"]).args(name).args(args.size.map(|size| size.to_string())))
+}
