@@ -4,6 +4,7 @@ mod apply;
 mod conversations;
 mod listing;
 mod open;
+mod pace;
 mod pool;
 mod read;
 mod writer;
@@ -49,7 +50,7 @@ impl Store for SqliteStore {
 
     async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError> {
         let run = run.clone();
-        self.readers.read(move |db| read::journal(db, &run)).await
+        self.readers.fetch(move |db| read::journal(db, &run)).await
     }
 
     async fn runs(&self, filter: RunFilter) -> Result<Vec<RunRow>, StoreError> {
@@ -62,7 +63,7 @@ impl Store for SqliteStore {
 
     async fn prompt(&self, id: &PromptId) -> Result<Option<PromptRow>, StoreError> {
         let id = id.clone();
-        self.readers.read(move |db| read::prompt(db, &id)).await
+        self.readers.fetch(move |db| read::prompt(db, &id)).await
     }
 
     async fn prompts(&self, filter: PromptFilter) -> Result<Vec<PromptRow>, StoreError> {
@@ -89,7 +90,7 @@ impl Store for SqliteStore {
 
     async fn document(&self, kind: &'static str, key: &str) -> Result<Option<Document>, StoreError> {
         let key = key.to_owned();
-        self.readers.read(move |db| read::document(db, kind, &key)).await
+        self.readers.fetch(move |db| read::document(db, kind, &key)).await
     }
 
     async fn documents(&self, kind: &'static str, after: &str, limit: usize) -> Result<Vec<Document>, StoreError> {

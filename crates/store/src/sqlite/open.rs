@@ -25,6 +25,8 @@ pub fn for_writing(path: &Path) -> Result<Connection, StoreError> {
     let format = format_of(&db, path)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
+    // A commit changes a few rows on each of a dozen pages, and whole pages go to the disk. This affects only a new file.
+    db.execute_batch("PRAGMA page_size = 1024")?;
     let mode: String = db.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
     if mode != "wal" {
         let path = path.display();
@@ -32,7 +34,7 @@ pub fn for_writing(path: &Path) -> Result<Connection, StoreError> {
     }
     db.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA journal_size_limit = 16777216",
+         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216",
     )?;
     if format < FORMAT {
         migrate(&mut db, path)?;

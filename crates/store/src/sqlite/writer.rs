@@ -1,16 +1,20 @@
-//! The one thread that writes. Whatever queued up during one flush to disk shares the next; nothing waits for company.
+//! The one connection that writes. Whatever queued up during one flush to disk shares the next; nothing waits for
+//! company. A commit that has none is made on its caller's thread, as long as the disk is quick.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use sayso_core::permit::Receipt;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::apply::{Applied, apply};
 use super::int;
+use super::pace::Pace;
 use crate::{Committed, StoreError, Write};
 
 /// Bounds how long the first commit of a group waits for the rest to be applied.
@@ -20,7 +24,15 @@ const NO_CAP: u64 = u64::MAX;
 pub struct Writer {
     /// `None` only while dropping.
     running: Option<(Sender<Job>, JoinHandle<()>)>,
-    cap: Arc<AtomicU64>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    worker: Mutex<Worker>,
+    cap: AtomicU64,
+    /// The commits that are queued or being made.
+    under_way: AtomicUsize,
+    pace: Pace,
 }
 
 struct Job {
@@ -31,23 +43,35 @@ struct Job {
 impl Writer {
     pub fn start(db: Connection) -> Result<Self, StoreError> {
         let (queue, jobs) = mpsc::channel();
-        let cap = Arc::new(AtomicU64::new(NO_CAP));
-        let worker = Worker { db, cap: Arc::clone(&cap), cap_in_force: NO_CAP };
-        let thread = std::thread::Builder::new().name("store-writer".into()).spawn(move || worker.serve(&jobs));
+        let shared = Arc::new(Shared {
+            worker: Mutex::new(Worker { db, cap_in_force: NO_CAP }),
+            cap: AtomicU64::new(NO_CAP),
+            under_way: AtomicUsize::new(0),
+            pace: Pace::default(),
+        });
+        let own = Arc::clone(&shared);
+        let thread = std::thread::Builder::new().name("store-writer".into()).spawn(move || own.serve(&jobs));
         let thread = thread.map_err(|error| StoreError::Failed(format!("its writer cannot start: {error}")))?;
-        Ok(Self { running: Some((queue, thread)), cap })
+        Ok(Self { running: Some((queue, thread)), shared })
     }
 
     pub fn cap_size(&self, bytes: Option<u64>) {
-        self.cap.store(bytes.unwrap_or(NO_CAP), Ordering::Release);
+        self.shared.cap.store(bytes.unwrap_or(NO_CAP), Ordering::Release);
     }
 
     /// Once queued, the commit goes ahead whether or not anyone still waits for it.
     pub async fn commit(&self, writes: Vec<Write>) -> Result<Committed, StoreError> {
         let (reply, outcome) = oneshot::channel();
-        if let Some((queue, _)) = &self.running {
+        let job = Job { writes, reply };
+        if self.shared.under_way.fetch_add(1, Ordering::SeqCst) > 0 {
+            self.shared.pace.reset();
+        }
+        // With one async thread, a commit made on it would never have company, however busy the server.
+        if self.shared.pace.is_quick() && Handle::try_current().is_ok_and(|it| it.metrics().num_workers() > 1) {
+            self.shared.settle(vec![job]);
+        } else if let Some((queue, _)) = &self.running {
             // A job that cannot be queued is dropped with its sender, which the receiver reports.
-            let _ = queue.send(Job { writes, reply });
+            let _ = queue.send(job);
         }
         outcome.await.unwrap_or_else(|_| Err(StoreError::Failed("its writer has stopped; restart Sayso".into())))
     }
@@ -62,53 +86,67 @@ impl Drop for Writer {
     }
 }
 
+impl Shared {
+    fn serve(&self, jobs: &Receiver<Job>) {
+        while let Ok(first) = jobs.recv() {
+            self.settle(std::iter::once(first).chain(jobs.try_iter()).take(LARGEST_GROUP).collect());
+        }
+    }
+
+    fn settle(&self, group: Vec<Job>) {
+        let mut worker = self.worker.lock();
+        let outcomes = self.pace.time(|| worker.commit(&group, self.cap.load(Ordering::Acquire)));
+        let outcomes = outcomes.unwrap_or_else(|error| {
+            if !matches!(error, StoreError::Conflict(_)) {
+                tracing::warn!(%error, commits = group.len(), "a group of commits failed");
+            }
+            // This fails, harmlessly, where SQLite has rolled back by itself.
+            let _ = worker.run("ROLLBACK");
+            // Even a conflict is withdrawn, since it may have been with a write that is now undone.
+            vec![Err(error); group.len()]
+        });
+        drop(worker);
+        self.under_way.fetch_sub(group.len(), Ordering::SeqCst);
+        for (job, outcome) in group.into_iter().zip(outcomes) {
+            let _ = job.reply.send(outcome.map(acknowledge));
+        }
+    }
+}
+
 struct Worker {
     db: Connection,
-    cap: Arc<AtomicU64>,
     cap_in_force: u64,
 }
 
 impl Worker {
-    fn serve(mut self, jobs: &Receiver<Job>) {
-        while let Ok(first) = jobs.recv() {
-            let group: Vec<Job> = std::iter::once(first).chain(jobs.try_iter()).take(LARGEST_GROUP).collect();
-            let outcomes = self.commit(&group).unwrap_or_else(|error| {
-                tracing::warn!(%error, commits = group.len(), "a group of commits failed");
-                // This fails, harmlessly, where SQLite has rolled back by itself.
-                let _ = self.run("ROLLBACK");
-                // Even a conflict is withdrawn, since it may have been with a write that is now undone.
-                vec![Err(error); group.len()]
-            });
-            for (job, outcome) in group.into_iter().zip(outcomes) {
-                let _ = job.reply.send(outcome.map(acknowledge));
-            }
-        }
-    }
-
-    /// One transaction, with a savepoint for each caller.
-    fn commit(&mut self, group: &[Job]) -> Result<Vec<Result<Applied, StoreError>>, StoreError> {
-        self.enforce_cap()?;
+    /// One transaction, with a savepoint for each caller if there are several.
+    fn commit(&mut self, group: &[Job], cap: u64) -> Result<Vec<Result<Applied, StoreError>>, StoreError> {
+        self.enforce_cap(cap)?;
         self.run("BEGIN IMMEDIATE")?;
-        let mut outcomes = Vec::with_capacity(group.len());
-        for job in group {
-            self.run("SAVEPOINT caller")?;
-            let outcome = apply(&self.db, &job.writes);
-            if let Err(error) = &outcome {
-                // A full disk or an I/O error can end the whole transaction.
-                if self.db.is_autocommit() {
-                    return Err(error.clone());
-                }
-                self.run("ROLLBACK TO caller")?;
-            }
-            self.run("RELEASE caller")?;
-            outcomes.push(outcome);
-        }
+        let outcomes = match group {
+            [only] => vec![Ok(apply(&self.db, &only.writes)?)],
+            several => several.iter().map(|job| self.apply_apart(job)).collect::<Result<_, _>>()?,
+        };
         self.run("COMMIT")?;
         Ok(outcomes)
     }
 
-    fn enforce_cap(&mut self) -> rusqlite::Result<()> {
-        let cap = self.cap.load(Ordering::Acquire);
+    /// The outer error is the whole transaction's.
+    fn apply_apart(&self, job: &Job) -> Result<Result<Applied, StoreError>, StoreError> {
+        self.run("SAVEPOINT caller")?;
+        let outcome = apply(&self.db, &job.writes);
+        if let Err(error) = &outcome {
+            // A full disk or an I/O error can end the whole transaction.
+            if self.db.is_autocommit() {
+                return Err(error.clone());
+            }
+            self.run("ROLLBACK TO caller")?;
+        }
+        self.run("RELEASE caller")?;
+        Ok(outcome)
+    }
+
+    fn enforce_cap(&mut self, cap: u64) -> rusqlite::Result<()> {
         if cap != self.cap_in_force {
             let page: i64 = self.db.query_row("PRAGMA page_size", [], |row| row.get(0))?;
             self.db.pragma_update(None, "max_page_count", (int(cap) / page).max(1))?;
