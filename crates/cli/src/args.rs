@@ -43,6 +43,8 @@ pub struct Global {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Choose a model and add MCP servers, or add an example
+    Init(crate::commands::Init),
     /// Talk in the terminal, or take one turn
     Chat(Chat),
     /// Serve the console and the HTTP API, and fire schedules
@@ -162,7 +164,18 @@ pub enum Command {
     #[command(subcommand)]
     Token(Token),
     /// Check the home, and say how to mend what is wrong
-    Doctor,
+    Doctor {
+        /// The address that should be free to serve on
+        #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+        listen: String,
+    },
+    /// Keep the server running in the background
+    #[command(subcommand)]
+    Service(crate::commands::Service),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Say which lane a sentence takes, and why
     Route(Sentences),
     /// Say whether a request needs a question, and which arguments it lacks

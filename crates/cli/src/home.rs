@@ -47,6 +47,15 @@ impl Home {
         &self.0
     }
 
+    /// How a command for this home begins, in the shell that this one came from.
+    pub fn invocation(&self) -> String {
+        let usual = Self::locate(std::env::var_os("SAYSO_HOME").as_deref().map(Path::new));
+        match shlex::try_quote(&self.0.to_string_lossy()) {
+            Ok(path) if !usual.is_ok_and(|usual| usual.0 == self.0) => format!("sayso --home {path}"),
+            _ => "sayso".into(),
+        }
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.0.join("sayso.toml")
     }

@@ -14,13 +14,13 @@ mod output;
 mod progress;
 mod render;
 mod socket;
-mod unix;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
+use sayso_unix as unix;
 
 use crate::args::{Cli, Command, DEFAULT_ADDRESS};
 use crate::client::Client;
@@ -34,7 +34,7 @@ fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if matches!(matches.subcommand_name(), None | Some("serve" | "chat" | "run" | "approve")) {
-        unix::limit_model_threads();
+        limit_model_threads();
     }
     logging::start();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
@@ -51,6 +51,17 @@ fn main() -> ExitCode {
         Exit::Error
     });
     ExitCode::from(exit as u8)
+}
+
+/// Starts this command over with as many model threads as it has cores, if it would have more. The model library takes
+/// that number only from the environment, which a running program cannot safely change.
+fn limit_model_threads() {
+    const THREADS: &str = "RAYON_NUM_THREADS";
+    if std::env::var_os(THREADS).is_none()
+        && let Some(limit) = sayso_models::thread_limit()
+    {
+        unix::child::start_over_with(THREADS, &limit.to_string());
+    }
 }
 
 async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {

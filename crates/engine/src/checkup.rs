@@ -36,9 +36,9 @@ impl Engine {
     /// Starts the MCP servers, but moves no run and calls no model.
     pub async fn checkup(&self, by: &Principal) -> Result<Vec<Finding>, Error> {
         let stuck = self.stuck_runs(by).await?;
-        let mut findings = vec![Finding::new("model", self.model_state(ModelRole::Answerer))];
+        let mut findings = vec![Finding::new("model", self.model_state(ModelRole::Answerer).await)];
         for role in self.config().role_models.keys().filter(|role| **role != ModelRole::Answerer) {
-            findings.push(Finding::new(format!("{role:?} model").to_lowercase(), self.model_state(*role)));
+            findings.push(Finding::new(format!("{role:?} model").to_lowercase(), self.model_state(*role).await));
         }
 
         let catalog = self.catalog().await;
@@ -74,9 +74,9 @@ impl Engine {
         written.map(|()| "the home has room".into()).map_err(cure)
     }
 
-    fn model_state(&self, role: ModelRole) -> Result<String, String> {
+    async fn model_state(&self, role: ModelRole) -> Result<String, String> {
         let (models, name) = (self.models(), self.models().describe(role));
-        match (models.check(role), models.pending_download(role)) {
+        match (models.reach(role).await, models.pending_download(role)) {
             (Ok(()), Some(download)) => Ok(format!("{name}, to be downloaded on first need ({})", download.size())),
             (Ok(()) | Err(ModelError::NoModel), _) => Ok(name),
             (Err(error), _) => Err(error.to_string()),

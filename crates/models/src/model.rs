@@ -43,6 +43,11 @@ pub trait LanguageModel: Send + Sync {
         Ok(())
     }
 
+    /// Why a server that the user runs or chose does not answer. No model is called.
+    async fn reach(&self) -> Result<(), ModelError> {
+        Ok(())
+    }
+
     async fn generate(&self, role: ModelRole, request: Request, cx: &Cx) -> Result<Reply, ModelError>;
 }
 

@@ -103,6 +103,12 @@ impl Models {
         self.model(role).check()
     }
 
+    /// Like [`Self::check`], but it also sees whether a server that the user runs or chose is there.
+    pub async fn reach(&self, role: ModelRole) -> Result<(), ModelError> {
+        self.check(role)?;
+        self.model(role).reach().await
+    }
+
     /// Whether a call could be answered with no download.
     pub fn is_ready(&self, role: ModelRole) -> bool {
         self.check(role).is_ok() && self.pending_download(role).is_none()

@@ -7,7 +7,7 @@
 
 mod builtin;
 mod call;
-mod child;
+
 mod listing;
 mod mcp;
 mod net;

@@ -6,4 +6,4 @@ mod whereabouts;
 
 pub use file::{Section, goes_through_sayso, sections};
 pub use translate::{Translator, anchor};
-pub use whereabouts::{agent_of, exposure};
+pub use whereabouts::{agent_of, exposure, ungated};

@@ -1,12 +1,12 @@
 //! Where agents keep their settings, and what those say about the ways around the gate.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sayso_engine::Finding;
 
 use super::{goes_through_sayso, sections};
+use crate::unix::owner;
 
 /// Each agent's files: under the user's folder, under the platform's folder for settings, or in a project.
 const FILES: [(&str, Base, &str); 10] = [
@@ -50,31 +50,41 @@ pub fn agent_of(file: &Path) -> Option<&'static str> {
     FILES.iter().find(|(.., path)| fits(path)).map(|(agent, ..)| *agent)
 }
 
-/// Warnings about agents that can get around the gate of the Sayso in `home`.
-pub fn exposure(home: &Path) -> Vec<Finding> {
-    let owner = |path: &Path| path.metadata().ok().map(|it| it.uid());
-    let (mut findings, mut seen, mut sharing) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+/// The agents' files that exist, each once.
+fn found() -> Vec<(&'static str, Base, PathBuf)> {
+    let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     for (agent, base, path) in FILES {
         let files = base.folders().into_iter().filter_map(|folder| folder.join(path).canonicalize().ok());
-        for file in files.filter(|file| seen.insert(file.clone())) {
-            let direct = direct_servers(&file);
-            // A project's files come with the project, and say nothing of what its reader runs.
-            if base != Base::Project && (owner(&file) == owner(home) || owner(&file) == Some(0)) {
-                sharing.insert(agent);
-            }
-            let shown = file.to_string_lossy();
-            let import = format!("`sayso mcp import {}`", shlex::try_quote(&shown).unwrap_or_default());
-            let text = match direct {
-                Ok(names) if names.is_empty() => continue,
-                Ok(names) => format!(
-                    "it reaches {} directly, where no rule applies; run {import}, and replace the file's servers \
-                     with what that prints",
-                    Vec::from_iter(names).join(", ")
-                ),
-                Err(error) => format!("its servers are unknown: {error:#}"),
-            };
-            findings.push(Finding::warning(agent, text));
+        found.extend(files.filter(|file| seen.insert(file.clone())).map(|file| (agent, base, file)));
+    }
+    found
+}
+
+/// Each agent that reaches servers without Sayso, with the file that says so and those servers' names.
+pub fn ungated() -> Vec<(&'static str, PathBuf, String)> {
+    let names = |file: &Path| direct_servers(file).ok().filter(|names| !names.is_empty());
+    found().into_iter().filter_map(|(agent, _, file)| names(&file).map(|names| (agent, file, names))).collect()
+}
+
+/// Warnings about agents that can get around the gate of the Sayso in `home`.
+pub fn exposure(home: &Path) -> Vec<Finding> {
+    let (mut findings, mut sharing) = (Vec::new(), BTreeSet::new());
+    for (agent, base, file) in found() {
+        // A project's files come with the project, and say nothing of what its reader runs.
+        if base != Base::Project && (owner(&file) == owner(home) || owner(&file) == Some(0)) {
+            sharing.insert(agent);
         }
+        let shown = file.to_string_lossy();
+        let import = format!("`sayso mcp import {}`", shlex::try_quote(&shown).unwrap_or_default());
+        let text = match direct_servers(&file) {
+            Ok(names) if names.is_empty() => continue,
+            Ok(names) => format!(
+                "it reaches {names} directly, where no rule applies; run {import}, and replace the file's servers \
+                 with what that prints"
+            ),
+            Err(error) => format!("its servers are unknown: {error:#}"),
+        };
+        findings.push(Finding::warning(agent, text));
     }
     if !sharing.is_empty() {
         let text = format!(
@@ -87,9 +97,10 @@ pub fn exposure(home: &Path) -> Vec<Finding> {
     findings
 }
 
-fn direct_servers(file: &Path) -> anyhow::Result<BTreeSet<String>> {
+fn direct_servers(file: &Path) -> anyhow::Result<String> {
     let entries = sections(file)?.into_iter().flat_map(|section| section.servers);
     let direct =
         entries.filter(|(_, entry)| entry.is_object() && entry["disabled"] != true && !goes_through_sayso(entry));
-    Ok(direct.map(|(name, _)| format!("`{name}`")).collect())
+    let names: BTreeSet<_> = direct.map(|(name, _)| format!("`{name}`")).collect();
+    Ok(Vec::from_iter(names).join(", "))
 }

@@ -7,13 +7,16 @@ mod decide;
 mod doctor;
 mod eval;
 mod grants;
+mod init;
 mod jsonl;
 mod lanes;
+mod manual;
 mod mcp;
 mod rules;
 mod runs;
 mod schedules;
 mod serve;
+mod service;
 mod telegram;
 mod tighten;
 mod tokens;
@@ -25,9 +28,11 @@ use serde_json::json;
 
 pub use self::audit::Audit;
 pub use self::grants::Grant;
+pub use self::init::Init;
 pub use self::mcp::Mcp;
 pub use self::rules::Rules;
 pub use self::serve::serve;
+pub use self::service::Service;
 pub use self::telegram::Telegram;
 use crate::args::{Command, Schedule, Tools};
 use crate::client::{Client, escaped};
@@ -54,8 +59,9 @@ pub fn duty(command: &Command) -> Duty {
         Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => Duty::Brief,
         Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => Duty::Drive,
         Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => Duty::Brief,
+        Init(_) | Doctor { .. } | Service(_) | Completions { .. } | Man => Duty::Brief,
         Link { .. } | Telegram(_) => Duty::Brief,
-        Tools { .. } | Token(_) | Doctor | Route(_) | Clarify { .. } | Eval(_) => Duty::Brief,
+        Tools { .. } | Token(_) | Route(_) | Clarify { .. } | Eval(_) => Duty::Brief,
     }
 }
 
@@ -95,7 +101,11 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         Command::Pause => rules::pause(cx).await,
         Command::Resume => rules::resume(cx).await,
         Command::Audit(command) => audit::run(cx, command).await,
-        Command::Doctor => doctor::run(cx).await,
+        Command::Doctor { listen } => doctor::run(cx, &listen).await,
+        Command::Init(init) => init::run(cx, init).await,
+        Command::Service(command) => service::run(cx, command).await,
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::page(),
         Command::Route(sentences) => lanes::route(sentences, cx.json).await,
         Command::Clarify { jsonl: true, .. } => clarify::each_line(cx).await,
         Command::Clarify { text, catalog, .. } => clarify::one(cx, &text.join(" "), catalog.as_deref()).await,

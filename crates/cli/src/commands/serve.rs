@@ -70,9 +70,13 @@ async fn take(home: &Home) -> Result<Lock> {
 }
 
 /// A port alone means that port on loopback.
-async fn bind(listen: &str) -> Result<TcpListener> {
+pub fn address(listen: &str) -> String {
     let port = listen.trim_start_matches(':').parse::<u16>();
-    let address = port.map_or_else(|_| listen.to_owned(), |port| format!("127.0.0.1:{port}"));
+    port.map_or_else(|_| listen.to_owned(), |port| format!("127.0.0.1:{port}"))
+}
+
+pub async fn bind(listen: &str) -> Result<TcpListener> {
+    let address = address(listen);
     TcpListener::bind(&address).await.map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
             anyhow!("{address} is already in use; stop what listens there, or choose another port with `--listen`")

@@ -1,6 +1,6 @@
 //! `sayso telegram`.
 
-use std::io::{IsTerminal, Write, stderr};
+use std::io::{Write, stderr};
 
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
@@ -12,7 +12,7 @@ use serde_json::json;
 use super::Context;
 use crate::args::Role;
 use crate::client::escaped;
-use crate::output::{Printout, remark, table};
+use crate::output::{Printout, has_colour, remark, table};
 use crate::unix;
 
 const STEPS: &str = "\
@@ -87,7 +87,7 @@ async fn setup(cx: &Context) -> Result<Printout> {
 
 async fn pair(cx: &Context, name: &str, role: Option<Role>) -> Result<Printout> {
     let link: PairingLink = cx.client.post("/v1/telegram/links", &json!({ "name": name, "role": role })).await?;
-    if stderr().is_terminal() && !cx.json {
+    if has_colour(&stderr()) && !cx.json {
         // Not a remark, which would escape the colours.
         stderr().write_all(drawn(&link.qr).as_bytes())?;
     }

@@ -1,8 +1,11 @@
 //! The dependencies between crates, which are what keeps every call behind the gate.
 
+use std::fs;
 use std::process::Command;
 
 use serde_json::Value;
+
+use crate::tree::{files_under, root};
 
 /// The packages of the workspace whose own code, as opposed to their tests, can use `dependency`.
 fn users_of(dependency: &str) -> Vec<String> {
@@ -27,4 +30,36 @@ fn the_rules_do_no_input_or_output() {
         assert!(!users.is_empty(), "nothing uses {outside}");
         assert!(!users.iter().any(|it| it == "sayso-core" || it == "sayso-route"), "{outside} is used by {users:?}");
     }
+}
+
+#[test]
+fn what_is_particular_to_a_platform_is_in_one_crate() {
+    let marks = [
+        "os::unix",
+        "os::fd",
+        "os::linux",
+        "os::windows",
+        "signal::unix",
+        "UnixStream",
+        "UnixListener",
+        "rustix",
+        "libc::",
+        "(unix)",
+        "(windows)",
+        "target_os",
+        "target_family",
+        "\"/bin/",
+        "\"/proc/",
+    ];
+    let (mut places, crates) = (Vec::new(), root().join("crates"));
+    for name in fs::read_dir(&crates).unwrap().map(|entry| entry.unwrap().file_name()) {
+        for file in files_under(&crates.join(name).join("src"), "rs") {
+            let source = fs::read_to_string(&file).unwrap();
+            let found = marks.iter().filter(|mark| source.contains(**mark));
+            places.extend(found.map(|mark| (file.strip_prefix(&crates).unwrap().to_owned(), mark)));
+        }
+    }
+    assert!(places.iter().any(|(file, _)| file.starts_with("unix")));
+    places.retain(|(file, _)| !file.starts_with("unix") && !file.starts_with("testkit"));
+    assert!(places.is_empty(), "move these to crates/unix: {places:#?}");
 }

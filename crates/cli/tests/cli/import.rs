@@ -137,7 +137,7 @@ fn doctor_warns_of_a_shared_account_and_of_servers_reached_directly() {
     let (sayso, mail) = (sayso(), McpServer::start());
     sayso.config("[model]\nprovider = 'none'\n");
     let warnings = || {
-        let findings = sayso.run(&["doctor", "--json"]).json()["items"].take();
+        let findings = sayso.run(&["doctor", "--json", "--listen", "0"]).json()["items"].take();
         let warnings = findings.as_array().unwrap().iter().filter(|it| it["warning"] == true);
         warnings.map(|it| it["part"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };

@@ -57,6 +57,18 @@ impl LanguageModel for Hosted {
         self.endpoint.target().map(drop)
     }
 
+    async fn reach(&self) -> Result<(), ModelError> {
+        if self.endpoint.is_official() {
+            return Ok(());
+        }
+        let origin = self.endpoint.origin();
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(CONNECT_TIMEOUT);
+        async { client.build()?.head(&origin).send().await }.await.map(drop).map_err(|error| {
+            let cure = "start it, or mend `base_url` under `[model]` in sayso.toml";
+            ModelError::failed(self.describe(), format!("{origin} does not answer ({}); {cure}", root_cause(&error)))
+        })
+    }
+
     async fn generate(&self, _: ModelRole, request: Request, cx: &Cx) -> Result<Reply, ModelError> {
         let answer = match self.ask(&request, true, cx).await {
             // Every service enforces a different subset of JSON Schema, but the prompt states the shape too.

@@ -122,8 +122,8 @@ impl FolderLock {
     }
 
     pub fn require_space(&self, name: &str, needed: u64) -> Result<(), ModelError> {
-        match free_space(&self.folder) {
-            Some(free) if free < needed => {
+        match sayso_unix::disk(&self.folder).map(|disk| disk.free) {
+            Ok(free) if free < needed => {
                 Err(ModelError::DiskSpace { name: name.into(), folder: self.folder.clone(), needed, free })
             }
             _ => Ok(()),
@@ -146,14 +146,4 @@ fn on_disk(file: &PinnedFile, folder: &Path) -> u64 {
 
 fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
-}
-
-#[cfg(unix)]
-fn free_space(folder: &Path) -> Option<u64> {
-    rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
-}
-
-#[cfg(not(unix))]
-fn free_space(_: &Path) -> Option<u64> {
-    None
 }

@@ -1,6 +1,5 @@
 //! Opens connections, refuses files that this version must not touch, and applies migrations.
 
-use std::fs::OpenOptions;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
@@ -59,10 +58,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 /// Creates the file for its owner alone. SQLite gives its log the same mode.
 fn create_private(path: &Path) -> Result<(), StoreError> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
+    match sayso_unix::private_file().write(true).create_new(true).open(path) {
         Ok(_) => Ok(()),
         Err(error) => match error.kind() {
             ErrorKind::AlreadyExists => Ok(()),

@@ -1,12 +1,11 @@
 //! `shell.run`.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::process::Signal;
 use sayso_core::show;
+use sayso_unix::child::{self, Group, Signal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -15,7 +14,6 @@ use tokio::time::timeout;
 use super::files::Workspace;
 use super::{Answer, Fault, parse};
 use crate::call::Limit;
-use crate::child::{self, Group};
 
 /// Of each stream, this many bytes are kept from the start, and as many from the end.
 const KEPT: usize = 128 << 10;
@@ -34,8 +32,8 @@ struct Run {
 pub(super) async fn run(args: Value, workspace: &Path, home: &Path, limit: &Limit) -> Answer {
     let args: Run = parse(args)?;
     let workspace = Workspace::open(workspace, home).map_err(Fault::NotSent)?;
-    let mut command = child::command("/bin/sh");
-    command.args(["-c", "--", &args.command]).envs(&args.env).current_dir(workspace.root());
+    let mut command = child::shell(&args.command);
+    command.envs(&args.env).current_dir(workspace.root());
     let (group, mut shell) =
         Group::spawn(&mut command).map_err(|error| Fault::NotSent(format!("the shell did not start: {error}")))?;
 
@@ -67,7 +65,7 @@ pub(super) async fn run(args: Value, workspace: &Path, home: &Path, limit: &Limi
         Fault::Lost(format!("{stop}, and the command was killed{said}"))
     })?;
     let status = status.map_err(|error| Fault::Lost(format!("the command's end could not be seen: {error}")))?;
-    let exit_code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+    let exit_code = child::exit_code(status);
     Ok(json!({ "exit_code": exit_code, "stdout": stdout, "stderr": stderr }))
 }
 

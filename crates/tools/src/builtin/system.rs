@@ -82,16 +82,13 @@ pub(super) struct Disk {
 
 pub(super) fn disk(args: Disk, workspace: &Path) -> Result<Value, String> {
     let path = workspace.join(args.path);
-    let disk = rustix::fs::statvfs(&path)
-        .map_err(|error| format!("the disk of `{}` cannot be read: {error}", path.display()))?;
-    let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-    let (used, free) = (bytes(disk.f_blocks.saturating_sub(disk.f_bfree)), bytes(disk.f_bavail));
+    let sayso_unix::Disk { total, used, free } =
+        sayso_unix::disk(&path).map_err(|error| format!("the disk of `{}` cannot be read: {error}", path.display()))?;
     Ok(json!({
-        // As in `df`, the blocks that are reserved for the system count for neither side.
         "disk_used_percent": percent(used, used.saturating_add(free)),
         "disk_used_gb": gigabytes(used),
         "disk_free_gb": gigabytes(free),
-        "disk_total_gb": gigabytes(bytes(disk.f_blocks)),
+        "disk_total_gb": gigabytes(total),
     }))
 }
 

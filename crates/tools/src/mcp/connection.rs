@@ -27,7 +27,6 @@ use super::process::Process;
 use super::stdio::{PipeError, Pipes};
 use super::tap::Watch;
 use super::{answer, expand, http};
-use crate::child;
 use crate::oauth::Login;
 
 /// For the handshake, and again for the list of tools. A package runner may have to download the server first.
@@ -93,7 +92,7 @@ impl Connection {
         let (desk, retired) = (Desk::default(), CancellationToken::new());
         let (started, process) = match transport {
             Transport::Stdio { command: program, args, env, cwd } => {
-                let mut command = child::command(program);
+                let mut command = sayso_unix::child::command(program);
                 command.args(args).envs(expand(env)?);
                 if let Some(cwd) = cwd {
                     if !cwd.is_dir() {

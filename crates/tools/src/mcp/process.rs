@@ -6,14 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::Signal;
 use sayso_core::show;
+use sayso_unix::child::{Group, Signal};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-
-use crate::child::Group;
 
 /// How long a server has to end after its input closes, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);

@@ -1,9 +1,8 @@
 //! A server's tokens, in `logins/NAME.json` in the home. The file is read for each request, so that every process
 //! sees a sign-in or a renewal at once.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -137,7 +136,7 @@ impl Login {
     async fn lock(&self) -> Result<File, String> {
         let (folder, path) = (self.folder.clone(), self.file().with_extension("lock"));
         let locking = tokio::task::spawn_blocking(move || {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            sayso_unix::create_private_folder(&folder)?;
             File::create(path).and_then(|file| file.lock().map(|()| file))
         });
         locking.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| self.unwritable(&error))

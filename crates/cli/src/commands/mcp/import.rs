@@ -149,7 +149,7 @@ async fn choose_trust(home: &Home, name: &str, server: &ServerConfig) -> Result<
 }
 
 /// The whole path, since a program that was started from a desktop may not have the shell's `PATH`.
-fn own_command() -> String {
+pub fn own_command() -> String {
     let own = std::env::current_exe().ok();
     let path = std::env::var_os("PATH").unwrap_or_default();
     // A link on the `PATH` outlasts an upgrade that moves the file behind it.

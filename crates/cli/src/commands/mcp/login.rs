@@ -75,7 +75,7 @@ pub async fn sign_in(name: &str, login: Login, options: Options) -> Result<()> {
     }
     if is_attended() {
         // The address is on the screen, so nothing is lost without a browser.
-        let mut browser = Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
+        let mut browser = Command::new(crate::unix::child::OPENER);
         let _ = browser.arg(&attempt.address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }
     await_browser(listener, Arc::new(attempt)).await.map_err(failed)

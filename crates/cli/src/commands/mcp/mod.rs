@@ -16,7 +16,9 @@ use sayso_server::Tools;
 use serde::Serialize;
 use serde_json::json;
 
-use self::settings::Draft;
+pub use self::import::own_command;
+pub use self::settings::{Draft, Trust};
+pub use self::trust::is_attended;
 use super::Context;
 use crate::output::{Printout, remark, table};
 

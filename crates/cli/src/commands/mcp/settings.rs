@@ -1,9 +1,8 @@
-//! Edits to the servers in `sayso.toml`. They keep the owner's comments and layout, and are checked before they are kept.
+//! Edits to `sayso.toml`. They keep the owner's comments and layout, and are checked before they are kept.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -49,18 +48,26 @@ impl Draft {
 
     pub fn add(&mut self, name: &str, transport: &Transport) -> Result<()> {
         let mut document: DocumentMut = self.text.parse()?;
-        let text = match document.get_mut("servers").and_then(Item::as_inline_table_mut) {
+        self.gained_secrets = true;
+        match document.get_mut("servers").and_then(Item::as_inline_table_mut) {
             Some(servers) => {
                 servers.insert(name, table(transport).into_inline_table().into());
-                document.to_string()
+                self.adopt(document.to_string())
             }
-            None => {
-                let gap = if self.text.is_empty() { "" } else { "\n\n" };
-                format!("{}{gap}{}", self.text.trim_end_matches('\n'), entry(name, transport))
-            }
-        };
-        self.gained_secrets = true;
-        self.adopt(text)
+            None => self.append(&entry(name, transport)),
+        }
+    }
+
+    /// Adds whole tables at the end.
+    pub fn append(&mut self, tables: &str) -> Result<()> {
+        let gap = if self.text.is_empty() { "" } else { "\n\n" };
+        self.adopt(format!("{}{gap}{tables}", self.text.trim_end_matches('\n')))
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+        let mut document: DocumentMut = self.text.parse()?;
+        change(&mut document);
+        self.adopt(document.to_string())
     }
 
     pub fn trust(&mut self, name: &str, trust: &Trust) -> Result<()> {
@@ -103,8 +110,7 @@ impl Draft {
             let had_crlf = fs::read(&self.file).is_ok_and(|old| old.windows(2).any(|it| it == b"\r\n"));
             new.write_all(if had_crlf { self.text.replace('\n', "\r\n") } else { self.text.clone() }.as_bytes())?;
             if let Ok(old) = fs::metadata(&self.file) {
-                // Only root can give a file away, and only root needs to.
-                let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+                unix::keep_owner(new.as_file(), &old);
                 if !self.gained_secrets {
                     new.as_file().set_permissions(old.permissions())?;
                 }

@@ -3,10 +3,9 @@
 use std::io::{self, ErrorKind, Write as _};
 use std::path::Path;
 
-use cap_std::fs::{FileExt, Metadata, OpenOptions};
+use cap_std::fs::{Metadata, OpenOptions};
 use parking_lot::Mutex;
-use rustix::fs::{RenameFlags, renameat_with};
-use rustix::io::Errno;
+use sayso_unix::beneath;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -48,7 +47,7 @@ fn append(place: &Place, content: &str, workspace: &Workspace) -> Result<usize, 
         let length = file.metadata()?.len();
         let read = |at: u64, count: usize| {
             let mut bytes = vec![0; count.min(usize::try_from(length).unwrap_or(count))];
-            file.read_exact_at(&mut bytes, at).map(|()| bytes)
+            beneath::read_exact_at(&file, &mut bytes, at).map(|()| bytes)
         };
         let start = read(0, 4)?;
         let (encoding, text) = Encoding::split(&start);
@@ -153,14 +152,7 @@ fn rename_without_replacing(from: &Place, to: &Place, workspace: &Workspace) -> 
     let dir = &workspace.dir;
     dir.create_dir_all(to.folder())?;
     let (source, target) = (dir.open_dir(from.folder())?, dir.open_dir(to.folder())?);
-    match renameat_with(&source, from.file_name(), &target, to.file_name(), RenameFlags::NOREPLACE) {
-        // Some file systems cannot look and rename in one step.
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match dir.symlink_metadata(&to.path) {
-            Ok(_) => Err(ErrorKind::AlreadyExists.into()),
-            Err(_) => dir.rename(&from.path, dir, &to.path),
-        },
-        renamed => Ok(renamed?),
-    }
+    beneath::rename_without_replacing(&source, from.file_name().as_ref(), &target, to.file_name().as_ref())
 }
 
 pub fn delete(args: OnePath, workspace: &Workspace) -> Result<Value, String> {

@@ -3,8 +3,9 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, DirBuilder, DirBuilderExt};
+use cap_std::fs::Dir;
 use jiff::Timestamp;
+use sayso_unix::beneath;
 
 use super::workspace::{Place, Workspace};
 
@@ -41,7 +42,7 @@ impl Workspace {
     fn fill_slot(&self, place: &Place, fill: impl FnOnce(&Dir, &Path) -> io::Result<()>) -> io::Result<String> {
         let home = Dir::open_ambient_dir(&self.home, cap_std::ambient_authority())?;
         let slot = format!("trash/{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), uuid::Uuid::new_v4().simple());
-        home.create_dir_with(&slot, DirBuilder::new().recursive(true).mode(0o700))?;
+        beneath::create_private_folder(&home, slot.as_ref())?;
         fill(&home.open_dir(&slot)?, Path::new(place.file_name())).inspect_err(|_| drop(home.remove_dir_all(&slot)))?;
         Ok(self.home.join(slot).join(place.file_name()).display().to_string())
     }
@@ -59,7 +60,7 @@ fn copy(source: &Dir, from: &Path, target: &Dir, to: &Path) -> io::Result<()> {
                 ahead.push((from.join(&name), to.join(&name)));
             }
         } else if found.is_symlink() {
-            target.symlink_contents(source.read_link_contents(&from)?, &to)?;
+            beneath::copy_link(source, &from, target, &to)?;
         } else if found.is_file() {
             source.copy(&from, target, &to)?;
             target.open(&to)?.sync_all()?;

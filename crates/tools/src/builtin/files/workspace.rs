@@ -6,13 +6,12 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
-use rustix::fs::OFlags;
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use sayso_core::gate::is_hidden;
+use sayso_unix::{beneath, identity};
 
 const MAX_LINKS: usize = 40;
 /// The one folder of the home that is meant for the tools.
@@ -24,7 +23,6 @@ pub struct Workspace {
     given: PathBuf,
     root: PathBuf,
     pub(super) home: PathBuf,
-    /// The home's device and inode, which identify it however it is spelt.
     home_id: (u64, u64),
 }
 
@@ -41,7 +39,7 @@ impl Workspace {
         let open = || -> io::Result<Self> {
             fs::create_dir_all(if given.starts_with(home) { given } else { home })?;
             let (root, home) = (given.canonicalize()?, home.canonicalize()?);
-            let home_id = fs::metadata(&home).map(|home| (home.dev(), home.ino()))?;
+            let home_id = identity(&fs::metadata(&home)?);
             let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
             Ok(Self { dir, given: given.into(), root, home, home_id })
         };
@@ -70,13 +68,13 @@ impl Workspace {
     }
 
     fn holds_home(&self, folder: &Metadata) -> bool {
-        let same = |above: fs::Metadata| (above.dev(), above.ino()) == (folder.dev(), folder.ino());
+        let same = |above: fs::Metadata| identity(&above) == beneath::identity(folder);
         self.home.ancestors().any(|above| fs::metadata(above).is_ok_and(same))
     }
 
     /// Whether the entry at `path`, in a folder that may be reached, belongs to the home.
     pub(super) fn is_in_home(&self, path: &Path, found: Option<&Metadata>) -> bool {
-        found.is_some_and(|found| (found.dev(), found.ino()) == self.home_id)
+        found.is_some_and(|found| beneath::identity(found) == self.home_id)
             || (self.root == self.home && !path.starts_with(HOME_WORKSPACE))
     }
 
@@ -159,8 +157,7 @@ impl Workspace {
     /// Opens an ordinary file. Anything else could block for ever, or act when it is opened.
     pub(super) fn open_file(&self, place: &Place, options: &mut OpenOptions) -> Result<File, String> {
         place.expect_file(&self.require(place)?)?;
-        options.custom_flags((OFlags::NONBLOCK | OFlags::NOFOLLOW).bits().cast_signed());
-        let file = self.dir.open_with(&place.path, options).map_err(|error| place.fault(error))?;
+        let file = beneath::open_at_once(&self.dir, &place.path, options).map_err(|error| place.fault(error))?;
         place.expect_file(&file.metadata().map_err(|error| place.fault(error))?)?;
         Ok(file)
     }

@@ -1,11 +1,17 @@
 //! Child processes: what they inherit, and how they are made to end with Sayso.
 
-use std::process::Stdio;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{ExitStatus, Stdio};
 use std::{env, io};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+pub use rustix::process::Signal;
+use rustix::process::{Pid, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
+
+pub const SHELL: &str = "/bin/sh";
+/// The program that shows an address in the desktop's browser.
+pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 /// The variables that children inherit. None of them is a secret.
 const INHERITED: [&str; 11] =
@@ -16,15 +22,34 @@ const INHERITED: [&str; 11] =
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _ || { sleep 1; kill -s TERM 0; sleep 2; kill -s KILL 0; }";
 
 /// A command with a cleared environment and three pipes.
-pub(crate) fn command(program: &str) -> Command {
+pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
 
+/// A [`command`] that has the system's shell run `script`.
+pub fn shell(script: &str) -> Command {
+    let mut shell = command(SHELL);
+    shell.args(["-c", "--", script]);
+    shell
+}
+
+/// As a shell reports it: 128 and the signal's number, if a signal ended the child.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+/// Starts this process over with one more variable. It returns only if that fails.
+pub fn start_over_with(name: &str, value: &str) {
+    if let Ok(program) = env::current_exe() {
+        let _ = std::process::Command::new(program).args(env::args_os().skip(1)).env(name, value).exec();
+    }
+}
+
 /// A child and all that it starts. They end soon after this is dropped, or Sayso dies.
-pub(crate) struct Group {
+pub struct Group {
     /// Leads the group. It is not waited for while this lives, so the group's id cannot pass to another process.
     watchdog: Child,
     id: Pid,
@@ -32,8 +57,8 @@ pub(crate) struct Group {
 
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
-        let mut watchdog = self::command("/bin/sh");
-        watchdog.args(["-c", WATCHDOG]).current_dir("/").stdout(Stdio::null()).stderr(Stdio::null());
+        let mut watchdog = shell(WATCHDOG);
+        watchdog.current_dir("/").stdout(Stdio::null()).stderr(Stdio::null());
         let watchdog = watchdog.process_group(0).spawn()?;
         let id = watchdog.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let group = Self { watchdog, id: id.ok_or_else(|| io::Error::other("the process has no id"))? };

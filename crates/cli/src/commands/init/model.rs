@@ -1,0 +1,128 @@
+//! Choosing the language model.
+
+use anyhow::{Context, Result, ensure};
+use sayso_core::config::ModelRole;
+use sayso_models::{Cx, ModelError, ModelKind, Models, Request};
+use toml_edit::{Item, Table, value};
+
+use super::ask;
+use crate::commands::mcp::Draft;
+use crate::holder::explained;
+use crate::home::Home;
+use crate::output::remark;
+
+const ROLE: ModelRole = ModelRole::Answerer;
+/// The keys of `[model]` that belong to one provider. One provider's key and address must never go to another.
+const OWN_KEYS: [&str; 4] = ["name", "base_url", "api_key_env", "path"];
+
+struct Offer {
+    word: &'static str,
+    about: &'static str,
+    provider: &'static str,
+    questions: &'static [Question],
+}
+
+struct Question {
+    key: &'static str,
+    text: &'static str,
+    is_required: bool,
+}
+
+const fn needed(key: &'static str, text: &'static str) -> Question {
+    Question { key, text, is_required: true }
+}
+
+const fn optional(key: &'static str, text: &'static str) -> Question {
+    Question { key, text, is_required: false }
+}
+
+const fn offer(provider: &'static str, about: &'static str, questions: &'static [Question]) -> Offer {
+    Offer { word: provider, about, provider, questions }
+}
+
+const HOSTED: &[Question] = &[optional("name", "The model's name (Enter for the usual one)")];
+const OLLAMA: &[Question] = &[
+    needed("name", "The model's name, as `ollama list` shows it"),
+    optional("base_url", "Ollama's address (Enter if it is on this machine)"),
+];
+const OTHER: &[Question] = &[
+    needed("base_url", "The server's address"),
+    needed("name", "The model's name"),
+    optional("api_key_env", "The name of the variable that holds its key (Enter if it needs none)"),
+];
+
+const OFFERS: &[Offer] = &[
+    #[cfg(feature = "embedded")]
+    offer("embedded", "A small model on your CPU, with no key. It is downloaded on first need", &[]),
+    offer("ollama", "A model that Ollama serves", OLLAMA),
+    offer("anthropic", "Claude, with your key", HOSTED),
+    offer("openai", "GPT, with your key", HOSTED),
+    offer("gemini", "Gemini, with your key", HOSTED),
+    Offer { word: "other", ..offer("openai", "Any server that speaks OpenAI's chat completions", OTHER) },
+    offer("none", "No model: only what code can do alone", &[]),
+];
+
+pub async fn choose(home: &Home) -> Result<()> {
+    let config = home.config()?;
+    let now = Models::new(&config).describe(ROLE);
+    if !config.role_models.is_empty() {
+        // The roles inherit from `[model]`, so a change there could send their keys and names elsewhere.
+        remark(&format!("\nThe model is {now}. Some roles have their own, so change models in sayso.toml."));
+        return Ok(());
+    }
+    remark("\nWhich model should answer questions, and fill in what your words leave open?");
+    for (number, offer) in (1..).zip(OFFERS) {
+        remark(&format!("  {number} {:<10} {}", offer.word, offer.about));
+    }
+    if let Some(offer) = ask::until(&format!("A number or a name (Enter keeps {now})"), "", picked)? {
+        let mut answers = Vec::new();
+        for question in offer.questions {
+            answers.extend(ask::until(question.text, "", |answer| {
+                ensure!(!answer.is_empty() || !question.is_required, "this one is needed");
+                let given = (!answer.is_empty()).then(|| (question.key, answer.to_owned()));
+                drafted(home, offer, given.as_slice()).map(|_| given)
+            })?);
+        }
+        drafted(home, offer, &answers)?.save()?;
+        remark("Saved. A server that is running takes the new model when it next starts.");
+    }
+    try_out(&Models::new(&home.config()?)).await
+}
+
+fn picked(answer: &str) -> Result<Option<&'static Offer>> {
+    if answer.is_empty() {
+        return Ok(None);
+    }
+    let fits = |(number, it): &(u8, &Offer)| answer.parse() == Ok(*number) || it.word.eq_ignore_ascii_case(answer);
+    let found = (1..).zip(OFFERS).find(fits).with_context(|| format!("give a number from 1 to {}", OFFERS.len()))?;
+    Ok(Some(found.1))
+}
+
+/// The settings with this model in place of the old one, checked but not saved.
+fn drafted(home: &Home, offer: &Offer, answers: &[(&str, String)]) -> Result<Draft> {
+    let mut draft = Draft::open(home)?;
+    draft.edit(|document| {
+        if let Some(model) = document.entry("model").or_insert(Item::Table(Table::new())).as_table_like_mut() {
+            OWN_KEYS.iter().for_each(|key| drop(model.remove(key)));
+            *model.entry("provider").or_insert(Item::None) = value(offer.provider);
+            answers.iter().for_each(|(key, answer)| drop(model.insert(key, value(answer))));
+        }
+    })?;
+    Ok(draft)
+}
+
+async fn try_out(models: &Models) -> Result<()> {
+    match models.check(ROLE) {
+        Ok(()) if models.kind(ROLE) == ModelKind::Hosted && ask::whether("Try it, with one short request?", true)? => {
+            let cx = Cx::default();
+            let call = models.generate(ROLE, Request::new("", "Say hello.").max_tokens(16), &cx);
+            remark(&match explained(call, || "Waiting for the model.".into()).await {
+                Ok(_) => "It answered.".into(),
+                Err(error) => format!("{error}. Mend that, or choose again with `sayso init`."),
+            });
+        }
+        Ok(()) | Err(ModelError::NoModel) => {}
+        Err(error) => remark(&format!("It cannot be used yet: {error}.")),
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! Modes, owners and disks.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
+use std::path::Path;
+
+/// Creates `path` and its missing parents for their owner alone. A folder that exists keeps its mode.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options under which a new file is its owner's alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+/// Opens a file to read and write, creating it for its owner alone.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    private_file().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+pub fn anyone_can_write(found: &Metadata) -> bool {
+    found.mode() & 0o002 != 0
+}
+
+/// The number of the account that owns it. Root's is 0.
+pub fn owner(path: &Path) -> Option<u32> {
+    fs::metadata(path).ok().map(|it| it.uid())
+}
+
+/// Gives `new` the owner of the file that it replaces. Only root can give a file away, and only root needs to.
+pub fn keep_owner(new: &File, old: &Metadata) {
+    let _ = fchown(new, Some(old.uid()), Some(old.gid()));
+}
+
+/// The device and inode, which identify a file however its path is spelt.
+pub fn identity(found: &Metadata) -> (u64, u64) {
+    (found.dev(), found.ino())
+}
+
+/// In bytes. As in `df`, what is reserved for the system is neither used nor free.
+pub struct Disk {
+    pub total: u64,
+    pub used: u64,
+    pub free: u64,
+}
+
+/// The disk that holds `path`.
+pub fn disk(path: &Path) -> io::Result<Disk> {
+    let disk = rustix::fs::statvfs(path)?;
+    let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
+    let used = bytes(disk.f_blocks.saturating_sub(disk.f_bfree));
+    Ok(Disk { total: bytes(disk.f_blocks), used, free: bytes(disk.f_bavail) })
+}
