@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use sayso_agents::answer::Answerer;
@@ -13,6 +14,9 @@ use sayso_core::id::{ConversationId, PromptId};
 use sayso_core::principal::Principal;
 use sayso_engine::{Engine, Error, Posted};
 use sayso_models::Models;
+use sayso_telemetry::Queue;
+use sayso_telemetry::metrics::TURNS;
+use sayso_telemetry::trace::{Kind, Span};
 use tokio_util::sync::CancellationToken;
 
 use crate::idempotency::KeyLocks;
@@ -59,6 +63,9 @@ pub(crate) struct Parts {
     pub keys: KeyLocks,
     /// By conversation, for the pieces of a dictation.
     pub pieces: KeyLocks,
+    /// The turns that are answering or planning.
+    pub turns: Queue,
+    pub model_calls: Queue,
 }
 
 impl Chat {
@@ -67,7 +74,10 @@ impl Chat {
         let search = Arc::new(ToolSearch::new(Arc::clone(&models)));
         let no_model =
             Config { model: ModelConfig { provider: Provider::None, ..ModelConfig::default() }, ..Config::default() };
+        let limits = engine.config().limits.clone();
         Self(Arc::new(Parts {
+            turns: Queue::new("turns", limits.turns),
+            model_calls: models.queue(limits.model_calls),
             planner: Planner::new(Arc::clone(&models), Arc::clone(&search)),
             code_planner: Planner::new(Models::new(&no_model), Arc::clone(&search)),
             answerer: Answerer::new(models, (*search).clone()),
@@ -111,13 +121,18 @@ impl Chat {
         let horizon = self.0.acting.horizon(&conversation, Timestamp::now());
         let key = options.idempotency_key.clone();
         let talk = Talk::new(self.clone(), by.clone(), conversation, horizon, options);
-        let turn = tokio::spawn(async move {
+        let (began, span) = (Instant::now(), Span::start(Kind::Internal, &["turn"]));
+        let turn = tokio::spawn(span.over(async move {
             match key {
                 Some(key) => talk.once(&key, submission).await,
                 None => talk.take(submission).await,
             }
-        });
-        turn.await.map_err(|error| Error::Internal(format!("the turn broke down: {error}")))?
+        }));
+        let turn = turn.await.unwrap_or_else(|error| Err(Error::Internal(format!("the turn broke down: {error}"))));
+        let lane = turn.as_ref().inspect_err(|_| span.fail()).map_or("none", |turn| turn.lane.as_str());
+        TURNS.since([lane], began);
+        span.set("sayso.lane", lane);
+        turn
     }
 
     /// Shows what waits in a conversation again, for someone who comes back to it. With nothing open, no events.

@@ -10,6 +10,7 @@ use sayso_core::show;
 use sayso_core::status::{RunView, Status};
 use sayso_engine::{Batch, Engine, Error, Listener, Posted};
 use sayso_models::Cx;
+use sayso_telemetry::Place;
 
 use crate::chat::{Chat, Live, Parts, TurnOptions};
 
@@ -39,6 +40,7 @@ pub(crate) struct Talk {
     tool_calls: u32,
     /// Whether the turn is registered as acting on a run.
     acting: bool,
+    place: Option<Place>,
 }
 
 impl Talk {
@@ -65,6 +67,7 @@ impl Talk {
             run_model_calls: 0,
             tool_calls: 0,
             acting: false,
+            place: None,
         }
     }
 
@@ -78,6 +81,21 @@ impl Talk {
 
     pub fn workspace(&self) -> PathBuf {
         self.options.workspace.clone().unwrap_or_else(|| self.engine().default_workspace().into())
+    }
+
+    /// Comes before answering or planning, while nothing of the turn is stored. Greetings, replies and commands do not
+    /// pass here, so a typed No or a `/cancel` works however busy Sayso is.
+    pub fn admit(&mut self) -> Result<(), Error> {
+        let Parts { turns, model_calls, .. } = &*self.chat.0;
+        if self.place.is_some() {
+            return Ok(());
+        }
+        if model_calls.is_full() {
+            model_calls.count_refusal();
+            return Err(Error::busy(model_calls.limit(), "calls are waiting for the model", "model_calls"));
+        }
+        self.place = Some(turns.enter().ok_or_else(|| Error::busy(turns.limit(), "turns are in progress", "turns"))?);
+        Ok(())
     }
 
     /// A context whose text goes to the surface as it comes.

@@ -68,6 +68,9 @@ impl Talk {
             _ if submission.force_plan => Lane::Work,
             lane => lane,
         };
+        if lane != Lane::Social {
+            self.admit()?;
+        }
         if lane != routed {
             self.note_correction(words, routed, lane)?;
         }
@@ -98,6 +101,7 @@ impl Talk {
     }
 
     pub async fn work(&mut self, sentence: &str, waiting: &Waiting) -> Result<Planned, Error> {
+        self.admit()?;
         let mut request = Request {
             sentence: sentence.into(),
             words: sentence.into(),

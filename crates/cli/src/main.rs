@@ -36,7 +36,7 @@ fn main() -> ExitCode {
     if matches!(matches.subcommand_name(), None | Some("serve" | "chat" | "run" | "approve")) {
         limit_model_threads();
     }
-    logging::start();
+    let _traces = logging::start();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(cli, matches.subcommand_name().unwrap_or("serve")));
         // A thread may still be reading standard input or loading a model, and neither is worth waiting for.

@@ -77,6 +77,9 @@ pub fn line(text: &str) -> Result<()> {
 
 /// Writes a line to standard error. There is nowhere to report a failure to do so.
 pub fn remark(text: &str) {
+    if crate::logging::is_json() {
+        return crate::logging::write_remark(text);
+    }
     let _ = io::stderr().write_all(format!("{}\n", show::lines(text)).as_bytes());
 }
 

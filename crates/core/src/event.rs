@@ -48,6 +48,18 @@ pub enum Lane {
     Command,
 }
 
+impl Lane {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Social => "social",
+            Self::Answer => "answer",
+            Self::Work => "work",
+            Self::Reply => "reply",
+            Self::Command => "command",
+        }
+    }
+}
+
 /// One turn's result, with what it really ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {

@@ -1,16 +1,20 @@
 //! Everything that goes into one commit, and what is told to whom once it is on disk.
 
+use std::time::Instant;
+
 use sayso_agents::claims::run::{may_quote_a_model, vet};
 use sayso_core::event::Event;
 use sayso_core::id::{ConversationId, RunId};
 use sayso_core::permit::Receipt;
 use sayso_core::prompt::{Prompt, PromptStatus};
 use sayso_core::run::{Entry, PromptChange, Record, Run};
-use sayso_store::{PromptRow, RecordRow, Write};
+use sayso_store::{PromptRow, RecordRow, StoreError, Write};
+use sayso_telemetry::metrics::COMMITS;
 use serde_json::Value;
 
 use crate::conversations::Posted;
 use crate::feed::Notice;
+use crate::observe::Occurrence;
 use crate::{Engine, Error, PromptKind, ids};
 
 /// Writes that happen together or not at all.
@@ -19,6 +23,7 @@ pub struct Batch {
     pub(crate) writes: Vec<Write>,
     /// One for each event among the writes; they get their sequence numbers from the commit.
     posts: Vec<Posted>,
+    occurrences: Vec<Occurrence>,
 }
 
 impl Batch {
@@ -48,6 +53,7 @@ impl Batch {
     pub(crate) fn append(&mut self, mut other: Self) {
         self.writes.append(&mut other.writes);
         self.posts.append(&mut other.posts);
+        self.occurrences.append(&mut other.occurrences);
     }
 
     /// Adds `entries`, the last ones applied to `run`, with their prompts, events and audit entries.
@@ -63,6 +69,7 @@ impl Batch {
             wake_at: run.wake_at().map(ids::due_millis),
         });
         let report = run.report(entries, engine.zone());
+        self.occurrences.extend(Occurrence::among(entries, report.approved_calls.len()));
         for change in report.prompts {
             self.writes.push(match change {
                 PromptChange::Closed { id, status, by } => Write::ClosePrompt { id, status: status.as_str(), by, at },
@@ -134,7 +141,16 @@ impl Engine {
             return Ok((Vec::new(), Vec::new()));
         }
         let notices = batch.writes.iter().filter_map(Notice::of).collect();
-        let committed = self.store.commit(batch.writes).await?;
+        let began = Instant::now();
+        let committed = self.store.commit(batch.writes).await;
+        let outcome = match committed {
+            Ok(_) => "done",
+            Err(StoreError::Conflict(_)) => "conflict",
+            Err(_) => "failed",
+        };
+        COMMITS.since([outcome], began);
+        let committed = committed?;
+        batch.occurrences.into_iter().for_each(Occurrence::count);
         self.notices.tell(notices);
         let posts: Vec<_> =
             batch.posts.into_iter().zip(committed.event_seqs).map(|(it, seq)| Posted { seq, ..it }).collect();

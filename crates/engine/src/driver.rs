@@ -12,10 +12,12 @@ use sayso_core::id::RunId;
 use sayso_core::run::{CallKey, Effect, Input, Run, RunSpec};
 use sayso_core::status::{Origin, RunView, Status};
 use sayso_store::{NewRun, Write};
+use sayso_telemetry::Place;
+use sayso_telemetry::trace::{self, Span};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::effects::Flight;
-use crate::{Batch, Engine, Error, Version};
+use crate::{Batch, Engine, Error, Version, observe};
 
 /// How long to wait before offering a result again to a store that refused it.
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -54,16 +56,18 @@ impl Engine {
         &self,
         id: RunId,
         version: Version,
-        spec: RunSpec,
+        mut spec: RunSpec,
         batch: Batch,
     ) -> Result<RunView, Error> {
         self.await_tools(&version).await;
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
+        let (place, span) = (self.admit_run(&spec.origin)?, observe::stretch(&id, &spec));
+        spec.trace = span.traceparent();
         let ((sender, letters), (reply, answer)) = (mpsc::unbounded_channel(), oneshot::channel());
         self.drivers.mailboxes.lock().insert(id.clone(), sender);
-        let mut driver = Driver::new(self.clone(), id, letters);
+        let mut driver = Driver { span: Some(span), ..Driver::new(self.clone(), id, letters, place) };
         // In its own task, so that a caller who goes away cannot come between the commit and the calls.
         self.tasks.spawn(async move {
             let _ = reply.send(driver.start(version, spec, batch).await);
@@ -106,7 +110,8 @@ impl Engine {
             let (sender, letters) = mpsc::unbounded_channel();
             let _ = sender.send(letter);
             mailboxes.insert(run.clone(), sender);
-            self.tasks.spawn(Driver::new(self.clone(), run.clone(), letters).serve());
+            self.tasks
+                .spawn(trace::carry(Driver::new(self.clone(), run.clone(), letters, self.moving.insist()).serve()));
         }
     }
 }
@@ -121,11 +126,24 @@ struct Driver {
     /// Results that the store has not taken yet.
     unsaved: Vec<Input>,
     watchers: Vec<Reply>,
+    /// `None` until it has something to commit.
+    span: Option<Span>,
+    _place: Place,
 }
 
 impl Driver {
-    fn new(engine: Engine, id: RunId, letters: mpsc::UnboundedReceiver<Letter>) -> Self {
-        Self { engine, id, letters, loaded: None, flights: HashMap::new(), unsaved: Vec::new(), watchers: Vec::new() }
+    fn new(engine: Engine, id: RunId, letters: mpsc::UnboundedReceiver<Letter>, _place: Place) -> Self {
+        Self {
+            engine,
+            id,
+            letters,
+            loaded: None,
+            flights: HashMap::new(),
+            unsaved: Vec::new(),
+            watchers: Vec::new(),
+            span: None,
+            _place,
+        }
     }
 
     async fn start(&mut self, version: Version, spec: RunSpec, with: Batch) -> Result<RunView, Error> {
@@ -171,6 +189,9 @@ impl Driver {
             self.take(asks).await;
         }
         self.flights.values().for_each(|flight| flight.cancel.cancel());
+        if let (Some(span), Some((run, _))) = (self.span, self.loaded) {
+            observe::end_stretch(span, run.status());
+        }
     }
 
     /// Leaves the register if there is nothing to stay for. Senders hold the same lock, so no letter is lost.
@@ -241,6 +262,9 @@ impl Driver {
     }
 
     async fn commit(&mut self, run: Run, epoch: u64, batch: Batch, effects: Vec<Effect>) -> Result<(), Error> {
+        if !batch.writes.is_empty() {
+            self.span.get_or_insert_with(|| observe::stretch(&self.id, run.spec()));
+        }
         let (_, receipts) = self.engine.commit_for_receipts(batch).await?;
         for result in self.unsaved.drain(..) {
             if let Input::Called { key, .. } | Input::Thought { key, .. } = result {
@@ -248,8 +272,10 @@ impl Driver {
             }
         }
         self.engine.run_alarm.set(run.wake_at());
+        let untraced = Span::default();
+        let span = self.span.as_ref().unwrap_or(&untraced);
         for effect in effects {
-            self.engine.act(&run, effect, receipts.last(), &mut self.flights);
+            span.within(|| self.engine.act(&run, effect, receipts.last(), &mut self.flights));
         }
         self.engine.gateway.moved(&run);
         self.loaded = Some((run, epoch));

@@ -10,6 +10,7 @@ use sayso_core::run::{CallKey, Effect, Input, Run, Spent};
 use sayso_core::tool::{Impact, Outcome};
 use sayso_core::workflow::Job;
 use sayso_models::Cx;
+use sayso_telemetry::trace::carry;
 use sayso_tools::CallContext;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -37,11 +38,16 @@ impl Engine {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects });
                 let (workspace, relay) = (run.spec().workspace.clone().into(), self.gateway.relay_for(run));
                 let context = CallContext { workspace, timeout: std(timeout), cancel, relay };
-                tokio::spawn(engine.call(id, key, receipt.and_then(|receipt| clearance.redeem(receipt)), context));
+                tokio::spawn(carry(engine.call(
+                    id,
+                    key,
+                    receipt.and_then(|receipt| clearance.redeem(receipt)),
+                    context,
+                )));
             }
             Effect::Think { key, job, input, timeout } => {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
-                tokio::spawn(engine.think(id, key, job, input, std(timeout), Cx { cancel, ..Cx::default() }));
+                tokio::spawn(carry(engine.think(id, key, job, input, std(timeout), Cx { cancel, ..Cx::default() })));
             }
             Effect::Abort(key) => flights.get(&key).into_iter().for_each(|flight| flight.cancel.cancel()),
             Effect::Abandon(state) => self.toolbox.abandon(&state),
@@ -55,7 +61,7 @@ impl Engine {
         };
         // In a task of its own, so that even a panic below leaves the run an outcome.
         let toolbox = self.toolbox.clone();
-        let (outcome, late) = match tokio::spawn(async move { toolbox.call(permit, context).await }).await {
+        let (outcome, late) = match tokio::spawn(carry(async move { toolbox.call(permit, context).await })).await {
             Ok(called) => (called.outcome, called.late),
             Err(error) => (Outcome::Lost(format!("the call broke down: {error}")), None),
         };
@@ -69,12 +75,12 @@ impl Engine {
 
     async fn think(self, run: RunId, key: CallKey, job: Job, input: Value, timeout: Option<Duration>, cx: Cx) {
         let (models, meter) = (self.models().clone(), cx.meter.clone());
-        let work = tokio::spawn(async move {
+        let work = tokio::spawn(carry(async move {
             let thinking = sayso_agents::think::think(&models, job, &input, &cx);
             let Some(timeout) = timeout else { return thinking.await };
             let late = |_| Err(format!("the model did not answer within {timeout:?}"));
             tokio::time::timeout(timeout, thinking).await.unwrap_or_else(late)
-        });
+        }));
         let result = work.await.unwrap_or_else(|error| Err(format!("the model step broke down: {error}")));
         let spent = Spent { calls: meter.calls().try_into().unwrap_or(u32::MAX), tokens: meter.tokens() };
         self.report(&run, Input::Thought { key, result, spent });

@@ -13,6 +13,7 @@ use sayso_core::run::Env;
 use sayso_core::tool::Catalog;
 use sayso_models::Models;
 use sayso_store::{SharedStore, SqliteStore};
+use sayso_telemetry::Queue;
 use sayso_tools::Toolbox;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -52,6 +53,9 @@ pub struct Shared {
     pub(crate) store: SharedStore,
     pub(crate) toolbox: Toolbox,
     pub(crate) drivers: Drivers,
+    pub(crate) moving: Queue,
+    /// The look-ups of outside agents, from their start until their audit entry is stored.
+    pub(crate) lookups: Queue,
     pub(crate) listeners: Listeners,
     pub(crate) notices: Notices,
     pub(crate) gateway: Gateway,
@@ -84,6 +88,8 @@ impl Engine {
     pub fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>) -> Self {
         let zone = setup.config.timezone.clone().unwrap_or_else(TimeZone::system);
         Self(Arc::new(Shared {
+            moving: Queue::new("moving_runs", setup.config.limits.moving_runs),
+            lookups: Queue::new("lookups", setup.config.limits.moving_runs),
             toolbox: Toolbox::new(&setup.config, &setup.home, zone.clone()),
             library: Library::new(setup.home.join("workflows")),
             settings: Settings::new(&setup.home, setup.config),

@@ -34,6 +34,11 @@ impl Error {
         Self::Unavailable("Sayso is stopping; try again once it is back".into())
     }
 
+    /// The refusal when `limit` of `what` already, which is all that `setting` allows.
+    pub fn busy(limit: usize, what: &str, setting: &str) -> Self {
+        Self::Unavailable(format!("Sayso is busy: {limit} {what}; try again shortly, or raise `limits.{setting}`"))
+    }
+
     /// The proof that `by` is a person, or the refusal of `what` to an agent.
     pub fn unless_person(by: &Principal, what: &str) -> Result<Person, Self> {
         by.person().ok_or_else(|| Self::Forbidden(format!("only an owner or an approver may {what}")))

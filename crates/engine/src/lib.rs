@@ -23,6 +23,7 @@ pub mod gateway;
 mod grants;
 mod ids;
 mod library;
+mod observe;
 mod oversight;
 mod pairings;
 mod passwords;

@@ -168,6 +168,7 @@ impl Engine {
             dry: start.dry,
             consent: start.consent,
             inherited,
+            trace: None,
         };
         match (self.begin(id, start.version, spec, batch).await, once) {
             (Err(clash @ Error::Conflict(_)), Some(once)) => self.earlier_start(&once).await?.1.ok_or(clash),

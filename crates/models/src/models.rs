@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use sayso_core::config::{Config, ModelConfig, ModelRole, Provider};
+use sayso_telemetry::Queue;
+use sayso_telemetry::metrics::{MODEL_CALLS, MODEL_TOKENS};
+use sayso_telemetry::trace::{Kind, Span};
 use tokio::sync::watch;
 
 use crate::embedded::Embedded;
@@ -17,6 +20,10 @@ use crate::{
     Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape,
 };
 
+/// The embedded model answers one call at a time, so the last of these waits for minutes.
+const MOST_EMBEDDED_CALLS: usize = 32;
+const MOST_HOSTED_CALLS: usize = 1024;
+
 pub struct Models {
     model: Arc<dyn LanguageModel>,
     role_models: BTreeMap<ModelRole, Arc<dyn LanguageModel>>,
@@ -25,6 +32,8 @@ pub struct Models {
     speech: Speech,
     cache_dir: PathBuf,
     board: Board,
+    /// The calls that have not been answered, once someone keeps count. See [`Models::queue`].
+    queue: OnceLock<Queue>,
 }
 
 impl Models {
@@ -56,6 +65,7 @@ impl Models {
             speech: Speech::new(&config.voice, environment, &board),
             cache_dir: environment.cache_dir(),
             board,
+            queue: OnceLock::new(),
         })
     }
 
@@ -74,7 +84,15 @@ impl Models {
     pub fn with_model(model: Arc<dyn LanguageModel>) -> Arc<Self> {
         let (environment, board) = (Environment::process(), Board::default());
         let (cache_dir, speech) = (environment.cache_dir(), Speech::new(&Default::default(), &environment, &board));
-        Arc::new(Self { model, role_models: BTreeMap::new(), embedded: None, speech, cache_dir, board })
+        Arc::new(Self {
+            model,
+            role_models: BTreeMap::new(),
+            embedded: None,
+            speech,
+            cache_dir,
+            board,
+            queue: OnceLock::new(),
+        })
     }
 
     fn model(&self, role: ModelRole) -> &dyn LanguageModel {
@@ -114,6 +132,14 @@ impl Models {
         self.check(role).is_ok() && self.pending_download(role).is_none()
     }
 
+    /// Counts the calls in progress from now on. No call is refused, because a run's step has no one to try again: it
+    /// is for the caller to take on no new work while the queue is full.
+    pub fn queue(&self, limit: Option<usize>) -> Queue {
+        let is_embedded = self.role_models.values().chain([&self.model]).any(|it| it.kind() == ModelKind::Embedded);
+        let usual = if is_embedded { MOST_EMBEDDED_CALLS } else { MOST_HOSTED_CALLS };
+        self.queue.get_or_init(|| Queue::new("model_calls", limit.unwrap_or(usual))).clone()
+    }
+
     pub fn speech(&self) -> &Speech {
         &self.speech
     }
@@ -144,7 +170,9 @@ impl Models {
             cx.meter.count_call();
             model.generate(role, request, &if is_prose { cx.clone() } else { cx.quiet() }).await
         };
-        let reply = cx.cancel.run_until_cancelled(call).await.ok_or(ModelError::Cancelled)??;
+        let _place = self.queue.get().map(Queue::insist);
+        let reply =
+            observed(role, async { cx.cancel.run_until_cancelled(call).await.ok_or(ModelError::Cancelled)? }).await?;
         if !is_prose {
             cx.emit(&reply.text);
         }
@@ -156,4 +184,31 @@ impl Models {
     pub async fn embedder(&self, wait: Duration) -> Result<Arc<dyn Embedder>, ModelError> {
         self.embedded.as_ref().ok_or(ModelError::NotBuiltIn)?.embedder(wait).await
     }
+}
+
+/// Times and traces one call.
+async fn observed(role: ModelRole, call: impl Future<Output = Result<Reply, ModelError>>) -> Result<Reply, ModelError> {
+    let role = match role {
+        ModelRole::Answerer => "answerer",
+        ModelRole::Clarifier => "clarifier",
+        ModelRole::Editor => "editor",
+        ModelRole::Planner => "planner",
+    };
+    let (began, span) = (Instant::now(), Span::start(Kind::Client, &["model", role]));
+    let reply = call.await;
+    let outcome = match &reply {
+        Ok(reply) => {
+            MODEL_TOKENS.add([role], reply.tokens);
+            span.set_number("sayso.model.tokens", reply.tokens);
+            "done"
+        }
+        Err(ModelError::Cancelled) => "cancelled",
+        Err(_) => {
+            span.fail();
+            "failed"
+        }
+    };
+    MODEL_CALLS.since([role, outcome], began);
+    span.set("sayso.outcome", outcome);
+    reply
 }

@@ -9,6 +9,7 @@ use sayso_chat::Chat;
 use sayso_core::principal::Principal;
 use sayso_engine::Engine;
 use sayso_telegram::Telegram;
+use sayso_telemetry::Queue;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -29,6 +30,8 @@ pub struct Api {
     /// Where the network's door is, once there is one.
     pub(crate) address: Arc<OnceLock<SocketAddr>>,
     pub(crate) attempts: Arc<Attempts>,
+    /// The open WebSockets, which are no longer counted as connections.
+    pub(crate) sockets: Queue,
 }
 
 impl Api {
@@ -36,6 +39,7 @@ impl Api {
         let chat = Chat::new(engine.clone());
         Self {
             telegram: Telegram::new(chat.clone()),
+            sockets: Queue::new("websockets", engine.config().limits.connections.div_ceil(4)),
             chat,
             engine,
             closing: CancellationToken::new(),
@@ -52,7 +56,7 @@ impl Api {
         routes::open()
             .merge(console::open(guard.clone()))
             .merge(private.layer(from_fn_with_state(guard.clone(), guard::sign_in)))
-            .layer(from_fn_with_state(guard, guard::check_origin))
+            .layer(from_fn_with_state(guard, crate::observe::observe))
             .with_state(self.clone())
     }
 

@@ -2,21 +2,19 @@
 //! the rate limit.
 
 use std::net::SocketAddr;
-use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use governor::clock::Clock;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use sayso_core::principal::{Principal, Role};
 use sayso_engine::{Engine, SignedIn};
 
 use crate::console::cookie;
 use crate::extract::{Caller, bearer, text};
+use crate::observe::is_urgent;
 use crate::problem::{Problem, Result};
+use crate::rates::Rates;
 
 pub struct Guard {
     engine: Engine,
@@ -24,7 +22,7 @@ pub struct Guard {
     /// Where the console itself is served. Only its pages may use the cookie.
     own: Vec<String>,
     origins: Vec<String>,
-    agents: DefaultKeyedRateLimiter<String>,
+    pub rates: Rates,
 }
 
 /// What a request from the network was let in with. A long-lived connection keeps it, to notice a revocation.
@@ -62,22 +60,7 @@ impl Guard {
         let own = origins.iter().filter_map(|url| origin_of(url)).collect();
         origins.extend(config.allowed_origins.iter().cloned());
         let origins = origins.iter().filter_map(|url| origin_of(url)).collect();
-        let rate = NonZeroU32::new(config.agent_requests_per_minute).unwrap_or(NonZeroU32::MIN);
-        Arc::new(Self {
-            port: address.port(),
-            own,
-            origins,
-            agents: RateLimiter::keyed(Quota::per_minute(rate)),
-            engine,
-        })
-    }
-
-    /// Counts one request. If it is an agent's and one too many, gives the seconds to wait and the refusal.
-    pub fn over_the_limit(&self, by: &Principal) -> Option<(u64, Problem)> {
-        let later = (by.role == Role::Agent).then(|| self.agents.check_key(&by.name))?.err()?;
-        let seconds = later.wait_time_from(self.agents.clock().now()).as_secs() + 1;
-        let why = format!("this agent is over `agent_requests_per_minute`; try again in {seconds} s");
-        Some((seconds, Problem::new(StatusCode::TOO_MANY_REQUESTS, why)))
+        Arc::new(Self { port: address.port(), own, origins, rates: Rates::new(&config.limits), engine })
     }
 
     fn allows(&self, origin: &HeaderValue) -> bool {
@@ -159,9 +142,7 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
     let missing = "send `Authorization: Bearer TOKEN`; `sayso token create` makes a token";
     let token = bearer(request.headers()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, missing))?;
     let principal = guard.engine.authenticate(token).await?;
-    if let Some((seconds, problem)) = guard.over_the_limit(&principal) {
-        return Ok(([(header::RETRY_AFTER, seconds.to_string())], problem).into_response());
-    }
+    guard.rates.count(&principal, || is_urgent(&request))?;
     let credential = Credential::Token(token.into());
     request.extensions_mut().insert(credential);
     request.extensions_mut().insert(guard);

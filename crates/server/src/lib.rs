@@ -3,14 +3,18 @@
 //! Internal to Sayso: this crate has no stable API.
 
 mod api;
+mod connections;
 mod console;
 mod extract;
 mod gateway;
 mod guard;
+mod observe;
 mod problem;
+mod rates;
 mod routes;
 
 pub use api::Api;
+pub use connections::serve;
 pub use console::SignInLink;
 pub use gateway::{BRIDGE_HEADER, SESSION_HEADER};
 pub use problem::Problem;

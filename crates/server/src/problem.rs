@@ -9,6 +9,9 @@ use serde_json::Value;
 
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 
+/// In seconds, where nothing tells when the cause will pass.
+const USUAL_WAIT: u64 = 2;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
@@ -21,12 +24,28 @@ pub struct Problem {
     /// The checker's findings, when a workflow is at fault.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<Value>,
+    /// The seconds for `Retry-After`.
+    #[serde(skip)]
+    wait: Option<u64>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default().into();
-        Self { kind: "about:blank".into(), title, status: status.as_u16(), detail: detail.into(), errors: Vec::new() }
+        let wait =
+            matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE).then_some(USUAL_WAIT);
+        Self {
+            kind: "about:blank".into(),
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            errors: Vec::new(),
+            wait,
+        }
+    }
+
+    pub(crate) fn retry_after(self, seconds: u64) -> Self {
+        Self { wait: Some(seconds), ..self }
     }
 
     pub(crate) fn invalid(detail: impl Into<String>) -> Self {
@@ -58,8 +77,9 @@ impl From<Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let wait = self.wait.map(|seconds| [(header::RETRY_AFTER, HeaderValue::from(seconds))]);
         let mut response =
-            (status, [(header::CONTENT_TYPE, "application/problem+json")], axum::Json(self)).into_response();
+            (status, wait, [(header::CONTENT_TYPE, "application/problem+json")], axum::Json(self)).into_response();
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }

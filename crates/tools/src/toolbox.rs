@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::join_all;
 use jiff::tz::TimeZone;
 use sayso_core::config::{Config, ServerConfig};
-use sayso_core::permit::Permit;
+use sayso_core::permit::{Call, Permit};
 use sayso_core::tool::{Catalog, Outcome};
+use sayso_telemetry::metrics::CALLS;
+use sayso_telemetry::trace::{Kind, Span};
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
@@ -86,8 +89,29 @@ impl Toolbox {
 
     /// Makes the call that `permit` allows, at most once.
     pub async fn call(&self, permit: Permit, cx: CallContext) -> Called {
+        let (call, began) = (permit.into_call(), Instant::now());
+        let (tool, span) = (call.tool.clone(), Span::start(Kind::Client, &["execute_tool", &call.tool.name]));
+        let called = self.send(call, cx).await;
+        let outcome = match called.outcome {
+            Outcome::Done { .. } => "done",
+            Outcome::NeedsInput(_) => "needs_input",
+            Outcome::Failed(_) | Outcome::Rejected { .. } => "failed",
+            Outcome::NotSent(_) => "not_sent",
+            Outcome::Lost(_) => "lost",
+        };
+        // The server, because the owner names those. Its tools are named by the server, and have no bound.
+        CALLS.since([tool.name.split('.').next().unwrap_or_default(), outcome], began);
+        span.set("gen_ai.operation.name", "execute_tool");
+        span.set("gen_ai.tool.name", &tool.name);
+        span.set("sayso.outcome", outcome);
+        if !matches!(called.outcome, Outcome::Done { .. } | Outcome::NeedsInput(_)) {
+            span.fail();
+        }
+        called
+    }
+
+    async fn send(&self, call: Call, cx: CallContext) -> Called {
         let Inner { builtins, servers, listing, closing } = &*self.0;
-        let call = permit.into_call();
         if let Some((server, _engaged)) = call.tool.name.split_once('.').and_then(|(server, _)| servers.engage(server))
         {
             let limit = Limit::start(&cx, server.timeout(), closing);

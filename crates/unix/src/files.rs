@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 /// Creates `path` and its missing parents for their owner alone. A folder that exists keeps its mode.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -54,4 +56,12 @@ pub fn disk(path: &Path) -> io::Result<Disk> {
     let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
     let used = bytes(disk.f_blocks.saturating_sub(disk.f_bfree));
     Ok(Disk { total: bytes(disk.f_blocks), used, free: bytes(disk.f_bavail) })
+}
+
+/// Raises this process's limit on open files to `wanted`, as far as it may, and gives the limit.
+pub fn allow_open_files(wanted: usize) -> usize {
+    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return usize::MAX };
+    let raised = (wanted as u64).min(maximum.unwrap_or(u64::MAX)).max(current);
+    let limit = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).map_or(current, |()| raised);
+    limit.try_into().unwrap_or(usize::MAX)
 }

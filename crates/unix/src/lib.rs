@@ -14,7 +14,8 @@ mod socket;
 mod terminal;
 
 pub use files::{
-    Disk, anyone_can_write, create_private_folder, disk, identity, keep_owner, open_private, owner, private_file,
+    Disk, allow_open_files, anyone_can_write, create_private_folder, disk, identity, keep_owner, open_private, owner,
+    private_file,
 };
 pub use signals::{Signals, Stop};
 pub use socket::{Listener, Stream, connect};

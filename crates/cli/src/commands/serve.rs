@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -12,8 +11,11 @@ use super::Context;
 use crate::client::{PATIENCE, POLL};
 use crate::holder::{Duty, Held, explained};
 use crate::home::{Holder, Home, Lock};
+use crate::logging;
 use crate::output::{Exit, remark};
 use crate::unix::{self, Signals};
+
+const FEWEST_FILES: usize = 1024;
 
 pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<Exit> {
     let home = &cx.client.home;
@@ -30,18 +32,19 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
 
     let stop = CancellationToken::new();
     tokio::spawn(stop.clone().run_until_cancelled_owned(held.api.telegram.clone().run()));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server =
-        axum::serve(listener, held.api.network(address)).with_graceful_shutdown(stop.clone().cancelled_owned());
-    let link = held.api.owner_link().await;
-    let server = tokio::spawn(server.into_future());
+    let most = room_for(held.engine.config().limits.connections);
+    let routes = held.api.network(address);
+    // The link signs in as the owner, and JSON logs are for keeping elsewhere.
+    let link = if logging::is_json() { None } else { Some(held.api.owner_link().await) };
+    let server = tokio::spawn(sayso_server::serve(listener, routes, most, stop.clone()));
     remark(&format!("Sayso is serving `{}` at http://{address}", home.path().display()));
     remark(&match link {
-        Ok(link) => format!(
+        Some(Ok(link)) => format!(
             "Sign in with this link, which works once, within an hour (`sayso link` makes another):\n\n  {}\n",
             link.url
         ),
-        Err(error) => format!("No sign-in link could be made, because {error}. `sayso link` tries again."),
+        Some(Err(error)) => format!("No sign-in link could be made, because {error}. `sayso link` tries again."),
+        None => "`sayso link` makes a link that signs you in.".into(),
     });
 
     signals.next().await;
@@ -50,6 +53,16 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
         () = held.drain(async { drop(server.await) }) => Ok(Exit::Done),
         () = signals.interrupt() => Ok(Exit::Interrupted),
     }
+}
+
+/// How many of the `wanted` connections the system's limit on open files has room for. Half of the files are kept for
+/// WebSockets, the store and the calls.
+fn room_for(wanted: usize) -> usize {
+    let files = unix::allow_open_files((wanted * 2).max(FEWEST_FILES));
+    if files / 2 < wanted {
+        tracing::info!("only {} connections are taken, because `ulimit -n` is {files}", files / 2);
+    }
+    wanted.min(files / 2)
 }
 
 /// Waits for a holder that will leave by itself, and names one that will not.

@@ -43,7 +43,7 @@ fn the_document_names_every_route_and_replies_fit_it() {
     let (_server, client, _) = scene.serve();
     let document = client.get("/v1/openapi.json").ok();
     let paths = document["paths"].as_object().unwrap();
-    let mut routes = BTreeSet::from(["/healthz".to_owned()]);
+    let mut routes = BTreeSet::from(["/healthz".to_owned(), "/metrics".to_owned()]);
     routes_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../server/src"), &mut routes);
     assert_eq!(paths.keys().cloned().collect::<BTreeSet<_>>(), routes);
 

@@ -1,6 +1,7 @@
 //! The owner's settings, from `sayso.toml`.
 
 mod gateway;
+mod limits;
 mod model;
 mod providers;
 mod read;
@@ -8,6 +9,7 @@ mod rules;
 mod servers;
 mod variables;
 
+pub use limits::Limits;
 pub use model::{
     Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ModelConfig, ModelRole, Provider, ServerConfig,
     TelegramConfig, Transport, VoiceConfig, WebConfig, WebhookConfig,

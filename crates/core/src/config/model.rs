@@ -29,8 +29,7 @@ pub struct Config {
     pub telegram: TelegramConfig,
     pub voice: VoiceConfig,
     pub gateway: GatewayConfig,
-    /// For each agent token.
-    pub agent_requests_per_minute: u32,
+    pub limits: super::Limits,
 }
 
 impl Default for Config {
@@ -51,7 +50,7 @@ impl Default for Config {
             telegram: TelegramConfig::default(),
             voice: VoiceConfig::default(),
             gateway: GatewayConfig::default(),
-            agent_requests_per_minute: 600,
+            limits: super::Limits::default(),
         }
     }
 }

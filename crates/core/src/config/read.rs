@@ -77,9 +77,7 @@ impl Reader<'_> {
             let never = entry.value.as_text().is_some_and(|text| text.trim().eq_ignore_ascii_case("never"));
             config.expire_after = if never { None } else { self.report.duration(entry) };
         }
-        if let Some(entry) = self.sole(fields, "limits", "agent_requests_per_minute") {
-            config.agent_requests_per_minute = self.report.number(entry, 1..=u32::MAX.into()).unwrap_or_default();
-        }
+        config.limits = fields.get("limits").and_then(|it| self.limits(it)).unwrap_or_default();
         self.reserved(fields);
         Some(config)
     }

@@ -71,6 +71,9 @@ pub struct RunSpec {
     /// The calls that were approved together with the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub consent: Option<Consent>,
+    /// The `traceparent` of its first span, so that what it does later, anywhere, is in the same trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
 }
 
 /// What a rewound run takes over from the one before it.

@@ -20,7 +20,7 @@ pub(crate) struct Gateway {
     /// By day.
     pub(super) keys: Mutex<HashMap<i64, Key>>,
     /// The audit entries of look-ups that are not yet on their way to the store.
-    pub(super) unrecorded: Mutex<Batch>,
+    pub(super) unrecorded: Mutex<(Batch, Vec<sayso_telemetry::Place>)>,
 }
 
 /// Connects a call's run with the requests that wait for it, for as long as there are any.

@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use sayso_core::gate::Verdict;
 use sayso_core::permit::Permit;
 use sayso_core::status::Status;
 use sayso_core::tool::Outcome;
+use sayso_telemetry::Place;
+use sayso_telemetry::trace::carry;
 use sayso_tools::CallContext;
 use serde_json::{Value, json};
 
 use super::{Reply, Ticket, Visit};
+use crate::observe::Occurrence;
 use crate::{Engine, Error};
 
 /// How long entries gather before they share a commit. A crash can lose that much of the record of look-ups.
@@ -28,18 +32,23 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
+        let Some(place) = self.lookups.enter() else {
+            let busy = Error::busy(self.lookups.limit(), "look-ups are under way or not yet on record", "moving_runs");
+            return Ok(Reply::Unavailable(busy.to_string()));
+        };
+        Occurrence::Verdict(Verdict::Allow).count();
         let cancel = visit.cancel.child_token();
         let _stop_if_dropped = cancel.clone().drop_guard();
         let context =
             CallContext { workspace: PathBuf::new(), timeout: None, cancel, relay: Some(visit.relay.clone()) };
         let (engine, by, payload) = (self.clone(), visit.by.name.clone(), json!({ "tool": tool, "args": args }));
         // In a task of its own, so that the server is told and the entry is made even if the caller goes away.
-        let call = tokio::spawn(async move {
+        let call = tokio::spawn(carry(async move {
             let outcome = engine.toolbox.call(permit, context).await.outcome;
-            engine.record_lookup(&by, payload, &outcome);
+            engine.record_lookup(&by, payload, &outcome, place);
             engine.give_up_later(&outcome);
             outcome
-        });
+        }));
         let outcome = call.await.map_err(|error| Error::Internal(format!("the call broke down: {error}")))?;
         if let Outcome::NeedsInput(round) = &outcome {
             let mut state = round.state.clone();
@@ -60,20 +69,21 @@ impl Engine {
         }
     }
 
-    fn record_lookup(&self, by: &str, mut payload: Value, outcome: &Outcome) {
+    fn record_lookup(&self, by: &str, mut payload: Value, outcome: &Outcome, place: Place) {
         payload["status"] = json!(match outcome {
             Outcome::Done { .. } => Status::Succeeded,
             Outcome::NeedsInput(_) => Status::Waiting,
             Outcome::Rejected { .. } | Outcome::Failed(_) | Outcome::NotSent(_) | Outcome::Lost(_) => Status::Failed,
         });
-        let mut unrecorded = self.gateway.unrecorded.lock();
+        let (unrecorded, places) = &mut *self.gateway.unrecorded.lock();
+        places.push(place);
         let is_first = unrecorded.writes.is_empty();
         unrecorded.audit(by, "looked_up", None, &payload);
         if is_first {
             let engine = self.clone();
             self.tasks.spawn(async move {
                 engine.draining.run_until_cancelled(tokio::time::sleep(GATHERING)).await;
-                let batch = std::mem::take(&mut *engine.gateway.unrecorded.lock());
+                let (batch, _places) = std::mem::take(&mut *engine.gateway.unrecorded.lock());
                 let count = batch.writes.len();
                 if let Err(error) = engine.commit(batch).await {
                     tracing::error!("{count} look-ups are missing from the audit trail: {error}");

@@ -38,7 +38,7 @@ impl Attempts {
         self.by_name.retain_recent();
         let allowed = self.by_name.check_key(&show::clip(name, 64)).is_ok() && self.all.check().is_ok();
         let why = "there were too many attempts; wait a minute, or use a sign-in link";
-        if allowed { Ok(()) } else { Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why)) }
+        if allowed { Ok(()) } else { Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why).retry_after(60)) }
     }
 }
 

@@ -12,6 +12,7 @@ use sayso_chat::{Chat, Correction, Live, TurnOptions};
 use sayso_core::event::{Submission, Turn};
 use sayso_core::principal::Principal;
 use sayso_engine::{Page, Posted};
+use sayso_telemetry::trace::carry;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
@@ -76,7 +77,7 @@ pub async fn turn(
         return Ok(streamed(api, caller.principal, submission, options));
     }
     let chat = api.chat.clone();
-    let turn = api.turns.spawn(async move { chat.turn(&caller.principal, submission, options).await });
+    let turn = api.turns.spawn(carry(async move { chat.turn(&caller.principal, submission, options).await }));
     Ok(Json(turn.await.map_err(|error| sayso_engine::Error::Internal(error.to_string()))??).into_response())
 }
 
@@ -109,7 +110,7 @@ impl Api {
             });
         }));
         let (chat, mut progress) = (self.chat.clone(), self.engine.models().progress());
-        self.turns.spawn(async move {
+        self.turns.spawn(carry(async move {
             let mut turn = std::pin::pin!(chat.turn(&by, submission, options));
             let outcome = loop {
                 tokio::select! {
@@ -119,7 +120,7 @@ impl Api {
                 }
             };
             send(outcome.map_or_else(|error| Line::Problem(error.into()), Line::Turn));
-        });
+        }));
     }
 }
 

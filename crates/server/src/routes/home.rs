@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use sayso_core::config::ModelRole;
 use sayso_core::gate::Verdict;
 use sayso_core::tool::{Impact, Tool};
@@ -24,10 +25,14 @@ const HEALTH_PATIENCE: Duration = Duration::from_secs(10);
 pub async fn health(State(api): State<Api>) -> Result<Json<Value>> {
     let unavailable = |why| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
     match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_PATIENCE, api.engine.catalog())).await {
-        Some(Ok(_)) => Ok(Json(json!({ "status": "ok" }))),
+        Some(Ok(_)) => Ok(api.engine.check_ready().await.map(|()| Json(json!({ "status": "ok" })))?),
         Some(Err(_)) => unavailable("the MCP servers are still starting"),
         None => unavailable("Sayso is stopping"),
     }
+}
+
+pub async fn metrics(State(api): State<Api>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, sayso_telemetry::metrics::MEDIA_TYPE)], api.engine.metrics().await)
 }
 
 /// A list like any other, with the servers whose tools are missing from it.

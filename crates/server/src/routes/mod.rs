@@ -42,6 +42,7 @@ pub fn open() -> Router<Api> {
 
 pub fn private() -> Router<Api> {
     Router::new()
+        .route("/metrics", get(home::metrics))
         .route("/v1/openapi.json", get(openapi::document))
         .route("/v1/chat", post(chat::turn))
         .route("/v1/ws", get(socket::open))

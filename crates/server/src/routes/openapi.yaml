@@ -4,6 +4,7 @@
 # fields. `a|b` is either of them, and a word in single quotes stands for itself. A field that ends in `?` is optional.
 routes:
   GET /healthz: { does: Say whether runs can start, open: true, reply: { status: string } }
+  GET /metrics: { does: Give this process's metrics in Prometheus's text format }
   GET /v1/openapi.json: { does: Give this document, reply: object }
 
   POST /v1/chat:

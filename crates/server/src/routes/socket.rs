@@ -58,10 +58,14 @@ pub async fn open(
         Some(after) => after,
         None => api.engine.last_events(&conversation, 1).await?.last().map_or(0, |last| last.seq),
     };
-    Ok(upgrade.max_message_size(LARGEST_MESSAGE).on_upgrade(async move |socket| {
+    let busy = || sayso_engine::Error::busy(api.sockets.limit(), "WebSockets are open", "connections");
+    let place = api.sockets.enter().ok_or_else(busy)?;
+    let upgrade = upgrade.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE).read_buffer_size(4096);
+    Ok(upgrade.on_upgrade(async move |socket| {
         let (closing, by) = (api.closing.clone(), caller.principal);
         let link = Link { api, socket, by, credential, guard, conversation, sent, stream: opening.stream, turns: 0 };
         closing.run_until_cancelled(link.serve()).await;
+        drop(place);
     }))
 }
 
@@ -111,9 +115,7 @@ impl Link {
     }
 
     fn submit(&mut self, json: &[u8], lines: mpsc::UnboundedSender<Line>) -> Result<()> {
-        if let Some((_, problem)) = self.guard.as_ref().and_then(|guard| guard.over_the_limit(&self.by)) {
-            return Err(problem);
-        }
+        self.guard.iter().try_for_each(|guard| guard.rates.count(&self.by, || false))?;
         let unfit = |why| Problem::invalid(format!("that is not a submission: {why}"));
         let mut submission: Submission = serde_json::from_slice(json).map_err(unfit)?;
         if self.turns >= MOST_TURNS {

@@ -1,5 +1,6 @@
 //! The MCP gateway, as outside agents meet it: over HTTP and through `sayso gate`, in both eras.
 
+mod backlog;
 mod bridge;
 mod held;
 mod passing;

@@ -101,6 +101,7 @@ impl World {
             dry: self.dry,
             consent: None,
             inherited,
+            trace: None,
         }
     }
 
