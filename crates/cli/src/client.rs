@@ -126,7 +126,7 @@ impl Client {
         let holder =
             Holder { pid: std::process::id(), command: self.command.clone(), lasting: self.duty == Duty::Stay };
         let Some(lock) = self.home.try_lock(&holder)? else { return Ok(None) };
-        let held = Held::open(&self.home, lock, self.duty, None)?;
+        let held = Held::open(&self.home, lock, self.duty, None).await?;
         let held = self.held.get_or_init(|| held);
         let (engine, duty) = (held.engine.clone(), self.duty);
         if matches!(duty, Duty::Recover | Duty::Stay) {

@@ -44,9 +44,9 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn open(home: &Home, lock: Lock, duty: Duty, workspace: Option<PathBuf>) -> Result<Self> {
+    pub async fn open(home: &Home, lock: Lock, duty: Duty, workspace: Option<PathBuf>) -> Result<Self> {
         let workspace = workspace.unwrap_or_else(|| home.workspace());
-        let engine = Engine::open(Setup { home: home.path().to_owned(), config: home.config()?, workspace })?;
+        let engine = Engine::open(Setup { home: home.path().to_owned(), config: home.config()?, workspace }).await?;
         let api = Api::new(engine.clone());
         let routes = api.local();
         let socket = (duty != Duty::Brief).then(|| SocketServer::start(&home.socket(), routes.clone())).transpose()?;

@@ -67,6 +67,7 @@ impl Batch {
             records: entries.iter().map(row).collect::<Result<_, _>>()?,
             status: run.status().as_str(),
             wake_at: run.wake_at().map(ids::due_millis),
+            lease: None,
         });
         let report = run.report(entries, engine.zone());
         self.occurrences.extend(Occurrence::among(entries, report.approved_calls.len()));

@@ -12,7 +12,7 @@ use sayso_core::gate::Policy;
 use sayso_core::run::Env;
 use sayso_core::tool::Catalog;
 use sayso_models::Models;
-use sayso_store::{SharedStore, SqliteStore};
+use sayso_store::SharedStore;
 use sayso_telemetry::Queue;
 use sayso_tools::Toolbox;
 use tokio_util::sync::CancellationToken;
@@ -79,8 +79,8 @@ impl Deref for Engine {
 
 impl Engine {
     /// Opens the store. No run moves and no server or model starts until something needs it.
-    pub fn open(setup: Setup) -> Result<Self, Error> {
-        let store = Arc::new(SqliteStore::open(setup.home.join("sayso.db"))?);
+    pub async fn open(setup: Setup) -> Result<Self, Error> {
+        let store = sayso_store::open(&setup.home, setup.config.store.as_deref()).await?;
         let models = Models::new(&setup.config);
         Ok(Self::with_parts(setup, store, models))
     }

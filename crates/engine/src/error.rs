@@ -54,6 +54,7 @@ impl From<StoreError> for Error {
         match error {
             StoreError::Conflict(_) => Self::Conflict(error.to_string()),
             StoreError::Full => Self::Full(error.to_string()),
+            StoreError::Unavailable(_) => Self::Unavailable(error.to_string()),
             _ => Self::Internal(error.to_string()),
         }
     }

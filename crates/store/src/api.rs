@@ -5,16 +5,27 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sayso_core::id::{ConversationId, PromptId, RunId};
 use sayso_core::permit::Receipt;
+use tokio::sync::broadcast;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 
 pub type SharedStore = Arc<dyn Store>;
 
+/// In bytes.
+pub const LONGEST_HINT: usize = 7000;
+
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Applies all of `writes` or none, and returns once they are on disk.
     async fn commit(&self, writes: Vec<Write>) -> Result<Committed, StoreError>;
+
+    /// Whether other processes may use the store at the same time.
+    fn is_shared(&self) -> bool;
+    /// The database's clock, which every process that shares it agrees on.
+    async fn now(&self) -> Result<Millis, StoreError>;
+    /// The hints that any process commits from now on, this one included. A store that is not shared has none.
+    fn hints(&self) -> broadcast::Receiver<Hint>;
 
     /// A run with its whole journal, read at one moment.
     async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError>;
@@ -57,6 +68,8 @@ pub enum Write {
         records: Vec<RecordRow>,
         status: &'static str,
         wake_at: Option<Millis>,
+        /// Who drives the run from here on, if anyone.
+        lease: Option<String>,
     },
     /// Takes a run from whoever drove it, by raising its lease epoch from `epoch` to the next. A conflict otherwise.
     Claim {
@@ -100,6 +113,15 @@ pub enum Write {
         key: String,
         expect: Expect,
     },
+    /// Tells [`Store::hints`] in every process, if the commit goes ahead. Equal hints may arrive as one.
+    Hint(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    Said(String),
+    /// The listener has connected, for the first time or again. It did not hear what was said before.
+    Missed,
 }
 
 /// What a document must be for a write to it to go ahead. Anything else is a conflict.
@@ -142,6 +164,7 @@ pub struct RunRow {
     pub status: String,
     pub seq: u64,
     pub epoch: u64,
+    pub lease_owner: Option<String>,
     pub wake_at: Option<Millis>,
     pub created_at: Millis,
     pub updated_at: Millis,
@@ -263,6 +286,29 @@ pub enum StoreError {
     Full,
     #[error("the store has format {found}, but this version of Sayso reads only up to {supported}; use a newer Sayso")]
     Newer { found: u32, supported: u32 },
+    /// The database cannot be reached. Nothing was written.
+    #[error("the store cannot be reached: {0}")]
+    Unavailable(String),
+    /// The connection broke during a commit, and the database did not come back in time to say what became of it.
+    #[error("the store was cut off while it saved this, so it may have been saved; check before trying again: {0}")]
+    InDoubt(String),
+    /// This is not a store that may be used in that way. It was left as it was.
+    #[error("{0}")]
+    Refused(String),
     #[error("the store failed: {0}")]
     Failed(String),
+}
+
+impl StoreError {
+    pub(crate) fn conflict(what: &str, id: &str) -> Self {
+        Self::Conflict(format!("{what} `{id}`"))
+    }
+
+    pub(crate) fn journal_too_long() -> Self {
+        Self::Failed("a run's journal cannot hold more records".into())
+    }
+
+    pub(crate) fn writer_stopped() -> Self {
+        Self::Failed("its writer has stopped; restart Sayso".into())
+    }
 }

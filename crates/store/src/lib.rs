@@ -4,8 +4,25 @@
 
 mod api;
 mod audit;
+mod postgres;
+mod sql;
 mod sqlite;
+
+use std::path::Path;
+use std::sync::Arc;
 
 pub use api::*;
 pub use audit::{AuditCheck, verify_audit};
+pub use postgres::PostgresStore;
 pub use sqlite::SqliteStore;
+
+/// The name of the SQLite store in a home.
+pub const FILE_NAME: &str = "sayso.db";
+
+/// Opens the PostgreSQL database at `url`, or else the SQLite file in `home`.
+pub async fn open(home: &Path, url: Option<&str>) -> Result<SharedStore, StoreError> {
+    Ok(match url {
+        Some(url) => Arc::new(PostgresStore::open(url).await?),
+        None => Arc::new(SqliteStore::open(home.join(FILE_NAME))?),
+    })
+}

@@ -13,6 +13,10 @@ use crate::gate::Rule;
 pub struct Config {
     /// `None` means the system's.
     pub timezone: Option<TimeZone>,
+    /// The URL of a PostgreSQL database, as it is written. `None` means SQLite in the home.
+    pub store: Option<String>,
+    /// How long finished work is kept; `None` is for ever.
+    pub keep_history: Option<SignedDuration>,
     pub public_url: Option<String>,
     pub allowed_origins: Vec<String>,
     pub model: ModelConfig,
@@ -36,6 +40,8 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             timezone: None,
+            store: None,
+            keep_history: None,
             public_url: None,
             allowed_origins: Vec::new(),
             model: ModelConfig::default(),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
 use super::{Config, EmailConfig, EmailSecurity, HttpConfig, TelegramConfig, VoiceConfig, WebConfig, WebhookConfig};
@@ -12,9 +13,10 @@ use crate::document::{Entry, Fields, Node, Report};
 use crate::text::cited;
 use crate::time;
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "timezone",
     "store",
+    "keep_history",
     "public_url",
     "allowed_origins",
     "model",
@@ -54,6 +56,8 @@ impl Reader<'_> {
         self.zone = timezone.clone().unwrap_or(TimeZone::UTC);
         let mut config = Config {
             timezone,
+            store: fields.get("store").and_then(|it| self.store(it)),
+            keep_history: fields.get("keep_history").and_then(|it| self.keep_history(it)),
             public_url: fields
                 .get("public_url")
                 .and_then(|it| self.url(it))
@@ -78,19 +82,32 @@ impl Reader<'_> {
             config.expire_after = if never { None } else { self.report.duration(entry) };
         }
         config.limits = fields.get("limits").and_then(|it| self.limits(it)).unwrap_or_default();
-        self.reserved(fields);
         Some(config)
     }
 
-    /// The settings that are checked, but change nothing in this version.
-    fn reserved(&mut self, fields: Fields) {
-        if let Some(entry) = fields.get("store")
-            && self.report.text(entry).is_some_and(|store| !store.eq_ignore_ascii_case("sqlite"))
-        {
-            // The value is not repeated, since it may hold a password.
-            let help = "remove `store` to use the database in the home".into();
-            self.report.add(entry.place, "`store` cannot be used: this version stores only in SQLite", Some(help));
+    fn store(&mut self, entry: &Entry) -> Option<String> {
+        let store = self.report.text(entry)?.trim();
+        if ["postgres://", "postgresql://", "${"].iter().any(|start| store.starts_with(start)) {
+            return Some(store.into());
         }
+        if !store.eq_ignore_ascii_case("sqlite") {
+            // The value is not repeated, since it may hold a password.
+            let help = "write `postgres://USER:PASSWORD@HOST/DATABASE`, or remove it to use SQLite in the home".into();
+            self.report.add(entry.place, "`store` is not the URL of a PostgreSQL database", Some(help));
+        }
+        None
+    }
+
+    fn keep_history(&mut self, entry: &Entry) -> Option<SignedDuration> {
+        if entry.value.as_text().is_some_and(|text| text.replace(' ', "").eq_ignore_ascii_case("forever")) {
+            return None;
+        }
+        let keep = self.report.duration(entry)?;
+        if keep.is_zero() {
+            let help = "give a time such as `90d`, or `forever`".into();
+            self.report.add(entry.place, "`keep_history` cannot be zero", Some(help));
+        }
+        Some(keep)
     }
 
     fn telegram(&mut self, entry: &Entry, root: Fields) -> Option<TelegramConfig> {

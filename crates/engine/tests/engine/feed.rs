@@ -10,7 +10,7 @@ use sayso_engine::{Batch, Changes, Engine, Setup};
 async fn a_reader_who_falls_behind_stalls_nobody_and_is_told_to_read_everything() {
     let home = tempfile::tempdir().unwrap();
     let setup = Setup { home: home.path().into(), config: Config::default(), workspace: home.path().into() };
-    let (engine, owner) = (Engine::open(setup).unwrap(), Principal::local_owner());
+    let (engine, owner) = (Engine::open(setup).await.unwrap(), Principal::local_owner());
     let other = Principal::new("other", Role::Approver);
     let (mut quick, mut slow) = (engine.feed(&owner).unwrap(), engine.feed(&owner).unwrap());
     for _ in 0..10 {

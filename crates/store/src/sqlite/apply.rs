@@ -26,11 +26,11 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 let values = params![run.id.as_str(), run.workflow, run.requester, run.origin, run.trigger, run.at];
                 change(db, sql, values, "run", run.id.as_str())?;
             }
-            Write::Append { run, expected_seq, epoch, records, status, wake_at } => {
+            Write::Append { run, expected_seq, epoch, records, status, wake_at, lease } => {
                 let number = fence(db, run, *expected_seq, *epoch)?;
                 let seq = append(db, number, *expected_seq, records)?;
-                let sql = "UPDATE runs SET seq = ?, wake_at = ?, updated_at = coalesce(?, updated_at) WHERE number = ?";
-                execute(db, sql, params![seq, wake_at, records.last().map(|record| record.at), number])?;
+                let sql = "UPDATE runs SET seq = ?, wake_at = ?, lease_owner = ?, updated_at = coalesce(?, updated_at) WHERE number = ?";
+                execute(db, sql, params![seq, wake_at, lease, records.last().map(|record| record.at), number])?;
                 // Apart from the rest, because naming the column rewrites four indexes even if its value stays.
                 execute(db, "UPDATE runs SET status = ?1 WHERE number = ?2 AND status <> ?1", params![status, number])?;
                 applied.appended.push((run.clone(), seq.into()));
@@ -66,6 +66,7 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 check_version(db, kind, key, *expect)?;
                 execute(db, "DELETE FROM documents WHERE kind = ? AND key = ?", params![kind, key])?;
             }
+            Write::Hint(_) => {}
         }
     }
     Ok(applied)
@@ -75,12 +76,12 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
 fn fence(db: &Connection, run: &RunId, seq: u64, epoch: u64) -> Result<i64, StoreError> {
     let mut query = db.prepare_cached("SELECT number FROM runs WHERE id = ? AND seq = ? AND epoch = ?")?;
     let number = query.query_row(params![run.as_str(), int(seq), int(epoch)], |row| row.get(0)).optional()?;
-    number.ok_or_else(|| conflict("run", run.as_str()))
+    number.ok_or_else(|| StoreError::conflict("run", run.as_str()))
 }
 
 /// Stores `records` after record `last`, and returns the new last sequence number.
 fn append(db: &Connection, run: i64, last: u64, records: &[RecordRow]) -> Result<u32, StoreError> {
-    let too_long = || StoreError::Failed("a run's journal cannot hold more records".into());
+    let too_long = StoreError::journal_too_long;
     let mut seq = u32::try_from(last).map_err(|_| too_long())?;
     let mut insert =
         db.prepare_cached("INSERT INTO records (key, principal, at, step, attempt, body) VALUES (?, ?, ?, ?, ?, ?)")?;
@@ -128,7 +129,7 @@ fn check_version(db: &Connection, kind: &str, key: &str, expect: Expect) -> Resu
     };
     let mut query = db.prepare_cached("SELECT version FROM documents WHERE kind = ? AND key = ?")?;
     let found = query.query_row([kind, key], |row| row.get(0)).optional()?;
-    if found == wanted { Ok(()) } else { Err(conflict(kind, key)) }
+    if found == wanted { Ok(()) } else { Err(StoreError::conflict(kind, key)) }
 }
 
 fn execute(db: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<usize> {
@@ -137,9 +138,5 @@ fn execute(db: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<
 
 /// Runs a statement that has to change a row; if it changes none, that is a conflict over the `what` called `id`.
 fn change(db: &Connection, sql: &str, values: impl Params, what: &str, id: &str) -> Result<(), StoreError> {
-    if execute(db, sql, values)? > 0 { Ok(()) } else { Err(conflict(what, id)) }
-}
-
-fn conflict(what: &str, id: &str) -> StoreError {
-    StoreError::Conflict(format!("{what} `{id}`"))
+    if execute(db, sql, values)? > 0 { Ok(()) } else { Err(StoreError::conflict(what, id)) }
 }

@@ -8,10 +8,10 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::StoreError;
+use crate::sql::FORMAT;
 
-/// Migration `n` takes a store from format `n - 1` to `n`. One that has been released never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/sqlite/0001_journal.sql")];
-const FORMAT: u32 = MIGRATIONS.len() as u32;
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("../../migrations/sqlite/0001_journal.sql"), include_str!("../../migrations/sqlite/0002_marks.sql")];
 
 /// Marks the file's header as Sayso's.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Says");

@@ -73,7 +73,7 @@ impl Writer {
             // A job that cannot be queued is dropped with its sender, which the receiver reports.
             let _ = queue.send(job);
         }
-        outcome.await.unwrap_or_else(|_| Err(StoreError::Failed("its writer has stopped; restart Sayso".into())))
+        outcome.await.unwrap_or_else(|_| Err(StoreError::writer_stopped()))
     }
 }
 

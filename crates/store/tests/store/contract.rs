@@ -1,18 +1,19 @@
-//! What every store must do. Each case sees only `dyn Store`, and `cases!` runs it on each database.
+//! What every store must do. Each case sees only `dyn Store`, and runs on the one that the parent module's `fresh`
+//! gives: SQLite here, and PostgreSQL in `crates/e2e`.
 
 use futures::future::join_all;
 use sayso_core::id::{ConversationId, PromptId, RunId};
 use sayso_store::*;
 
-use crate::samples::*;
+use super::samples::*;
 
 macro_rules! cases {
     ($($case:ident),* $(,)?) => {
-        mod on_sqlite {
+        mod cases {
             $(#[tokio::test]
             async fn $case() {
-                let folder = tempfile::tempdir().unwrap();
-                super::$case(&sayso_store::SqliteStore::open(folder.path().join("store.db")).unwrap()).await;
+                let (_place, store) = super::super::fresh().await;
+                super::$case(store.as_ref()).await;
             })*
         }
     };
@@ -31,6 +32,10 @@ cases![
     documents_check_their_versions,
     documents_list_by_key_and_by_due_time,
     the_audit_chain_verifies_across_pages,
+    a_lease_lasts_until_the_next_append,
+    any_text_is_stored_whole_and_sorts_by_its_bytes,
+    conversations_list_the_latest_first,
+    the_clock_is_near_our_own,
 ];
 
 async fn conflicts(store: &dyn Store, write: Write) -> bool {
@@ -43,7 +48,8 @@ async fn a_journal_reads_back_as_it_was_written(store: &dyn Store) {
     assert_eq!(store.commit(writes).await.unwrap().receipts.len(), 2);
     let last = RecordRow { principal: "bo".into(), at: 8, step: None, body: "3".into() };
     let (run, records) = (RunId::new("r"), vec![last.clone()]);
-    let write = Write::Append { run, expected_seq: 2, epoch: 0, records, status: "waiting", wake_at: Some(70) };
+    let write =
+        Write::Append { run, expected_seq: 2, epoch: 0, records, status: "waiting", wake_at: Some(70), lease: None };
     store.commit(vec![write]).await.unwrap();
 
     let journal = store.journal(&RunId::new("r")).await.unwrap().unwrap();
@@ -247,4 +253,65 @@ async fn the_audit_chain_verifies_across_pages(store: &dyn Store) {
     let last = store.audit(1499, 9).await.unwrap().remove(0);
     assert_eq!(last.payload_hash, sayso_core::digest::of_bytes(b"1499"));
     assert_eq!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 1500, redacted: 0, head: last.hash }));
+}
+
+async fn a_lease_lasts_until_the_next_append(store: &dyn Store) {
+    let state = async || {
+        let run = store.journal(&RunId::new("r")).await.unwrap().unwrap().run;
+        (run.lease_owner, run.epoch, run.wake_at, run.status)
+    };
+    let (run, lease) = (RunId::new("r"), Some("one".to_owned()));
+    let leased =
+        Write::Append { run, expected_seq: 0, epoch: 0, records: vec![], status: "waiting", wake_at: Some(7), lease };
+    store.commit(vec![start("r"), leased, Write::Hint("said".into())]).await.unwrap();
+    store.commit(vec![Write::Claim { run: RunId::new("r"), epoch: 0 }]).await.unwrap();
+    assert_eq!(state().await, (Some("one".into()), 1, Some(7), "waiting".into()));
+    store.commit(vec![append("r", 0, 1, &["1"])]).await.unwrap();
+    assert_eq!(state().await, (None, 1, None, "running".into()));
+    assert!(matches!(store.commit(vec![Write::Hint("x".repeat(LONGEST_HINT + 1))]).await, Err(StoreError::Failed(_))));
+}
+
+async fn any_text_is_stored_whole_and_sorts_by_its_bytes(store: &dyn Store) {
+    let texts = [
+        "B",
+        "a",
+        "a\0",
+        "a\0\0z",
+        "a\u{1}",
+        "a\u{1}\u{1}",
+        "a\u{1}\u{2}",
+        "a\u{2}",
+        "a b",
+        "a'?1$1\\",
+        "a-c",
+        "ab",
+        "é",
+        "🙂",
+    ];
+    let writes =
+        texts.iter().rev().flat_map(|text| [put(text, Expect::Absent, None, text), audit(text), event(text, text)]);
+    store.commit(writes.collect()).await.unwrap();
+    let documents = store.documents("schedule", "", 99).await.unwrap();
+    assert_eq!(documents.iter().map(|it| it.key.as_str()).collect::<Vec<_>>(), texts);
+    assert!(documents.iter().all(|it| it.body == it.key));
+    assert_eq!(store.events(&ConversationId::new("a\0"), EventRange::Last(9)).await.unwrap()[0].body, "a\0");
+    assert!(matches!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 14, .. })));
+}
+
+async fn conversations_list_the_latest_first(store: &dyn Store) {
+    let said = [("ann/a", 1), ("ann/B", 2), ("anna/c", 3), ("ann-x/d", 4), ("ann/e", 5), ("ann/a", 6)];
+    store.commit(said.map(|(id, at)| event_at(id, at, &at.to_string())).into()).await.unwrap();
+    let row =
+        |id: &str, last_at, first: &str| ConversationRow { id: ConversationId::new(id), last_at, first: first.into() };
+    assert_eq!(
+        store.conversations("ann", 9).await.unwrap(),
+        [row("ann/a", 6, "1"), row("ann/e", 5, "5"), row("ann/B", 2, "2")]
+    );
+    assert_eq!(store.conversations("ann", 1).await.unwrap().len(), 1);
+}
+
+async fn the_clock_is_near_our_own(store: &dyn Store) {
+    let ours = || std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as Millis;
+    let (before, now, after) = (ours(), store.now().await.unwrap(), ours());
+    assert!((before - 1..=after + 1).contains(&now), "{before} {now} {after}");
 }

@@ -24,11 +24,11 @@ pub fn record(body: &str) -> RecordRow {
 
 pub fn append(run: &str, expected_seq: u64, epoch: u64, bodies: &[&str]) -> Write {
     let records = bodies.iter().map(|body| record(body)).collect();
-    Write::Append { run: RunId::new(run), expected_seq, epoch, records, status: "running", wake_at: None }
+    Write::Append { run: RunId::new(run), expected_seq, epoch, records, status: "running", wake_at: None, lease: None }
 }
 
 pub fn park(run: &str, status: &'static str, wake_at: Option<i64>) -> Write {
-    Write::Append { run: RunId::new(run), expected_seq: 0, epoch: 0, records: Vec::new(), status, wake_at }
+    Write::Append { run: RunId::new(run), expected_seq: 0, epoch: 0, records: Vec::new(), status, wake_at, lease: None }
 }
 
 pub fn prompt(id: &str) -> PromptRow {
@@ -51,7 +51,11 @@ pub fn close(id: &str, by: &str) -> Write {
 }
 
 pub fn event(conversation: &str, body: &str) -> Write {
-    Write::Event { conversation: ConversationId::new(conversation), principal: "ann".into(), at: 2, body: body.into() }
+    event_at(conversation, 2, body)
+}
+
+pub fn event_at(conversation: &str, at: i64, body: &str) -> Write {
+    Write::Event { conversation: ConversationId::new(conversation), principal: "ann".into(), at, body: body.into() }
 }
 
 pub fn audit(payload: &str) -> Write {

@@ -1,0 +1,4 @@
+CREATE TABLE marks (
+    name   TEXT   COLLATE "C" PRIMARY KEY,
+    number BIGINT NOT NULL
+);

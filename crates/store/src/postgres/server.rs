@@ -1,0 +1,142 @@
+//! Connects to the database, refuses one that this version must not touch, and applies migrations.
+
+use std::time::Duration;
+
+use deadpool_postgres::{ClientWrapper, Connect};
+use futures::future::BoxFuture;
+use tokio::task::JoinHandle;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Config, Error};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{address, wire};
+use crate::StoreError;
+use crate::sql::FORMAT;
+
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("../../migrations/postgres/0001_journal.sql"),
+    include_str!("../../migrations/postgres/0002_marks.sql"),
+];
+
+/// The advisory lock of whoever migrates.
+const MIGRATING: i64 = i64::from_be_bytes(*b"SaysoMig");
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A server that is silent for this long is taken to be gone.
+const SILENCE: Duration = Duration::from_secs(30);
+
+/// A process that is suspended in a transaction loses it, and with it the lock that the others wait for.
+///
+/// Every statement is written for one index. The planner is left no other way, since a plan that was made while a table
+/// was small is kept as it grows.
+const SESSION: &str = "
+    SET search_path = sayso; SET client_min_messages = warning; SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '10s';
+    SET plan_cache_mode = force_generic_plan; SET jit = off; SET max_parallel_workers_per_gather = 0;
+    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET random_page_cost = 1.1;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+#[derive(Clone)]
+pub struct Server {
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
+    /// Where it is, with no password.
+    pub place: String,
+}
+
+impl Server {
+    pub fn at(url: &str) -> Result<Self, StoreError> {
+        let (mut config, tls) = address::parse(url)?;
+        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
+        config.application_name(config.get_application_name().unwrap_or("sayso").to_owned());
+        config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
+        Ok(Self { place: address::place(&config), config, tls })
+    }
+
+    /// A connection of the caller's own. Dropping it closes it, which ends its transaction.
+    pub async fn session(&self) -> Result<ClientWrapper, StoreError> {
+        in_time(async {
+            let (client, task) = self.start().await.map_err(|error| self.unreachable(&error))?;
+            Ok(ClientWrapper::new(client, task))
+        })
+        .await
+    }
+
+    async fn start(&self) -> Result<(Client, JoinHandle<()>), Error> {
+        let (client, connection) = self.config.connect(self.tls.clone()).await?;
+        let task = tokio::spawn(async move { drop(connection.await) });
+        client.batch_execute(SESSION).await?;
+        Ok((client, task))
+    }
+
+    pub fn unreachable(&self, error: &Error) -> StoreError {
+        let advice = match error.code() {
+            Some(&SqlState::INVALID_CATALOG_NAME) => "; create it first",
+            Some(&SqlState::INVALID_PASSWORD) => "; check the URL, or `PGPASSWORD`",
+            _ => "",
+        };
+        StoreError::Unavailable(format!("PostgreSQL at {}: {}{advice}", self.place, wire::cause(error)))
+    }
+
+    /// A connection to a store that is in this version's format, which is made or migrated if need be.
+    pub async fn prepared(&self) -> Result<ClientWrapper, StoreError> {
+        let client = self.session().await?;
+        if self.format(&client).await? == Some(FORMAT) {
+            return Ok(client);
+        }
+        client.batch_execute(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATING})")).await?;
+        // Read again under the lock, in case another process has just done this.
+        let format = self.format(&client).await?;
+        let first = match format {
+            None => "CREATE SCHEMA sayso",
+            Some(0) => "",
+            Some(_) => "SELECT FROM store FOR UPDATE",
+        };
+        let migrations = MIGRATIONS.into_iter().skip(format.unwrap_or(0) as usize).collect::<Vec<_>>().join("\n");
+        let done =
+            client.batch_execute(&format!("{first}; {migrations}; UPDATE store SET format = {FORMAT}; COMMIT")).await;
+        done.map_err(|error| self.refuse(&format!("cannot be set up: {}", wire::cause(&error))))?;
+        Ok(client)
+    }
+
+    /// `None` if there is no schema, and 0 for an empty one.
+    async fn format(&self, client: &Client) -> Result<Option<u32>, StoreError> {
+        let sql = "WITH ours AS (SELECT oid FROM pg_namespace WHERE nspname = 'sayso')
+                   SELECT current_setting('server_encoding'), EXISTS (SELECT FROM ours),
+                          ARRAY (SELECT relname::text FROM pg_class WHERE relnamespace = (SELECT oid FROM ours))";
+        let found = client.query_one(sql, &[]).await?;
+        let (encoding, tables): (&str, Vec<&str>) = (found.try_get(0)?, found.try_get(2)?);
+        if !matches!(encoding, "UTF8" | "SQL_ASCII") {
+            return Err(self.refuse(&format!("has the encoding {encoding}; create one with `ENCODING UTF8`")));
+        }
+        if tables.is_empty() {
+            return Ok(found.try_get::<_, bool>(1)?.then_some(0));
+        }
+        if !tables.contains(&"store") {
+            return Err(self.refuse("has a schema `sayso` that is not a Sayso store; use another database"));
+        }
+        check_format(client.query_one("SELECT format FROM sayso.store", &[]).await?.try_get(0)?).map(Some)
+    }
+
+    pub fn refuse(&self, why: &str) -> StoreError {
+        StoreError::Refused(format!("the database at {} {why}", self.place))
+    }
+}
+
+impl Connect for Server {
+    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
+        Box::pin(self.start())
+    }
+}
+
+pub fn check_format(format: i64) -> Result<u32, StoreError> {
+    match u32::try_from(format).unwrap_or(u32::MAX) {
+        found if found > FORMAT => Err(StoreError::Newer { found, supported: FORMAT }),
+        found => Ok(found),
+    }
+}
+
+pub async fn in_time<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    let silent = |_| StoreError::Unavailable(format!("PostgreSQL did not answer for {} seconds", SILENCE.as_secs()));
+    tokio::time::timeout(SILENCE, work).await.map_err(silent)?
+}
