@@ -3,9 +3,9 @@
 use sayso_core::event::{Lane, Submission};
 use sayso_core::id::RunId;
 use sayso_core::prompt::PromptStatus;
-use sayso_core::show;
 use sayso_core::status::Status;
-use sayso_engine::{Error, PromptQuery, RunQuery, Start};
+use sayso_core::{diagnostic, json, show, text};
+use sayso_engine::{Engine, Error, PromptQuery, RunQuery, Start};
 use serde_json::Value;
 
 use crate::desk::{Facts, History, Offer};
@@ -33,13 +33,14 @@ At a plan: run, just answer it, cancel, edit, save. After an answer: plan it.
 
 impl Talk {
     pub async fn command(&mut self, submission: &Submission) -> Result<Handling, Error> {
-        let Some(line) = submission.message.strip_prefix('/') else { return Ok(Handling::NotMine) };
-        let (name, rest) = first_word(line);
+        let (first, rest) = first_word(&submission.message);
+        let first = text::folded(first);
+        let Some(name) = first.strip_prefix('/') else { return Ok(Handling::NotMine) };
         // "/etc/hosts" is a path.
         if name.is_empty() || !name.chars().all(char::is_alphabetic) {
             return Ok(Handling::NotMine);
         }
-        let said = match name.to_lowercase().as_str() {
+        let said = match name {
             "help" | "start" => Ok(HELP.into()),
             "workflows" => Ok(self.list_workflows().await),
             "tools" => Ok(self.list_tools().await),
@@ -66,7 +67,10 @@ impl Talk {
             "run" | "dry" => {
                 let (workspace, conversation) = (Some(self.workspace()), Some(self.conversation.clone()));
                 let start = async {
-                    let start = Start::new(engine.workflow(target).await?, inputs(more)?.unwrap_or_default());
+                    let start = Start::new(
+                        engine.workflow(&workflow_called(&engine, target)).await?,
+                        inputs(more)?.unwrap_or_default(),
+                    );
                     engine.start(&by, Start { workspace, conversation, dry: name == "dry", ..start }).await
                 };
                 self.drive(None, start).await?
@@ -84,7 +88,12 @@ impl Talk {
                 };
                 self.drive(None, engine.ask_again(&by, &id)).await?
             }
-            _ => return self.tell(format!("There is no command `/{name}`. `/help` lists them.")),
+            _ => {
+                let known = HELP.split_whitespace().filter_map(|word| word.strip_prefix('/'));
+                let near =
+                    diagnostic::nearest(name, known).map(|it| format!(" Did you mean `/{it}`?")).unwrap_or_default();
+                return self.tell(format!("There is no command `/{name}`.{near} `/help` lists them."));
+            }
         };
         self.after(run).await
     }
@@ -166,14 +175,16 @@ pub(crate) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim()))
 }
 
-/// Phones curl the quotes in typed JSON, so it is tried again with straight ones.
+/// The workflow that `typed` names, though a phone may have put a capital first.
+pub(crate) fn workflow_called(engine: &Engine, typed: &str) -> String {
+    let (names, folded) = (engine.workflow_names(), text::folded(typed));
+    let same = names.iter().find(|name| *name == typed).or(names.iter().find(|name| name.to_lowercase() == folded));
+    same.map_or(typed, String::as_str).into()
+}
+
 pub(crate) fn inputs(text: &str) -> Result<Option<Value>, Error> {
-    if text.is_empty() {
-        return Ok(None);
-    }
-    let read = serde_json::from_str(text)
-        .or_else(|error| serde_json::from_str(&text.replace(['“', '”'], "\"")).map_err(|_| error));
-    let wrong =
-        |error| Error::Invalid(format!("`{}` is not JSON such as {{\"to\": \"…\"}}: {error}", show::clip(text, 60)));
-    read.map(Some).map_err(wrong)
+    let wrong = |mistake| {
+        Error::Invalid(format!("`{}` is not JSON such as {{\"to\": \"…\"}}: {mistake}", show::clip(text, 60)))
+    };
+    (!text.is_empty()).then(|| json::typed(text).map_err(wrong)).transpose()
 }

@@ -7,7 +7,7 @@ use sayso_engine::{
     Batch, Error, Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Target, Version,
 };
 
-use crate::commands::{first_word, inputs};
+use crate::commands::{first_word, inputs, workflow_called};
 use crate::decide::unquoted;
 use crate::desk::Offer;
 use crate::offer::already_used;
@@ -64,10 +64,10 @@ impl Talk {
 
     /// `rest` is when to fire, and then any inputs as JSON.
     async fn add_schedule(&self, workflow: &str, rest: &str) -> Result<String, Error> {
-        let (when, input) = rest.split_at(rest.find('{').unwrap_or(rest.len()));
+        let (when, input) = rest.split_at(rest.find(['{', '｛']).unwrap_or(rest.len()));
         let timing =
             Timing::parse(&unquoted(when.trim()), Timestamp::now(), self.engine().zone()).map_err(Error::Invalid)?;
-        let new = NewSchedule::new(Target::Named(workflow.into()), timing);
+        let new = NewSchedule::new(Target::Named(workflow_called(self.engine(), workflow)), timing);
         self.make_schedule(NewSchedule {
             input: inputs(input)?.unwrap_or_default(),
             workspace: Some(self.workspace()),

@@ -52,7 +52,7 @@ impl Talk {
     /// The held calls, if there are some, each is final, and the rules let this person approve them all here.
     async fn final_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
         let Some(person) = self.by.person() else { return Ok(None) };
-        let (policy, catalog) = (self.engine().policy().await?, self.engine().catalog().await);
+        let (catalog, policy) = (self.engine().catalog().await, self.engine().policy().await?);
         let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()), BTreeMap::new());
         for step in offer.workflow.steps.iter() {
             let (tool, args) = match &step.action {

@@ -166,7 +166,7 @@ pub(crate) fn is_an_edit(words: &str, prompt: &Open) -> bool {
     let Open::Approval(approval) = prompt else { return false };
     let mut args = approval.args.as_object().into_iter().flatten();
     let orders = ["replace ", "change ", "swap "].iter().any(|verb| words.to_lowercase().starts_with(verb));
-    let is_json = serde_json::from_str::<serde_json::Map<_, _>>(words).is_ok();
+    let is_json = sayso_core::json::typed(words).is_ok_and(|it| it.is_object());
     let amends = |text: &str| sayso_agents::edit::amend(text, words).is_some();
     !approval.drafts.is_empty()
         && (orders

@@ -6,8 +6,8 @@ use jiff::{Timestamp, ZonedDateTime};
 use sayso_agents::clarify::{self, MOST_QUESTIONS};
 use sayso_agents::plan::{Gap, PlanRequest, Planner, Proposal};
 use sayso_core::event::{Lane, Submission};
-use sayso_core::schedule;
 use sayso_core::tool::Catalog;
+use sayso_core::{schedule, text};
 use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
 
@@ -52,7 +52,7 @@ impl Talk {
         let words = submission.message.as_str();
         if !submission.skip_plan
             && !submission.force_plan
-            && let Handling::Handled(lane) = self.manage_schedule(words).await?
+            && let Handling::Handled(lane) = self.manage_schedule(&text::sentence(words)).await?
         {
             self.remind(&waiting.open)?;
             return Ok(lane);
@@ -102,13 +102,14 @@ impl Talk {
 
     pub async fn work(&mut self, sentence: &str, waiting: &Waiting) -> Result<Planned, Error> {
         self.admit()?;
+        let words = text::sentence(sentence);
         let mut request = Request {
             sentence: sentence.into(),
-            words: sentence.into(),
+            words: words.clone(),
             workspace: self.workspace(),
             ..Request::default()
         };
-        if let Some(found) = schedule::find(sentence, Timestamp::now(), self.engine().zone()) {
+        if let Some(found) = schedule::find(&words, Timestamp::now(), self.engine().zone()) {
             let allowed = Error::unless_person(&self.by, "schedule work").and(found.timing.map_err(Error::Invalid));
             let Some(timing) = self.unless_refused(allowed)? else { return Ok(Planned::Said) };
             request = Request { words: found.rest, timing: Some(timing), assumptions: found.assumptions, ..request };
@@ -170,6 +171,7 @@ impl Talk {
         answer: &str,
         waiting: &Waiting,
     ) -> Result<Handling, Error> {
+        let answer = &text::sentence(answer);
         request.answers.push((gap.key.clone(), answer.into()));
         request.words = clarify::with_answer(&request.words, &gap.key, answer).unwrap_or(request.words);
         self.plan(request, waiting).await?;
@@ -212,6 +214,7 @@ impl Talk {
 
     /// The saved workflow that a sentence asks to run, now or on a schedule.
     pub fn named_workflow(&self, sentence: &str) -> Option<String> {
+        let sentence = &text::sentence(sentence);
         if !sentence.split_whitespace().any(is_a_start) {
             return None;
         }
@@ -221,7 +224,7 @@ impl Talk {
 
     /// "run backup", "please start the backup workflow".
     fn workflow_in(&self, words: &str) -> Option<String> {
-        let said = words.trim_end_matches(['.', '!']).to_lowercase();
+        let said = words.trim_matches(|c: char| ".!… ".contains(c) || text::is_emoji(c)).to_lowercase();
         let is_filler = |word: &&str| ["please", "the", "my", "workflow"].contains(word);
         let mut words: Vec<_> = said.split_whitespace().skip_while(is_filler).collect();
         if words.first().is_some_and(|word| is_a_start(word)) {

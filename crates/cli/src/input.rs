@@ -1,15 +1,17 @@
 //! Reads what people give on the command line: files, folders, JSON and lines of standard input.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use sayso_core::text;
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use sayso_core::{json, text};
 use serde_json::Value;
 
 /// Keeps a device or a mistaken path from filling the memory.
 const LARGEST_FILE: u64 = 64 << 20;
-const LONGEST_LINE: u64 = 4 << 20;
+const LONGEST_LINE: usize = 4 << 20;
 
 /// `path`, with a leading `~` that the shell left alone replaced by the user's folder.
 pub fn expand(path: &Path) -> PathBuf {
@@ -35,14 +37,14 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
-    serde_json::from_str(&read(path)?).with_context(|| format!("`{}` is not valid JSON", path.display()))
+    json::parse(&read(path)?).map_err(|mistake| anyhow!(mistake.render(&path.to_string_lossy())))
 }
 
 /// The value of `option`: a JSON object, or `@` and the file that holds one.
 pub fn object(option: &str, given: &str) -> Result<serde_json::Map<String, Value>> {
     let value = match given.strip_prefix('@') {
         Some(file) => read_json(Path::new(file))?,
-        None => serde_json::from_str(given).map_err(|error| anyhow!("`{option}` is not valid JSON: {error}"))?,
+        None => json::typed(given).map_err(|mistake| anyhow!("`{option}`, {mistake}"))?,
     };
     match value {
         Value::Object(fields) => Ok(fields),
@@ -65,36 +67,54 @@ pub fn workspace(path: &Path) -> Result<String> {
 /// One line of standard input, or why it cannot be read as text.
 pub type Line = Result<String, String>;
 
-/// The lines of standard input, each read only when it is asked for.
+/// The lines of standard input. It waits for no more input than the next line needs.
 pub struct Lines {
     source: Box<dyn BufRead + Send>,
-    started: bool,
+    /// `None` once the input has ended.
+    decoder: Option<Decoder>,
+    ready: VecDeque<Line>,
+    partial: Line,
+    after_return: bool,
 }
 
 impl Lines {
     pub fn of_stdin() -> Self {
-        Self { source: Box::new(io::BufReader::new(io::stdin())), started: false }
+        let (source, decoder) = (Box::new(io::BufReader::new(io::stdin())), Some(UTF_8.new_decoder()));
+        Self { source, decoder, ready: VecDeque::new(), partial: Ok(String::new()), after_return: false }
     }
 
     fn read(&mut self) -> Result<Option<Line>> {
-        if !std::mem::replace(&mut self.started, true) && matches!(self.source.fill_buf()?, [0xfe | 0xff, ..]) {
-            // UTF-16 cannot be split at newline bytes. It comes from a file, so reading it whole keeps nobody waiting.
-            let mut bytes = Vec::new();
-            self.source.by_ref().take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-            if bytes.len() as u64 > LARGEST_FILE {
-                bail!("it is UTF-16 and larger than {} MiB; save it as UTF-8", LARGEST_FILE >> 20);
+        while self.ready.is_empty()
+            && let Some(decoder) = &mut self.decoder
+        {
+            let bytes = self.source.fill_buf()?;
+            let (mut text, is_last) = (String::with_capacity(3 * bytes.len() + 16), bytes.is_empty());
+            let (outcome, length) = decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
+            let encoding = decoder.encoding().name();
+            self.source.consume(length);
+            text.chars().for_each(|c| self.push(c));
+            if let DecoderResult::Malformed(..) = outcome {
+                (self.partial, self.after_return) = (Err(format!("the line is not valid {encoding} text")), false);
             }
-            let bytes = text::decode(&bytes).map(String::into_bytes).unwrap_or(bytes);
-            self.source = Box::new(io::Cursor::new(bytes));
+            if is_last {
+                self.decoder = None;
+                self.ready.extend(Some(self.partial.clone()).filter(|line| line.as_deref() != Ok("")));
+            }
         }
-        let mut bytes = Vec::new();
-        let length = self.source.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? as u64;
-        if length == LONGEST_LINE && !bytes.ends_with(b"\n") {
-            self.source.skip_until(b'\n')?;
-            return Ok(Some(Err(format!("the line is longer than {} MiB", LONGEST_LINE >> 20))));
+        Ok(self.ready.pop_front())
+    }
+
+    fn push(&mut self, c: char) {
+        match (c, &mut self.partial) {
+            ('\n', _) if self.after_return => {}
+            ('\n' | '\r', line) => self.ready.push_back(std::mem::replace(line, Ok(String::new()))),
+            // Files that were joined have a mark at the start of each.
+            ('\u{feff}', Ok(line)) if line.is_empty() => {}
+            (_, Ok(line)) if line.len() < LONGEST_LINE => line.push(c),
+            (_, Ok(_)) => self.partial = Err(format!("the line is longer than {} MiB", LONGEST_LINE >> 20)),
+            (_, Err(_)) => {}
         }
-        let line = String::from_utf8(bytes).map_err(|_| "the line is not valid UTF-8 text".to_owned());
-        Ok((length > 0).then(|| line.map(|line| text::normalise(&line).trim_end_matches('\n').to_owned())))
+        self.after_return = c == '\r';
     }
 }
 

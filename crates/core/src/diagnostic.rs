@@ -19,6 +19,13 @@ pub struct Diagnostic {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
+impl Diagnostic {
+    pub fn render(&self, file_name: &str) -> String {
+        let help = self.help.as_ref().map(|help| format!("\n  help: {help}")).unwrap_or_default();
+        format!("{file_name}:{}:{}: {}{help}", self.line, self.column, self.message)
+    }
+}
+
 impl Diagnostics {
     pub fn iter(&self) -> std::slice::Iter<'_, Diagnostic> {
         self.0.iter()
@@ -26,11 +33,7 @@ impl Diagnostics {
 
     /// A `file:line:column: message` line for each mistake, with its help on an indented line below.
     pub fn render(&self, file_name: &str) -> String {
-        let render = |it: &Diagnostic| {
-            let help = it.help.as_ref().map(|help| format!("\n  help: {help}")).unwrap_or_default();
-            format!("{file_name}:{}:{}: {}{help}", it.line, it.column, it.message)
-        };
-        self.iter().map(render).collect::<Vec<_>>().join("\n")
+        self.iter().map(|it| it.render(file_name)).collect::<Vec<_>>().join("\n")
     }
 }
 

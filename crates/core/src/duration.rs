@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::text::{cited, folded};
+use crate::time::words::{self, Cursor};
 
 const DAY: i64 = 86_400_000;
 const LONGEST: i64 = 36_525 * DAY;
@@ -17,9 +18,26 @@ const UNITS: [(i64, &[&str]); 6] = [
     (1, &["millisecond", "milliseconds", "ms", "msec", "millis"]),
 ];
 
-/// Reads `7d`, `1h30m`, `1.5 Hours`, `2 hours and 5 minutes` or `PT90M`. A day is 24 hours.
+/// Reads `7d`, `1h30m`, `1.5 Hours`, `2 hours and 5 minutes`, `half an hour`, `01:30:00` or `PT90M`. A day is 24 hours.
 pub fn parse(text: &str) -> Result<SignedDuration, String> {
-    let plain = folded(text);
+    in_figures(text).or_else(|fault| {
+        let words = words::split(text);
+        let mut cursor = Cursor { words: &words, at: 0 };
+        let spelt = cursor.length().filter(|it| cursor.at == words.len() && it.as_millis() <= LONGEST.into());
+        spelt.map(|it| SignedDuration::from_millis(it.as_millis_f64().round() as i64)).ok_or(fault)
+    })
+}
+
+pub(crate) fn in_figures(text: &str) -> Result<SignedDuration, String> {
+    let plain = match folded(text).trim_end_matches('.').split(':').collect::<Vec<_>>()[..] {
+        [hours, minutes, seconds] if [minutes, seconds].iter().all(|it| it.len() == 2) => {
+            format!("{hours}h{minutes}m{seconds}s")
+        }
+        [first, second] if [first, second].iter().all(|it| it.parse::<u16>().is_ok()) => {
+            return Err(format!("{} is ambiguous; write `{first}h{second}m` or `{first}m{second}s`", cited(text)));
+        }
+        ref parts => parts.join(":"),
+    };
     let fault = |why: &str| format!("{} is not a duration: {why}", cited(text));
     let usual = || fault("write a number and a unit, such as `45s`, `1h30m` or `7 days`");
     let mut rest = match plain.strip_prefix('p') {
@@ -30,13 +48,17 @@ pub fn parse(text: &str) -> Result<SignedDuration, String> {
     if rest.starts_with('-') {
         return Err(fault("it is negative"));
     }
-    let mut total = 0.0;
+    let (mut total, mut last) = (0.0, None);
     loop {
-        let (number, after) = split_while(rest, |c| c.is_ascii_digit() || c == '.');
-        let number: f64 = number.parse().map_err(|_| usual())?;
+        let (digits, after) = split_while(rest, |c| c.is_ascii_digit() || c == '.' || c == ',');
+        if digits.split_once(',').is_some_and(|(_, group)| group.len() >= 3) {
+            return Err(fault("its comma may mark thousands or a fraction, so leave it out or write a point"));
+        }
+        let number: f64 = digits.replace(',', ".").parse().map_err(|_| usual())?;
         let (name, after) = split_while(after.trim_start(), char::is_alphabetic);
         total += match unit(name) {
             Some(unit) => number * unit.as_millis_f64(),
+            None if name.is_empty() && last == unit("h") && digits.len() == 2 && number < 60.0 => number * 60_000.0,
             None if name.is_empty() && number == 0.0 && total == 0.0 => 0.0,
             None if name.is_empty() && after.is_empty() => {
                 return Err(fault("add a unit, such as `s`, `m`, `h` or `d`"));
@@ -49,6 +71,7 @@ pub fn parse(text: &str) -> Result<SignedDuration, String> {
         if after.is_empty() {
             break;
         }
+        last = unit(name);
         rest = after.trim_start_matches([' ', ',']).trim_start_matches("and ");
     }
     if total > LONGEST as f64 {

@@ -13,6 +13,7 @@ pub mod event;
 pub mod expr;
 pub mod gate;
 pub mod id;
+pub mod json;
 pub mod permit;
 pub mod principal;
 pub mod prompt;

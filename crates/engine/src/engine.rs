@@ -176,7 +176,7 @@ impl Engine {
         work(Env {
             now: ids::now(),
             zone: &self.zone,
-            catalog: &self.toolbox.catalog(),
+            catalog: &policy.catalog,
             policy,
             last_call: &|requester, tool| self.standing.last_call(requester, tool),
             expire_after: self.config().expire_after,

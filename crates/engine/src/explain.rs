@@ -46,7 +46,7 @@ pub struct ChangedCall {
 impl Engine {
     pub async fn explain(&self, by: &Principal, caller: &str, tool: &str, args: &Value) -> Result<Explanation, Error> {
         Error::unless_person(by, "have the rules explained")?;
-        let (policy, catalog) = (self.policy().await?, self.catalog().await);
+        let (catalog, policy) = (self.catalog().await, self.policy().await?);
         let tool = catalog.get(tool).ok_or_else(|| Error::NotFound(catalog.explain_missing(tool)))?;
         let gate = policy.gate(caller, ids::now());
         let matching = gate.matching(&tool.name, Some(args)).map(|(number, rule)| (number, rule.to_string())).collect();
@@ -56,9 +56,13 @@ impl Engine {
     /// Judges the calls of the latest runs by the rules in force and by those of `changed`. Grants are left aside.
     pub async fn replay(&self, by: &Principal, changed: &Config) -> Result<Replay, Error> {
         Error::unless_owner(by, "test rules")?;
-        let only = |rules: &[gate::Rule]| Policy { rules: rules.to_vec(), ..Policy::default() };
-        let (old, new, catalog) = (only(&self.policy().await?.rules), only(&changed.rules), self.catalog().await);
-        let mut replay = Replay { warnings: gate::warnings(&new.rules), ..Replay::default() };
+        let (catalog, config) = (self.catalog().await, self.config());
+        let [(old, _), (new, mut warnings)] = [&*config, changed].map(|it| {
+            let (rules, warnings) = gate::fit(&it.rules, &catalog, it.servers.keys().map(String::as_str));
+            (Policy { rules, ..Policy::default() }, warnings)
+        });
+        warnings.extend(gate::warnings(&new.rules));
+        let mut replay = Replay { warnings, ..Replay::default() };
         let mut query = RunQuery { lookups: true, limit: Some(500), ..RunQuery::default() };
         for _ in 0..MOST_RUNS / 500 {
             let page = self.runs(by, query.clone()).await?;

@@ -80,7 +80,9 @@ impl Engine {
         self.reload().await;
         let current = || {
             let (config, kept) = (self.config(), self.standing.policy.lock());
-            kept.as_ref().filter(|(from, _)| Arc::ptr_eq(from, &config)).map(|(_, policy)| Arc::clone(policy))
+            let catalog = self.catalog_now();
+            let kept = kept.as_ref().filter(|(_, policy)| Arc::ptr_eq(&policy.catalog, &catalog));
+            kept.filter(|(from, _)| Arc::ptr_eq(from, &config)).map(|(_, policy)| Arc::clone(policy))
         };
         if let Some(policy) = current() {
             return Ok(policy);
@@ -92,7 +94,9 @@ impl Engine {
         let (config, (grants, pause, last_calls)) =
             (self.config(), tokio::try_join!(self.documents::<Grant>(), self.paused(), self.documents::<LastCall>())?);
         let grants = grants.into_iter().map(|it| it.value).collect();
-        let policy = Arc::new(Policy { rules: config.rules.clone(), grants, paused: pause.is_some() });
+        let catalog = self.catalog_now();
+        let (rules, _) = gate::fit(&config.rules, &catalog, config.servers.keys().map(String::as_str));
+        let policy = Arc::new(Policy { rules, grants, paused: pause.is_some(), catalog });
         self.standing.last_calls.lock().extend(last_calls.into_iter().map(|it| (it.key, it.value.0)));
         *self.standing.policy.lock() = Some((config, Arc::clone(&policy)));
         Ok(policy)
@@ -109,7 +113,9 @@ impl Engine {
     pub async fn warnings(&self) -> Result<Vec<String>, Error> {
         let (policy, config) = (self.policy().await?, self.config());
         let mut warnings = gate::warnings(&policy.rules);
-        warnings.extend(gate::misnamed(&policy.rules, &self.catalog_now(), config.servers.keys().map(String::as_str)));
+        warnings.extend(gate::fit(&config.rules, &policy.catalog, config.servers.keys().map(String::as_str)).1);
+        let callers = self.name_holders().await?;
+        warnings.extend(gate::miscalled(&config.rules, &callers.iter().map(|it| it.0.as_str()).collect::<Vec<_>>()));
         warnings.extend(self.settings.fault().map(|fault| format!("the last edit is not in force: {fault}")));
         Ok(warnings)
     }

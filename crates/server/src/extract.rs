@@ -8,8 +8,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use futures::StreamExt;
 use sayso_core::principal::Principal;
-use sayso_core::{diagnostic, show};
+use sayso_core::{diagnostic, json, show};
 use serde::de::DeserializeOwned;
+use serde_json::error::Category;
 
 use crate::problem::{Problem, Result};
 
@@ -67,7 +68,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         axum::extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|why| {
-            let cause = std::error::Error::source(&why).map_or_else(|| why.body_text(), ToString::to_string);
+            let cause = std::error::Error::source(&why).map_or_else(|| why.body_text(), json::advised);
             Problem::new(StatusCode::BAD_REQUEST, format!("the query is wrong: {cause}"))
         })
     }
@@ -115,13 +116,15 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let Bytes(bytes) = Bytes::from_request(request, state).await?;
-        let json = match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_end() {
-            [] => b"{}",
-            json if json.trim_ascii_start().starts_with(b"{") => json,
+        let text = sayso_core::text::decode(&bytes);
+        let text = text.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("in the body, {why}")))?;
+        let source = match text.trim_end() {
+            "" => "{}",
+            source if source.trim_start().starts_with('{') => source,
             _ => return Err(Problem::new(StatusCode::BAD_REQUEST, "the body is not a JSON object")),
         };
-        serde_json::from_slice(json).map(Self).map_err(|why| match why.classify() {
-            serde_json::error::Category::Data => Problem::invalid(format!("the body does not fit this route: {why}")),
+        json::strict(source).map(Self).map_err(|why| match why.classify() {
+            Category::Data => Problem::invalid(format!("the body does not fit this route: {}", json::advised(why))),
             _ => Problem::new(StatusCode::BAD_REQUEST, format!("the body is not valid JSON: {why}")),
         })
     }

@@ -29,7 +29,7 @@ pub struct Report {
 /// Scores `jsonl`, which has `{"text", "claim", "ran"?: [{"tool", "succeeded"}]}` on each line.
 pub fn score(jsonl: &str) -> Result<Report, String> {
     let mut report = Report::default();
-    for (_, Row { text, claim, ran }) in rows(jsonl, r#"{"text", "claim"}"#)? {
+    for (_, Row { text, claim, ran }) in rows(jsonl, r#"{"text", "claim"}"#, &["text", "claim", "ran"])? {
         let (count, errors) = if claim {
             (&mut report.claims, &mut report.misses)
         } else {

@@ -67,7 +67,7 @@ pub struct Report {
 
 /// Scores `jsonl`, which has `{"text", "tools", "ask", "missing"?}` on each line.
 pub async fn score(models: &Models, jsonl: &str) -> Result<Report, String> {
-    let rows = rows::<Row>(jsonl, r#"{"text", "tools", "ask"}"#)?;
+    let rows = rows::<Row>(jsonl, r#"{"text", "tools", "ask"}"#, &["text", "tools", "ask", "missing"])?;
     // All are read before the first call, which may cost money.
     let tools = rows.iter().map(|(line, row)| row.request.tools().map_err(|why| format!("line {line}: {why}")));
     let tools = tools.collect::<Result<Vec<_>, _>>()?;

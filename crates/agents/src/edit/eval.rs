@@ -75,7 +75,8 @@ impl Share {
 
 /// Scores `jsonl`, which has `{"text", "instructions"?, "keep"?, "drop"?, "unwanted"?}` on each line.
 pub async fn score(models: &Models, jsonl: &str) -> Result<Report, String> {
-    let rows = rows::<Row>(jsonl, r#"{"text", "keep", "drop"}"#)?;
+    let rows =
+        rows::<Row>(jsonl, r#"{"text", "keep", "drop"}"#, &["text", "instructions", "keep", "drop", "unwanted"])?;
     let mut report = Report { model: models.describe(ROLE), dictations: rows.len(), ..Report::default() };
     let (cx, mut times) = (Cx::default(), Vec::new());
     for (line, row) in rows {

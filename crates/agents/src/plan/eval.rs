@@ -38,6 +38,7 @@ enum Outcome {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Wanted {
     /// A tool's name or `prompt`, with `|` between alternatives.
     tool: String,
@@ -83,7 +84,8 @@ pub struct Miss {
 
 /// Scores `jsonl`, which has `{"text", "steps"}` or `{"text", "outcome"}` on each line.
 pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, jsonl: &str) -> Result<Report, String> {
-    let rows = rows::<Row>(jsonl, r#"{"text", "steps"} or {"text", "outcome"}"#)?;
+    let rows =
+        rows::<Row>(jsonl, r#"{"text", "steps"} or {"text", "outcome"}"#, &["text", "steps", "outcome", "left_out"])?;
     for (line, row) in &rows {
         let mut tools = row.steps.iter().flat_map(|step| step.tool.split('|'));
         if let Some(tool) = tools.find(|tool| *tool != "prompt" && catalog.get(tool).is_none()) {
@@ -92,9 +94,9 @@ pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, j
     }
     let (cx, facts, mut times, mut misses) = (Cx::default(), BTreeMap::new(), Vec::new(), Vec::new());
     for (_, row) in &rows {
-        let now = jiff::ZonedDateTime::now();
+        let (now, words) = (jiff::ZonedDateTime::now(), sayso_core::text::sentence(&row.text));
         let request = PlanRequest {
-            words: &row.text,
+            words: &words,
             catalog,
             workspace,
             now,

@@ -100,7 +100,7 @@ impl Planner {
         if let Some(revised) = revise::in_place(plan, words, request, &profiles).filter(is_sound) {
             return Some(revised);
         }
-        for sentence in revise::sentences(plan, words, &profiles) {
+        for sentence in revise::sentences(plan, &sayso_core::text::sentence(words), &profiles) {
             let reworded = PlanRequest { words: &sentence, ..request.clone() };
             if let Proposal::Plan(revised) = self.plan(&reworded, cx).await
                 && revised.left_out.len() <= plan.left_out.len()

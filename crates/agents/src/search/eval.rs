@@ -39,7 +39,7 @@ pub struct Miss {
 
 /// Scores `jsonl`, which has `{"text", "tool"}` on each line. Call [`ToolSearch::warm`] first.
 pub async fn score(search: &ToolSearch, catalog: &Arc<Catalog>, jsonl: &str) -> Result<Report, String> {
-    let rows = rows::<Row>(jsonl, r#"{"text", "tool"}"#)?;
+    let rows = rows::<Row>(jsonl, r#"{"text", "tool"}"#, &["text", "tool"])?;
     if let Some((line, row)) = rows.iter().find(|(_, row)| catalog.get(&row.tool).is_none()) {
         return Err(format!("line {line}: the catalog has no tool called `{}`", row.tool));
     }
@@ -64,9 +64,9 @@ pub async fn score(search: &ToolSearch, catalog: &Arc<Catalog>, jsonl: &str) -> 
 }
 
 /// The rows of a labelled file, each with its line number. `shape` says what a row looks like.
-pub(crate) fn rows<T: DeserializeOwned>(jsonl: &str, shape: &str) -> Result<Vec<(usize, T)>, String> {
+pub(crate) fn rows<T: DeserializeOwned>(jsonl: &str, shape: &str, keys: &[&str]) -> Result<Vec<(usize, T)>, String> {
     let lines = (1..).zip(jsonl.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
-    let row = |(number, line)| match serde_json::from_str(line) {
+    let row = |(number, line)| match sayso_core::json::row(line, keys) {
         Ok(row) => Ok((number, row)),
         Err(error) => Err(format!("line {number} is not {shape}: {error}")),
     };

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use sayso_core::json;
 use sayso_core::tool::{Catalog, Impact, Tool};
 use serde_json::{Value, json};
 
@@ -14,6 +15,9 @@ pub fn catalog_from_mcp(listing: &Value) -> Result<Catalog, String> {
     let entries = entries.ok_or("the catalog has no `tools` list: give the result of MCP's `tools/list`")?;
     let mut names = HashSet::new();
     let tool = |(place, entry): (usize, &Value)| {
+        let spelling =
+            json::check_spelling(entry, &["name", "description", "inputSchema", "outputSchema", "annotations"]);
+        spelling.map_err(|why| format!("in tool {} of the catalog, {why}", place + 1))?;
         let name = entry["name"].as_str().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| format!("tool {} of the catalog has no `name`", place + 1))?;
         if !names.insert(name.to_owned()) {

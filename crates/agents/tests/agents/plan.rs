@@ -345,3 +345,40 @@ async fn words_about_a_file_that_were_not_read_are_not_blamed_on_a_missing_tool(
     let told = format!("{:?}", propose(&request("lösche a.txt")).await);
     assert!(told.contains("no step was found for these words"), "{told}");
 }
+
+#[tokio::test]
+async fn an_emoji_or_a_full_stop_is_content_only_where_content_is_expected() {
+    for words in ["👋 delete a.txt", "delete a.txt🙏🏽", "delete a.txt ❤️ thanks", "delete a.txt…"] {
+        assert_eq!(calls(&plan(words).await), json!([["files.delete", {"path": "a.txt"}]]), "{words}");
+    }
+    for (words, command) in
+        [("ls -la 🙏", "ls -la"), ("Npm install.", "npm install"), ("git add .", "git add ."), ("cd ..", "cd ..")]
+    {
+        assert_eq!(calls(&plan(words).await), json!([["shell.run", {"command": command}]]));
+    }
+    assert_eq!(calls(&plan("write 🎉 to 🎉.txt").await), json!([["files.write", {"path": "🎉.txt", "content": "🎉"}]]));
+    assert_eq!(calls(&plan("remind me to buy milk 🥛").await)[0][1]["text"], "Reminder: buy milk 🥛");
+}
+
+#[tokio::test]
+async fn a_value_after_no_wait_takes_the_place_of_its_like() {
+    for (words, from, to) in [
+        ("move a.txt to old/, no wait, b.txt", "b.txt", "old/"),
+        ("move a.txt to old/, no wait, to new/", "a.txt", "new/"),
+        ("rename a.txt to b.txt, no wait, I mean c.txt", "a.txt", "c.txt"),
+    ] {
+        assert_eq!(calls(&plan(words).await), json!([["files.move", {"from": from, "to": to}]]), "{words}");
+    }
+}
+
+#[tokio::test]
+async fn the_names_of_new_files_are_read_whole_and_no_further() {
+    for (words, paths) in [
+        ("create three files x, y and z", json!(["x", "y", "z"])),
+        ("make 2 empty files called a.md and b in docs", json!(["docs/a.md", "docs/b"])),
+        ("create a file called my notes.txt", json!(["my notes.txt"])),
+        ("create a file called notes from a.txt", json!(["a.txt", "notes"])),
+    ] {
+        assert_eq!(plan(words).await.steps().iter().map(|it| it["args"]["path"].clone()).collect::<Value>(), paths);
+    }
+}

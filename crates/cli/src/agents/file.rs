@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use jsonc_parser::ParseOptions;
+use sayso_core::json;
 use serde_json::{Map, Value};
 
 use crate::input;
@@ -21,14 +21,10 @@ pub struct Section {
 
 /// The lists in `file` that have any servers.
 pub fn sections(file: &Path) -> Result<Vec<Section>> {
-    let text = input::read(file)?;
-    // Where a comma is missing, what was meant is a guess.
-    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-    let root: Value = jsonc_parser::parse_to_serde_value(&text, &options).map_err(|error| {
-        let (line, column) = (error.line_display(), error.column_display());
-        anyhow!("{}:{line}:{column}: this is not valid JSON: {}", file.display(), error.kind())
-    })?;
-
+    let root = input::read_json(file)?;
+    if root.get("projects").is_none() {
+        json::check_spelling(&root, &["mcpServers", "servers"]).map_err(|why| anyhow!("{}: {why}", file.display()))?;
+    }
     let project = project_of(file);
     let lists: [&[&str]; 3] = [&["mcpServers"], &["servers"], &["mcp", "servers"]];
     let mut places: Vec<_> = lists.map(|keys| (keys.to_vec(), project.clone())).into();

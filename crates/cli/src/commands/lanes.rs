@@ -37,7 +37,7 @@ pub struct Example {
 /// The examples of a file that has `{"text", "lane"}` on each line.
 pub fn examples(jsonl: &str) -> Result<Vec<Example>> {
     let example = |line: &str| -> Result<Example> {
-        let example: Example = serde_json::from_str(line)?;
+        let example: Example = sayso_core::json::row(line, &["text", "lane"]).map_err(anyhow::Error::msg)?;
         example.lane.parse::<Lane>()?;
         Ok(example)
     };

@@ -61,7 +61,7 @@ impl Named {
 fn typed(text: &str, schema: &Value) -> Value {
     let lists = |key: &str, item: &str| schema[key].as_array().is_some_and(|items| items.iter().any(|it| it == item));
     let takes_text = schema["type"] == "string" || lists("type", "string") || lists("enum", text);
-    serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
+    sayso_core::json::strict(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
 }
 
 pub async fn list(cx: &Context) -> Result<Printout> {

@@ -117,7 +117,8 @@ fn the_projects_of_claude_code_keep_their_own_servers() {
 fn a_file_with_nothing_to_import_changes_nothing() {
     let sayso = sayso();
     for (content, wanted) in [
-        ("", "lists no servers"),
+        ("", "it is empty"),
+        ("{}", "lists no servers"),
         ("{\n  \"mcpServers\": {\"a\": }\n}", "mcp.json:2:"),
         (r#"{"servers": ["a"]}"#, "must be an object"),
         (r#"{"servers": {"a": {"url": "example.com"}}}"#, "`https://`"),

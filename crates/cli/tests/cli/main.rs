@@ -15,6 +15,7 @@ mod gateway;
 mod http;
 mod import;
 mod init;
+mod inputs;
 mod language;
 mod login;
 mod manners;

@@ -34,15 +34,7 @@ impl Reader<'_> {
         let caller = fields
             .get("caller")
             .and_then(|it| self.report.parsed(it, |glob| Pattern::new(one_glob(glob, "caller", "{ann,bo}")?)));
-        let until = fields.get("until").and_then(|it| {
-            let exact = |text: &str| {
-                time::exact(text, &self.zone).or_else(|| time::exact(&format!("{text}T00:00"), &self.zone))
-            };
-            let wrong = |text| format!("{} is not a date such as 2027-03-01 or 2027-03-01T18:00", cited(text));
-            let text = self.report.text(it)?;
-            let until = exact(text.trim()).ok_or_else(|| wrong(text));
-            self.report.ok(it.value.place, until)
-        });
+        let until = fields.get("until").and_then(|it| self.report.parsed(it, |text| time::dated(text, &self.zone)));
         let tool =
             self.report.required(fields, "tool", "this rule", "add a name or a glob; `tool = \"*\"` is every tool")?;
         let mut rule = self.report.parsed(tool, |glob| {

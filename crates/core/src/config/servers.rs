@@ -75,11 +75,19 @@ impl Reader<'_> {
             return Some(Transport::Http { headers: self.pairs(fields, "headers"), url: self.url(given)? });
         }
         Some(Transport::Stdio {
-            args: self.strings(fields, "args").iter().map(|arg| self.expand(arg)).collect(),
-            env: self.pairs(fields, "env"),
+            args: self.strings(fields, "args").iter().map(|arg| self.argument(arg)).collect(),
+            env: self.pairs(fields, "env").into_iter().map(|(name, value)| (name, self.expand(&value))).collect(),
             cwd: fields.get("cwd").and_then(|it| self.path(it)),
             command: self.report.text(given).map(|command| self.expand(command.trim()))?,
         })
+    }
+
+    /// No shell stands between the file and the server, so the `~` of `--root=~/notes` is expanded here too.
+    fn argument(&self, argument: &str) -> String {
+        match argument.split_once('=').filter(|(option, _)| option.starts_with('-') && !option.contains(' ')) {
+            Some((option, value)) => format!("{option}={}", self.expand(value)),
+            None => self.expand(argument),
+        }
     }
 
     pub fn strings(&mut self, fields: Fields, key: &str) -> Vec<String> {

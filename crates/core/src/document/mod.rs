@@ -16,7 +16,7 @@ pub use write::to_yaml;
 pub(crate) const MOST_BYTES: usize = 8 << 20;
 
 /// Advice for what copying from a web page leaves in `source`, if it has a syntax error.
-fn pasting_advice(source: &str, place: Place) -> Option<String> {
+pub(crate) fn pasting_advice(source: &str, place: Place) -> Option<String> {
     if source.trim_start().starts_with("```") {
         return Some("remove the lines of backticks around the text".into());
     }

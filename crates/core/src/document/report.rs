@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Entry, Kind, Node, Place, scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::duration;
-use crate::text::cited;
+use crate::text::{cited, folded};
 
 /// Past this many, more mistakes help nobody.
 const MOST_MISTAKES: usize = 100;
@@ -152,7 +152,7 @@ impl Report {
     /// One of some words, in any letter case.
     pub fn choice<T: Copy>(&mut self, entry: &Entry, choices: &[(&str, T)]) -> Option<T> {
         let word = self.text(entry)?.trim();
-        let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+        let choice = choices.iter().find(|(name, _)| *name == folded(word));
         if choice.is_none() {
             let message = format!("{} cannot be {}", cited(&entry.key), cited(word));
             self.unknown(entry.value.place, message, word, choices.iter().map(|(name, _)| *name));

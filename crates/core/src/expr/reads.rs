@@ -93,7 +93,16 @@ fn visit(node: &mut IdedExpr, bound: &mut Vec<String>, reads: &mut Reads) -> Res
             bound.truncate(outer);
             return Ok(());
         }
-        Node::Call(call) => check_function(call)?,
+        Node::Call(call) => {
+            check_function(call)?;
+            if let (operators::IN, [key, map]) = (call.func_name.as_str(), call.args.as_slice())
+                && let (Node::Literal(LiteralValue::String(key)), Node::Ident(name)) = (&key.expr, &map.expr)
+                && name == "args"
+                && !bound.contains(name)
+            {
+                reads.note(name, Some(key.inner()))?;
+            }
+        }
         Node::Struct(it) => return Err(format!("there is no type called {}", cited(&it.type_name))),
         _ => {}
     }

@@ -2,6 +2,9 @@
 
 mod grant;
 mod rule;
+mod slips;
+
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -9,7 +12,7 @@ use serde_json::Value;
 
 pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
-use crate::diagnostic::suggest;
+pub use self::slips::{fit, miscalled};
 use crate::principal::Person;
 use crate::tool::{Catalog, Impact, Tool};
 
@@ -53,6 +56,8 @@ pub struct Policy {
     pub grants: Vec<Grant>,
     /// No call with effects starts.
     pub paused: bool,
+    /// The tools that the rules were [fitted](fit) to.
+    pub catalog: Arc<Catalog>,
 }
 
 impl Policy {
@@ -174,24 +179,4 @@ pub fn warnings(rules: &[Rule]) -> Vec<String> {
         Some(format!("rule {number} ({allow}) is hidden by rule {other} ({strict}), since the strictest match wins"))
     };
     allows.filter_map(warning).collect()
-}
-
-/// A warning for each rule that names no tool, since a mistyped deny stops nothing. A server that has listed no tools
-/// yet, or a kind of built-in that is not set up, may still bring the one that is meant.
-pub fn misnamed<'a>(rules: &[Rule], catalog: &Catalog, servers: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let names: Vec<_> = catalog.tools().map(|tool| tool.name.as_str()).collect();
-    let prefixes: Vec<_> = servers.chain(["email", "web"]).map(|name| format!("{name}.")).collect();
-    let may_name = |rule: &Rule, prefix: &String| {
-        let literal = rule.pattern().split(['*', '?', '[', '{']).next().unwrap_or_default();
-        let is_unlisted = prefix == "web." || !names.iter().any(|name| name.starts_with(prefix));
-        Tool::READS.iter().any(|read| rule.names(&format!("{prefix}{read}")))
-            || (is_unlisted && (prefix.starts_with(literal) || literal.starts_with(prefix)))
-    };
-    let is_idle =
-        |rule: &Rule| !names.iter().any(|name| rule.names(name)) && !prefixes.iter().any(|it| may_name(rule, it));
-    let warning = |(number, rule): (usize, &Rule)| {
-        let help = suggest(rule.pattern(), names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
-        format!("rule {number} ({rule}) names no tool, so it does nothing; {help}")
-    };
-    (1..).zip(rules).filter(|(_, rule)| is_idle(rule)).map(warning).collect()
 }

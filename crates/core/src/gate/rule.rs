@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::Verdict;
+use super::slips::Slips;
 use crate::duration;
 use crate::expr::Expr;
 use crate::principal::{Person, Surface};
@@ -48,6 +49,7 @@ pub struct Rule {
     pub terms: Terms,
     /// Calls that it is meant for.
     pub examples: Vec<Example>,
+    pub(super) slips: Slips,
 }
 
 /// A call that a rule is checked against when it is read.
@@ -93,7 +95,17 @@ impl Terms {
 impl Rule {
     pub fn new(tool: &str, when: Option<Expr>, verdict: Verdict, reason: Option<String>) -> Result<Self, String> {
         let (tool, terms) = (Pattern::new(tool)?, Terms::default());
-        Ok(Self { tool, caller: None, when, until: None, verdict, reason, terms, examples: Vec::new() })
+        Ok(Self {
+            tool,
+            caller: None,
+            when,
+            until: None,
+            verdict,
+            reason,
+            terms,
+            examples: Vec::new(),
+            slips: Slips::default(),
+        })
     }
 
     pub fn pattern(&self) -> &str {
@@ -101,7 +113,7 @@ impl Rule {
     }
 
     pub fn names(&self, tool: &str) -> bool {
-        self.tool.matches(tool)
+        self.tool.matches(tool) || self.slips.tools.contains(tool)
     }
 
     /// `args` is `None` while the arguments are not known yet.
@@ -109,15 +121,19 @@ impl Rule {
         self.names(tool)
             && self.caller.as_ref().is_none_or(|it| it.matches(caller))
             && self.when.as_ref().is_none_or(|when| {
+                let args = args.filter(|_| self.slips.argument.is_none());
                 let held = args.and_then(|args| when.holds(&json!({ "tool": tool, "args": args })).ok());
                 held.unwrap_or(self.verdict != Verdict::Allow)
             })
     }
 
     pub fn why(&self) -> String {
-        self.reason
-            .clone()
-            .unwrap_or_else(|| format!("the rule for `{}` says {}", self.pattern(), self.verdict.as_str()))
+        let usual = || format!("the rule for `{}` says {}", self.pattern(), self.verdict.as_str());
+        let why = self.reason.clone().unwrap_or_else(usual);
+        match self.slips.argument.is_some() || !self.slips.tools.is_empty() {
+            true => format!("{why} (the rule seems mistyped: see `sayso doctor`)"),
+            false => why,
+        }
     }
 
     /// Whether this rule overrules `allow` for every call, or for one of the calls that it gives as examples.

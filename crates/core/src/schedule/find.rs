@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::context::Context;
 use super::{Timing, build, change, cron};
-use crate::text::folded;
+use crate::text::{folded, is_emoji};
 use crate::time::phrase::{Period, Phrase};
 use crate::time::words::{self, Cursor, QUOTATION, Word, among};
 
@@ -148,6 +148,8 @@ fn without(sentence: &str, words: &[Word], places: &[Range<usize>]) -> String {
     pieces.push(sentence.get(from..).unwrap_or_default());
     let mut rest = String::new();
     for piece in pieces {
+        // An emoji that touches the time, or opens the sentence, decorates it.
+        let piece = piece.trim_start_matches(is_emoji);
         rest.truncate(rest.trim_end_matches(is_filler).len());
         let piece = match rest.is_empty() {
             true => piece.trim_start_matches(is_filler).trim_start_matches("- ").trim_start_matches(". "),

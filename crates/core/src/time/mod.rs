@@ -14,15 +14,30 @@ pub use zone::zone;
 
 use crate::duration;
 use crate::text::{cited, folded};
+use calendar::Day;
 use phrase::Phrase;
 
 /// The moment that `text` names: a duration from `now`, an RFC 3339 time, a date and time in `zone`, or words such as
 /// `5pm` and `tomorrow 9am`. A time of day alone is the next one; a date alone is its start. It may have passed.
 pub fn moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
     let plain = folded(text);
-    let plain = plain.strip_prefix("until ").or(plain.strip_prefix("for ")).unwrap_or(&plain);
-    if let Ok(length) = duration::parse(plain) {
-        return now.checked_add(length).map_err(|_| format!("{} is too far away", cited(text)));
+    let (until, length) = (plain.strip_prefix("until "), plain.strip_prefix("for "));
+    let plain = until.or(length).unwrap_or(&plain);
+    let after = |length| now.checked_add(length).map_err(|_| format!("{} is too far away", cited(text)));
+    let is_clock =
+        |(hour, minute): (&str, &str)| hour.parse::<u8>().is_ok_and(|it| it < 24) && minute.parse::<u8>().is_ok();
+    match duration::parse(plain) {
+        read if length.is_some() => return after(read?),
+        Ok(_) if plain.contains(':') => {}
+        Ok(_) if until.is_some() && Phrase::whole(plain).is_some() => {}
+        Ok(_) if plain.split_once('h').is_some_and(is_clock) => {
+            return Err(format!(
+                "{} may be a duration or a time of day; write `for` or `until` before it",
+                cited(text)
+            ));
+        }
+        Ok(length) => return after(length),
+        Err(_) => {}
     }
     if let Some(exact) = exact(plain, zone) {
         return Ok(exact);
@@ -36,8 +51,19 @@ pub fn moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, 
     phrase.moment(&now, jiff::civil::Time::midnight(), &mut Vec::new())
 }
 
+/// The moment that `text` names whenever it is read: a date with its year, and perhaps a time. A date alone is its start.
+pub(crate) fn dated(text: &str, zone: &TimeZone) -> Result<Timestamp, String> {
+    let plain = folded(text);
+    let has_year = |it: &Phrase| matches!(it.day, Some(Day::Date { year: Some(_), .. } | Day::Either { .. }));
+    if exact(&plain, zone).is_none() && !Phrase::whole(&plain).is_some_and(|it| has_year(&it)) {
+        return Err(format!("{} is not a date such as 2027-03-01 or 2027-03-01T18:00", cited(text)));
+    }
+    moment(text, Timestamp::UNIX_EPOCH, zone)
+}
+
 /// A time in ISO 8601 that has a time of day, with or without an offset.
 pub(crate) fn exact(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    let text = &text.replace(" +", "+").replace(" -", "-");
     let local = || zone.to_timestamp(text.parse().ok()?).ok();
     let zoned = || text.parse::<ZonedDateTime>().ok().map(|it| it.timestamp());
     text.contains(':').then(|| text.parse().ok().or_else(zoned).or_else(local))?

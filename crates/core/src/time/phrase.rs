@@ -143,6 +143,10 @@ impl Phrase {
             }
             None => (cursor.skip("on"), Day::read(cursor)?).1,
         };
+        if let Day::Either { .. } = day {
+            (self.day, self.fault) = (Some(day), day.resolve(Date::ZERO, |_| true).err());
+            return Some(());
+        }
         // "every morning tomorrow" is no phrase, but "every year on 1 March" is.
         (!self.repeats() || matches!(day, Day::Date { year: None, .. })).then(|| self.day = Some(day))
     }

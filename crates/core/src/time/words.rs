@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::calendar::weekday;
 use crate::duration;
-use crate::text::plain;
+use crate::text::{is_emoji, is_invisible, plain};
 
 /// Stands for a whole quotation, whose words are never read.
 pub(crate) const QUOTATION: &str = "\"";
@@ -30,6 +30,7 @@ pub(crate) fn among(word: &str, list: &str) -> bool {
 }
 
 pub(crate) fn split(sentence: &str) -> Vec<Word> {
+    let plain = |c| if is_emoji(c) || is_invisible(c) { ' ' } else { plain(c) };
     let (offsets, chars): (Vec<usize>, Vec<char>) = sentence.char_indices().map(|(at, c)| (at, plain(c))).unzip();
     let (mut words, mut at, mut unclosed) = (Vec::new(), 0, Vec::new());
     let mut push = |text: String, part: Range<usize>| {
@@ -183,7 +184,7 @@ impl<'a> Cursor<'a> {
             return Some(SignedDuration::from_mins(15));
         }
         if let Some(joined) =
-            self.word(|word| duration::parse(word).ok().filter(|_| word.ends_with(char::is_alphabetic)))
+            self.word(|word| duration::in_figures(word).ok().filter(|_| word.ends_with(char::is_alphabetic)))
         {
             return Some(joined);
         }

@@ -26,6 +26,9 @@ const ALIASES: [(&str, &[&str]); 13] = [
 /// Reads `Europe/Berlin`, `berlin`, `New York`, `CET`, `UTC` or `UTC+5:30`, in any letter case.
 pub fn zone(name: &str) -> Result<TimeZone, String> {
     known_zone(name).ok_or_else(|| {
+        if folded(name) == "ist" {
+            return "`IST` is ambiguous; write `Asia/Kolkata`, `Europe/Dublin` or `Asia/Jerusalem`".into();
+        }
         let names: Vec<String> = tz::db().available().map(|name| name.to_string()).collect();
         // An abbreviation that is one letter off is another part of the world.
         let help = match nearest(name, names.iter().map(String::as_str).filter(|name| name.contains('/'))) {
@@ -41,7 +44,8 @@ pub(crate) fn known_zone(name: &str) -> Option<TimeZone> {
     if let Some(offset) = offset(&name) {
         return Some(TimeZone::fixed(offset));
     }
-    let name = name.replace(' ', "_");
+    let place = [" time", " standard", " daylight", " summer"].iter().fold(&*name, |it, end| it.trim_end_matches(end));
+    let name = place.replace(' ', "_");
     let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&name.as_str()));
     let found = TimeZone::get(alias.map_or(&name, |(zone, _)| zone)).ok().or_else(|| {
         let in_city = |zone: &String| zone.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(&name));

@@ -5,4 +5,5 @@ mod properties;
 mod run;
 mod schedules;
 mod table;
+mod typing;
 mod workflows;

@@ -58,7 +58,7 @@ pub struct ToolInfo {
 }
 
 pub async fn tools(State(api): State<Api>, caller: Caller) -> Result<Json<Tools>> {
-    let (policy, catalog) = (api.engine.policy().await?, api.engine.catalog().await);
+    let (catalog, policy) = (api.engine.catalog().await, api.engine.policy().await?);
     let gate = policy.gate(&caller.principal.name, jiff::Timestamp::now());
     let info = |tool: &Tool| ToolInfo {
         name: tool.name.clone(),

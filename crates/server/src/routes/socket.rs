@@ -15,6 +15,7 @@ use sayso_chat::{Chat, TurnOptions};
 use sayso_core::event::{Body, Submission};
 use sayso_core::id::ConversationId;
 use sayso_core::principal::Principal;
+use sayso_core::{json, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -117,7 +118,8 @@ impl Link {
     fn submit(&mut self, json: &[u8], lines: mpsc::UnboundedSender<Line>) -> Result<()> {
         self.guard.iter().try_for_each(|guard| guard.rates.count(&self.by, || false))?;
         let unfit = |why| Problem::invalid(format!("that is not a submission: {why}"));
-        let mut submission: Submission = serde_json::from_slice(json).map_err(unfit)?;
+        let text = text::decode(json).map_err(|why| unfit(why.to_string()))?;
+        let mut submission: Submission = json::strict(&text).map_err(|why| unfit(json::advised(why)))?;
         if self.turns >= MOST_TURNS {
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, format!("{MOST_TURNS} turns are still going on")));
         }

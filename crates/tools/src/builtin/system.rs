@@ -17,9 +17,7 @@ pub(super) struct Now {
 
 pub(super) fn now(args: Now, usual: &TimeZone) -> Answer {
     let zone = match args.timezone {
-        Some(name) => {
-            find_zone(&name).ok_or_else(|| format!("`{name}` is no time zone; name one such as `Asia/Tokyo`"))?
-        }
+        Some(name) => sayso_core::time::zone(&name)?,
         None => usual.clone(),
     };
     let now = Timestamp::now().to_zoned_datetime(zone);
@@ -31,15 +29,6 @@ pub(super) fn now(args: Now, usual: &TimeZone) -> Answer {
         "timezone": show("%:Q"),
         "timestamp": show("%FT%T%:z"),
     }))
-}
-
-/// By its full name, or by its city alone.
-fn find_zone(name: &str) -> Option<TimeZone> {
-    let name = name.trim().replace(' ', "_");
-    TimeZone::get(&name).ok().or_else(|| {
-        let is_city = |zone: &str| zone.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(&name));
-        TimeZone::get(jiff::tz::db().available().find(|zone| is_city(zone.as_str()))?.as_str()).ok()
-    })
 }
 
 pub(super) fn cpu() -> Result<Value, String> {

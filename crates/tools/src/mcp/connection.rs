@@ -102,6 +102,11 @@ impl Connection {
                 }
                 let (process, stdin, stdout) =
                     Process::start(name, &mut command, retired.clone()).map_err(|error| match error.kind() {
+                        ErrorKind::NotFound if program.contains(' ') && args.is_empty() => {
+                            format!(
+                                "`{program}` was not found; `command` is the program alone, and the rest goes in `args`"
+                            )
+                        }
                         ErrorKind::NotFound => format!("`{program}` was not found; install it, or give its full path"),
                         _ => format!("`{program}` did not start: {error}"),
                     })?;

@@ -33,6 +33,7 @@ pub fn write(draft: &mut Draft<'_>, words: &mut Words) -> Reading {
         || words.has("the end of|the bottom of")
         || words.take("at the end");
 
+    words.take(if creates { "with nothing in it|with nothing inside|with no content" } else { "" });
     let is_copy = words.has(&format!("{} of", HOLDING.replace('|', " of|")));
     let mut said = words.take_after(SAYING).or_else(|| words.take_after(if is_copy { "" } else { HOLDING }));
     if said.is_none()
@@ -145,6 +146,10 @@ fn creates_for(words: &Words, phrase: &str, creates: bool) -> bool {
 
 /// Uses up the files to write, and says whether the clause speaks of a file even if it names none.
 fn take_destination(draft: &Draft<'_>, words: &mut Words, is_direct: bool) -> (Vec<String>, bool) {
+    if is_direct && let Some(names) = take_list(words).or_else(|| take_spaced_name(words)) {
+        let folder = select::take_folder(draft, words, "in|inside|under");
+        return (names.iter().map(|name| select::within(folder.as_deref(), name)).collect(), true);
+    }
     let nouns = format!("{FILE_NOUNS}|text|end|bottom|of");
     let is_called = |at: usize| at > 0 && words.is(at - 1, "called|named");
     let is_governed = |at: usize| words.governed_by(at, "to|in|into|as|at|onto|under", &nouns).is_some();
@@ -207,6 +212,36 @@ fn take_destination(draft: &Draft<'_>, words: &mut Words, is_direct: bool) -> (V
         words.mark(start..noun.end);
     }
     (paths, noun.is_some())
+}
+
+/// Uses up "a file called my notes.txt", whose name goes on as far as the extension.
+fn take_spaced_name(words: &mut Words) -> Option<Vec<String>> {
+    let cue = words.find("file called|file named").filter(|cue| leads_to(words, cue.start))?;
+    let is_part = |it: &Token| it.kind == Kind::Number || it.kind == Kind::Word && (it.is("my") || !it.is_filler());
+    let last = (cue.end..cue.end + 4)
+        .find(|at| !words.get(*at).is_some_and(|it| is_part(it) && !it.is("containing|saying")))?;
+    words.get(last).filter(|it| last > cue.end && it.kind == Kind::Path && it.is_file() && !it.text.contains('/'))?;
+    words.mark(words.object..cue.end);
+    Some(vec![words.take_value(cue.end..last + 1)])
+}
+
+/// Uses up "three files x, y and z". The list shows that its words are names, though they have no extension.
+fn take_list(words: &mut Words) -> Option<Vec<String>> {
+    let count = words.get(words.object).and_then(Token::number);
+    let noun = words.skip(words.object + usize::from(count.is_some()), "the|these|following|new|empty|blank|text");
+    let (mut names, mut end) = (Vec::new(), words.skip(noun + 1, "called|named|:|,"));
+    let is_name = |it: &&Token| it.kind != Kind::Mark && (!it.is_filler() || it.text.len() == 1);
+    let mut at = Some(end).filter(|_| words.is(noun, "files"))?;
+    while let Some(name) = words.get(at).filter(is_name).filter(|_| names.is_empty() || at > end) {
+        names.push(name.text.clone());
+        end = at + 1;
+        at = words.skip(end, "and|,|&");
+    }
+    let is_whole = words.get(end).is_none_or(|next| next.is_filler() || next.is("containing"));
+    (is_whole && names.len() > 1 && count.is_none_or(|count| count == names.len().into())).then(|| {
+        words.mark(words.object..end);
+        names
+    })
 }
 
 /// Whether only words such as "a new text" stand between the verb and `at`.

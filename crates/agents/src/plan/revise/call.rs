@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sayso_core::tool::Tool;
+use sayso_core::{json, text};
 use serde_json::Value;
 
 use super::gist;
@@ -16,7 +17,7 @@ use crate::plan::text::words::Words;
 /// `args` with the change that `words` ask for, if code can read it.
 pub fn arguments(tool: &Arc<Tool>, args: &Value, words: &str) -> Option<Value> {
     let known = Known { workspace: "", now: &jiff::ZonedDateTime::now(), facts: &BTreeMap::new() };
-    if let Ok(Value::Object(given)) = serde_json::from_str(words) {
+    if let Ok(Value::Object(given)) = json::typed(words) {
         let mut revised = args.as_object()?.clone();
         revised.extend(given);
         revised.retain(|name, value| !value.is_null() || args.get(name) == Some(&Value::Null));
@@ -27,7 +28,7 @@ pub fn arguments(tool: &Arc<Tool>, args: &Value, words: &str) -> Option<Value> {
 
 pub fn changed(profile: &Profile, args: &Value, words: &str, known: Known<'_>) -> Option<Value> {
     let mut revised = args.clone();
-    let said = gist(words);
+    let said = gist(&text::sentence(words));
     let changes = by_name(profile, words, known)
         .or_else(|| by_amendment(profile, args, words))
         .or_else(|| by_replacement(profile, args, said.clone()))
@@ -42,7 +43,7 @@ type Changes<'a> = Option<Vec<(&'a Slot, Value)>>;
 
 /// `name: value`, where a text is taken exactly as it was typed.
 fn by_name<'a>(profile: &'a Profile, words: &str, known: Known<'_>) -> Changes<'a> {
-    let (name, text) = words.split_once([':', '='])?;
+    let (name, text) = words.split_once([':', '=', '：', '＝'])?;
     let slot = profile.slots().iter().find(|slot| slot.key().eq_ignore_ascii_case(name.trim()))?;
     let mut value = Words::plain(text);
     let value = match slot.has_type("string") && !slot.is_list() {

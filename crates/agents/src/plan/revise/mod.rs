@@ -4,6 +4,7 @@ mod call;
 mod reword;
 mod swap;
 
+use sayso_core::text::sentence;
 use serde_json::Value;
 
 pub use self::call::arguments;
@@ -25,6 +26,7 @@ const ADDING: &str = "and also|and then|also|and|then|plus|after that|afterwards
 const FIELDS: &str = "subject|title|body|message|text|content|contents|recipient|channel|path|filename|name|command";
 
 pub fn is_follow_up(words: &str) -> bool {
+    let words = &sentence(words);
     let (whole, core) = (Words::plain(words), Words::plain(clause::core(words)));
     let opens = |words: &Words, phrases| words.phrase_at(0, phrases).is_some_and(|phrase| phrase.end < words.len());
     let is_place =
@@ -45,7 +47,7 @@ pub fn is_follow_up(words: &str) -> bool {
 /// `plan` with one value put in the place of another, or with arguments of one step changed.
 pub fn in_place(plan: &Plan, words: &str, request: &PlanRequest<'_>, profiles: &Profiles) -> Option<Plan> {
     let mut revised = plan.clone();
-    if let Some(swap) = Swap::read(words, plan.steps(), profiles) {
+    if let Some(swap) = Swap::read(&sentence(words), plan.steps(), profiles) {
         swap.apply(&mut revised, profiles);
         return Some(revised);
     }

@@ -113,8 +113,12 @@ pub fn split(source: &str, is_tool_verb: &dyn Fn(&str) -> bool) -> Vec<Clause> {
             .phrase(body.start, NEGATIONS)
             .filter(|end| (*end..body.end).all(|at| splitter.is(at, "do|it|that"))));
         if let Some((end, last)) = retracts.filter(|_| !body.is_empty()).zip(clauses.last_mut()) {
-            last.negated = true;
             body = splitter.core(end..body.end);
+            if let Some(text) = corrected(&last.text, splitter.text(body.clone())) {
+                (last.text, last.span.end) = (text, splitter.span(range).end);
+                continue;
+            }
+            last.negated = true;
             body.start = if splitter.opens_clause(body.start) { body.start } else { body.end };
         }
         if body.is_empty() {
@@ -137,6 +141,24 @@ pub fn split(source: &str, is_tool_verb: &dyn Fn(&str) -> bool) -> Vec<Clause> {
         clauses.push(Clause { text: source.trim().to_owned(), span: 0..source.len(), ..Clause::default() });
     }
     clauses
+}
+
+/// `clause` with `correction` in the place of its last value of the same kind, as in "…, no wait, b.txt", or in the
+/// place of the last words under the same preposition, as in "…, no wait, to archive".
+fn corrected(clause: &str, correction: &str) -> Option<String> {
+    let (said, meant) = (tokenise(clause), tokenise(correction));
+    let meant = meant.get(phrase_end(&meant, 0, "i mean|i meant|make that|make it").unwrap_or(0)..)?;
+    let (old, new) = match meant {
+        [new] if !matches!(new.kind, Kind::Word | Kind::Mark) => {
+            (said.iter().rfind(|old| old.kind == new.kind && old.is_file() == new.is_file())?, new)
+        }
+        [cue, new] if cue.is(PREPOSITIONS) && !new.is_filler() => match said.rsplit(|it| it.word == cue.word).next()? {
+            [old] if said.len() > 1 => (old, new),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some([clause.get(..old.span.start)?, correction.get(new.span.clone())?, clause.get(old.span.end..)?].concat())
 }
 
 /// `text` without the courtesy around it.
@@ -328,13 +350,17 @@ impl Splitter<'_> {
     fn core(&self, range: Range<usize>) -> Range<usize> {
         let mut range = self.skip_opening(range.start).min(range.end)..range.end;
         let ends_in_quotation = |end: usize| self.tokens.iter().take(end).rev().take(6).any(Token::is_quoted);
-        let is_text = self.mode(&range).0 == Mode::Text && !ends_in_quotation(range.end);
+        let (mode, _) = self.mode(&range);
+        let is_text = mode == Mode::Text && !ends_in_quotation(range.end);
         while !range.is_empty() {
             let closes = |at: &usize| {
                 let ends = |phrases| self.phrase(*at, phrases) == Some(range.end);
                 ends(UNASKED) || !is_text && (ends(CLOSINGS) || ends(SEQUENCE) || ends("and|but"))
             };
+            let is_in_reminder =
+                mode == Mode::Reminder && self.tokens.get(range.end - 1).is_some_and(Token::is_flourish);
             let is_idle_mark = self.is_mark(range.end - 1)
+                && !is_in_reminder
                 && !self.is(range.end - 1, ")")
                 && (!is_text || self.is(range.end - 1, ",|\n"));
             match (range.end.saturating_sub(6).max(range.start + 1)..range.end).find(closes) {

@@ -44,7 +44,15 @@ pub fn bare(text: &str) -> Option<String> {
     if let Some(command) = text.strip_prefix("$ ") {
         return Some(command.trim().to_owned());
     }
-    let tokens = tokenise(text);
+    let mut tokens = tokenise(text);
+    // What ends a sentence is no part of a command, unless the command prints it.
+    let is_printed = tokens.first().is_some_and(|it| it.is("echo|printf")) && !text.contains(['>', '|']);
+    let is_stop = |last: &Token| {
+        let before = text.get(..last.span.start).unwrap_or_default();
+        last.is(".") && before.ends_with(|c: char| c.is_alphanumeric() || "\"'".contains(c))
+    };
+    let ending = tokens.pop_if(|last| !is_printed && (last.is_flourish() || is_stop(last)));
+    let text = ending.and_then(|it| text.get(..it.span.start)).unwrap_or(text).trim_end();
     match tokens.as_slice() {
         [only] if only.kind == Kind::Code && !only.is_file() => Some(only.text.trim().to_owned()),
         [first, rest @ ..] if opens(&tokens) => {

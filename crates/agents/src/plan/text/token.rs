@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use sayso_core::text::is_emoji;
+
 use super::lexicon::{self, listed};
 use super::zone;
 
@@ -43,6 +45,9 @@ const QUOTES: [(char, char); 7] =
     [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('«', '»'), ('„', '“'), ('`', '`')];
 const BARE_FILES: &str = "README|LICENSE|CHANGELOG|Makefile|Dockerfile|Gemfile|Justfile|Procfile";
 const DOMAINS: &str = "com|org|net|io|dev|edu|gov|info|ai|co|de|uk|fr|eu";
+/// After one of these an emoji is what is to be written or sent. Anywhere else it is a flourish.
+const BEFORE_CONTENT: &str = "with|to|as|a|an|the|emoji|say|says|saying|containing|write|append|add|put|send|post|print|\
+    echo|replace|for|react|reply|:|=";
 const NUMBER_WORDS: [&str; 13] =
     ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
@@ -76,6 +81,10 @@ impl Token {
     /// Whether this is a word that carries no meaning of its own, or a mark.
     pub fn is_filler(&self) -> bool {
         self.kind == Kind::Mark || lexicon::is_filler(&self.word)
+    }
+
+    pub fn is_flourish(&self) -> bool {
+        self.kind == Kind::Mark && self.text.starts_with(is_emoji)
     }
 
     /// Whether this names a file rather than a folder, as far as its spelling shows.
@@ -133,7 +142,11 @@ pub fn tokenise(source: &str) -> Vec<Token> {
         if kind == Kind::Mark && text == "." && source.get(..at).is_some_and(|before| before.ends_with(' ')) {
             kind = Kind::Path;
         }
+        if is_emoji(first) && tokens.last().map_or(rest == text, |last| last.is(BEFORE_CONTENT)) {
+            kind = if kind == Kind::Mark { Kind::Word } else { kind };
+        }
         let word = match kind {
+            Kind::Mark if text == "…" => ".".into(),
             // In the middle of a sentence, a capital A is a name and no article.
             Kind::Word
                 if text == "A" && tokens.last().map_or(rest == text, |last| last.text != last.text.to_uppercase()) =>
@@ -194,7 +207,12 @@ fn bare(rest: &str, first: char) -> Cut<'_> {
     if matches!(run, "&&" | "->" | "..") {
         return (if run == ".." { Kind::Path } else { Kind::Mark }, run, run.len());
     }
-    let mut text = run.trim_end_matches([',', ';', ':', '.', '!', '?', ')', '>', '。', '，']);
+    let mut text = run.trim_end_matches(|c| ",;:.!?)>。，…".contains(c) || is_emoji(c));
+    // A file's name may begin with an emoji, and a verb may not.
+    if is_emoji(first) && classify(text) == Kind::Word {
+        let emoji = run.split_at(run.find(|c| !is_emoji(c)).unwrap_or(run.len())).0;
+        return (Kind::Mark, emoji, emoji.len());
+    }
     if text.is_empty() || "(<,;=&—–•".contains(first) || run == "-" {
         return (Kind::Mark, rest.get(..first.len_utf8()).unwrap_or_default(), first.len_utf8());
     }

@@ -107,8 +107,11 @@ impl Draft {
     pub fn save(self) -> Result<()> {
         let save = || {
             let mut new = tempfile::NamedTempFile::new_in(self.file.parent().unwrap_or(&self.file))?;
-            let had_crlf = fs::read(&self.file).is_ok_and(|old| old.windows(2).any(|it| it == b"\r\n"));
-            new.write_all(if had_crlf { self.text.replace('\n', "\r\n") } else { self.text.clone() }.as_bytes())?;
+            // TOML is UTF-8, so UTF-16 becomes that. The mark stays, since Windows tools that wrote one rely on it.
+            let old = fs::read(&self.file).unwrap_or_default();
+            let mark = if encoding_rs::Encoding::for_bom(&old).is_some() { "\u{feff}" } else { "" };
+            let ending = if old.contains(&b'\r') { "\r\n" } else { "\n" };
+            write!(new, "{mark}{}", self.text.replace('\n', ending))?;
             if let Ok(old) = fs::metadata(&self.file) {
                 unix::keep_owner(new.as_file(), &old);
                 if !self.gained_secrets {

@@ -1,6 +1,11 @@
 //! Text as people save and type it.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+mod typed;
+
+use encoding_rs::UTF_8;
+
+pub use typed::sentence;
+pub(crate) use typed::straightened;
 
 /// Bytes that are not text in an encoding that Sayso reads.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -10,10 +15,9 @@ pub struct DecodeError {
     pub encoding: &'static str,
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte-order mark. Every line ending becomes `\n`.
+/// Reads UTF-8, or the encoding that a byte-order mark names. Every line ending becomes `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
-    let (text, malformed) = encoding.decode_without_bom_handling(bytes.get(mark..).unwrap_or_default());
+    let (text, encoding, malformed) = UTF_8.decode(bytes);
     if malformed {
         let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
         return Err(DecodeError { line: before.matches('\n').count() + 1, encoding: encoding.name() });
@@ -26,13 +30,16 @@ pub fn normalise(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// The files that Sayso reads begin with an ASCII character, which in UTF-16 has one zero byte.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [0, 1..=127, ..] => UTF_16BE,
-        [1..=127, 0, ..] => UTF_16LE,
-        _ => UTF_8,
-    }
+/// Whether `c` takes no room and means nothing in a word: what copying from a page or a message leaves behind.
+pub(crate) fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Whether `c` is an emoji, or joins or modifies one.
+pub fn is_emoji(c: char) -> bool {
+    matches!(c, '\u{1f000}'..='\u{1faff}' | '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{231a}'..='\u{23ff}')
+        || matches!(c, '\u{200d}' | '\u{fe0f}' | '\u{20e3}' | '\u{e0020}'..='\u{e007f}' | '‼' | '⁉' | '▶')
 }
 
 /// The ASCII character that a phone or a word processor replaced with `c`, or else `c` itself.
@@ -42,6 +49,8 @@ pub(crate) fn plain(c: char) -> char {
         '‘' | '’' => '\'',
         '“' | '”' | '„' | '«' | '»' | '「' | '」' => '"',
         '\u{2010}'..='\u{2015}' | '−' => '-',
+        '。' | '…' => '.',
+        '、' => ',',
         '\n' => c,
         _ if c.is_whitespace() => ' ',
         _ => c,
@@ -49,8 +58,9 @@ pub(crate) fn plain(c: char) -> char {
 }
 
 /// `text` trimmed, in lower case and in plain characters, for comparing with known words.
-pub(crate) fn folded(text: &str) -> String {
-    text.trim().chars().map(plain).flat_map(char::to_lowercase).collect()
+pub fn folded(text: &str) -> String {
+    let visible = text.chars().filter(|c| !is_invisible(*c));
+    visible.map(plain).flat_map(char::to_lowercase).collect::<String>().trim().into()
 }
 
 /// `a`, `a and b`, `a, b and c`, with `last` before the last item.

@@ -1,0 +1,148 @@
+//! Mistyped names in rules. A deny that matches nothing would let its call through, so a slip must be found, and must
+//! tighten. Tools come and go with their servers, which is why this cannot be done when the file is read.
+
+use std::collections::BTreeSet;
+
+use globset::{GlobBuilder, GlobSetBuilder};
+
+use super::{Rule, Verdict};
+use crate::diagnostic::{nearest, suggest};
+use crate::text::{cited, listed};
+use crate::tool::{Catalog, Tool};
+
+/// The kinds of built-in tool that are listed only once they are set up.
+const OPTIONAL: [&str; 2] = ["email", "web"];
+const LONGEST_NAME: usize = 128;
+const MOST_ALTERNATIVES: usize = 64;
+
+/// What is mistyped in a rule, as far as the tools at hand show.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Slips {
+    /// The tools that the rule's glob misses by one slip.
+    pub tools: BTreeSet<String>,
+    /// An argument that its `when` reads and its tools lack, with the one that they have.
+    pub argument: Option<(String, String)>,
+}
+
+/// `rules`, with their slips noted, and a warning for each one that does not do what it says.
+pub fn fit<'a>(rules: &[Rule], catalog: &Catalog, servers: impl Iterator<Item = &'a str>) -> (Vec<Rule>, Vec<String>) {
+    let names: Vec<_> = catalog.tools().map(|tool| tool.name.as_str()).collect();
+    let prefixes: Vec<_> = servers.chain(OPTIONAL).map(|name| format!("{name}.")).collect();
+    let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
+    for (number, rule) in (1..).zip(&mut rules) {
+        rule.slips = Slips::default();
+        let faults = [fit_tools(rule, &names, &prefixes), fit_arguments(rule, catalog)];
+        warnings.extend(faults.into_iter().flatten().map(|fault| format!("rule {number} ({rule}) {fault}")));
+    }
+    (rules, warnings)
+}
+
+fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<String> {
+    if rule.verdict != Verdict::Allow {
+        for glob in alternatives(rule.pattern()) {
+            // `email.send` is no slip for `mail.send`, whether or not email is set up.
+            let prefix = prefixes.iter().find(|it| glob.starts_with(*it)).map_or("", String::as_str);
+            let rivals: Vec<_> = names.iter().copied().filter(|name| name.starts_with(prefix)).collect();
+            let meant: Vec<_> = missed(&glob, &rivals).into_iter().filter(|name| !rule.names(name)).collect();
+            rule.slips.tools.extend(meant.into_iter().map(Into::into));
+        }
+    }
+    if !rule.slips.tools.is_empty() {
+        let meant = listed(rule.slips.tools.iter().take(5).map(|it| cited(it)), "and");
+        return Some(format!("has a name that is no tool, and applies to what it resembles; did you mean {meant}?"));
+    }
+    // A server that has listed no tools yet may still bring the one that is meant.
+    let literal = rule.pattern().split(['*', '?', '[', '{']).next().unwrap_or_default();
+    let may_name = |prefix: &String| {
+        let is_unlisted = prefix == "web." || !names.iter().any(|name| name.starts_with(prefix));
+        Tool::READS.iter().any(|read| rule.names(&format!("{prefix}{read}")))
+            || (is_unlisted && (prefix.starts_with(literal) || literal.starts_with(prefix)))
+    };
+    (!names.iter().any(|name| rule.names(name)) && !prefixes.iter().any(may_name)).then(|| {
+        let help = suggest(rule.pattern(), names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
+        format!("names no tool, so it does nothing; {help}")
+    })
+}
+
+/// Reading a missing argument fails, which the gate takes strictly. `has(args.bbc)` is merely false.
+fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
+    let reads = rule.when.as_ref()?.reads().fields;
+    let tools = catalog.tools().filter(|tool| rule.names(&tool.name));
+    let known: BTreeSet<&str> =
+        tools.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten().map(|it| &**it.0).collect();
+    let read = reads.into_iter().filter_map(|(variable, field)| field.filter(|_| variable == "args"));
+    let unknown: Vec<_> = read.filter(|name| !known.is_empty() && !known.contains(name.as_str())).collect();
+    rule.slips.argument = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
+    Some(match &rule.slips.argument {
+        Some((wrong, meant)) => {
+            let calls = if rule.verdict == Verdict::Allow { "no call" } else { "every call" };
+            format!("reads the unknown argument {}, so it matches {calls}; did you mean `{meant}`?", cited(wrong))
+        }
+        None => format!("reads the argument {}, which none of its tools has", cited(unknown.first()?)),
+    })
+}
+
+/// A warning for each deny or ask whose `caller` is nobody's name, and one slip from somebody's.
+pub fn miscalled(rules: &[Rule], callers: &[&str]) -> Vec<String> {
+    let warning = |(number, rule): (usize, &Rule)| {
+        let globs = alternatives(rule.caller.as_ref().filter(|_| rule.verdict != Verdict::Allow)?.as_str());
+        let meant = globs.iter().find_map(|glob| missed(glob, callers).pop())?;
+        Some(format!("rule {number} ({rule}) has a `caller` that is nobody's name; did you mean {}?", cited(meant)))
+    };
+    (1..).zip(rules).filter_map(warning).collect()
+}
+
+/// `a.{b,c}` as `a.b` and `a.c`, since a slip in one of them is hidden by the other's matches.
+fn alternatives(glob: &str) -> Vec<String> {
+    let (mut open, mut done) = (vec![glob.to_owned()], Vec::new());
+    while let Some(glob) = open.pop().filter(|_| done.len() < MOST_ALTERNATIVES) {
+        match glob.split_once('}').and_then(|(head, after)| Some((head.rsplit_once('{')?, after))) {
+            Some(((before, parts), after)) => open.extend(parts.split(',').map(|it| format!("{before}{it}{after}"))),
+            None => done.push(glob),
+        }
+    }
+    done
+}
+
+/// The `names` that `glob` misses by one slip, unless it matches any as it is.
+fn missed<'a>(glob: &str, names: &[&'a str]) -> Vec<&'a str> {
+    let matching = |globs: &[String], any_case: bool| {
+        let mut set = GlobSetBuilder::new();
+        for glob in globs.iter().filter_map(|it| GlobBuilder::new(it).case_insensitive(any_case).build().ok()) {
+            set.add(glob);
+        }
+        let set = set.build().unwrap_or_default();
+        names.iter().copied().filter(|name| set.is_match(name)).collect::<Vec<_>>()
+    };
+    if glob.len() > LONGEST_NAME || !matching(&[glob.into()], false).is_empty() {
+        return Vec::new();
+    }
+    matching(&neighbours(glob), true)
+}
+
+/// The globs that differ from `glob` by one character, by its server's name, or by the way that agents write it.
+fn neighbours(glob: &str) -> Vec<String> {
+    let narrow: String = glob.chars().map(crate::text::plain).filter(|c| !crate::text::is_invisible(*c)).collect();
+    let mut near = vec![narrow.trim_start_matches("mcp__").replacen("__", ".", 1), narrow];
+    if !glob.contains('.') {
+        near.extend([format!("*.{glob}"), format!("{glob}.*")]);
+    }
+    let chars: Vec<char> = glob.chars().collect();
+    let is_letter = |c: &&char| !"*?[]!\\.".contains(**c);
+    let spliced = |from: usize, to: usize, with: &[char]| -> String {
+        chars.iter().take(from).chain(with).chain(chars.iter().skip(to)).collect()
+    };
+    for (at, c) in chars.iter().enumerate().filter(|(_, c)| is_letter(c) || **c == '.') {
+        let (before, after) = chars.split_at(at);
+        near.extend(after.get(1).filter(is_letter).map(|next| spliced(at, at + 2, &[*next, *c])));
+        // Short words, and the letters next to a star, are one slip from far too much.
+        let word = before.iter().rev().take_while(is_letter).count() + after.iter().take_while(is_letter).count();
+        if word >= 3 && before.last() != Some(&'*') {
+            near.extend([spliced(at, at, &['?']), spliced(at, at + 1, &[*c, '?'])]);
+        }
+        if word >= 4 && before.last() != Some(&'*') && after.get(1) != Some(&'*') {
+            near.extend([spliced(at, at + 1, &[]), spliced(at, at + 1, &['?'])]);
+        }
+    }
+    near
+}

@@ -1,0 +1,117 @@
+//! Sentences and JSON as phones type them, and names in rules as people mistype them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use sayso_core::config::{Config, Transport};
+use sayso_core::gate::{self, Policy, Verdict};
+use sayso_core::tool::{Catalog, Impact, Tool};
+use sayso_core::{json, text};
+use serde_json::json;
+
+#[test]
+fn a_sentence_becomes_plain_and_its_quotations_stay_exact() {
+    for (typed, plain) in [
+        ("\u{200e}read\u{a0}ａ．ｔｘｔ，then stop。", "read a.txt, then stop."),
+        ("at ８：３０：go", "at 8:30: go"),
+        ("write “１\u{a0}’s “x”，” to a.txt", "write \"１\u{a0}’s “x”，\" to a.txt"),
+        ("write „a“ and 「b」 and «c \"d\"»", "write \"a\" and \"b\" and “c \"d\"”"),
+        ("git commit —amend -m ‘it’s done’", "git commit --amend -m 'it’s done'"),
+        ("run `echo “１”`", "run `echo “１”`"),
+        ("write 你好，世界１ to 報告１.txt", "write 你好，世界１ to 報告１.txt"),
+        ("post {“a”：１}", "post {\"a\": 1}"),
+    ] {
+        assert_eq!(text::sentence(typed), plain);
+    }
+}
+
+#[test]
+fn json_is_read_as_it_was_meant_or_refused_with_its_place() {
+    for (typed, meant) in [
+        ("// inputs\n{\"a\": [1, 2,], /* b */}", json!({ "a": [1, 2] })),
+        ("｛“a”：\u{a0}１２｝", json!({ "a": 12 })),
+        ("{“a”: “say “hi”, １ \"x\"”, \"b\": \"“kept”\"}", json!({ "a": "say “hi”, １ \"x\"", "b": "“kept”" })),
+    ] {
+        assert_eq!(json::typed(typed), Ok(meant));
+    }
+    for (source, line, words) in [
+        ("{\"a\": 1,\n \"b\": {\"c\": 1, \"c\": 2}}", 2, "`c` is given twice"),
+        ("{\"a\": 1\n \"b\": 2}", 1, "comma"),
+        ("```json\n{}\n```", 1, "backticks"),
+        ("{“a”: 1}", 1, "straight quotes"),
+        (" \n", 1, "empty"),
+    ] {
+        let mistake = json::parse(source).unwrap_err();
+        assert!(mistake.line == line && mistake.to_string().contains(words), "{source}: {mistake}");
+    }
+}
+
+#[test]
+fn a_tilde_is_the_users_folder_wherever_a_server_takes_a_path() {
+    let source =
+        "[servers.a]\ncommand = '~/my bin/a'\nargs = ['~', '--root=~/a b', 'a=~', '~ann']\nenv = { DB = '~/db' }";
+    let config = Config::parse(source, Some("/home/p".as_ref())).unwrap();
+    let Transport::Stdio { command, args, env, .. } = &config.servers["a"].transport else { panic!("not stdio") };
+    let wanted = json!(["/home/p/my bin/a", ["/home/p", "--root=/home/p/a b", "a=~", "~ann"], { "DB": "/home/p/db" }]);
+    assert_eq!(json!([command, args, env]), wanted);
+}
+
+#[test]
+fn a_rule_ends_on_the_same_day_however_that_is_spelt() {
+    let until = |date: &str| {
+        let source = format!("timezone = 'TOKYO'\n[[rules]]\ntool = '*'\nverdict = 'ＡＳＫ'\nuntil = '{date}'");
+        Config::parse(&source, None).map(|it| it.rules[0].until.unwrap().to_string()).map_err(|it| it.to_string())
+    };
+    for date in ["2031-03-01", "2031/3/1", "1.3.2031", "1 MAR 2031", "March 1st, 2031", "2031-03-01t00:00"] {
+        assert_eq!(until(date).as_deref(), Ok("2031-02-28T15:00:00Z"), "{date}");
+    }
+    assert!(until("01/03/2031").unwrap_err().ends_with("ambiguous; write `1 March 2031` or `3 January 2031`"));
+    assert!(until("tomorrow").unwrap_err().contains("is not a date"));
+}
+
+/// The tools for which `rule` changes the verdict on a call with a `bcc`, and the warnings about it.
+fn effect(rule: &str) -> (Vec<(String, Verdict)>, String) {
+    let schema = json!({ "properties": { "to": {}, "bcc": {} } });
+    let names = ["files.delete", "files.read", "mail.send", "mail.sent", "page.get_property"];
+    let catalog = Catalog::new(names.map(|name| Arc::new(Tool::new(name, "", schema.clone(), Impact::Effect))));
+    let rules = Config::parse(&format!("rules = [{{ {rule} }}]"), None).unwrap().rules;
+    let (rules, warnings) = gate::fit(&rules, &catalog, ["mail", "page"].into_iter());
+    let policy = Policy { rules, ..Policy::default() };
+    let verdict = |tool: &Tool| policy.gate("ann", Timestamp::UNIX_EPOCH).judge(tool, &json!({ "bcc": "x" })).verdict;
+    let judged = catalog.tools().map(|tool| (tool.name.clone(), verdict(tool)));
+    (judged.filter(|it| it.1 != Verdict::Ask).collect(), warnings.concat())
+}
+
+#[test]
+fn a_slip_in_a_tools_name_never_loosens_a_rule() {
+    let slips = "files.delte files.deleet Files.Delete file.delete files_delete files__delete mcp__files__delete delete \
+        fiels.del* *.delte {files.delte,shell.run} ｆiles.delete";
+    for slip in slips.split(' ') {
+        let (changed, warning) = effect(&format!("tool = '{slip}', verdict = 'deny'"));
+        assert_eq!(changed, [("files.delete".into(), Verdict::Deny)], "{slip}");
+        assert!(warning.ends_with("did you mean `files.delete`?"), "{warning}");
+        assert_eq!(effect(&format!("tool = '{slip}', verdict = 'allow'")).0, []);
+    }
+    assert_eq!(effect("tool = 'mail.send', verdict = 'deny'"), (vec![("mail.send".into(), Verdict::Deny)], "".into()));
+    for ahead in ["email.send", "*drop*", "mail.purge"] {
+        assert_eq!(effect(&format!("tool = '{ahead}', verdict = 'deny'")).0, [], "{ahead}");
+    }
+}
+
+#[test]
+fn a_slip_in_an_arguments_name_never_loosens_a_rule() {
+    for when in ["has(args.bbc)", "\"Bcc\" in args", "args.?bbc.orValue(\"\") != \"\""] {
+        let (changed, warning) = effect(&format!("tool = 'mail.send', when = '{when}', verdict = 'deny'"));
+        assert_eq!(changed, [("mail.send".into(), Verdict::Deny)], "{when}");
+        assert!(warning.ends_with("did you mean `bcc`?"), "{warning}");
+        assert_eq!(effect(&format!("tool = 'mail.send', when = '!({when})', verdict = 'allow'")).0, []);
+    }
+}
+
+#[test]
+fn a_slip_in_a_callers_name_gets_a_warning() {
+    let rule = |caller| format!("[[rules]]\ntool = '*'\ncaller = '{caller}'\nverdict = 'deny'\n");
+    let rules = Config::parse(&["bot-*", "bto-*", "later-*"].map(rule).concat(), None).unwrap().rules;
+    let warning = "rule 2 (deny * for bto-*) has a `caller` that is nobody's name; did you mean `bot-1`?";
+    assert_eq!(gate::miscalled(&rules, &["owner", "bot-1"]), [warning]);
+}
