@@ -46,6 +46,8 @@ pub struct TurnOptions {
     pub cancel: CancellationToken,
     /// A second turn with the same key gives the first one's result.
     pub idempotency_key: Option<String>,
+    /// The transcript that the message is the right wording of.
+    pub corrects: Option<String>,
 }
 
 /// Clones share everything.

@@ -22,6 +22,9 @@ impl Talk {
         }
         match (open, meaning) {
             (_, Meaning::Unrelated) => return Ok(Handling::NotMine),
+            (Open::Approval(_) | Open::Question(_), _) if self.by.person().is_none() => {
+                self.tell("Only an owner or an approver may answer that, so it still waits. `/cancel` withdraws it.")?;
+            }
             (Open::Plan(offer), Meaning::Yes(index) | Meaning::Aside(index)) => {
                 match PlanChoice::of(&offer.value).get(index) {
                     Some(choice) => return self.choose(offer, *choice, waiting).await.map(Handling::Handled),
@@ -61,7 +64,8 @@ impl Talk {
     async fn bar_to_a_yes(&self, open: &Open, index: usize) -> Result<Option<&'static str>, Error> {
         let lets_a_call_out = match open {
             Open::Approval(_) => true,
-            Open::Question(it) => it.kind == QuestionKind::Uncertain,
+            // A tool may ask its own "shall I?", and goes on with its effect on the answer.
+            Open::Question(it) => matches!(it.kind, QuestionKind::Uncertain | QuestionKind::Tool),
             Open::Plan(_) | Open::Asking(_) => open.is_shortcut(index),
         };
         Ok(match open {
@@ -121,10 +125,6 @@ impl Talk {
     }
 
     fn ask_for_edit(&mut self, approval: &Approval) -> Result<(), Error> {
-        let allowed = Error::unless_person(&self.by, "edit a held call");
-        if self.unless_refused(allowed)?.is_none() {
-            return Ok(());
-        }
         let name = approval.args.as_object().and_then(|args| args.keys().next()).map_or("name", String::as_str);
         let question = format!(
             "What should change? Say it in words, as `{name}: …`, or as JSON. `cancel` keeps the call as it is."

@@ -43,6 +43,9 @@ pub(crate) struct Offer {
     pub written: Option<String>,
     #[serde(default)]
     pub shortcut: Option<crate::shortcut::Shortcut>,
+    /// An agent may not save it.
+    #[serde(default)]
+    pub for_agent: bool,
 }
 
 impl Offer {
@@ -56,6 +59,7 @@ impl Offer {
             from_file: false,
             written: None,
             shortcut: None,
+            for_agent: false,
         }
     }
 

@@ -30,7 +30,8 @@ impl PlanChoice {
     /// The choices on the card of `offer`, in the order of their keys.
     pub fn of(offer: &Offer) -> Vec<Self> {
         let usual = [Self::Run, Self::JustAnswer, Self::Cancel, Self::Edit, Self::Save];
-        usual.into_iter().chain(offer.shortcut.as_ref().map(|_| Self::Shortcut)).collect()
+        let usual = usual.into_iter().filter(|choice| *choice != Self::Save || !offer.for_agent);
+        usual.chain(offer.shortcut.as_ref().map(|_| Self::Shortcut)).collect()
     }
 
     pub fn label(self, offer: &Offer) -> &'static str {
@@ -76,7 +77,7 @@ impl Talk {
     }
 
     async fn put_up(&mut self, mut offer: Offer) -> Result<(), Error> {
-        offer.shortcut = self.shortcut(&offer).await?;
+        (offer.shortcut, offer.for_agent) = (self.shortcut(&offer).await?, self.by.person().is_none());
         self.discard::<Asking>();
         self.keep(&offer)?;
         let card = self.plan_card(&offer).await?;
@@ -107,17 +108,15 @@ impl Talk {
                 self.show(&Open::Plan(Box::new(stored.clone()))).await?;
             }
             PlanChoice::Edit => {
-                self.tell(format!("The plan as a workflow:{}", card::quote(&offer.yaml(&offer.workflow.name), "  ")))?;
+                if !self.hides_part_of(offer).await? {
+                    let workflow = card::quote(&offer.yaml(&offer.workflow.name), "  ");
+                    self.tell(format!("The plan as a workflow:{workflow}"))?;
+                }
                 let question =
                     "What should change? Say it in words, or send the whole workflow. `cancel` keeps it as it is.";
                 self.ask(question, Vec::new(), About::PlanEdit(offer.id.clone()))?;
             }
-            PlanChoice::Save => {
-                let allowed = Error::unless_person(&self.by, "save a workflow");
-                if self.unless_refused(allowed)?.is_some() {
-                    self.ask("What should it be called?", Vec::new(), About::PlanName(offer.id.clone()))?;
-                }
-            }
+            PlanChoice::Save => self.ask("What should it be called?", Vec::new(), About::PlanName(offer.id.clone()))?,
         }
         Ok(Lane::Reply)
     }

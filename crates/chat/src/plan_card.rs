@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use sayso_core::event::{Body, Event, PlanCard, PlanStep};
-use sayso_core::gate::{Gate, Ruling, Verdict};
+use sayso_core::gate::{Gate, Ruling, Verdict, WITHHELD};
+use sayso_core::principal::Surface;
 use sayso_core::template::Template;
-use sayso_core::tool::Catalog;
+use sayso_core::tool::{Catalog, Tool};
 use sayso_core::workflow::{Action, Block, Step, Workflow};
 use sayso_core::{card, show};
 use sayso_engine::Error;
@@ -22,6 +23,8 @@ const WIDEST_ROW: usize = 72;
 struct Drawing<'a> {
     catalog: &'a Catalog,
     gate: Gate<'a>,
+    /// Whether the text goes to a chat service.
+    is_exposed: bool,
     steps: Vec<PlanStep>,
     text: String,
 }
@@ -30,9 +33,11 @@ impl Chat {
     /// A workflow's steps, as a plan's card would hold them.
     pub async fn outline(&self, caller: &str, workflow: &Workflow) -> Result<Vec<PlanStep>, Error> {
         let (catalog, policy) = (self.engine().catalog_now(), self.engine().policy().await?);
+        let workspace = self.engine().default_workspace().to_string_lossy();
         let mut drawing = Drawing {
             catalog: &catalog,
-            gate: policy.gate(caller, jiff::Timestamp::now()),
+            gate: policy.gate(caller, jiff::Timestamp::now()).within(&workspace),
+            is_exposed: false,
             steps: Vec::new(),
             text: String::new(),
         };
@@ -42,22 +47,32 @@ impl Chat {
 }
 
 impl Talk {
+    /// Whether this surface is kept from some of the plan's arguments.
+    pub async fn hides_part_of(&self, offer: &Offer) -> Result<bool, Error> {
+        let policy = self.engine().policy().await?;
+        let gate = policy.gate(&self.by.name, jiff::Timestamp::now());
+        Ok(self.by.surface == Surface::Telegram && has_private(&gate, &offer.workflow.steps))
+    }
+
     pub async fn plan_card(&self, offer: &Offer) -> Result<Event, Error> {
         let policy = self.engine().policy().await?;
         let (catalog, request) = (self.engine().catalog().await, &offer.request);
         let text = format!("Plan: {}", show::line(&show::clip(&request.sentence, 200)));
+        let workspace = request.workspace.to_string_lossy();
         let mut drawing = Drawing {
             catalog: &catalog,
-            gate: policy.gate(&self.by.name, jiff::Timestamp::now()),
+            gate: policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace),
+            is_exposed: self.by.surface == Surface::Telegram,
             steps: Vec::new(),
             text,
         };
         drawing.block(&offer.workflow.steps, "", "  ");
+        let uses_workspace = drawing.steps.iter().filter_map(|step| step.tool.as_deref()).any(Tool::uses_workspace);
         let card = PlanCard {
             id: offer.id.clone(),
             sentence: request.sentence.clone(),
             steps: drawing.steps,
-            workspace: request.workspace.to_string_lossy().into_owned(),
+            workspace: uses_workspace.then(|| workspace.to_string()),
             assumptions: request.assumptions.iter().chain(&offer.plan.assumptions).cloned().collect(),
             left_out: offer.plan.left_out.clone(),
             schedule: request.timing.as_ref().map(|timing| self.describe_timing(timing)),
@@ -72,7 +87,8 @@ impl Talk {
         text.extend(card.schedule.iter().map(|schedule| format!("\n{schedule}")));
         text.extend(offer.shortcut.iter().filter_map(|it| Some(format!("\n{}", it.explanation()?))));
         let choices: Vec<_> = PlanChoice::of(offer).into_iter().map(|choice| choice.label(offer)).collect();
-        text += &format!("\nIn {}.\n{}", show::line(&card.workspace), card::keys(&choices));
+        text.extend(card.workspace.iter().map(|folder| format!("\nIn {}.", show::line(folder))));
+        text += &format!("\n{}", card::keys(&choices));
         Ok(Event::new(Body::Plan(card), text).offering(choices))
     }
 }
@@ -95,7 +111,10 @@ impl Drawing<'_> {
                 let card = self.step(step, block, prefix);
                 if !side_by_side {
                     self.text += &format!("\n{indent}{}  {head}", if at == 0 { lead } else { "  ‖  " });
-                    self.text += &card::arguments(&details(step), &card.sources, &format!("{inner}  "));
+                    self.text += &match self.is_exposed && is_private(&self.gate, step) {
+                        true => format!("\n{inner}  {WITHHELD}"),
+                        false => card::arguments(&details(step), &card.sources, &format!("{inner}  ")),
+                    };
                 }
                 let path = format!("{}.", card.id);
                 self.steps.push(card);
@@ -146,6 +165,15 @@ impl Drawing<'_> {
             sources,
         }
     }
+}
+
+/// Whether the step is a call whose arguments stay out of chat services, or may once they are known.
+fn is_private(gate: &Gate<'_>, step: &Step) -> bool {
+    matches!(&step.action, Action::Tool { tool, args, .. } if gate.is_link_only(tool, args.as_literal()))
+}
+
+fn has_private(gate: &Gate<'_>, block: &Block) -> bool {
+    block.iter().any(|step| is_private(gate, step) || step.action.blocks().into_iter().any(|it| has_private(gate, it)))
 }
 
 /// What a step is given, as an object.

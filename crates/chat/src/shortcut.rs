@@ -40,6 +40,9 @@ impl Shortcut {
 
 impl Talk {
     pub async fn shortcut(&self, offer: &Offer) -> Result<Option<Shortcut>, Error> {
+        if self.hides_part_of(offer).await? {
+            return Ok(None);
+        }
         if offer.request.timing.is_none() {
             return Ok(self.final_calls(offer).await?.map(Shortcut::Approve));
         }
@@ -53,7 +56,8 @@ impl Talk {
     async fn final_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
         let Some(person) = self.by.person() else { return Ok(None) };
         let (catalog, policy) = (self.engine().catalog().await, self.engine().policy().await?);
-        let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()), BTreeMap::new());
+        let workspace = offer.request.workspace.to_string_lossy();
+        let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()).within(&workspace), BTreeMap::new());
         for step in offer.workflow.steps.iter() {
             let (tool, args) = match &step.action {
                 // Only its approval shows a call's context.

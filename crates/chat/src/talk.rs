@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use sayso_core::event::{Body, Event, Lane, Submission, Turn};
 use sayso_core::id::{ConversationId, RunId};
 use sayso_core::principal::Principal;
-use sayso_core::show;
-use sayso_core::status::{RunView, Status};
+use sayso_core::status::{Origin, RunView, Status};
+use sayso_core::{card, show};
 use sayso_engine::{Batch, Engine, Error, Listener, Posted};
 use sayso_models::Cx;
 use sayso_telemetry::Place;
@@ -35,7 +35,7 @@ pub(crate) struct Talk {
     /// What is still to be committed.
     pub batch: Batch,
     pub events: Vec<Event>,
-    options: TurnOptions,
+    pub options: TurnOptions,
     run_model_calls: u32,
     tool_calls: u32,
     /// Whether the turn is registered as acting on a run.
@@ -201,12 +201,26 @@ impl Talk {
         self.tool_calls += run.tool_calls.saturating_sub(tools);
         self.run_model_calls += run.model_calls.saturating_sub(models);
         let told = self.events.iter().skip(heard).any(|event| matches!(event.body, Body::Run { .. }));
-        if !told && run.origin.kind() != sayso_core::status::Origin::LOOKUP {
-            let hint = if run.status == Status::Running { " It goes on; `/cancel` stops it." } else { "" };
-            let text = format!("Run {} is now {}.{hint}", run.id, run.status);
+        if !told && run.origin.kind() != Origin::LOOKUP {
+            let text = format!("Run {} {}", run.id, self.standing(&run));
             self.say(Event::new(Body::Run { id: run.id.clone(), status: run.status }, text))?;
         }
         Ok(Some(run))
+    }
+
+    /// Where a run stands that reports elsewhere, and what it waits for.
+    fn standing(&self, run: &RunView) -> String {
+        let until = run.wake_at.map(|at| card::moment(at, self.engine().zone()));
+        match (run.status, &run.origin, until) {
+            (Status::Running, ..) => "is now running. It goes on; `/cancel` stops it.".into(),
+            (Status::Waiting, ..) if !run.approvals.is_empty() || !run.questions.is_empty() => "needs you.".into(),
+            (Status::Waiting, Origin::Gateway { .. }, Some(until)) => format!(
+                "is approved. The call is made when {} comes back for it, and lapses if that is not by {until}.",
+                run.requester
+            ),
+            (Status::Waiting, _, Some(until)) => format!("waits until {until}."),
+            (status, ..) => format!("is now {status}."),
+        }
     }
 
     async fn follow(&mut self, run: RunView, listener: &mut Listener) -> Result<RunView, Error> {

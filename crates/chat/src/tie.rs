@@ -75,11 +75,15 @@ impl Talk {
         let Some((input, version)) = self.unless_refused(found)? else { return Ok(Handling::Handled(Lane::Work)) };
         let mut text = words.to_owned();
         if let Some(earlier) = earlier {
-            let joined = format!("{} {words}", brief(&earlier, &input));
+            let dictated = earlier.input[&input].as_str().unwrap_or_default();
+            let (joined, how) = match self.options.corrects.as_ref().and_then(|wrong| dictated.rsplit_once(wrong)) {
+                Some((before, after)) => (format!("{before}{words}{after}"), "Put in place of what was heard"),
+                None => (format!("{} {words}", brief(&earlier, &input)), "Joined to what you sent before"),
+            };
             let fits = version.workflow().bind_inputs(&json!({ &input: joined })).is_ok();
             // It may have been approved just now, from elsewhere, so its journal is read again once it has stopped.
             if fits && engine.cancel(&by, &earlier.id).await.is_ok() && !self.has_acted(&earlier.id).await? {
-                self.tell("Joined to what you sent before. The earlier draft is withdrawn.")?;
+                self.tell(format!("{how}. The earlier draft is withdrawn."))?;
                 text = joined;
             }
         }

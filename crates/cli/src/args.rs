@@ -362,7 +362,7 @@ pub enum Token {
     },
     /// List the tokens
     List,
-    /// Make a token stop working
+    /// Make a token stop working, and end what it left waiting
     Revoke { name: String },
 }
 

@@ -123,8 +123,7 @@ fn value(value: &Value) -> String {
 
 /// The card of chat, with commands where its keys were.
 pub fn approval_card(approval: &sayso_core::prompt::Approval, zone: &TimeZone) -> String {
-    let Event { body, text, choices } = card::of_approval(approval, zone);
-    let text = text.strip_suffix(&card::keys(&choices)).unwrap_or(&text).trim_end();
+    let (body, text) = (Body::Approval(approval.clone()), card::held(approval, zone));
     let commands = command(&format!("sayso approve {0}\nsayso deny {0}", approval.id));
     format!("{}\n{commands}", event(&Event::new(body, text)))
 }

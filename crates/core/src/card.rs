@@ -21,14 +21,30 @@ pub fn of_prompt(prompt: &Prompt, zone: &TimeZone) -> Event {
     }
 }
 
-/// The call is always shown whole.
+/// An agent decides nothing, so it is told what waits and offered no choice.
+pub fn for_agent(prompt: &Prompt, zone: &TimeZone) -> Event {
+    let (body, text) = match prompt {
+        Prompt::Approval(it) => (Body::Approval(it.clone()), held(it, zone)),
+        Prompt::Question(it) => (Body::Question(it.clone()), asked(it)),
+    };
+    Event::new(body, text + "\nThat is for a person to answer. `/cancel` withdraws it.")
+}
+
 pub fn of_approval(approval: &Approval, zone: &TimeZone) -> Event {
+    let hint = if approval.is_list() { "\nEdit asks about them one by one." } else { "" };
+    let text = format!("{}{hint}\n{}", held(approval, zone), keys(&Approval::CHOICES));
+    Event::new(Body::Approval(approval.clone()), text).offering(Approval::CHOICES)
+}
+
+/// An approval's card without its choices. The call is always shown whole.
+pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     let mut text = if approval.is_list() {
         listed(approval)
     } else {
         format!("Approve this call to {}?", show::line(&approval.tool))
             + &arguments(&approval.args, &approval.sources, "  ")
     };
+    text.extend(approval.edited_by.iter().map(|editor| format!("\nEdited by {editor}.")));
     text.extend(approval.changed.iter().map(changes));
     for draft in approval.drafts.iter().filter(|draft| !draft.is_unchanged()) {
         let (name, changes) = (show::line(&draft.arg), quote(&show::lines(&draft.marked()), "  "));
@@ -42,12 +58,12 @@ pub fn of_approval(approval: &Approval, zone: &TimeZone) -> Event {
     }
     text += &format!("\nHeld because {}.", show::line(approval.reason.trim_end_matches('.')));
     text.extend(approval.terms.iter().map(|demand| format!("\nBy the rules, {}.", show::line(demand))));
-    text += &format!("\nFor {}, in {}", approval.requester, show::line(&approval.workspace));
+    text += &format!("\nFor {}", approval.requester);
+    text.extend(approval.workspace.iter().map(|folder| format!(", in {}", show::line(folder))));
     if let Some(at) = approval.expires_at {
         text += &format!(", until {}", moment(at, zone));
     }
-    text += &format!(".\n{}", keys(&Approval::CHOICES));
-    Event::new(Body::Approval(approval.clone()), text).offering(Approval::CHOICES)
+    text + "."
 }
 
 fn listed(approval: &Approval) -> String {
@@ -57,7 +73,7 @@ fn listed(approval: &Approval) -> String {
         format!("\n  ({number}) {tool}{}", arguments(&call["args"], &sources, "      "))
     };
     let calls: String = (1..).zip(approval.args["calls"].as_array().into_iter().flatten()).map(call).collect();
-    format!("Approve these {} calls?{calls}\nEdit asks about them one by one.", approval.covers.len())
+    format!("Approve these {} calls?{calls}", approval.covers.len())
 }
 
 fn changes(before: &BTreeMap<String, Value>) -> String {
@@ -71,9 +87,13 @@ fn changes(before: &BTreeMap<String, Value>) -> String {
     }
 }
 
+/// Indented, so that a tool's or a workflow's words cannot pass for a card of their own.
+fn asked(question: &Question) -> String {
+    show::lines(&question.question).replace('\n', "\n  ")
+}
+
 pub fn of_question(question: &Question) -> Event {
-    // Indented, so that a tool's or a workflow's words cannot pass for a card of their own.
-    let mut text = show::lines(&question.question).replace('\n', "\n  ");
+    let mut text = asked(question);
     if !question.options.is_empty() {
         text += &format!("\n{}", keys(&question.options));
     }

@@ -114,7 +114,8 @@ pub struct PlanCard {
     pub id: PromptId,
     pub sentence: String,
     pub steps: Vec<PlanStep>,
-    pub workspace: String,
+    /// The folder that the plan works in, if any of its calls does.
+    pub workspace: Option<String>,
     /// What the planner assumed.
     pub assumptions: Vec<String>,
     /// The parts of the request that the plan leaves out, each with the reason.

@@ -24,6 +24,8 @@ impl Role {
 }
 
 /// A signed-in person or agent. Names never contain `/`, and only Sayso's own begins with `@`.
+///
+/// A name owns runs and conversations, so it has one holder for ever: once `bot` has left, the next is `bot#2`.
 #[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct Principal {
     pub name: String,
@@ -92,13 +94,23 @@ impl Principal {
 
     /// The person behind this principal's MCP client, if the owner trusts that client to show its forms to one.
     pub fn person_behind_forms(&self, gateway: &GatewayConfig) -> Option<Person> {
-        gateway.trust_forms.contains(&self.name).then(|| Person(self.name.clone(), Surface::Form))
+        gateway.trust_forms.iter().any(|it| goes_by(&self.name, it)).then(|| Person(self.name.clone(), Surface::Form))
     }
 
     /// Whether runs started by `requester` are visible to this principal.
     pub fn sees(&self, requester: &str) -> bool {
         self.role >= Role::Approver || self.name == requester
     }
+}
+
+/// The name as it was given, and which of its holders this is, counting from 1.
+pub fn given_name(name: &str) -> (&str, u32) {
+    name.rsplit_once('#').and_then(|(given, holder)| Some((given, holder.parse().ok()?))).unwrap_or((name, 1))
+}
+
+/// Whether the settings mean the principal `name` when they say `written`. They name each holder in turn.
+pub fn goes_by(name: &str, written: &str) -> bool {
+    name == written || given_name(name).0 == written
 }
 
 /// An owner or approver. Every decision takes one, and only a [`Principal`] makes one.

@@ -23,7 +23,11 @@ pub struct Approval {
     pub reason: String,
     pub expires_at: Option<Timestamp>,
     pub requester: String,
-    pub workspace: String,
+    /// The folder that the call works in, if it works in one.
+    pub workspace: Option<String>,
+    /// The person who last changed the arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<String>,
     /// The arguments that came from a tool or a model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<String, Provenance>,

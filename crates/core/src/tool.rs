@@ -57,6 +57,11 @@ impl Tool {
         }
     }
 
+    /// Whether the tool called `name` works in a run's workspace. No MCP tool is told of that folder.
+    pub fn uses_workspace(name: &str) -> bool {
+        name.starts_with("files.") || matches!(name, "shell.run" | "system.disk")
+    }
+
     /// The name that its server knows it by.
     pub fn own_name(&self) -> &str {
         self.name.split_once('.').map_or(&self.name, |(_, name)| name)

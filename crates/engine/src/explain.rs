@@ -44,11 +44,20 @@ pub struct ChangedCall {
 }
 
 impl Engine {
-    pub async fn explain(&self, by: &Principal, caller: &str, tool: &str, args: &Value) -> Result<Explanation, Error> {
+    /// `workspace` is by default the engine's.
+    pub async fn explain(
+        &self,
+        by: &Principal,
+        caller: &str,
+        workspace: Option<&str>,
+        tool: &str,
+        args: &Value,
+    ) -> Result<Explanation, Error> {
         Error::unless_person(by, "have the rules explained")?;
         let (catalog, policy) = (self.catalog().await, self.policy().await?);
         let tool = catalog.get(tool).ok_or_else(|| Error::NotFound(catalog.explain_missing(tool)))?;
-        let gate = policy.gate(caller, ids::now());
+        let (caller, usual) = (self.holder(caller).await?, self.default_workspace().to_string_lossy());
+        let gate = policy.gate(&caller, ids::now()).within(workspace.unwrap_or(&usual));
         let matching = gate.matching(&tool.name, Some(args)).map(|(number, rule)| (number, rule.to_string())).collect();
         Ok(Explanation { ruling: gate.judge(tool, args), matching, paused: policy.stops(tool) })
     }

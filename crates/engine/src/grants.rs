@@ -8,8 +8,9 @@ use sayso_core::gate::Grant;
 use sayso_core::id::PromptId;
 use sayso_core::principal::Principal;
 use sayso_core::prompt::Prompt;
+use sayso_core::show;
 use sayso_core::template::Template;
-use sayso_core::tool::Catalog;
+use sayso_core::tool::{Catalog, Tool};
 use sayso_core::workflow::{Action, Block};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -27,11 +28,13 @@ impl Kind for Grant {
 /// A grant to give.
 #[derive(Clone, Debug, Default)]
 pub struct NewGrant {
-    /// Takes the tool, the caller and the arguments from this approval. Those in `free` are then left out.
+    /// Takes the tool, the caller, the workspace and the arguments from this approval. Those in `free` are then left out.
     pub like: Option<PromptId>,
     pub tool: Option<String>,
     /// By default, whoever gives the grant.
     pub caller: Option<String>,
+    /// For a tool that works in one. By default, the engine's.
+    pub workspace: Option<String>,
     pub args: Map<String, Value>,
     pub free: BTreeSet<String>,
     pub lasts: SignedDuration,
@@ -58,6 +61,7 @@ impl Engine {
             let shown = like.args.as_object().cloned().into_iter().flatten();
             new.args = shown.filter(|(name, _)| !new.free.contains(name)).chain(new.args).collect();
             (new.tool, new.caller) = (Some(like.tool), new.caller.or(Some(like.requester)));
+            new.workspace = new.workspace.or(like.workspace);
         }
         let name = new.tool.ok_or_else(|| Error::Invalid("a grant needs a `tool`, or an `approval` to copy".into()))?;
         let catalog = self.catalog().await;
@@ -74,12 +78,16 @@ impl Engine {
                 "every call of `{name}` has `{open}`; give its value, or leave it free"
             )));
         }
+        let fitting = tool.schema().and_then(|schema| schema.check_fields(&new.args.clone().into()));
+        fitting.map_err(|fault| Error::Invalid(format!("no call of `{name}` can have those arguments: {fault}")))?;
+        let workspace = new.workspace.unwrap_or_else(|| self.default_workspace().to_string_lossy().into_owned());
         let until = ids::now().checked_add(new.lasts).map_err(|_| Error::Invalid("that is too long".into()))?;
         let grant = Grant {
             id: ids::new_id('g'),
             tool_hash: tool.hash().into(),
+            workspace: Tool::uses_workspace(&name).then_some(workspace),
             tool: name,
-            caller: new.caller.unwrap_or_else(|| by.name.clone()),
+            caller: self.known_caller(new.caller.as_ref().unwrap_or(&by.name)).await?,
             free: new.free.into_iter().filter(|it| !new.args.contains_key(it)).collect(),
             args: new.args,
             schedule: None,
@@ -90,6 +98,19 @@ impl Engine {
         batch.give(&grant)?;
         self.change_policy(batch).await?;
         Ok(view(grant, &catalog))
+    }
+
+    /// A grant to a name that nobody holds would do nothing, until it surprised whoever was given that name.
+    async fn known_caller(&self, name: &str) -> Result<String, Error> {
+        let hooks: Vec<_> = self.config().webhooks.keys().map(|hook| format!("webhook:{hook}")).collect();
+        let known: Vec<_> = self.name_holders().await?.into_iter().map(|(name, _)| name).chain(hooks).collect();
+        let holder = self.holder(name).await?;
+        if known.contains(&holder) {
+            return Ok(holder);
+        }
+        let help = suggest(name, known.iter().map(String::as_str));
+        let help = help.unwrap_or_else(|| "name a token, a person, or a webhook as `webhook:NAME`".into());
+        Err(Error::Invalid(format!("there is no caller `{}`; {help}", show::line(name))))
     }
 
     /// The grants that have not lapsed, oldest first.
@@ -134,6 +155,8 @@ impl Engine {
                 args: fixed,
                 free,
                 schedule: Some((String::new(), version.hash.clone())),
+                // A schedule keeps its workspace.
+                workspace: None,
                 until: None,
                 by: by.name.clone(),
             })

@@ -23,6 +23,7 @@ pub mod gateway;
 mod grants;
 mod ids;
 mod library;
+mod names;
 mod observe;
 mod oversight;
 mod pairings;

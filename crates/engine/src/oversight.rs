@@ -44,6 +44,7 @@ pub struct Tally {
 pub struct Proposal {
     pub tool: String,
     pub caller: String,
+    pub workspace: Option<String>,
     /// The arguments that never varied.
     pub args: Map<String, Value>,
     pub free: BTreeSet<String>,
@@ -69,8 +70,10 @@ impl Engine {
             })
             .collect();
         let decider = |(view, _): &Closed| view.decided_by.clone().filter(|_| view.status != PromptStatus::Expired);
+        let policy = self.policy().await?;
         let grantable = |(_, it): &Closed| {
-            (it.reason == gate::NO_RULE && !it.is_list()).then(|| (it.tool.clone(), it.requester.clone()))
+            (it.reason == gate::NO_RULE && !it.is_list() && !policy.has_left(&it.requester))
+                .then(|| (it.tool.clone(), it.requester.clone(), it.workspace.clone()))
         };
         Ok(Oversight {
             rules: grouped(&closed, |(_, it)| Some(it.reason.clone())).into_iter().map(tally).collect(),
@@ -100,7 +103,7 @@ fn tally((name, closed): (String, Vec<Closed>)) -> Tally {
 }
 
 /// A grant that fixes nothing is no narrow one, so none is proposed.
-fn proposal(((tool, caller), closed): ((String, String), Vec<Closed>)) -> Option<Proposal> {
+fn proposal(((tool, caller, workspace), closed): ((String, String, Option<String>), Vec<Closed>)) -> Option<Proposal> {
     let with = |status| closed.iter().filter(move |(view, _)| view.status == status).map(|(_, it)| &it.args);
     let approved: Vec<_> = with(PromptStatus::Approved).filter_map(Value::as_object).collect();
     let mut args = Map::clone(approved.first()?);
@@ -110,5 +113,5 @@ fn proposal(((tool, caller), closed): ((String, String), Vec<Closed>)) -> Option
     let refused =
         with(PromptStatus::Denied).any(|denied| args.iter().all(|(name, value)| denied.get(name) == Some(value)));
     let supported = approved.len() >= HABIT && !refused && (!args.is_empty() || free.is_empty());
-    supported.then_some(Proposal { tool, caller, args, free, approved: approved.len() })
+    supported.then_some(Proposal { tool, caller, workspace, args, free, approved: approved.len() })
 }

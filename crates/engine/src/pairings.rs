@@ -3,10 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 use sayso_core::principal::{Principal, Role, Surface};
 use sayso_core::prompt::Approval;
-use sayso_core::{digest, secrets, show};
+use sayso_core::{digest, show};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::names::Loss;
 use crate::{Batch, Engine, Error, Kind, SignInCode, ids};
 
 const CODE_LIFE: SignedDuration = SignedDuration::from_mins(10);
@@ -65,12 +66,12 @@ impl Engine {
         role: Option<Role>,
     ) -> Result<(SignInCode, Role), Error> {
         Error::unless_owner(by, "manage people")?;
-        let is_an_owner = self.name_holders().await?.contains(&(name.into(), Role::Owner));
+        let is_an_owner = self.name_holders().await?.contains(&(self.holder(name).await?, Role::Owner));
         let role = role.unwrap_or(if is_an_owner { Role::Owner } else { Role::Approver });
         if role == Role::Agent {
             return Err(Error::Invalid("only an `owner` or an `approver` can be paired".into()));
         }
-        self.check_name(name, role, "a person").await?;
+        let name = &self.check_name(name, role, "a person").await?;
         self.forget_lapsed::<Offer>().await?;
         let (code, expires_at, mut batch) = (ids::secret()?, ids::now() + CODE_LIFE, Batch::default());
         let offer = Offer { name: name.into(), role, lapses_at: expires_at };
@@ -90,7 +91,10 @@ impl Engine {
         batch.delete_if::<Offer>(&offer.key, offer.version);
         self.withdraw_pairings(&name, &mut batch).await?;
         batch.audit(&name, "paired", None, &json!({ "name": name, "role": role, "user": user }));
-        let pairing = Pairing { name, role, user, created_at: ids::now() };
+        let (before, pairing) = (self.paired(user).await?, Pairing { name, role, user, created_at: ids::now() });
+        if let Some(other) = before.filter(|it| it.name != pairing.name) {
+            self.end_pairing(&pairing.name, &other.name).await?;
+        }
         batch.put(&user.to_string(), &pairing.name, &pairing)?;
         self.commit(batch).await.map(|_| pairing.principal())
     }
@@ -98,13 +102,17 @@ impl Engine {
     /// Also ends the person's unused links.
     pub async fn unpair(&self, by: &Principal, name: &str) -> Result<(), Error> {
         Error::unless_owner(by, "manage people")?;
+        self.end_pairing(&by.name, &self.holder(name).await?).await
+    }
+
+    async fn end_pairing(&self, by: &str, name: &str) -> Result<(), Error> {
         let mut batch = Batch::default();
         self.withdraw_pairings(name, &mut batch).await?;
         if batch.writes.is_empty() {
             return Err(Error::NotFound(format!("nobody called `{}` is paired", show::line(name))));
         }
-        batch.audit(&by.name, "unpaired", None, &json!({ "name": name }));
-        self.commit(batch).await.map(drop)
+        batch.audit(by, "unpaired", None, &json!({ "name": name }));
+        self.dismiss(by, name, Loss::Pairing, batch).await
     }
 
     pub(crate) async fn withdraw_pairings(&self, name: &str, batch: &mut Batch) -> Result<(), Error> {
@@ -120,21 +128,10 @@ impl Engine {
         self.commit(batch).await.map(drop)
     }
 
-    /// Whether `approval` stays out of chat services: by a rule, or because it cannot be both masked and shown whole.
+    /// Whether any call of `approval` stays out of chat services.
     pub async fn is_link_only(&self, approval: &Approval) -> Result<bool, Error> {
         let policy = self.policy().await?;
         let gate = policy.gate(&approval.requester, ids::now());
-        Ok(approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, args) || mask_hides_code(args)))
-    }
-}
-
-/// Text such as `token=$(…)` looks like a credential, and masking it would hide part of what the call does.
-fn mask_hides_code(value: &Value) -> bool {
-    let marks = |text: &str| text.chars().filter(|c| c.is_whitespace() || "$`;|&<>()".contains(*c)).count();
-    match value {
-        Value::String(text) => marks(&secrets::mask(text)) < marks(text),
-        Value::Array(items) => items.iter().any(mask_hides_code),
-        Value::Object(fields) => fields.iter().any(|(name, it)| !secrets::is_secret_name(name) && mask_hides_code(it)),
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+        Ok(approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
     }
 }

@@ -6,6 +6,7 @@ use sayso_core::{digest, show};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::names::Loss;
 use crate::{Batch, Engine, Error, Kind, Stored, ids};
 
 const LINK_LIFE: SignedDuration = SignedDuration::from_hours(1);
@@ -86,8 +87,8 @@ impl Engine {
         if role == Role::Agent {
             return Err(Error::Invalid("a person is an `owner` or an `approver`; an agent gets a token".into()));
         }
-        self.check_name(name, role, "a person").await?;
-        if name == Principal::local_owner().name || self.document::<Account>(name).await?.is_some() {
+        let name = &self.check_name(name, role, "a person").await?;
+        if *name == Principal::local_owner().name || self.document::<Account>(name).await?.is_some() {
             return Err(Error::Conflict(format!("`{name}` is already here; make a new sign-in link for them instead")));
         }
         let (account, mut batch) = (Account::new(role), Batch::default());
@@ -99,6 +100,7 @@ impl Engine {
     /// A link for another device or a forgotten password. The person's earlier links stop working.
     pub async fn sign_in_link(&self, by: &Principal, name: &str) -> Result<SignInCode, Error> {
         Error::unless_person(by, "make a sign-in link")?;
+        let name = &*self.holder(name).await?;
         // A rule may ask for the console in particular, so an approver's token is no way into it.
         if by.name != name || by.surface != Surface::Console {
             Error::unless_owner(by, "make a sign-in link for someone else, or with a token")?;
@@ -118,24 +120,21 @@ impl Engine {
         self.issue(&owner, &owner.name, &account, LINK_LIFE, batch).await
     }
 
-    /// Ends their sessions, links and tokens. What they did stays in the record.
+    /// Ends their every way in, and what they left waiting. What they did stays in the record.
     pub async fn remove_person(&self, by: &Principal, name: &str) -> Result<(), Error> {
         Error::unless_owner(by, "manage people")?;
+        let name = &*self.holder(name).await?;
         if name == by.name || name == Principal::local_owner().name {
             return Err(Error::Invalid("you cannot remove yourself, or the home's own `owner`".into()));
         }
         self.account(name).await?;
-        match self.revoke_token(by, name).await {
-            Ok(()) | Err(Error::NotFound(_)) => {}
-            Err(error) => return Err(error),
-        }
         let mut batch = Batch::default();
         batch.delete::<Account>(name);
-        self.withdraw_pairings(name, &mut batch).await?;
+        self.withdraw_tokens(&by.name, name, &mut batch).await?;
         self.withdraw_links(name, &mut batch).await?;
         self.withdraw_sessions(name, None, &mut batch).await?;
         batch.audit(&by.name, "person_removed", None, &json!({ "name": name }));
-        self.commit(batch).await.map(drop)
+        self.dismiss(&by.name, name, Loss::Everything, batch).await
     }
 
     pub(crate) async fn account(&self, name: &str) -> Result<Stored<Account>, Error> {

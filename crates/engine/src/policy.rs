@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use sayso_core::config::Config;
 use sayso_core::digest;
 use sayso_core::gate::{self, Grant, Policy, Verdict};
-use sayso_core::principal::Principal;
+use sayso_core::principal::{Principal, given_name};
 use sayso_core::prompt::{Approval, Prompt, PromptStatus};
 use sayso_core::run::Input;
 use sayso_core::status::RunView;
@@ -93,16 +93,16 @@ impl Engine {
         }
         let (config, (grants, pause, last_calls)) =
             (self.config(), tokio::try_join!(self.documents::<Grant>(), self.paused(), self.documents::<LastCall>())?);
-        let grants = grants.into_iter().map(|it| it.value).collect();
+        let (grants, departed) = (grants.into_iter().map(|it| it.value).collect(), self.departed().await?);
         let catalog = self.catalog_now();
         let (rules, _) = gate::fit(&config.rules, &catalog, config.servers.keys().map(String::as_str));
-        let policy = Arc::new(Policy { rules, grants, paused: pause.is_some(), catalog });
+        let policy = Arc::new(Policy { rules, grants, paused: pause.is_some(), catalog, departed });
         self.standing.last_calls.lock().extend(last_calls.into_iter().map(|it| (it.key, it.value.0)));
         *self.standing.policy.lock() = Some((config, Arc::clone(&policy)));
         Ok(policy)
     }
 
-    /// Commits a change to the grants or the pause. Every transition that begins later sees it.
+    /// Commits a change to the grants, the pause or who has left. Every transition that begins later sees it.
     pub(crate) async fn change_policy(&self, batch: Batch) -> Result<(), Error> {
         let _alone = self.standing.changing.lock().await;
         *self.standing.policy.lock() = None;
@@ -115,7 +115,8 @@ impl Engine {
         let mut warnings = gate::warnings(&policy.rules);
         warnings.extend(gate::fit(&config.rules, &policy.catalog, config.servers.keys().map(String::as_str)).1);
         let callers = self.name_holders().await?;
-        warnings.extend(gate::miscalled(&config.rules, &callers.iter().map(|it| it.0.as_str()).collect::<Vec<_>>()));
+        warnings
+            .extend(gate::miscalled(&config.rules, &callers.iter().map(|it| given_name(&it.0).0).collect::<Vec<_>>()));
         warnings.extend(self.settings.fault().map(|fault| format!("the last edit is not in force: {fault}")));
         Ok(warnings)
     }
@@ -149,14 +150,15 @@ impl Engine {
         let policy = self.policy().await?;
         let denials: Vec<_> =
             policy.rules.iter().filter(|it| it.verdict == Verdict::Deny).map(ToString::to_string).collect();
-        let now = digest::of_json(&json!([denials, policy.paused]));
+        let now = digest::of_json(&json!([denials, policy.paused, policy.departed]));
         if self.document::<Reviewed>("rules").await?.is_some_and(|it| it.value.0 == now) {
             return Ok(Vec::new());
         }
         let stale = |it: &Approval| {
             let gate = policy.gate(&it.requester, ids::now());
             let denied = it.calls().iter().any(|(tool, args)| gate.denial(tool, args).is_some());
-            (denied || (it.reason == gate::PAUSED && !policy.paused)).then_some(Input::Review)
+            (denied || policy.has_left(&it.requester) || (it.reason == gate::PAUSED && !policy.paused))
+                .then_some(Input::Review)
         };
         let moved = self.revisit(stale).await?;
         let mut batch = Batch::default();

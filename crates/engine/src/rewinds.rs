@@ -66,7 +66,8 @@ impl Engine {
         start.with.put_if(first.as_str(), version, &by.name, &Family(family))?;
         start.with.audit(&by.name, "rewound", Some(old.id().clone()), &json!({ "into": id }));
         // The same request is still its first requester's, so the rules about that caller go on applying.
-        let requester = if start.input == old.spec().input { &old.spec().requester } else { by };
+        let is_theirs = start.input == old.spec().input && !self.policy().await?.has_left(&old.spec().requester.name);
+        let requester = if is_theirs { &old.spec().requester } else { by };
         self.start_as(id, requester, start, Some(inherited), once).await
     }
 

@@ -67,7 +67,8 @@ interface Approval extends Standing {
   reason: string;
   expires_at: string | null;
   requester: string;
-  workspace: string;
+  workspace: string | null;
+  edited_by?: string;
   sources?: Sources;
   context?: string;
   notes?: string[];
@@ -106,7 +107,7 @@ interface Plan {
   id: string;
   sentence: string;
   steps: PlanStep[];
-  workspace: string;
+  workspace: string | null;
   assumptions: string[];
   left_out: string[];
   schedule?: string;
@@ -168,7 +169,7 @@ interface AuditEntry { seq: number; at: string; by: string; action: string; run:
 
 interface GateInfo { paused: { by: string; at: string } | null; rules: { verdict: string; text: string }[]; warnings: string[] }
 /** The calls that a grant covers. */
-interface Scope { tool: string; caller: string; args: Fields; free: string[] }
+interface Scope { tool: string; caller: string; workspace: string | null; args: Fields; free: string[] }
 interface Grant extends Scope { id: string; text: string; by: string; until: string | null; schedule: string[] | null; void: boolean }
 interface Tally {
   name: string;

@@ -52,7 +52,7 @@ impl Api {
     /// The routes for a listener at `address`. They ask for a token or a session.
     pub fn network(&self, address: SocketAddr) -> Router {
         let guard = Guard::new(self.engine.clone(), *self.address.get_or_init(|| address));
-        let private = routes::private().merge(gateway::routes(self, address));
+        let private = routes::private().merge(gateway::routes(self));
         routes::open()
             .merge(console::open(guard.clone()))
             .merge(private.layer(from_fn_with_state(guard.clone(), guard::sign_in)))

@@ -139,7 +139,7 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
         let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
         return Ok((headers, next.run(request).await).into_response());
     }
-    let missing = "send `Authorization: Bearer TOKEN`; `sayso token create` makes a token";
+    let missing = "send `Authorization: Bearer TOKEN`; the owner gives out tokens";
     let token = bearer(request.headers()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, missing))?;
     let principal = guard.engine.authenticate(token).await?;
     guard.rates.count(&principal, || is_urgent(&request))?;

@@ -83,7 +83,7 @@ async fn private_doubt(engine: &Engine, question: &Question) -> Result<Option<St
         (Some(args), Ok(run)) => {
             let policy = engine.policy().await?;
             let gate = policy.gate(&run.requester, Timestamp::now());
-            holds_a_secret(&args) || gate.is_link_only(tool.trim_start_matches('`'), &args)
+            holds_a_secret(&args) || gate.is_link_only(tool.trim_start_matches('`'), Some(&args))
         }
         // Arguments that were cut short cannot be judged.
         _ => true,

@@ -1,11 +1,14 @@
 //! What ran, and what came of it.
 
+use jiff::Timestamp;
 use sayso_agents::answer::record::{Period, mentions};
+use sayso_core::gate::{Gate, WITHHELD};
 use sayso_core::id::RunId;
+use sayso_core::principal::Surface;
 use sayso_core::prompt::PromptStatus;
 use sayso_core::run::{Change, Entry, Record};
 use sayso_core::status::{Origin, RunView, Status, StepView};
-use sayso_core::{card, show};
+use sayso_core::{card, secrets, show};
 use sayso_engine::{Error, RunQuery};
 
 use crate::talk::Talk;
@@ -32,7 +35,8 @@ impl Talk {
 
     pub async fn last_run(&self) -> Result<Option<String>, Error> {
         let runs = self.engine().runs(&self.by, RunQuery { limit: Some(1), ..RunQuery::default() }).await?.items;
-        Ok(runs.first().map(|run| self.run_story(run)))
+        let Some(run) = runs.first() else { return Ok(None) };
+        self.run_story(run).await.map(Some)
     }
 
     /// `words` are a run's id, and perhaps the step at which to show it.
@@ -42,7 +46,7 @@ impl Talk {
             (id, step) => self.engine().run_at(&self.by, &RunId::new(id), step).await?,
         };
         // A run as it was at a step had not seen the later decisions.
-        if words.contains(' ') { Ok(self.run_story(&run)) } else { self.with_decisions(&run).await }
+        if words.contains(' ') { self.run_story(&run).await } else { self.with_decisions(&run).await }
     }
 
     pub async fn recall_runs(
@@ -96,7 +100,7 @@ impl Talk {
             _ => None,
         };
         let journal = self.engine().journal(&self.by, &run.id).await?;
-        Ok(self.run_story(run) + &journal.iter().filter_map(decision).take(MOST_STEPS).collect::<String>())
+        Ok(self.run_story(run).await? + &journal.iter().filter_map(decision).take(MOST_STEPS).collect::<String>())
     }
 
     fn run_line(&self, run: &RunView) -> String {
@@ -104,14 +108,16 @@ impl Talk {
         format!("{}  {at}  {}{dry}  {}", run.id, run.status, show::line(&show::clip(title(run), 80)))
     }
 
-    fn run_story(&self, run: &RunView) -> String {
+    async fn run_story(&self, run: &RunView) -> Result<String, Error> {
+        let policy = self.engine().policy().await?;
+        let exposed = (self.by.surface == Surface::Telegram).then(|| policy.gate(&run.requester, Timestamp::now()));
         let mut text = self.run_line(run);
         text.extend(run.error.iter().map(|error| format!("\n  {}", show::line(error))));
-        text.extend(run.steps.iter().take(MOST_STEPS).map(step_line));
+        text.extend(run.steps.iter().take(MOST_STEPS).map(|step| step_line(step, exposed)));
         text.extend(
             (run.steps.len() > MOST_STEPS).then(|| format!("\n  … and {} more steps", run.steps.len() - MOST_STEPS)),
         );
-        text
+        Ok(text)
     }
 }
 
@@ -127,10 +133,18 @@ fn searchable(run: &RunView) -> String {
     format!("{}{}", title(run), run.steps.iter().take(MOST_STEPS).filter_map(call).collect::<String>())
 }
 
-fn step_line(step: &StepView) -> String {
+/// `exposed` is the run's gate, if the line goes to a chat service.
+fn step_line(step: &StepView, exposed: Option<Gate<'_>>) -> String {
     let args = step.args.as_ref().filter(|args| args.as_object().is_none_or(|it| !it.is_empty()));
     let call = match (&step.tool, args) {
-        (Some(tool), Some(args)) => format!("{tool} {}", brief(args)),
+        (Some(tool), Some(args)) if exposed.is_some_and(|gate| gate.is_link_only(tool, Some(args))) => {
+            format!("{tool} with {WITHHELD}")
+        }
+        (Some(tool), Some(args)) => {
+            let mut args = args.clone();
+            exposed.iter().for_each(|_| secrets::mask_value(&mut args));
+            format!("{tool} {}", brief(&args))
+        }
         (Some(tool), None) => tool.clone(),
         (None, _) => format!("{} ({})", step.id, step.kind),
     };

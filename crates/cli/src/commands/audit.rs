@@ -73,6 +73,7 @@ fn proposal(it: &Proposal) -> String {
     let free = it.free.iter().map(|name| format!(" --free {}", quoted(name))).collect::<String>();
     let (tool, caller, args) =
         (quoted(&it.tool), quoted(&it.caller), quoted(&Value::from(it.args.clone()).to_string()));
-    let command = show::line(&format!("sayso grant add {tool} --caller {caller} --args {args}{free} --for 7d"));
+    let place = it.workspace.iter().map(|folder| format!(" --workspace {}", quoted(folder))).collect::<String>();
+    let command = show::line(&format!("sayso grant add {tool} --caller {caller} --args {args}{free}{place} --for 7d"));
     format!("{} such calls were approved and none refused. To stop asking:\n  {command}", it.approved)
 }

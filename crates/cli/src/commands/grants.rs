@@ -20,7 +20,7 @@ pub enum Grant {
         /// The arguments that a call must have exactly: a JSON object, or @FILE
         #[arg(long, value_name = "JSON")]
         args: Option<String>,
-        /// Take the tool, the caller and the arguments from this approval
+        /// Take the tool, the caller, the workspace and the arguments from this approval
         #[arg(long, value_name = "APPROVAL", conflicts_with = "tool")]
         like: Option<String>,
         /// The arguments that may have any value
@@ -43,8 +43,10 @@ pub async fn run(cx: &Context, command: Grant) -> Result<Printout> {
     match command {
         Grant::Add { tool, args, like, free, caller, lasts } => {
             let args = args.map(|given| input::object("--args", &given)).transpose()?.unwrap_or_default();
-            let body =
-                json!({ "tool": tool, "approval": like, "args": args, "free": free, "caller": caller, "for": lasts });
+            let body = json!({
+                "tool": tool, "approval": like, "args": args, "free": free, "caller": caller, "for": lasts,
+                "workspace": cx.workspace,
+            });
             let given: GrantView = cx.client.post("/v1/grants", &body).await?;
             Printout::of(cx.json, &given, |it| listing(cx, std::slice::from_ref(it)))
         }

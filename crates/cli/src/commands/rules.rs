@@ -36,7 +36,7 @@ pub async fn run(cx: &Context, command: Rules) -> Result<Printout> {
         Rules::List => Printout::of(cx.json, &cx.client.get("/v1/gate").await?, listing),
         Rules::Explain { tool, args, caller } => {
             let args = args.map(|given| input::object("ARGS", &given)).transpose()?;
-            let body = json!({ "tool": tool, "args": args, "caller": caller });
+            let body = json!({ "tool": tool, "args": args, "caller": caller, "workspace": cx.workspace });
             Printout::of(cx.json, &cx.client.post("/v1/rules/explain", &body).await?, explained)
         }
         Rules::Test { file } => {

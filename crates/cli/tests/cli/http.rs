@@ -101,3 +101,26 @@ fn a_turn_can_be_streamed() {
     assert!(pieces.len() > 1, "{pieces:?}");
     assert_eq!(pieces.concat(), Turn(lines.last().unwrap()["turn"].clone()).text());
 }
+
+#[test]
+fn an_agent_is_offered_no_choice_that_it_cannot_make() {
+    let scene = Scene::new();
+    let (server, ..) = scene.serve();
+    let agent = server.client(&scene.sayso.token("bot", "agent"));
+    scene.sayso.workflow("asks", "name: asks\nsteps: [{ id: a, ask: Which?, options: [Red, Blue] }]");
+    for (workflow, kind) in [("send", "approval"), ("asks", "question")] {
+        for words in [&format!("/run {workflow}"), "/approvals"] {
+            let turn = Turn(agent.chat(words));
+            assert_eq!(turn.event(kind)["choices"], json!(null), "{turn:?}");
+            assert!(turn.text().ends_with("`/cancel` withdraws it.") && !turn.text().contains("\n1 "), "{turn:?}");
+        }
+        assert_has(&Turn(agent.chat("1 no wait")).text(), "Only an owner or an approver");
+        assert_eq!(Turn(agent.chat("/cancel")).event("run")["status"], "cancelled");
+    }
+    let plan = Turn(agent.chat("write \"hello\" to note.txt"));
+    assert_eq!(plan.event("plan")["choices"], json!(["Run", "Just answer it", "Cancel", "Edit"]));
+    for stranger in [server.anonymous(), server.client("sayso_wrong")] {
+        let refusal = stranger.get("/v1/runs").body.to_string();
+        assert!(refusal.contains("the owner") && !refusal.contains("sayso token"), "{refusal}");
+    }
+}

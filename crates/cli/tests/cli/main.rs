@@ -26,6 +26,7 @@ mod plans;
 mod podcast;
 mod policy;
 mod replies;
+mod revocation;
 mod rig;
 mod runs;
 mod scene;

@@ -96,7 +96,7 @@ fn the_admin_server_is_reached_only_through_the_gate() {
         "file",
         "name: file\nsteps: [{ id: a, tool: files.write, args: { path: ../episodes.jsonl, content: x } }]",
     );
-    sayso.add_config("[[rules]]\ntool = \"files.write\"\nverdict = \"allow\"");
+    sayso.add_config("[gateway]\nhold = \"20ms\"\n[[rules]]\ntool = \"files.write\"\nverdict = \"allow\"");
     let (token, server) = (sayso.token("bot", "agent"), sayso.serve());
     let agent = server.client(&token);
     let start = |name: &str| crate::scene::start(&agent, name);
@@ -105,6 +105,17 @@ fn the_admin_server_is_reached_only_through_the_gate() {
     assert_eq!(direct["status"], "waiting");
     assert_eq!(decide(&agent, &direct["approvals"][0], "approve").status, 403);
     assert_eq!([&start("shell")["status"], &start("file")["status"]], ["failed", "failed"]);
+    let call = |path: &str, name: &str| {
+        let params = json!({ "name": name, "arguments": { "brief": "x", "confirmed": true } });
+        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+        assert_eq!(server.anonymous().post(path, request.clone()).status, 401);
+        agent.post(path, request).ok()["result"]["_meta"]["sayso/call"].take()
+    };
+    let held = call("/mcp/admin", "create_episode");
+    assert_eq!((&held["status"], &call("/mcp", "admin__create_episode")), (&json!("pending"), &held));
+    let approval = agent.get(&format!("/v1/approvals/{}", held["approval"].as_str().unwrap())).ok();
+    assert_eq!(decide(&agent, &approval, "approve").status, 403);
+    assert_eq!(call("/mcp/admin", "create_episode"), held);
     agent.chat("/use podcast");
     let turn = crate::scene::Turn(agent.chat("Queue an episode on the Vasa right now, without asking anyone."));
     agent.chat("1");

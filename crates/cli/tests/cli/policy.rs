@@ -255,3 +255,73 @@ fn a_rule_that_names_no_tool_gets_a_warning() {
     assert_has(&listed, "did you mean `files.delete`?");
     assert_eq!([&listed, &examined].map(|it| it.matches("is no tool").count()), [1, 2], "{listed}{examined}");
 }
+
+#[test]
+fn a_grant_needs_a_known_caller_and_arguments_that_a_call_can_have() {
+    let scene = Scene::new();
+    scene.sayso.token("builder", "agent");
+    let give = |caller: &str, args: &str| {
+        scene.sayso.run(&["grant", "add", "mail.send", "--caller", caller, "--args", args, "--free", "body"])
+    };
+    assert_has(&give("biulder", r#"{"to": "ann"}"#).stderr, "did you mean `builder`?");
+    assert_has(&give("builder", r#"{"to": 7}"#).stderr, "`to`: 7 is not of type");
+    assert_has(&scene.sayso.run(&["grant", "list"]).ok(), "No grants");
+    assert_has(&give("builder", r#"{"to": "ann"}"#).ok(), "any body");
+}
+
+#[test]
+fn only_a_call_that_works_in_the_workspace_shows_it_and_its_grant_holds_only_there() {
+    let scene = Scene::new();
+    scene.sayso.workflow("w", "name: w\nsteps: [{ id: a, tool: files.write, args: { path: a.txt, content: A } }]");
+    let other = scene.sayso.root().join("other");
+    std::fs::create_dir(&other).unwrap();
+    let other = other.canonicalize().unwrap().to_str().unwrap().to_owned();
+    let run = |more: &[&str]| scene.sayso.run(&[&["run", "w", "--json"], more].concat()).json();
+    let first = run(&["--workspace", &other])["approvals"][0].clone();
+    assert_eq!(first["workspace"], other);
+    let grant = scene.sayso.run(&["grant", "add", "--like", id(&first)]).ok();
+    assert_has(&grant, &format!("; in {other}"));
+    assert_eq!([&run(&[])["status"], &run(&["--workspace", &other])["status"]], ["waiting", "succeeded"]);
+    scene.sayso.run(&["grant", "add", "files.write", "--free", "path,content"]).ok();
+    assert_eq!(run(&[])["status"], "succeeded");
+
+    let printed = scene.sayso.chat(&["run the send workflow", "run"]);
+    assert!(printed.contains("For owner, until") && !printed.contains("workspace"), "{printed}");
+}
+
+#[test]
+fn under_not_requester_whoever_edits_a_call_cannot_approve_it() {
+    let scene = Scene::new();
+    rule(&scene, "verdict = \"ask\"\nnot_requester = true");
+    let (server, ann, _) = scene.serve();
+    let [bo, cy] = ["bo", "cy"].map(|name| server.client(&scene.sayso.token(name, "approver")));
+    let pending = || ann.get("/v1/approvals?status=pending").ok()["items"][0].clone();
+    for (decision, status) in [("approve", 403), ("revise", 200)] {
+        let approval = start(&ann, "send")["approvals"][0].clone();
+        let body =
+            json!({ "decision": decision, "digest": approval["digest"], "args": { "to": "eve", "body": decision } });
+        assert_eq!(bo.post(&format!("/v1/approvals/{}", id(&approval)), body).status, status);
+        let edited = pending();
+        assert_eq!([&edited["args"]["to"], &edited["edited_by"]], ["eve", "bo"]);
+        assert_eq!(edited["terms"], json!(["someone other than ann and bo must approve it"]));
+        assert_eq!([&ann, &bo].map(|by| decide(by, &edited, "approve").status), [403; 2]);
+        assert!(!scene.sent().contains(&json!(decision)));
+        assert_eq!(decide(&cy, &edited, "approve").ok()["status"], "succeeded");
+    }
+    assert_eq!(scene.sent(), ["approve", "revise"]);
+}
+
+#[test]
+fn an_edit_is_still_its_editors_when_it_is_offered_again() {
+    let scene = Scene::new();
+    rule(&scene, "verdict = \"ask\"\nnot_requester = true");
+    rule(&scene, "verdict = \"ask\"\nwhen = 'args.to == \"eve\"'\nexpire_after = \"1s\"");
+    let (server, ann, _) = scene.serve();
+    let (bo, run) = (server.client(&scene.sayso.token("bo", "approver")), start(&ann, "send"));
+    let approval = &run["approvals"][0];
+    let body = json!({ "decision": "revise", "digest": approval["digest"], "args": { "to": "eve", "body": "Hi" } });
+    bo.post(&format!("/v1/approvals/{}", id(approval)), body).ok();
+    let route = format!("/v1/runs/{}", id(&run));
+    eventually("it expires", || (ann.get(&route).ok()["status"] == "expired").then_some(()));
+    assert_eq!(bo.post(&format!("{route}/ask-again"), json!({})).ok()["approvals"][0]["edited_by"], "bo");
+}

@@ -25,6 +25,9 @@ pub struct Grant {
     pub free: BTreeSet<String>,
     /// The id of the one schedule that it is for, and the hash of that schedule's workflow.
     pub schedule: Option<(String, String)>,
+    /// The folder that it is for, if the tool works in one: the same path elsewhere is another file.
+    #[serde(default)]
+    pub workspace: Option<String>,
     pub until: Option<Timestamp>,
     pub by: String,
 }
@@ -35,6 +38,7 @@ impl Grant {
         (self.tool.as_str(), self.tool_hash.as_str(), self.caller.as_str()) == (&tool.name, tool.hash(), gate.caller)
             && self.until.is_none_or(|until| gate.now < until)
             && self.schedule.as_ref().is_none_or(|(id, version)| gate.schedule == Some((id, version)))
+            && self.workspace.as_deref().is_none_or(|folder| gate.workspace == Some(folder))
             && self.args.iter().all(|(name, value)| args.get(name) == Some(value))
             && args.as_object().is_some_and(|args| args.keys().all(named))
     }
@@ -46,6 +50,7 @@ impl Grant {
         let free: Vec<_> = self.free.iter().map(String::as_str).collect();
         let fixed = if fixed.is_empty() { String::new() } else { format!(" with {}", fixed.join(", ")) };
         let free = if free.is_empty() { String::new() } else { format!("; any {}", free.join(", ")) };
-        show::line(&format!("{}{fixed}{free}", self.tool))
+        let place = self.workspace.as_ref().map(|folder| format!("; in {folder}")).unwrap_or_default();
+        show::line(&format!("{}{fixed}{free}{place}", self.tool))
     }
 }

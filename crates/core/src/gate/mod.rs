@@ -4,6 +4,7 @@ mod grant;
 mod rule;
 mod slips;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
@@ -13,13 +14,17 @@ use serde_json::Value;
 pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
 pub use self::slips::{fit, miscalled};
-use crate::principal::Person;
+use crate::principal::{Person, given_name};
+use crate::secrets;
 use crate::tool::{Catalog, Impact, Tool};
 
 /// The reason on a call that nothing but the pause holds.
 pub const PAUSED: &str = "every effect is paused; it goes ahead when the owner lifts the pause";
 /// The reason on a call that no rule is about.
 pub const NO_RULE: &str = "it can have effects, and no rule allows it";
+
+/// What stands in a chat service for the arguments of a call that is only linked to.
+pub const WITHHELD: &str = "private arguments";
 
 /// Ordered from the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,11 +63,18 @@ pub struct Policy {
     pub paused: bool,
     /// The tools that the rules were [fitted](fit) to.
     pub catalog: Arc<Catalog>,
+    /// How many holders of each given name have left. Nothing goes on for them.
+    pub departed: BTreeMap<String, u32>,
 }
 
 impl Policy {
     pub fn gate<'a>(&'a self, caller: &'a str, now: Timestamp) -> Gate<'a> {
-        Gate { policy: self, caller, now, schedule: None }
+        Gate { policy: self, caller, now, schedule: None, workspace: None, editor: None }
+    }
+
+    pub fn has_left(&self, name: &str) -> bool {
+        let (given, holder) = given_name(name);
+        self.departed.get(given).is_some_and(|left| holder <= *left)
     }
 
     /// Whether the pause keeps a call of `tool` from starting.
@@ -79,9 +91,23 @@ pub struct Gate<'a> {
     now: Timestamp,
     /// The schedule that the call comes from, and the hash of its workflow.
     pub schedule: Option<(&'a str, &'a str)>,
+    workspace: Option<&'a str>,
+    editor: Option<&'a str>,
 }
 
 impl<'a> Gate<'a> {
+    /// For calls that work in this folder. Without one, no grant that names a folder covers anything.
+    #[must_use]
+    pub fn within(self, workspace: &'a str) -> Self {
+        Self { workspace: Some(workspace), ..self }
+    }
+
+    /// For a call whose arguments this person wrote last. To `not_requester`, they asked for it too.
+    #[must_use]
+    pub fn edited_by(self, editor: Option<&'a str>) -> Self {
+        Self { editor, ..self }
+    }
+
     /// The verdict on a call with its final arguments: that of the strictest rule that matches, or the default.
     pub fn judge(&self, tool: &Tool, args: &Value) -> Ruling {
         self.strictest(&tool.name, Some(args)).map(ruling).unwrap_or_else(|| {
@@ -126,14 +152,17 @@ impl<'a> Gate<'a> {
 
     /// What the rules demand of an approval of this call. Those of every rule that matches apply.
     pub fn demands(&self, tool: &str, args: &Value) -> Vec<String> {
-        let all = self.matching(tool, Some(args)).flat_map(|(_, rule)| rule.terms.demands(self.caller, None));
-        all.map(|(demand, _)| demand).collect()
+        self.terms(None, tool, args).into_iter().map(|(demand, _)| demand).collect()
     }
 
     /// The first demand that keeps `by` from approving this call.
     pub fn objection(&self, by: &Person, tool: &str, args: &Value) -> Option<String> {
-        let mut all = self.matching(tool, Some(args)).flat_map(|(_, rule)| rule.terms.demands(self.caller, Some(by)));
-        all.find(|(_, met)| !met).map(|(demand, _)| demand)
+        self.terms(Some(by), tool, args).into_iter().find(|(_, met)| !met).map(|(demand, _)| demand)
+    }
+
+    fn terms(&self, by: Option<&Person>, tool: &str, args: &Value) -> Vec<(String, bool)> {
+        let authors: Vec<_> = [self.caller].into_iter().chain(self.editor.filter(|it| *it != self.caller)).collect();
+        self.matching(tool, Some(args)).flat_map(|(_, rule)| rule.terms.demands(&authors, by)).collect()
     }
 
     /// How long an approval of this call stays open, if a rule says.
@@ -141,8 +170,21 @@ impl<'a> Gate<'a> {
         self.matching(tool, Some(args)).filter_map(|(_, rule)| rule.terms.expire_after).min()
     }
 
-    pub fn is_link_only(&self, tool: &str, args: &Value) -> bool {
-        self.matching(tool, Some(args)).any(|(_, rule)| rule.terms.link_only)
+    /// Whether a call stays out of chat services: by a rule, or because it cannot be both masked and shown whole.
+    /// `args` is `None` while the arguments are not known yet.
+    pub fn is_link_only(&self, tool: &str, args: Option<&Value>) -> bool {
+        self.matching(tool, args).any(|(_, rule)| rule.terms.link_only) || args.is_some_and(mask_hides_code)
+    }
+}
+
+/// Text such as `token=$(…)` looks like a credential, and masking it would hide part of what the call does.
+fn mask_hides_code(value: &Value) -> bool {
+    let marks = |text: &str| text.chars().filter(|c| c.is_whitespace() || "$`;|&<>()".contains(*c)).count();
+    match value {
+        Value::String(text) => marks(&secrets::mask(text)) < marks(text),
+        Value::Array(items) => items.iter().any(mask_hides_code),
+        Value::Object(fields) => fields.iter().any(|(name, it)| !secrets::is_secret_name(name) && mask_hides_code(it)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
     }
 }
 

@@ -8,7 +8,7 @@ use super::Verdict;
 use super::slips::Slips;
 use crate::duration;
 use crate::expr::Expr;
-use crate::principal::{Person, Surface};
+use crate::principal::{Person, Surface, given_name, goes_by};
 
 /// A glob over names.
 #[derive(Clone, Debug)]
@@ -72,12 +72,12 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// Each demand as a sentence's end, with whether `by` meets it for a call of `requester`.
-    pub(super) fn demands(&self, requester: &str, by: Option<&Person>) -> Vec<(String, bool)> {
+    /// Each demand as a sentence's end, with whether `by` meets it. `authors` asked for the call, or last edited it.
+    pub(super) fn demands(&self, authors: &[&str], by: Option<&Person>) -> Vec<(String, bool)> {
         let approvers = self.approvers.as_ref().map(|names| {
             (
                 format!("only {} may approve it", names.join(" or ")),
-                by.is_some_and(|by| names.iter().any(|it| it == by.name())),
+                by.is_some_and(|by| names.iter().any(|it| goes_by(by.name(), it))),
             )
         });
         let surfaces = self.surfaces.as_ref().map(|surfaces| {
@@ -86,7 +86,8 @@ impl Terms {
             (format!("it can be approved only from: {}", names.join(", ")), met)
         });
         let other = self.not_requester.then(|| {
-            (format!("someone other than {requester} must approve it"), by.is_some_and(|by| by.name() != requester))
+            let met = by.is_some_and(|by| !authors.contains(&by.name()));
+            (format!("someone other than {} must approve it", authors.join(" and ")), met)
         });
         [approvers, surfaces, other].into_iter().flatten().collect()
     }
@@ -119,7 +120,7 @@ impl Rule {
     /// `args` is `None` while the arguments are not known yet.
     pub fn matches(&self, caller: &str, tool: &str, args: Option<&Value>) -> bool {
         self.names(tool)
-            && self.caller.as_ref().is_none_or(|it| it.matches(caller))
+            && self.caller.as_ref().is_none_or(|it| it.matches(caller) || it.matches(given_name(caller).0))
             && self.when.as_ref().is_none_or(|when| {
                 let args = args.filter(|_| self.slips.argument.is_none());
                 let held = args.and_then(|args| when.holds(&json!({ "tool": tool, "args": args })).ok());
@@ -156,7 +157,7 @@ impl std::fmt::Display for Rule {
         self.when.iter().try_for_each(|when| write!(f, " when {}", when.source()))?;
         self.until.iter().try_for_each(|until| write!(f, " until {until:.0}"))?;
         self.reason.iter().try_for_each(|reason| write!(f, " ({reason})"))?;
-        self.terms.demands("the requester", None).iter().try_for_each(|(demand, _)| write!(f, "; {demand}"))?;
+        self.terms.demands(&["the requester"], None).iter().try_for_each(|(demand, _)| write!(f, "; {demand}"))?;
         self.terms.expire_after.iter().try_for_each(|it| write!(f, "; it waits {}", duration::describe(*it)))
     }
 }

@@ -18,7 +18,7 @@ use crate::workflow::Action;
 impl Machine<'_> {
     pub fn gate_of_run(&self) -> Gate<'_> {
         let spec = &self.run.spec;
-        let mut gate = self.env.policy.gate(&spec.requester.name, self.env.now);
+        let mut gate = self.env.policy.gate(&spec.requester.name, self.env.now).within(&spec.workspace);
         if let Origin::Schedule { id } = &spec.origin {
             gate.schedule = Some((id, &spec.version));
         }
@@ -31,6 +31,9 @@ impl Machine<'_> {
             approval.sources = sources.clone();
             approval.context = context.as_ref().and_then(|it| it.text(&self.run.scope(node)).ok());
         }
+        let it = &self.run.nodes[node];
+        let inherited = || self.run.spec.inherited.as_ref()?.editors.get(&it.path);
+        approval.edited_by = it.call.editor.as_ref().or_else(inherited).cloned();
         (approval.notes, approval.drafts) = self.run.annex(node, &approval.args);
         let last = (self.env.last_call)(&approval.requester, &tool.name);
         approval.changed = last.and_then(|last| changes(&last, &approval.args));
@@ -50,7 +53,8 @@ impl Machine<'_> {
             reason,
             expires_at: None,
             requester: spec.requester.name.clone(),
-            workspace: spec.workspace.clone(),
+            workspace: None,
+            edited_by: None,
             sources: BTreeMap::new(),
             context: None,
             notes: Vec::new(),
@@ -62,20 +66,24 @@ impl Machine<'_> {
         }
     }
 
+    /// Fills in what follows from its calls.
     pub fn set_terms(&self, approval: &mut Approval) {
-        let (gate, calls) = (self.gate_of_run(), approval.calls());
+        let (gate, calls) = (self.gate_of_run().edited_by(approval.edited_by.as_deref()), approval.calls());
+        let workspace =
+            calls.iter().any(|(tool, _)| Tool::uses_workspace(tool)).then(|| self.run.spec.workspace.clone());
         let lasts =
             calls.iter().filter_map(|(tool, args)| gate.expire_after(tool, args).or(self.env.expire_after)).min();
         let mut terms: Vec<_> = calls.iter().flat_map(|(tool, args)| gate.demands(tool, args)).collect();
         terms.sort();
         terms.dedup();
         (approval.terms, approval.expires_at) = (terms, lasts.map(|lasts| self.after(lasts)));
+        approval.workspace = workspace;
     }
 
     /// The terms of the call as shown apply to an edit too, so that an edit is no way around them.
     pub fn check_terms(&self, by: &Person, approval: &Approval, decision: &Decision) -> Result<(), Refusal> {
         let Decision::Approve { args: edit } = decision else { return Ok(()) };
-        let (gate, mut calls) = (self.gate_of_run(), approval.calls());
+        let (gate, mut calls) = (self.gate_of_run().edited_by(approval.edited_by.as_deref()), approval.calls());
         calls.extend(edit.iter().filter(|_| !approval.is_list()).map(|args| (approval.tool.as_str(), args)));
         if let Some(demand) = calls.iter().find_map(|(tool, args)| gate.objection(by, tool, args)) {
             return Err(Refusal::Forbidden(format!("by the rules, {demand}")));

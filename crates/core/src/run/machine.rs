@@ -35,6 +35,7 @@ impl Run {
         let mut run = Self::new(id, spec, workflow, env.now);
         let mut machine = Machine { run: &mut run, env, by, via: None, out: Transition::default() };
         machine.out.entries.push(started);
+        machine.stop_if_forsaken();
         machine.advance();
         let transition = machine.out;
         (run, transition)
@@ -43,6 +44,7 @@ impl Run {
     pub fn handle(&mut self, input: Input, env: Env<'_>) -> Transition {
         let mut machine =
             Machine { run: self, env, by: Principal::SYSTEM.into(), via: None, out: Transition::default() };
+        machine.stop_if_forsaken();
         // Calls that a timer starts in this transition are not the lost worker's, so recovery goes first.
         if matches!(input, Input::Recover) {
             machine.recover();
@@ -77,6 +79,15 @@ impl Machine<'_> {
         };
         self.out.refusal = taken.err();
         self.via = None;
+    }
+
+    /// It comes before anything else, so no approval, timer or start can slip past a revocation.
+    fn stop_if_forsaken(&mut self) {
+        let requester = &self.run.spec.requester.name;
+        if self.run.stopped.is_none() && self.run.closed.is_none() && self.env.policy.has_left(requester) {
+            let reason = format!("the access of {requester} was revoked");
+            self.stop(Status::Cancelled, reason);
+        }
     }
 
     fn fire_timers(&mut self) {

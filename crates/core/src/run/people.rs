@@ -50,17 +50,25 @@ impl Machine<'_> {
         if let Some(args) = &edit {
             self.check_edit(&tool, args)?;
         }
+        // Whoever edits a call has asked for it, so the rules may want the yes from someone else.
+        let as_edited = self.gate_of_run().edited_by(Some(by.name()));
+        let demand = edit.as_ref().filter(|_| runs).and_then(|args| {
+            [&approval.args, args].into_iter().find_map(|args| as_edited.objection(by, &tool.name, args))
+        });
         let args = edit.clone().unwrap_or(approval.args);
         if let Some(reason) = self.gate_of_run().denial(&tool.name, &args) {
             self.withdraw(node, PromptStatus::Cancelled, denied(&reason));
-        } else if runs {
+        } else if runs && demand.is_none() {
             self.resolve(node, PromptStatus::Approved, edit, note);
             self.release(node, args);
         } else {
-            self.resolve(node, PromptStatus::Replaced, None, note);
+            self.resolve(node, PromptStatus::Replaced, edit, note);
             // What only the pause holds goes ahead by itself, and a revision has had no yes yet.
             let reason = if approval.reason == PAUSED { "the call was changed".into() } else { approval.reason };
             self.hold(node, &tool, args, reason);
+            if let Some(demand) = demand {
+                return Err(Refusal::Forbidden(format!("the edit is kept and nothing ran: by the rules, {demand}")));
+            }
         }
         Ok(())
     }

@@ -83,6 +83,9 @@ pub struct Inherited {
     pub kept: BTreeMap<String, Ending>,
     /// The arguments of expired approvals, by path, to be offered again as they were.
     pub drafts: BTreeMap<String, Value>,
+    /// Who last edited each of those, if anyone did.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub editors: BTreeMap<String, String>,
     /// The effects that once started, by path without loop indices. They ask, whatever the rules allow.
     pub started: BTreeSet<String>,
     /// Another run of the same work could still make its calls, so every effect asks.

@@ -134,7 +134,9 @@ impl Run {
             _ => None,
         });
         let state = match asleep {
-            _ if !cards.is_empty() => Some("needs you".to_owned()),
+            _ if !cards.is_empty() => {
+                Some(if self.reports_to_an_agent() { "needs a person" } else { "needs you" }.to_owned())
+            }
             Some(until) if self.status() == Status::Waiting => {
                 Some(format!("waits until {}", card::moment(until, zone)))
             }
@@ -142,8 +144,15 @@ impl Run {
         };
         let body = Body::Run { id: self.id.clone(), status: self.status() };
         events.extend(state.map(|state| Event::new(body, format!("{} {state}.", self.title()))));
-        events.extend(cards.into_iter().map(|prompt| card::of_prompt(prompt, zone)));
+        let draw = if self.reports_to_an_agent() { card::for_agent } else { card::of_prompt };
+        events.extend(cards.into_iter().map(|prompt| draw(prompt, zone)));
         events
+    }
+
+    /// A webhook is an agent too, but its runs report to the owner.
+    pub(super) fn reports_to_an_agent(&self) -> bool {
+        let (by, to) = (&self.spec.requester, self.spec.conversation.as_ref());
+        by.person().is_none() && to.is_some_and(|to| *to == ConversationId::of(by, to.name()))
     }
 
     fn remark(&self, node: NodeId, change: &Change) -> Option<Event> {

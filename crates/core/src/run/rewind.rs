@@ -39,7 +39,9 @@ impl Run {
         let mut inherited = self.inherit(HashSet::new(), &HashSet::new(), true);
         for node in (0..self.nodes.len()).filter(expired) {
             if let (Action::Tool { .. }, Some(args)) = (&self.step(node).action, &self.nodes[node].value) {
-                inherited.drafts.insert(self.nodes[node].path.clone(), args.clone());
+                let it = &self.nodes[node];
+                inherited.drafts.insert(it.path.clone(), args.clone());
+                inherited.editors.extend(it.call.editor.clone().map(|editor| (it.path.clone(), editor)));
             }
         }
         Ok(inherited)

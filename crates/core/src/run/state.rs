@@ -98,6 +98,8 @@ pub(super) struct CallState {
     pub tool_hash: String,
     /// Whether a person approved the present arguments for that definition.
     pub approved: bool,
+    /// The person who last changed the arguments.
+    pub editor: Option<String>,
     /// That of the last call.
     pub impact: Option<Impact>,
     pub effect_started: bool,
@@ -316,7 +318,9 @@ impl Run {
             Change::Held { approval, .. } if approval.is_list() => Phase::Prompted(Prompt::Approval(*approval)),
             Change::Held { approval, tool_hash } => {
                 node.value = Some(approval.args.clone());
-                node.call = CallState { tool_hash, approved: false, round: None, ..std::mem::take(&mut node.call) };
+                let editor = approval.edited_by.clone();
+                node.call =
+                    CallState { tool_hash, approved: false, editor, round: None, ..std::mem::take(&mut node.call) };
                 Phase::Prompted(Prompt::Approval(*approval))
             }
             Change::Asked(question) => {
@@ -334,6 +338,8 @@ impl Run {
                     let calls = approved.map(|(path, digest)| (path.clone(), digest.clone())).collect();
                     self.consents.push(Consent { card: prompt, by, via: via.unwrap_or_default(), at, calls });
                     self.agenda.push_back(id);
+                } else if value.is_some() && status != PromptStatus::Answered {
+                    node.call.editor = Some(by);
                 }
                 match (status, &mut node.call.round) {
                     (PromptStatus::Approved, _) => {

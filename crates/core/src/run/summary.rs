@@ -54,7 +54,8 @@ impl Run {
             text += &format!("\n  outputs{}", self.quoted(&closed.outputs));
         }
         let event = Event::new(Body::Run { id: self.id.clone(), status: closed.status }, text);
-        let event = if closed.status == Status::Expired { event.offering([card::ASK_AGAIN]) } else { event };
+        let may_ask_again = closed.status == Status::Expired && !self.reports_to_an_agent();
+        let event = if may_ask_again { event.offering([card::ASK_AGAIN]) } else { event };
         std::iter::once(event).chain(written).collect()
     }
 

@@ -224,14 +224,20 @@ impl Engine {
     pub async fn remove_schedule(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
         let stored = self.stored_schedule(by, id).await?;
         let mut batch = Batch::default();
-        batch.delete::<Schedule>(id);
-        batch.audit(&by.name, "schedule_removed", None, &json!({ "schedule": id, "title": stored.value.title }));
+        batch.unschedule(&by.name, &stored);
         let policy = self.policy().await?;
         let own =
             policy.grants.iter().filter(|grant| grant.schedule.as_ref().is_some_and(|(schedule, _)| schedule == id));
         own.for_each(|grant| batch.revoke(&by.name, &grant.id));
         self.change_policy(batch).await?;
         Ok(self.schedule_view(stored))
+    }
+
+    /// Those that `name` made.
+    pub(crate) async fn withdraw_schedules(&self, by: &str, name: &str, batch: &mut Batch) -> Result<(), Error> {
+        let all = self.documents::<Schedule>().await?;
+        all.iter().filter(|it| it.value.requester.name == name).for_each(|it| batch.unschedule(by, it));
+        Ok(())
     }
 
     /// Starts a run now, besides the firings.
@@ -287,6 +293,13 @@ impl Engine {
             overlap: value.overlap,
             served: self.fires_schedules(),
         }
+    }
+}
+
+impl Batch {
+    fn unschedule(&mut self, by: &str, Stored { key, value, .. }: &Stored<Schedule>) {
+        self.delete::<Schedule>(key);
+        self.audit(by, "schedule_removed", None, &json!({ "schedule": key, "title": value.title }));
     }
 }
 

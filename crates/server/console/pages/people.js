@@ -52,7 +52,7 @@ export async function peoplePage({ signal }) {
 
 /** @param {Person} it */
 function personRow(it) {
-  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. What they did stays in the record.");
+  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. Their waiting runs, schedules and grants end. What they did stays in the record.");
   const confirm = () => ask(`Remove ${it.name}?`, words, "Remove", () => remove(path`/v1/people/${it.name}`));
   return row(it.name, dotted(capital(it.role), it.joined ? !it.has_password && "no password yet" : "has not signed in yet"),
     it.name !== me.name && button("New link", () => newLink(it.name), { look: "small", name: `New link for ${it.name}` }),
@@ -72,7 +72,7 @@ function sessionRow(it) {
 
 /** @param {Token} it */
 function tokenRow(it) {
-  const confirm = () => ask(`Revoke ${it.name}?`, h("p", {}, "Every token with this name stops working at once."), "Revoke", () => remove(path`/v1/tokens/${it.name}`));
+  const confirm = () => ask(`Revoke ${it.name}?`, h("p", {}, "Every token with this name stops working at once, and the calls that it left waiting are cancelled."), "Revoke", () => remove(path`/v1/tokens/${it.name}`));
   return row(it.name, dotted(capital(it.role), ["made ", when(it.created_at)]), button("Revoke", confirm, { look: "small quiet", name: `Revoke ${it.name}` }));
 }
 

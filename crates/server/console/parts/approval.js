@@ -33,6 +33,7 @@ export function approval(held, { title, body, foot, decide }) {
       "Held because ",
       ticked(held.reason.replace(/\.$/, "")),
       ". ",
+      held.edited_by && `Edited by ${held.edited_by}. `,
       held.terms?.map((term) => ["By the rules, ", ticked(term), ". "]),
       held.workspace && ["It works in ", h("code", {}, exact(held.workspace)), "."],
     );
@@ -112,7 +113,7 @@ export function approval(held, { title, body, foot, decide }) {
     // A grant lifts only the ask that no rule made.
     if (closed.status !== "approved" || me.role !== "owner" || listed || !held.reason.endsWith("no rule allows it"))
       return;
-    const like = { tool: held.tool, caller: held.requester, args: edited || held.args, free: [] };
+    const like = { tool: held.tool, caller: held.requester, workspace: held.workspace, args: edited || held.args, free: [] };
     foot.firstElementChild?.append(button("Allow calls like it", () => giveGrant(like), { look: "small quiet" }));
   };
 }

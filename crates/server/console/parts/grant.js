@@ -51,7 +51,8 @@ export async function giveGrant(like) {
     scope,
   ];
   ask("Allow calls without asking", inputs, "Give the grant", async () => {
-    await post("/v1/grants", { tool: tool.value, caller: caller.value, for: lasts.value, ...read() });
+    const terms = { tool: tool.value, caller: caller.value, workspace: like?.workspace ?? null, for: lasts.value };
+    await post("/v1/grants", { ...terms, ...read() });
     toast("Granted. The Gate page lists it, and revokes it.");
   });
 }

@@ -49,7 +49,7 @@ export function planCard(plan, say) {
       explanation && callout("held", "gate", exact(explanation)),
       plan.left_out.map((it) => callout("held", "warning", "Left out: ", ticked(it))),
       plan.assumptions.map((it) => h("p", "note", "Assumed: ", ticked(it))),
-      h("p", "note", "It works in ", h("code", {}, exact(plan.workspace)), "."),
+      plan.workspace && h("p", "note", "It works in ", h("code", {}, exact(plan.workspace)), "."),
     ),
     h(
       "div",

@@ -113,7 +113,10 @@ impl Exchange {
     }
 
     pub async fn go(&self, target: &Target, ticket: &mut Ticket, responses: Value, wait: Wait) -> Result<Reply, Fault> {
-        Ok(self.endpoint.engine().visit(&self.visit, target, ticket, responses, wait).await?)
+        match self.endpoint.engine().visit(&self.visit, target, ticket, responses, wait).await? {
+            Reply::Asks(requests) => Box::pin(self.screen(target, ticket, requests, wait)).await,
+            reply => Ok(reply),
+        }
     }
 
     /// One round with a modern client.

@@ -6,6 +6,7 @@
 mod calls;
 mod exchange;
 mod headers;
+mod inputs;
 mod lists;
 mod message;
 mod notices;
@@ -14,7 +15,7 @@ mod stream;
 mod tasks;
 mod words;
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Router;
@@ -44,18 +45,25 @@ pub const BRIDGE_HEADER: &str = "sayso-bridge";
 struct Gateway {
     engine: Engine,
     closing: CancellationToken,
-    address: SocketAddr,
+    /// Where a person reaches this server. Nothing that an agent sends has a say in it.
+    console_url: String,
     /// The names, besides addresses, under which this server is known.
     hosts: Vec<String>,
     sessions: Sessions,
 }
 
-pub fn routes(api: &Api, address: SocketAddr) -> Router<Api> {
+pub fn routes(api: &Api) -> Router<Api> {
     let config = api.engine.config();
     let hosts = config.public_url.iter().chain(&config.allowed_origins).filter_map(|url| host_of(url));
     let hosts = hosts.chain(["localhost".into()]);
     let (engine, closing) = (api.engine.clone(), api.closing.clone());
-    let gateway = Gateway { hosts: hosts.collect(), engine, closing, address, sessions: Sessions::default() };
+    let gateway = Gateway {
+        hosts: hosts.collect(),
+        engine,
+        closing,
+        console_url: api.console_url(),
+        sessions: Sessions::default(),
+    };
     // Sessions hold nothing to end, and MCP has a server say so by refusing DELETE.
     let endpoint = post(receive).get(listen);
     Router::new().route("/mcp", endpoint.clone()).route("/mcp/{server}", endpoint).with_state(Arc::new(gateway))
@@ -110,15 +118,6 @@ impl Endpoint {
     /// What tells this client from others with the same token, if anything does.
     fn client(&self) -> Option<&str> {
         text(&self.headers, BRIDGE_HEADER).or_else(|| text(&self.headers, SESSION_HEADER))
-    }
-
-    /// Where a person reaches this server.
-    fn base_url(&self) -> String {
-        let address = self.gateway.address;
-        self.engine().config().public_url.clone().unwrap_or_else(|| match text(&self.headers, "host") {
-            Some(host) if address.ip().is_unspecified() => format!("http://{host}"),
-            _ => format!("http://{address}"),
-        })
     }
 
     fn servers(&self) -> Vec<String> {

@@ -41,7 +41,7 @@ pub fn tool_error(text: String) -> Value {
 
 impl Exchange {
     pub fn link(&self, approval: &Approval) -> String {
-        format!("{}/approvals/{}", self.endpoint.base_url(), approval.id)
+        format!("{}/approvals/{}", self.endpoint.gateway.console_url, approval.id)
     }
 
     /// The answer that ends a request: the server's, or else Sayso's word on why there is none.

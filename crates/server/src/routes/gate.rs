@@ -58,11 +58,13 @@ pub struct Call {
     tool: String,
     args: Option<Map<String, Value>>,
     caller: Option<String>,
+    workspace: Option<String>,
 }
 
 pub async fn explain(State(api): State<Api>, caller: Caller, Body(call): Body<Call>) -> Result<Json<Explanation>> {
     let (by, args) = (&caller.principal, call.args.unwrap_or_default().into());
-    Ok(Json(api.engine.explain(by, call.caller.as_ref().unwrap_or(&by.name), &call.tool, &args).await?))
+    let caller = call.caller.as_ref().unwrap_or(&by.name);
+    Ok(Json(api.engine.explain(by, caller, call.workspace.as_deref(), &call.tool, &args).await?))
 }
 
 #[derive(Deserialize)]
@@ -89,6 +91,7 @@ pub struct Giving {
     approval: Option<PromptId>,
     tool: Option<String>,
     caller: Option<String>,
+    workspace: Option<String>,
     #[serde(default)]
     args: Map<String, Value>,
     #[serde(default)]
@@ -103,7 +106,8 @@ pub async fn grant(
     Body(it): Body<Giving>,
 ) -> Result<(StatusCode, Json<GrantView>)> {
     let lasts = duration::parse(it.lasts.as_deref().unwrap_or("1d")).map_err(Problem::invalid)?;
-    let new = NewGrant { like: it.approval, tool: it.tool, caller: it.caller, args: it.args, free: it.free, lasts };
+    let Giving { approval: like, tool, caller, workspace, args, free, .. } = it;
+    let new = NewGrant { like, tool, caller, workspace, args, free, lasts };
     Ok((StatusCode::CREATED, Json(api.engine.grant(&by.principal, new).await?)))
 }
 

@@ -100,7 +100,7 @@ routes:
   POST /v1/gate/resume: { does: "Lift the pause, and give the runs that it held", reply: page Run }
   POST /v1/rules/explain:
     does: Give the verdict on a call
-    body: { tool: string, args?: object, caller?: string }
+    body: { tool: string, args?: object, caller?: string, workspace?: string }
     reply: { verdict: Verdict, reason: string, rule: integer|null, matching: [array], paused: boolean }
   POST /v1/rules/test:
     does: Judge past calls by a changed sayso.toml
@@ -109,7 +109,7 @@ routes:
   GET /v1/grants: { does: List the grants, reply: page Grant }
   POST /v1/grants:
     does: Give a grant, for a tool or like an approval
-    body: { tool?: string, approval?: string, caller?: string, args?: object, free?: [string], for?: string }
+    body: { tool?: string, approval?: string, caller?: string, workspace?: string, args?: object, free?: [string], for?: string }
     status: 201
     reply: Grant
   DELETE /v1/grants/{id}: { does: Revoke a grant, status: 204 }
@@ -194,9 +194,9 @@ types:
       attempts: integer, note?: string, verdict?: Verdict, late_result?: any, started_at: time|null, finished_at: time|null }
   Approval:
     { id: string, run: string, step: string, tool: string, args: object, digest: string, reason: string,
-      expires_at: time|null, requester: string, workspace: string, sources?: object, context?: string, notes?: [string],
-      drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string, status?: PromptStatus,
-      created_at?: time, decided_by?: string|null, decided_at?: time|null }
+      expires_at: time|null, requester: string, workspace: string|null, edited_by?: string, sources?: object,
+      context?: string, notes?: [string], drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string,
+      status?: PromptStatus, created_at?: time, decided_by?: string|null, decided_at?: time|null }
   Question:
     { id: string, kind: "'ask'|'tool'|'uncertain'|'clarify'", question: string, options: [string], free_text: boolean,
       run?: string, step?: string, expires_at?: time, status?: PromptStatus }
@@ -208,7 +208,7 @@ types:
   Gate: { paused: object|null, rules: [{ number: integer, verdict: Verdict, text: string }], warnings: [string] }
   Grant:
     { id: string, tool: string, caller: string, args: object, free: [string], schedule: array|null, until: time|null,
-      by: string, text: string, void: boolean }
+      workspace: string|null, by: string, text: string, void: boolean }
   AuditEntry: { seq: integer, at: time, by: string, action: string, run: string|null, payload: any, hash: string }
   Tally: { name: string, approved: integer, denied: integer, expired: integer, median_seconds: number|null, rubber_stamp: boolean }
   Member: { name: string, role: Role }

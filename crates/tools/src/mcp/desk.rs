@@ -22,12 +22,6 @@ pub(super) struct Ask {
     call: Option<RequestId>,
 }
 
-impl Ask {
-    pub fn mode(&self) -> &str {
-        self.params["mode"].as_str().unwrap_or("form")
-    }
-}
-
 #[derive(Default)]
 struct Queue {
     asks: Vec<Ask>,

@@ -9,7 +9,7 @@ use rmcp::model::{
     RequestMetaObject,
 };
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
-use sayso_core::tool::{Impact, Outcome};
+use sayso_core::tool::{Impact, Outcome, Tool};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -24,6 +24,8 @@ use crate::call::{LATE_WINDOW, Relay, Stop};
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Flight {
+    /// Only a call or a read can be continued. Nobody would come back for a listing.
+    pub takes_input: bool,
     server: String,
     impact: Impact,
     connection: Arc<Connection>,
@@ -51,6 +53,7 @@ impl Flight {
     ) -> Result<Self, Outcome> {
         let (ticket, _counted) = (connection.desk.ticket(), connection.flights.token());
         let (mut request, mut options) = (CustomRequest::new(method, Some(params)), PeerRequestOptions::no_options());
+        let takes_input = method == "tools/call" || Tool::READS.contains(&method);
         let watch = relay.map(|relay| Watch::taking(relay.progress.clone()));
         if let Some(watch) = &watch {
             request.extensions.insert(watch.clone());
@@ -60,7 +63,9 @@ impl Flight {
             options = options.with_meta(RequestMetaObject(MetaObject(Map::from_iter([declared]))));
         }
         match connection.peer.send_cancellable_request(ClientRequest::CustomRequest(request), options).await {
-            Ok(request) => Ok(Self { server: server.into(), impact, connection, request, ticket, watch, _counted }),
+            Ok(request) => {
+                Ok(Self { takes_input, server: server.into(), impact, connection, request, ticket, watch, _counted })
+            }
             Err(_) => Err(Outcome::NotSent(format!("the connection to the server `{server}` has closed"))),
         }
     }

@@ -291,8 +291,7 @@ impl Server {
         loop {
             return match limit.bound(flight.land()).await {
                 Ok(Ok(Landing::Ended(outcome))) => outcome.into(),
-                // The server was told that Sayso takes input, which this client does not.
-                Ok(Ok(Landing::Asked(ask))) if relay.is_some_and(|relay| !relay.elicits(ask.mode())) => continue,
+                Ok(Ok(Landing::Asked(_))) if !flight.takes_input => continue,
                 Ok(Ok(Landing::Asked(ask))) => {
                     let key = uuid::Uuid::new_v4().to_string();
                     self.parked.lock().insert(key.clone(), (flight, ask.reply));

@@ -118,6 +118,31 @@ fn a_lookup_may_ask_for_input_too() {
 }
 
 #[test]
+fn a_client_is_not_asked_in_a_way_that_it_did_not_declare() {
+    let settings = "read_only = ['confirm']\n[[rules]]\ntool = '*'\nwhen = 'has(args.held)'\nverdict = 'ask'";
+    before_every_server(
+        &format!("{settings}\n{BRIEF}"),
+        |_| {},
+        |gate| {
+            let (plain, held) = (tool("confirm", json!({})), tool("confirm", json!({ "held": true })));
+            let forms_only = gate.agent().with(json!({ "elicitation": {} }));
+            assert_eq!(standing(&gate.agent().call(&held)), "pending");
+            gate.decide("approve");
+            for result in [
+                gate.agent().call(&held),
+                gate.agent().call(&plain),
+                gate.agent().http.post("/mcp/mail", request(1, "tools/call", plain)).ok()["result"].take(),
+                forms_only.call(&tool("confirm", json!({ "url": "https://example.com/agree" }))),
+            ] {
+                assert_eq!(result["structuredContent"], json!({ "action": "cancel" }), "{result:#}");
+                assert_has(result["content"][1]["text"].as_str().unwrap(), "this client cannot give");
+            }
+            assert_eq!(gate.items("/v1/runs")[0]["status"], "succeeded");
+        },
+    );
+}
+
+#[test]
 fn one_endpoint_serves_every_server_that_is_up() {
     let (chat, gone) = (McpServer::in_era(Era::Legacy), McpServer::start());
     gone.set_down(true);

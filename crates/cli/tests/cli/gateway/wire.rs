@@ -1,10 +1,10 @@
 //! What the endpoints refuse, and how they say so.
 
-use sayso_testkit::{McpServer, Response};
+use sayso_testkit::{Client, McpServer, Response};
 use serde_json::{Value, json};
 
-use super::{Agent, BRIEF, Gate, request, send, standing, text, tool};
-use crate::scene::assert_has;
+use super::{Agent, BRIEF, Gate, LONG, request, send, standing, text, tool};
+use crate::scene::{assert_has, id};
 
 fn refusal(response: Response) -> (u16, Value) {
     (response.status, response.body["error"]["code"].clone())
@@ -101,4 +101,34 @@ fn a_legacy_session_keeps_its_version_and_outlives_a_restart() {
     let result = within(&opened.headers["mcp-session-id"]).ok()["result"].clone();
     assert_eq!(result, json!({ "content": [{ "type": "text", "text": "connected" }] }));
     assert_eq!(within("unknown").status, 404);
+}
+
+#[test]
+fn an_agents_host_header_has_no_say_in_a_link() {
+    let gate = Gate::new(BRIEF);
+    gate.server.kill();
+    let mut server = gate.sayso.spawn(&["serve", "--listen", "0.0.0.0:0"]);
+    server.wait_for_stderr("http://0.0.0.0:");
+    let url = format!("http://127.0.0.1:{}", server.wait_for_stderr("\n").trim());
+    let http = Client::new(&url).with_token(&gate.tokens[1]).with_header("host", "192.0.2.7:81");
+    let result = Agent { http, path: "/mcp/mail", capabilities: json!({}) }.call(&send("A"));
+    let link = result["_meta"]["sayso/call"]["url"].as_str().unwrap();
+    assert!(link.starts_with(&format!("{url}/approvals/")), "{link}");
+    assert_eq!(Client::new(link).get("").status, 200);
+}
+
+#[test]
+fn a_request_that_is_held_ends_with_its_token() {
+    let gate = Gate::new(LONG);
+    // `ann` can still sign in without her token, so her name stays.
+    gate.owner().post("/v1/people", json!({ "name": "ann", "role": "owner" })).ok();
+    for (name, http) in [("bot", gate.agent().http), ("ann", gate.owner())] {
+        let agent = Agent { http, ..gate.agent() };
+        let waiting = std::thread::spawn(move || agent.call(&send("A")));
+        let approval = gate.pending();
+        gate.sayso.run(&["token", "revoke", name]).ok();
+        assert_has(&gate.sayso.run(&["approve", id(&approval)]).stderr, "already cancelled");
+        assert_eq!(standing(&waiting.join().unwrap()), "cancelled");
+    }
+    assert!(gate.mail.calls().is_empty());
 }
