@@ -21,6 +21,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("openssl", "openssl"),
     ("espeak-ng", "espeak-ng"),
     ("opusenc", "opus-tools"),
+    ("zbarimg", "zbar-tools"),
     ("pg_ctlcluster", "postgresql"),
 ];
 /// The conformance suite needs a newer Node than the rest.

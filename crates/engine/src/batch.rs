@@ -8,11 +8,12 @@ use sayso_core::id::{ConversationId, RunId};
 use sayso_core::permit::Receipt;
 use sayso_core::prompt::{Prompt, PromptStatus};
 use sayso_core::run::{Entry, PromptChange, Record, Run};
+use sayso_core::status::Origin;
 use sayso_store::{PromptRow, RecordRow, StoreError, Write};
 use sayso_telemetry::metrics::COMMITS;
 use serde_json::Value;
 
-use crate::conversations::Posted;
+use crate::conversations::{Kept, Posted};
 use crate::feed::Notice;
 use crate::observe::Occurrence;
 use crate::{Engine, Error, PromptKind, ids};
@@ -29,18 +30,24 @@ pub struct Batch {
 impl Batch {
     /// Adds an event to a conversation.
     pub fn post(&mut self, conversation: &ConversationId, by: &str, event: Event) -> Result<(), Error> {
-        self.post_for(None, conversation.clone(), by, event)
+        self.post_for(None, conversation.clone(), by, Kept { scheduled: false, event })
     }
 
-    fn post_for(&mut self, run: Option<RunId>, to: ConversationId, by: &str, event: Event) -> Result<(), Error> {
-        let (at, body) = (ids::now(), serde_json::to_string(&event)?);
+    pub(crate) fn post_for(
+        &mut self,
+        run: Option<RunId>,
+        to: ConversationId,
+        by: &str,
+        kept: Kept,
+    ) -> Result<(), Error> {
+        let (at, body) = (ids::now(), serde_json::to_string(&kept)?);
         self.writes.push(Write::Event {
             conversation: to.clone(),
             principal: by.into(),
             at: at.as_millisecond(),
             body,
         });
-        self.posts.push(Posted { conversation: to, seq: 0, at, run, event });
+        self.posts.push(Posted { conversation: to, seq: 0, at, run, scheduled: kept.scheduled, event: kept.event });
         Ok(())
     }
 
@@ -101,7 +108,9 @@ impl Batch {
                 Some(view) => vet(view, event),
                 None => vec![event],
             };
-            events.into_iter().try_for_each(|it| self.post_for(Some(run.id().clone()), to.clone(), &last.by, it))?;
+            let scheduled = matches!(spec.origin, Origin::Schedule { .. });
+            let mut events = events.into_iter().map(|event| Kept { scheduled, event });
+            events.try_for_each(|it| self.post_for(Some(run.id().clone()), to.clone(), &last.by, it))?;
         }
         Ok(())
     }

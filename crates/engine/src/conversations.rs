@@ -25,6 +25,18 @@ pub struct Posted {
     /// The run that caused it. Only live events have this.
     #[serde(skip)]
     pub run: Option<RunId>,
+    /// Whether a schedule, or one of its runs, reports it.
+    #[serde(skip)]
+    pub scheduled: bool,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// An event as it is stored.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Kept {
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scheduled: bool,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -108,12 +120,13 @@ impl Engine {
     async fn events(&self, conversation: &ConversationId, range: EventRange) -> Result<Vec<Posted>, Error> {
         let rows = self.store.events(conversation, range).await?;
         let posted = rows.into_iter().map(|row| {
-            let event = serde_json::from_str(&row.body)?;
+            let Kept { scheduled, event } = serde_json::from_str(&row.body)?;
             Ok(Posted {
                 conversation: conversation.clone(),
                 seq: row.seq,
                 at: ids::from_millis(row.at),
                 run: None,
+                scheduled,
                 event,
             })
         });

@@ -40,7 +40,9 @@ impl Session {
         let session = Arc::clone(self);
         self.spawn(async move { drop(session.bot.call("answerCallbackQuery", &answer).await) });
         match meant {
-            Ok((by, thread, submission)) => self.take_turn(key, &by, &thread, submission).await,
+            Ok((by, thread, submission)) => {
+                self.typing(&thread, self.take_turn(key, &by, &thread, submission, None)).await
+            }
             Err(_) => Ok(()),
         }
     }
@@ -67,9 +69,10 @@ impl Session {
             return Ok(Err("That button is someone else's, so nothing was changed.".into()));
         }
         if let Some(id) = of_a_run
-            && let Some(verdict) = engine.prompt(&by, id).await.ok().as_ref().and_then(copies::verdict)
+            && let Some(verdict) = copies::verdict(engine, &by, id).await.ok().flatten()
         {
-            return Ok(Err(format!("{verdict} This press changed nothing.")));
+            // An alert holds 200 characters.
+            return Ok(Err(format!("{}\nThis press changed nothing.", sayso_core::show::clip(&verdict, 160))));
         }
         let message = match body {
             Body::Run { id, .. } => format!("/again {id}"),

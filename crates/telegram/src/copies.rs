@@ -2,20 +2,27 @@
 
 use jiff::{SignedDuration, Timestamp};
 use sayso_core::id::PromptId;
-use sayso_core::prompt::PromptStatus;
-use sayso_engine::{Batch, Engine, Error, Kind, PromptView};
+use sayso_core::principal::Principal;
+use sayso_core::prompt::{Prompt, PromptStatus, Question};
+use sayso_core::run::{Change, Record};
+use sayso_core::{secrets, show};
+use sayso_engine::{Batch, Engine, Error, Kind};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::courier::{Courier, message};
-use crate::thread::Thread;
+use crate::session::Session;
 
 const ADDRESS_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// In characters. It fits the room that a card leaves, even if each takes two UTF-16 units.
+const LONGEST_ANSWER: usize = 100;
 
-/// The prompt that a reply to one message is about.
+/// The prompt that a reply to one message is about, whoever in the chat writes it.
 #[derive(Serialize, Deserialize)]
 pub struct Address {
-    prompt: PromptId,
+    pub prompt: PromptId,
+    /// Whom the card was sent for.
+    pub name: String,
     lapses_at: Timestamp,
 }
 
@@ -40,37 +47,76 @@ impl Kind for OpenCard {
     const NAME: &'static str = "telegram_card";
 }
 
-fn key(thread: &Thread, message: i64) -> String {
-    format!("{}/{message}", thread.key)
+impl Session {
+    fn message_key(&self, chat: i64, message: i64) -> String {
+        format!("{}/{chat}/{message}", self.bot.id())
+    }
+
+    pub async fn address(&self, chat: i64, message: i64) -> Result<Option<Address>, Error> {
+        Ok(self.engine().document(&self.message_key(chat, message)).await?.map(|it| it.value))
+    }
 }
 
-pub async fn prompt_of(engine: &Engine, thread: &Thread, message: i64) -> Result<Option<PromptId>, Error> {
-    Ok(engine.document::<Address>(&key(thread, message)).await?.map(|it| it.value.prompt))
-}
-
-/// How a prompt was closed, if it was.
-pub fn verdict(view: &PromptView) -> Option<String> {
-    let what = match view.status {
-        PromptStatus::Pending => return None,
-        PromptStatus::Approved => "Approved",
-        PromptStatus::Denied => "Denied",
-        PromptStatus::Answered => "Answered",
-        PromptStatus::Expired => "Expired",
-        PromptStatus::Cancelled => "Cancelled",
-        PromptStatus::Replaced => "Replaced after a change",
+/// Who closed a run's prompt and with what, if it is closed.
+pub async fn verdict(engine: &Engine, by: &Principal, id: &PromptId) -> Result<Option<String>, Error> {
+    let view = engine.prompt(by, id).await?;
+    let what = match (view.status, &view.prompt) {
+        (PromptStatus::Pending, _) => return Ok(None),
+        (PromptStatus::Approved, _) => "Approved",
+        (PromptStatus::Denied, Prompt::Approval(_)) => "Denied",
+        (PromptStatus::Denied, Prompt::Question(_)) => "Declined",
+        (PromptStatus::Answered, _) => "Answered",
+        (PromptStatus::Expired, _) => "Expired",
+        (PromptStatus::Cancelled, _) => "Cancelled",
+        (PromptStatus::Replaced, _) => "Replaced after a change",
     };
-    let by = view.decided_by.as_ref().filter(|by| !by.starts_with('@'));
-    Some(by.map_or_else(|| format!("{what}."), |by| format!("{what} by {by}.")))
+    let who = view.decided_by.as_ref().filter(|it| !it.starts_with('@')).map(|it| format!(" by {it}"));
+    let more = match (view.status, &view.prompt, resolution(engine, by, id).await?) {
+        (PromptStatus::Answered, Prompt::Question(question), answer) => {
+            format!(": {}", show::clip(&show::line(&secrets::mask(&label(question, answer))), LONGEST_ANSWER))
+        }
+        (PromptStatus::Approved, Prompt::Approval(it), Some(_)) if !it.is_list() => {
+            ", with other arguments than these.".into()
+        }
+        (PromptStatus::Approved, Prompt::Approval(it), Some(Value::Array(kept))) if kept.len() < it.covers.len() => {
+            format!(": {} of the {} calls.", kept.len(), it.covers.len())
+        }
+        _ => ".".into(),
+    };
+    Ok(Some(format!("{what}{}{more}", who.unwrap_or_default())))
+}
+
+/// The answer, the edited arguments or the approved steps with which a prompt was closed.
+async fn resolution(engine: &Engine, by: &Principal, id: &PromptId) -> Result<Option<Value>, Error> {
+    let Some(run) = id.run() else { return Ok(None) };
+    Ok(engine.journal(by, &run).await?.into_iter().find_map(|entry| match entry.record {
+        Record::Step { change: Change::Resolved { prompt, value, .. }, .. } if prompt == *id => value,
+        _ => None,
+    }))
+}
+
+/// An answer in the words of its button, if it had one.
+fn label(question: &Question, answer: Option<Value>) -> String {
+    let text = match answer.unwrap_or_default() {
+        Value::Null => "skip".into(),
+        Value::Bool(true) if question.options.first().is_some_and(|it| it == "Accept") => "accept".into(),
+        Value::Bool(yes) => if yes { "yes" } else { "no" }.into(),
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    question.options.iter().find(|it| it.eq_ignore_ascii_case(&text)).cloned().unwrap_or(text)
 }
 
 impl Courier {
     /// Records a card that has arrived whole, in the messages `parts`, of which the last says `text`.
     pub fn note_copy(&self, prompt: &PromptId, parts: &[i64], text: &str, batch: &mut Batch) -> Result<(), Error> {
-        let address = Address { prompt: prompt.clone(), lapses_at: Timestamp::now() + ADDRESS_LIFE };
-        parts.iter().try_for_each(|id| batch.put(&key(&self.thread, *id), &self.by.name, &address))?;
+        let address =
+            Address { prompt: prompt.clone(), name: self.by.name.clone(), lapses_at: Timestamp::now() + ADDRESS_LIFE };
+        let key = |message| self.session.message_key(self.thread.chat, message);
+        parts.iter().try_for_each(|id| batch.put(&key(*id), &self.by.name, &address))?;
         let Some(&message) = parts.last() else { return Ok(()) };
         let card = OpenCard { thread: self.thread.key.clone(), prompt: address.prompt, message, text: text.into() };
-        batch.put(&key(&self.thread, message), &self.by.name, &card)
+        batch.put(&key(message), &self.by.name, &card)
     }
 
     /// Takes the buttons off each card whose prompt is closed, and adds who decided what.
@@ -80,8 +126,8 @@ impl Courier {
         cards.retain(|it| it.value.thread == self.thread.key);
         for stored in cards {
             let card = &stored.value;
-            let ending = match engine.prompt(&self.by, &card.prompt).await {
-                Ok(view) => verdict(&view),
+            let ending = match verdict(engine, &self.by, &card.prompt).await {
+                Ok(verdict) => verdict,
                 Err(Error::NotFound(_)) => {
                     let open = self.session.chat.open_prompts(&self.by, &self.thread.conversation).await?;
                     (!open.contains(&card.prompt)).then(String::new)

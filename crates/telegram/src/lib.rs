@@ -16,6 +16,7 @@ mod render;
 mod results;
 mod service;
 mod session;
+mod strangers;
 mod thread;
 mod update;
 

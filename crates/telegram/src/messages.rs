@@ -11,31 +11,15 @@ use sayso_engine::{Batch, Error, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::copies;
 use crate::session::Session;
 use crate::thread::Thread;
 use crate::update::Message;
 
-const REFUSAL: &str = "This bot is private. To use it, ask its owner for a pairing link.";
-const BAD_LINK: &str = "That pairing link is used up or out of date. Ask the bot's owner for a new one.";
-/// How a transcript begins.
-const HEARD: &str = "Heard: ";
+/// What stands before and after a transcript.
+const HEARD: [&str; 2] = ["Heard: ", "\n\nIf that is wrong, reply to this message with all of it put right."];
 const FORWARD_LIFE: SignedDuration = SignedDuration::from_mins(10);
-const REFUSAL_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// Telegram shows "typing" for five seconds.
 const TYPING: Duration = Duration::from_secs(4);
-
-/// That a stranger has had their refusal.
-#[derive(Serialize, Deserialize)]
-pub struct Refused(Timestamp);
-
-impl Kind for Refused {
-    const NAME: &'static str = "telegram_refusal";
-
-    fn due_at(&self) -> Option<Timestamp> {
-        Some(self.0 + REFUSAL_LIFE)
-    }
-}
 
 /// Forwarded text, kept under its thread's key for the next message to be about.
 #[derive(Serialize, Deserialize)]
@@ -62,8 +46,13 @@ impl Session {
         if let Some(code) = message.text.strip_prefix("/start ").filter(|_| is_own_and_private) {
             return self.pair(code.trim(), &message).await;
         }
-        let Some(by) = engine.paired(user).await? else { return self.refuse(&message, REFUSAL).await };
+        let Some(by) = engine.paired(user).await? else { return self.refuse(&message).await };
         let thread = self.thread(&by, user, message.chat.id).await?;
+        self.typing(&thread, self.answer(key, &by, &thread, &message)).await
+    }
+
+    /// Shows that the bot is at work for as long as `work` takes.
+    pub async fn typing<T>(&self, thread: &Thread, work: impl Future<Output = T>) -> T {
         let typing = async {
             let action = json!({ "chat_id": thread.chat, "action": "typing" });
             loop {
@@ -72,7 +61,7 @@ impl Session {
             }
         };
         tokio::select! {
-            done = self.answer(key, &by, &thread, &message) => done,
+            done = work => done,
             done = typing => done,
         }
     }
@@ -86,7 +75,7 @@ impl Session {
                 Ok(words) => words,
                 Err(why) => return thread.tell(engine, by, format!("I could not hear that, because {why}.")).await,
             };
-            thread.tell(engine, by, format!("{HEARD}{words}\n\nIf that is wrong, type the right words.")).await?;
+            thread.tell(engine, by, HEARD.join(&words)).await?;
         }
         if words.is_empty() && quotation.is_empty() {
             return thread.tell(engine, by, "I can take only text and voice notes.").await;
@@ -101,11 +90,17 @@ impl Session {
             let text = "Those are someone else's words, so nothing was done. What do you want to know about them?";
             return thread.tell(engine, by, text).await;
         }
-        let mut reply_to = None;
+        let (mut reply_to, mut corrects) = (None, None);
         if let Some(earlier) = &message.reply_to_message {
-            reply_to = copies::prompt_of(engine, thread, earlier.message_id).await?;
-            if reply_to.is_none() && !(earlier.from.is_bot && earlier.text.starts_with(HEARD)) {
-                material.push(message.quote.as_ref().unwrap_or(earlier).text.clone());
+            let heard = earlier.text.strip_prefix(HEARD[0]).filter(|_| earlier.from.username == self.username);
+            match (self.address(thread.chat, earlier.message_id).await?, heard) {
+                // As with buttons, a run's prompt is for anyone who may decide it, and a plan is personal.
+                (Some(card), _) if card.name != by.name && card.prompt.run().is_none() => {
+                    return thread.tell(engine, by, "That card is someone else's, so nothing was changed.").await;
+                }
+                (Some(card), _) => reply_to = Some(card.prompt),
+                (None, Some(heard)) => corrects = heard.strip_suffix(HEARD[1]).map(Into::into),
+                (None, None) => material.push(message.quote.as_ref().unwrap_or(earlier).text.clone()),
             }
         } else if let Some(quote) = &message.quote {
             material.push(quote.text.clone());
@@ -116,7 +111,7 @@ impl Session {
         let seen = Some(if quoted.is_some() || is_a_reply { 0 } else { seen });
         let spoken = message.voice.is_some();
         let submission = Submission { message: words, quoted, reply_to, seen, spoken, ..Submission::default() };
-        self.take_turn(key, by, thread, submission).await
+        self.take_turn(key, by, thread, submission, corrects).await
     }
 
     async fn transcribe(&self, by: &Principal, thread: &Thread, file: &str) -> Result<String, String> {
@@ -144,6 +139,7 @@ impl Session {
         by: &Principal,
         thread: &Arc<Thread>,
         submission: Submission,
+        corrects: Option<String>,
     ) -> Result<(), Error> {
         let (writer, mine) = (Arc::clone(thread), Arc::new(parking_lot::Mutex::new(String::new())));
         let written = Arc::clone(&mine);
@@ -155,52 +151,13 @@ impl Session {
             (Live::Event(_), text) => end_draft(&writer, text),
         };
         let idempotency_key = Some(format!("telegram/{key}"));
-        let options = TurnOptions { live: Some(Arc::new(live)), idempotency_key, ..TurnOptions::default() };
+        let options = TurnOptions { live: Some(Arc::new(live)), idempotency_key, corrects, ..TurnOptions::default() };
         let submission = Submission { conversation: Some(thread.conversation.clone()), ..submission };
         let turn = self.chat.turn(by, submission, options).await;
         end_draft(thread, &mut mine.lock());
         match turn {
             Ok(_) => Ok(()),
             Err(error) => thread.tell(self.engine(), by, format!("That did not go through: {error}.")).await,
-        }
-    }
-
-    async fn pair(self: &Arc<Self>, code: &str, message: &Message) -> Result<(), Error> {
-        let (engine, user) = (self.engine(), message.from.id);
-        let (by, text) = match engine.pair(code, user).await {
-            Ok(by) => {
-                let (name, role) = (&by.name, by.role.as_str());
-                let text = format!(
-                    "You are paired as {name}, an {role}. Ask a question or say what you want done, in text or a voice \
-                     note. /help lists the commands."
-                );
-                (by, text)
-            }
-            Err(Error::Unauthorized(_) | Error::Conflict(_)) => match engine.paired(user).await? {
-                Some(by) => (by, BAD_LINK.into()),
-                None => return self.refuse(message, BAD_LINK).await,
-            },
-            Err(error) => return Err(error),
-        };
-        self.thread(&by, user, message.chat.id).await?.tell(engine, &by, text).await
-    }
-
-    /// A stranger is told once, and in a group not at all.
-    async fn refuse(&self, message: &Message, text: &str) -> Result<(), Error> {
-        let key = message.from.id.to_string();
-        if message.is_in_group() {
-            return Ok(());
-        }
-        let mut batch = Batch::default();
-        batch.put_if(&key, 0, Principal::SYSTEM, &Refused(Timestamp::now()))?;
-        match self.engine().commit(batch).await {
-            Ok(_) => {
-                self.pace.until_ready().await;
-                let _ = self.bot.call("sendMessage", &json!({ "chat_id": message.chat.id, "text": text })).await;
-                Ok(())
-            }
-            Err(Error::Conflict(_)) => Ok(()),
-            Err(error) => Err(error),
         }
     }
 }

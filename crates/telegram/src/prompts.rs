@@ -109,7 +109,7 @@ impl Session {
         engine.forget_lapsed::<copies::Address>().await?;
         engine.forget_lapsed::<inbox::Receipt>().await?;
         engine.forget_lapsed::<messages::Forwarded>().await?;
-        engine.forget_lapsed::<messages::Refused>().await
+        engine.forget_lapsed::<crate::strangers::Refused>().await
     }
 
     async fn announce(self: &Arc<Self>, views: &[PromptView], now: Timestamp) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use sayso_core::event::{Body, Event, Source};
+use sayso_core::gate::WITHHELD;
 use sayso_core::principal::Principal;
 use sayso_core::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
 use sayso_core::{card, secrets, show};
@@ -9,13 +10,12 @@ use sayso_engine::{Engine, Error, PromptQuery};
 use serde_json::Value;
 use url::{Host, Url};
 
-/// In UTF-16 units. Telegram takes 4,096, and the rest is room to add who decided.
-const LONGEST_PART: usize = 3900;
+/// In UTF-16 units. Telegram takes 4,096, and the rest is room to add who decided what.
+const LONGEST_PART: usize = 3780;
 const MOST_BUTTONS: usize = 10;
 /// What stands before and after the arguments in the question about an uncertain call.
 const CALLED_WITH: &str = "` was called with ";
 const NO_RESULT: &str = ", and no result came back";
-const WITHHELD: &str = "private arguments";
 
 pub struct Rendered {
     pub parts: Vec<String>,
@@ -47,13 +47,32 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
         body => {
             let private = private_calls(engine, &event.text).await?;
             let labels = event.choices.iter().map(|label| without_arguments(label, &private));
-            let text = without_arguments(&event.text, &private);
+            let text = without_arguments(&without_unmade_calls(engine, event).await?, &private);
             let is_an_answer = matches!(body, Body::Message { source: Source::Model });
             (if is_an_answer { text } else { without_named_secrets(&text) }, labels.collect())
         }
     };
     let label = |label: &String| show::clip(&show::line(&secrets::mask(label)), 60);
     Ok(Rendered { parts: split(&secrets::mask(&text)), labels: labels.iter().take(MOST_BUTTONS).map(label).collect() })
+}
+
+/// A run's summary lists the arguments of the calls that it did not make, as all of a dry run's effects are.
+async fn without_unmade_calls(engine: &Engine, event: &Event) -> Result<String, Error> {
+    let Body::Run { id, .. } = &event.body else { return Ok(event.text.clone()) };
+    let run = match engine.run(&Principal::local_owner(), id).await {
+        Err(Error::NotFound(_)) => return Ok(event.text.lines().next().unwrap_or_default().into()),
+        run => run?,
+    };
+    let (policy, indent) = (engine.policy().await?, "      ");
+    let gate = policy.gate(&run.requester, Timestamp::now());
+    let unmade =
+        run.steps.iter().filter(|it| it.verdict.is_some()).filter_map(|it| it.tool.as_ref().zip(it.args.as_ref()));
+    let private = unmade.filter(|(tool, args)| gate.is_link_only(tool, Some(args)));
+    let mut lists: Vec<_> = private.map(|(_, args)| card::arguments(args, &Default::default(), indent)).collect();
+    lists.retain(|list| !list.is_empty());
+    // The longest first, since one list may begin with another.
+    lists.sort_by_key(|list| std::cmp::Reverse(list.len()));
+    Ok(lists.iter().fold(event.text.clone(), |text, list| text.replace(list, &format!("\n{indent}{WITHHELD}"))))
 }
 
 /// How chat begins to name each waiting call whose arguments must stay out of Telegram.

@@ -1,33 +1,96 @@
-//! Passes on what a person's schedules report to their default conversation, which a phone does not show.
+//! Passes on what a person's schedules report to their other conversations, which a phone does not show.
+//!
+//! The copies and the cursor are one commit, so each is made once, whichever process is there to make it and whenever.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sayso_chat::Chat;
 use sayso_core::event::Body;
-use sayso_core::principal::{Principal, Role};
-use sayso_core::status::{Origin, Status};
-use sayso_engine::{Batch, Engine, Error, Posted};
+use sayso_core::id::ConversationId;
+use sayso_core::principal::Principal;
+use sayso_core::status::Status;
+use sayso_engine::{Batch, Engine, Error, Kind, Posted};
+use serde::{Deserialize, Serialize};
 
+use crate::session::{CONVERSATION, SETBACK};
 use crate::thread::Thread;
 
+const PAGE: usize = 200;
+
+/// How far each conversation has been read, under the key of the thread that the copies go to.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cursors(BTreeMap<String, u64>);
+
+impl Kind for Cursors {
+    const NAME: &'static str = "telegram_results";
+}
+
 pub async fn pass_on(engine: Engine, thread: Arc<Thread>) {
-    let Ok(default) = Chat::conversation(&Principal::new(&thread.name, Role::Approver), None) else { return };
-    let mut news = engine.listen(&default);
-    while let Some(posted) = news.events.recv().await {
-        if let Err(error) = copy(&engine, &thread, posted).await {
-            tracing::warn!("a schedule's result is not passed on to Telegram, because {error}");
+    while let Err(error) = follow(&engine, &thread).await {
+        tracing::warn!("the results of {}'s schedules wait, because {error}", thread.name);
+        tokio::time::sleep(SETBACK).await;
+    }
+}
+
+async fn follow(engine: &Engine, thread: &Thread) -> Result<(), Error> {
+    let Some(by) = thread.person(engine).await? else { return Ok(()) };
+    // Before the first reading, so that nothing falls between the two.
+    let mut feed = engine.feed(&by)?;
+    let stored = engine.document::<Cursors>(&thread.key).await?;
+    let (version, cursors) = stored.map_or_else(Default::default, |it| (it.version, it.value));
+    let mut reader = Reader { engine, thread, by, version, cursors };
+    loop {
+        for conversation in engine.conversations(&reader.by, Some(usize::MAX)).await? {
+            reader.catch_up(&conversation.name).await?;
+        }
+        loop {
+            let changes = feed.next().await;
+            if changes.everything {
+                break;
+            }
+            for name in &changes.conversations {
+                reader.catch_up(name).await?;
+            }
         }
     }
 }
 
-async fn copy(engine: &Engine, thread: &Thread, Posted { run, event, .. }: Posted) -> Result<(), Error> {
-    // Prompts reach everyone who may decide them in another way.
-    let is_a_result = event.prompt().is_none() && !matches!(event.body, Body::Run { status: Status::Waiting, .. });
-    let Some(run) = run.filter(|_| is_a_result) else { return Ok(()) };
-    let Some(by) = thread.person(engine).await? else { return Ok(()) };
-    let mut batch = Batch::default();
-    if matches!(engine.run(&by, &run).await?.origin, Origin::Schedule { .. }) {
-        batch.post(&thread.conversation_of(&by)?, Principal::SYSTEM, event)?;
+struct Reader<'a> {
+    engine: &'a Engine,
+    thread: &'a Thread,
+    by: Principal,
+    version: u64,
+    cursors: Cursors,
+}
+
+impl Reader<'_> {
+    async fn catch_up(&mut self, name: &str) -> Result<(), Error> {
+        if name == CONVERSATION || name.starts_with(&format!("{CONVERSATION} group ")) {
+            return Ok(());
+        }
+        let (from, to) = (ConversationId::of(&self.by, name), self.thread.conversation_of(&self.by)?);
+        loop {
+            let cursor = self.cursors.0.entry(name.into()).or_default();
+            let events = self.engine.events_after(&from, *cursor, PAGE).await?;
+            let Some(last) = events.last().map(|it| it.seq) else { return Ok(()) };
+            let is_a_new_page = last / PAGE as u64 > *cursor / PAGE as u64;
+            *cursor = last;
+            let results: Vec<_> = events.into_iter().filter(|it| self.is_a_result(it)).collect();
+            // What holds no result can be read again, so it is not worth a commit each time.
+            if results.is_empty() && !is_a_new_page {
+                continue;
+            }
+            let mut batch = Batch::default();
+            results.into_iter().try_for_each(|it| batch.post(&to, Principal::SYSTEM, it.event))?;
+            batch.put_if(&self.thread.key, self.version, &self.by.name, &self.cursors)?;
+            self.engine.commit(batch).await?;
+            self.version += 1;
+        }
     }
-    engine.commit(batch).await.map(drop)
+
+    /// Prompts reach everyone who may decide them in another way.
+    fn is_a_result(&self, Posted { scheduled, at, event, .. }: &Posted) -> bool {
+        let waits = event.prompt().is_some() || matches!(event.body, Body::Run { status: Status::Waiting, .. });
+        *scheduled && *at >= self.thread.opened_at && !waits
+    }
 }

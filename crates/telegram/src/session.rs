@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_chat::Chat;
 use sayso_core::principal::Principal;
@@ -16,7 +17,7 @@ use crate::inbox::Queues;
 use crate::thread::{Bookmark, Thread};
 
 /// The name of a person's conversation in their own chat with the bot.
-const CONVERSATION: &str = "telegram";
+pub const CONVERSATION: &str = "telegram";
 /// The wait after the store has failed.
 pub const SETBACK: Duration = Duration::from_secs(2);
 
@@ -75,7 +76,8 @@ impl Session {
         let conversation = if chat == user { CONVERSATION.into() } else { format!("{CONVERSATION} group {chat}") };
         let last = self.engine().last_events(&Chat::conversation(by, Some(&conversation))?, 1).await?;
         let (bot, name, cursor) = (self.bot.id(), by.name.clone(), last.last().map_or(0, |it| it.seq));
-        let bookmark = Bookmark { bot, user, name, chat, conversation, cursor, ..Bookmark::default() };
+        let opened_at = Timestamp::now();
+        let bookmark = Bookmark { bot, user, name, chat, conversation, opened_at, cursor, ..Bookmark::default() };
         let (key, mut batch) = (new_id('t'), Batch::default());
         batch.put(&key, &by.name, &bookmark)?;
         self.engine().commit(batch).await?;
@@ -91,7 +93,13 @@ impl Session {
         let courier = crate::courier::run(Arc::clone(self), Arc::clone(&thread));
         let results = thread.is_private().then(|| crate::results::pass_on(self.engine().clone(), Arc::clone(&thread)));
         self.spawn(async move {
-            let Some(results) = results else { return courier.await };
+            // It is the courier that closes a thread, so it goes on when there are no results to wait for.
+            let results = async {
+                if let Some(results) = results {
+                    results.await;
+                }
+                std::future::pending().await
+            };
             tokio::select! {
                 () = courier => {}
                 () = results => {}
@@ -104,6 +112,7 @@ impl Session {
     pub async fn close(&self, thread: &Thread) -> Result<(), Error> {
         let mut batch = Batch::default();
         batch.delete::<Bookmark>(&thread.key);
+        batch.delete::<crate::results::Cursors>(&thread.key);
         self.engine().commit(batch).await?;
         self.threads.lock().await.retain(|it| it.key != thread.key);
         Ok(())

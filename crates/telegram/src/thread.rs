@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use governor::DefaultDirectRateLimiter;
+use jiff::Timestamp;
 use sayso_chat::Chat;
 use sayso_core::event::Event;
 use sayso_core::id::ConversationId;
@@ -22,6 +23,8 @@ pub struct Bookmark {
     pub name: String,
     pub chat: i64,
     pub conversation: String,
+    /// What schedules reported before this is not passed on.
+    pub opened_at: Timestamp,
     /// Every event up to this one has been dealt with.
     pub cursor: u64,
     /// The messages that hold the next event's first parts.
@@ -54,6 +57,7 @@ pub struct Thread {
     pub name: String,
     pub chat: i64,
     pub conversation: String,
+    pub opened_at: Timestamp,
     /// Held from the sending of a message until that is recorded, so a quick reply to it finds the record.
     pub bookmark: Mutex<Bookmark>,
     /// The answer that a model is writing.
@@ -65,9 +69,9 @@ pub struct Thread {
 
 impl Thread {
     pub fn new(key: String, bookmark: Bookmark, pace: Arc<DefaultDirectRateLimiter>) -> Self {
-        let Bookmark { user, name, chat, conversation, .. } = bookmark.clone();
+        let Bookmark { user, name, chat, conversation, opened_at, .. } = bookmark.clone();
         let (bookmark, draft, wake) = (Mutex::new(bookmark), watch::Sender::default(), Notify::new());
-        Self { key, user, name, chat, conversation, bookmark, draft, wake, pace }
+        Self { key, user, name, chat, conversation, opened_at, bookmark, draft, wake, pace }
     }
 
     pub fn is_private(&self) -> bool {

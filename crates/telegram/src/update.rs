@@ -1,5 +1,7 @@
 //! The parts of an update that Sayso reads. Whatever else Telegram sends, or leaves out, does no harm.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -84,7 +86,7 @@ impl Message {
         let command = self.text.split_whitespace().next().filter(|word| word.starts_with('/'));
         !self.is_in_group()
             || command.is_some_and(|word| !word.contains('@'))
-            || self.text.contains(&format!("@{bot}"))
+            || mention(&self.text, bot).is_some()
             || self.reply_to_message.as_ref().is_some_and(|it| it.from.username == bot)
     }
 
@@ -99,6 +101,17 @@ impl Message {
             if is_quoted(at) { &mut quoted } else { &mut own }.push(c);
             at += c.len_utf16();
         }
-        (own.replacen(&format!("@{bot}"), "", 1).trim().into(), quoted)
+        if let Some(mention) = mention(&own, bot) {
+            own.replace_range(mention, "");
+        }
+        (own.trim().into(), quoted)
     }
+}
+
+/// Where `text` names the bot. Telegram ignores case, and a longer name is another bot's.
+fn mention(text: &str, bot: &str) -> Option<Range<usize>> {
+    text.match_indices('@').find_map(|(at, _)| {
+        let name = text.get(at + 1..)?.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+        name.eq_ignore_ascii_case(bot).then(|| at..at + 1 + name.len())
+    })
 }

@@ -55,6 +55,7 @@ struct World {
     /// Each fails the next message that holds its text.
     faults: Vec<(String, u16)>,
     quiet_until: Option<Instant>,
+    is_down: bool,
     breaches: Vec<String>,
 }
 
@@ -162,6 +163,11 @@ impl BotApi {
         change(&self.world, |world| world.faults.push((text.into(), status)));
     }
 
+    /// While it is down, every request gets a 502.
+    pub fn set_down(&self, is_down: bool) {
+        change(&self.world, |world| world.is_down = is_down);
+    }
+
     /// The body of the `setWebhook` in force, or null.
     pub fn webhook(&self) -> Value {
         self.world.borrow().webhook.clone()
@@ -193,6 +199,7 @@ async fn call(
 ) -> (StatusCode, Json<Value>) {
     let outcome = match method.as_str() {
         _ if bot != format!("bot{BOT_TOKEN}") => Err((401, "Unauthorized".into())),
+        _ if world.borrow().is_down => Err((502, "Bad Gateway".into())),
         "getUpdates" => poll(&world, &body).await,
         _ => change(&world, |world| world.answer(&method, &body)),
     };

@@ -20,7 +20,7 @@ const STEPS: &str = "\
 2. Give the bot a name, then a username that ends in `bot`.
 3. Paste the token that BotFather sends, and press Enter. It is not shown.";
 /// The light border that a scanner needs, in squares.
-const MARGIN: usize = 2;
+const MARGIN: usize = 4;
 
 #[derive(Debug, Subcommand)]
 pub enum Telegram {

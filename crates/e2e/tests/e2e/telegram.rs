@@ -9,6 +9,7 @@ use sayso_testkit::{BOT_TOKEN, BotApi, Client, Process, Sayso, eventually};
 use serde_json::{Value, json};
 
 use crate::outside::{installed, sayso};
+use crate::terminal::on_a_terminal;
 
 const USER: i64 = 42;
 const EMULATOR: &str = "
@@ -88,4 +89,37 @@ async fn the_podcast_example_runs_from_a_voice_note_to_a_dispatch() {
     assert!(!queue.exists());
     bot.press(USER, &card, "Approve");
     eventually("it is queued", || std::fs::read_to_string(&queue).ok().filter(|it| it.contains("the Vasa")));
+}
+
+#[tokio::test]
+async fn a_recording_of_more_than_half_a_minute_is_heard_to_its_end() {
+    let words = "Good morning. This note is about the garden. First, please water the roses by the kitchen window. \
+        Second, the green fence needs a coat of paint before the winter. Third, ask the neighbour about the ladder that \
+        we lent him in April. Fourth, the apples on the old tree are ready, so bring a large basket. Fifth, the children \
+        want a swing under the oak, and it must be strong. Sixth, buy two bags of sand for the path. Last of all, \
+        remember to close the gate, or the horse will walk into the village.";
+    let folder = sayso();
+    let audio = recording(folder.root(), words);
+    // espeak-ng writes 22,050 samples of two bytes a second.
+    assert!(folder.root().join("note.wav").metadata().unwrap().len() > 35 * 44_100);
+    let heard = Models::new(&Config::default()).speech().transcribe(audio).await.unwrap().to_lowercase();
+    let places = ["garden", "winter", "april", "basket", "children", "village"].map(|word| heard.find(word));
+    assert!(places[0].is_some() && places.is_sorted(), "{heard}");
+}
+
+#[test]
+fn a_scanner_reads_the_link_from_the_terminals_qr_code() {
+    let (mut sayso, bot) = (sayso(), BotApi::start());
+    sayso.env("TELEGRAM_BOT_TOKEN", BOT_TOKEN).config(&bot.toml());
+    let shown = Process::spawn(&mut on_a_terminal(&sayso, r#"exec "$0" telegram pair ann"#)).finish().ok();
+    let lines: Vec<_> = shown.lines().filter_map(|it| it.split_once("107m")?.1.split('\x1b').next()).collect();
+    // A plain bitmap, with each square four pixels wide.
+    let row = |line: &str, dark: &str| line.chars().map(|c| if dark.contains(c) { "1111" } else { "0000" }).collect();
+    let rows = lines.iter().flat_map(|line| ["█▀", "█▄"].map(|dark| vec![row(line, dark); 4])).flatten();
+    let rows: Vec<String> = rows.collect();
+    let picture = sayso.write("code.pbm", &format!("P1 {} {}\n{}\n", rows[0].len(), rows.len(), rows.join("\n")));
+    let scanned =
+        Process::spawn(Command::new("zbarimg").args(["--quiet", "--raw", "--nodbus"]).arg(picture)).finish().ok();
+    assert_eq!(shown.lines().last().map(str::trim), Some(scanned.trim()));
+    assert!(scanned.starts_with("https://t.me/"), "{scanned}");
 }

@@ -20,12 +20,18 @@ steps:
   - { id: b, tool: files.write, args: { path: b.txt, content: B } }
 ";
 
+/// Runs a shell's `script`, in which `$0` is the binary.
+pub fn on_a_terminal(sayso: &Sayso, script: &str) -> Command {
+    let (chat, mut command) = (sayso.command(&[]), Command::new("python3"));
+    command.args(["-c", TERMINAL, "sh", "-c", script]).arg(chat.get_program());
+    command.envs(chat.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.env("NO_COLOR", "1").env("TERM", "xterm").current_dir(sayso.workspace());
+    command
+}
+
 /// Starts the chat once a first line has been typed, so that what follows that line is typed ahead.
 fn chat_after_a_line(sayso: &Sayso) -> Process {
-    let (chat, mut command) = (sayso.command(&[]), Command::new("python3"));
-    command.args(["-c", TERMINAL, "sh", "-c", r#"read line; exec "$0" chat"#]).arg(chat.get_program());
-    command.envs(chat.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Process::spawn(command.env("NO_COLOR", "1").env("TERM", "xterm").current_dir(sayso.workspace()))
+    Process::spawn(&mut on_a_terminal(sayso, r#"read line; exec "$0" chat"#))
 }
 
 #[test]

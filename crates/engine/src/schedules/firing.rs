@@ -9,6 +9,7 @@ use sayso_store::{Millis, RunFilter};
 use serde_json::json;
 
 use super::{Missed, Overlap, Schedule};
+use crate::conversations::Kept;
 use crate::{Batch, Engine, Error, Kind, Start, Stored, ids};
 
 /// A firing that is later than this was missed even by a running server, as when the machine slept.
@@ -44,7 +45,8 @@ impl Engine {
         batch.put_if(&key, version, Principal::SYSTEM, &schedule)?;
         let tell = |batch: &mut Batch, news: String| {
             let text = show::lines(&format!("Schedule {key} ({}) {news}", schedule.title));
-            batch.post(&schedule.conversation, Principal::SYSTEM, Event::record(text))
+            let news = Kept { scheduled: true, event: Event::record(text) };
+            batch.post_for(None, schedule.conversation.clone(), Principal::SYSTEM, news)
         };
         let why = if dropped {
             "no server was running then.".into()

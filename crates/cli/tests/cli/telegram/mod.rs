@@ -1,11 +1,15 @@
 //! The Telegram surface, against a fake Bot API that enforces the documented limits.
 
+mod elsewhere;
+mod people;
+mod privacy;
+
 use axum::routing::post;
 use axum::{Json, Router};
 use sayso_testkit::{BOT_NAME, BOT_TOKEN, BotApi, BotMessage, Client, HttpServer, Reply, Server, eventually};
 use serde_json::{Value, json};
 
-use crate::scene::{Scene, assert_has, decide, start};
+use crate::scene::{Scene, assert_has};
 
 const ANN: i64 = 5_000_000_001;
 const BO: i64 = 5_000_000_002;
@@ -97,24 +101,6 @@ fn setup_stores_the_token_privately_and_a_running_server_takes_it_up() {
 }
 
 #[test]
-fn strangers_and_the_removed_get_one_refusal_and_reach_nothing() {
-    let phone = Phone::new("");
-    let (bot, card) = (&phone.bot, phone.card("send"));
-    bot.say(STRANGER, "what is the capital of France?");
-    bot.say(STRANGER, "/run send");
-    bot.wait_for(STRANGER, "This bot is private");
-    assert_has(&bot.press(STRANGER, &card, "Approve"), "not paired");
-    phone.pair("bo", BO);
-    assert_has(&bot.press(BO, &card, "Approve"), "someone else's");
-    let copy = bot.wait_for(BO, CARD);
-    phone.scene.sayso.run(&["telegram", "remove", "bo"]).ok();
-    assert_has(&bot.press(BO, &copy, "Approve"), "not paired");
-    phone.catch_up(ANN);
-    assert_eq!((bot.messages(STRANGER).len(), phone.scene.model.requests().len()), (1, 0));
-    assert_eq!(phone.scene.sent(), NOTHING);
-}
-
-#[test]
 fn a_plan_and_its_approval_each_arrive_once_and_the_call_waits() {
     let phone = Phone::new("");
     let bot = &phone.bot;
@@ -154,7 +140,7 @@ fn an_old_button_and_a_repeated_update_each_count_once_across_a_restart() {
     bot.queue(&update);
     assert_eq!(bot.press(ANN, &card, "Approve"), "");
     bot.wait_for(ANN, "sent to ann@example.com");
-    assert_has(&bot.press(ANN, &card, "Approve"), "Approved by ann. This press changed nothing");
+    assert_has(&bot.press(ANN, &card, "Approve"), "Approved by ann.\nThis press changed nothing");
     bot.wait_until_confirmed();
     phone.catch_up(ANN);
     assert_eq!((phone.scene.sent(), bot.holding(ANN, CARD).len()), (vec![json!("Hello")], 1));
@@ -216,111 +202,6 @@ fn a_press_is_taken_while_an_answer_streams() {
 }
 
 #[test]
-fn approvals_from_elsewhere_reach_those_who_may_decide_and_every_copy_says_who_did() {
-    let phone = Phone::new(
-        "[[rules]]\ntool = \"mail.send\"\nwhen = 'args.body == \"A\"'\nverdict = \"ask\"\napprovers = [\"bo\"]",
-    );
-    phone.pair("bo", BO);
-    let bot = &phone.bot;
-    start(&phone.client, "three");
-    bot.wait_for(BO, "body: A");
-    let run = start(&phone.client, "send");
-    bot.wait_for(ANN, "body: Hello");
-    bot.wait_for(BO, "body: Hello");
-    bot.say(BO, "yes");
-    bot.wait_for(BO, "more than one thing");
-    assert_eq!((bot.holding(ANN, "body: A").len(), phone.scene.sent().len()), (0, 0));
-
-    bot.press(BO, &bot.wait_for(BO, "body: Hello"), "Edit");
-    bot.wait_for(BO, "What should change?");
-    bot.say(BO, "body: Goodbye");
-    let revised = bot.wait_for(ANN, "body: Goodbye");
-    bot.wait_for(BO, "body: Goodbye");
-    bot.reply(ANN, &revised, "yes");
-    for user in [ANN, BO] {
-        assert!(bot.wait_for(user, "Approved by ann.").buttons.is_empty());
-        bot.wait_for(user, "Replaced after a change by bo.");
-        assert_eq!(bot.holding(user, "body: Goodbye").iter().filter(|it| it.text.contains(CARD)).count(), 1);
-    }
-    assert_eq!(phone.scene.mail.wait_for_calls(1)[0].args["body"], "Goodbye");
-    assert_eq!(decide(&phone.client, &run["approvals"][0], "approve").status, 409);
-}
-
-#[test]
-fn one_reminder_comes_before_expiry_and_a_late_press_is_told_the_truth() {
-    let phone = Phone::new("[approvals]\nexpire_after = \"20s\"");
-    let (bot, card) = (&phone.bot, phone.card("send"));
-    bot.wait_for(ANN, "Reminder: a call to mail.send");
-    bot.wait_for(ANN, "\n\nExpired.");
-    assert_has(&bot.press(ANN, &card, "Approve"), "Expired");
-    assert_eq!((bot.holding(ANN, "Reminder").len(), phone.scene.sent().len()), (1, 0));
-}
-
-#[test]
-fn secrets_are_masked_and_a_link_only_call_stays_out() {
-    let phone = Phone::new(
-        "[[rules]]\ntool = \"mail.send\"\nwhen = 'args.body == \"Hello\"'\nverdict = \"ask\"\nlink_only = true",
-    );
-    let bot = &phone.bot;
-    bot.say(ANN, "/run send");
-    assert!(bot.wait_for(ANN, "keeps its details out").buttons.is_empty());
-    bot.say(ANN, "yes");
-    bot.wait_for(ANN, "cannot be approved here");
-    bot.say(ANN, "good morning");
-    bot.wait_for(ANN, "Still waiting");
-    phone.sending(&format!("the key is {BOT_TOKEN}"));
-    assert_has(&phone.card("note").text, "the key is [secret]");
-    for hidden in ["\"Hello\"", "body: Hello", "127.0.0.1", BOT_TOKEN] {
-        assert_eq!(bot.holding(ANN, hidden), []);
-    }
-    assert_eq!(phone.scene.sent(), NOTHING);
-}
-
-#[test]
-fn a_call_cannot_be_approved_when_a_mask_would_hide_what_it_does() {
-    let phone = Phone::new("");
-    phone.sending("echo token=$(reboot)");
-    phone.bot.say(ANN, "/run note");
-    assert!(phone.bot.wait_for(ANN, "keeps its details out").buttons.is_empty());
-    phone.bot.say(ANN, "yes");
-    phone.bot.wait_for(ANN, "cannot be approved here");
-    assert_eq!(phone.scene.sent(), NOTHING);
-}
-
-#[test]
-fn an_uncertain_call_and_a_dry_run_keep_private_arguments_out() {
-    let allow = "[[rules]]\ntool = \"mail.send\"\nverdict = \"allow\"";
-    let link_only =
-        "[[rules]]\ntool = \"mail.send\"\nwhen = 'args.to == \"sesame\"'\nverdict = \"ask\"\nlink_only = true";
-    let (scene, bot) = with_bot();
-    let schema = json!({ "type": "object", "properties": { "to": {}, "body": {}, "password": {} } });
-    scene.mail.define(json!({ "name": "send", "description": "Send an email.", "inputSchema": schema }));
-    let phone = Phone::of(scene, bot, &format!("{allow}\n{link_only}"));
-    let bot = &phone.bot;
-    let save = |name: &str, args: Value| {
-        let step = json!({ "id": "send", "tool": "mail.send", "args": args, "timeout": "2s" });
-        phone.scene.sayso.workflow(name, &json!({ "name": name, "steps": [step] }).to_string());
-    };
-    save("plain", json!({ "to": "ann", "body": "open" }));
-    save("named", json!({ "to": "ann", "body": "hi", "password": "sesame" }));
-    save("ruled", json!({ "to": "sesame", "body": "hi" }));
-    phone.scene.mail.hold("send");
-    start(&phone.client, "plain");
-    assert_has(&bot.wait_for(ANN, "1 Happened").text, "\"open\"");
-    start(&phone.client, "named");
-    bot.wait_for(ANN, "private arguments, and no result came back");
-    decide(&phone.client, &start(&phone.client, "ruled")["approvals"][0], "approve").ok();
-    let card = bot.wait_for_nth(ANN, "private arguments, and no result came back", 2);
-    assert_eq!(card.labels(), ["Happened", "Retry", "Skip"]);
-    bot.say(ANN, "/approvals");
-    bot.say(ANN, "/dry named");
-    bot.wait_for(ANN, "password: [secret]");
-    phone.catch_up(ANN);
-    assert_eq!(bot.holding(ANN, "sesame"), []);
-    assert!(bot.messages(ANN).iter().all(|it| !it.labels().concat().contains("sesame")));
-}
-
-#[test]
 fn a_yes_to_a_message_in_another_chat_approves_nothing() {
     let phone = Phone::new("");
     phone.card("send");
@@ -344,33 +225,6 @@ fn forwarded_and_quoted_words_are_material_and_never_a_yes() {
     assert_eq!(bot.wait_for(ANN, "It is a command.").labels(), ["Plan it"]);
     assert_has(&phone.scene.model.requests()[0].to_string(), "/run three!");
     assert_eq!((phone.scene.sent().len(), bot.holding(ANN, CARD).len()), (0, 1));
-}
-
-#[test]
-fn in_a_group_only_the_paired_are_heard() {
-    let phone = Phone::new("");
-    phone.pair("bo", BO);
-    let bot = &phone.bot;
-    for (user, text) in [(STRANGER, "/run three"), (ANN, "run three"), (ANN, format!("/run@{BOT_NAME} send").as_str())]
-    {
-        bot.queue(&bot.compose(user, GROUP, json!({ "text": text })));
-    }
-    let card = bot.wait_for(GROUP, CARD);
-    assert_has(&bot.press(STRANGER, &card, "Approve"), "not paired");
-    assert_eq!(bot.press(BO, &card, "Approve"), "");
-    bot.wait_for(GROUP, "Approved by bo.");
-    assert_eq!(phone.scene.mail.wait_for_calls(1)[0].args["body"], "Hello");
-    assert_eq!((bot.holding(GROUP, "three").len(), bot.holding(GROUP, "private").len()), (0, 0));
-}
-
-#[test]
-fn a_schedule_made_elsewhere_asks_and_reports_on_the_phone() {
-    let phone = Phone::new("");
-    let new = json!({ "workflow": "send", "when": "every day at 8" });
-    let schedule = phone.client.post("/v1/schedules", new).ok();
-    phone.client.post(&format!("/v1/schedules/{}/run", crate::scene::id(&schedule)), json!({})).ok();
-    phone.bot.press(ANN, &phone.bot.wait_for(ANN, CARD), "Approve");
-    phone.bot.wait_for(ANN, "sent to ann@example.com");
 }
 
 #[test]
@@ -433,4 +287,35 @@ fn the_doctor_finds_a_second_poller_a_webhook_and_a_bad_token() {
     assert_has(&doctor(&scene), "another program's webhook");
     scene.sayso.env("TELEGRAM_BOT_TOKEN", "1:wrong");
     assert_has(&doctor(&scene), "does not know the bot's token");
+}
+
+#[test]
+fn a_reply_to_a_transcript_takes_its_place_and_a_voice_cannot_say_yes_to_a_tool() {
+    let transcribe = async |form: String| {
+        Json(
+            json!({ "text": if form.contains("\r\nagreeing\r\n") { "Yes." } else { "Please cover the vase of Sweden." } }),
+        )
+    };
+    let service = HttpServer::start(Router::new().route("/audio/transcriptions", post(transcribe)));
+    let allow = "[[rules]]\ntool = 'mail.confirm'\nverdict = 'allow'";
+    let phone = Phone::new(&format!("{allow}\n[voice]\nbase_url = \"{}\"", service.url("")));
+    let (bot, sayso) = (&phone.bot, &phone.scene.sayso);
+    sayso.workflow("sure", "name: sure\nsteps: [{ id: a, tool: mail.confirm, args: {} }]");
+    bot.say(ANN, "/run sure");
+    bot.wait_for(ANN, "Go ahead?");
+    bot.speak(ANN, b"agreeing");
+    bot.wait_for(ANN, "A voice note cannot approve");
+    bot.say(ANN, "/cancel");
+
+    let step = json!({ "id": "send", "tool": "mail.send", "args": { "to": "ann", "body": "${{ inputs.text }}" } });
+    sayso.workflow(
+        "note",
+        &json!({ "name": "note", "inputs": { "text": { "type": "string" } }, "steps": [step] }).to_string(),
+    );
+    bot.say(ANN, "/use note");
+    bot.speak(ANN, b"dictating");
+    bot.wait_for(ANN, "body: Please cover the vase");
+    bot.reply(ANN, &bot.wait_for(ANN, "Heard: Please"), "Please cover the Vasa of Sweden.");
+    bot.press(ANN, &bot.wait_for(ANN, "body: Please cover the Vasa"), "Approve");
+    assert_eq!(eventually("it is sent", || phone.scene.sent().pop()), "Please cover the Vasa of Sweden.");
 }

@@ -1,0 +1,90 @@
+//! What stays out of Telegram.
+
+use sayso_testkit::BOT_TOKEN;
+use serde_json::{Value, json};
+
+use super::{ANN, NOTHING, Phone, with_bot};
+use crate::scene::{assert_has, decide, id, start};
+
+#[test]
+fn secrets_are_masked_and_a_link_only_call_stays_out() {
+    let phone = Phone::new(
+        "[[rules]]\ntool = \"mail.send\"\nwhen = 'args.body == \"Hello\"'\nverdict = \"ask\"\nlink_only = true",
+    );
+    let bot = &phone.bot;
+    bot.say(ANN, "/run send");
+    assert!(bot.wait_for(ANN, "keeps its details out").buttons.is_empty());
+    bot.say(ANN, "yes");
+    bot.wait_for(ANN, "cannot be approved here");
+    bot.say(ANN, "good morning");
+    bot.wait_for(ANN, "Still waiting");
+    phone.sending(&format!("the key is {BOT_TOKEN}"));
+    assert_has(&phone.card("note").text, "the key is [secret]");
+    for hidden in ["\"Hello\"", "body: Hello", "127.0.0.1", BOT_TOKEN] {
+        assert_eq!(bot.holding(ANN, hidden), []);
+    }
+    assert_eq!(phone.scene.sent(), NOTHING);
+}
+
+#[test]
+fn a_call_cannot_be_approved_when_a_mask_would_hide_what_it_does() {
+    let phone = Phone::new("");
+    phone.sending("echo token=$(reboot)");
+    phone.bot.say(ANN, "/run note");
+    assert!(phone.bot.wait_for(ANN, "keeps its details out").buttons.is_empty());
+    phone.bot.say(ANN, "yes");
+    phone.bot.wait_for(ANN, "cannot be approved here");
+    assert_eq!(phone.scene.sent(), NOTHING);
+}
+
+#[test]
+fn an_uncertain_call_and_a_dry_run_keep_private_arguments_out() {
+    let allow = "[[rules]]\ntool = \"mail.send\"\nverdict = \"allow\"";
+    let link_only =
+        "[[rules]]\ntool = \"mail.send\"\nwhen = 'args.to == \"sesame\"'\nverdict = \"ask\"\nlink_only = true";
+    let (scene, bot) = with_bot();
+    let schema = json!({ "type": "object", "properties": { "to": {}, "body": {}, "password": {} } });
+    scene.mail.define(json!({ "name": "send", "description": "Send an email.", "inputSchema": schema }));
+    let phone = Phone::of(scene, bot, &format!("{allow}\n{link_only}"));
+    let bot = &phone.bot;
+    let save = |name: &str, args: Value| {
+        let step = json!({ "id": "send", "tool": "mail.send", "args": args, "timeout": "2s" });
+        phone.scene.sayso.workflow(name, &json!({ "name": name, "steps": [step] }).to_string());
+    };
+    save("plain", json!({ "to": "ann", "body": "open" }));
+    save("named", json!({ "to": "ann", "body": "hi", "password": "sesame" }));
+    save("ruled", json!({ "to": "sesame", "body": "hi" }));
+    phone.scene.mail.hold("send");
+    start(&phone.client, "plain");
+    assert_has(&bot.wait_for(ANN, "1 Happened").text, "\"open\"");
+    start(&phone.client, "named");
+    bot.wait_for(ANN, "private arguments, and no result came back");
+    decide(&phone.client, &start(&phone.client, "ruled")["approvals"][0], "approve").ok();
+    let card = bot.wait_for_nth(ANN, "private arguments, and no result came back", 2);
+    assert_eq!(card.labels(), ["Happened", "Retry", "Skip"]);
+    bot.say(ANN, "/approvals");
+    bot.say(ANN, "/dry named");
+    bot.wait_for(ANN, "password: [secret]");
+    phone.catch_up(ANN);
+    assert_eq!(bot.holding(ANN, "sesame"), []);
+    assert!(bot.messages(ANN).iter().all(|it| !it.labels().concat().contains("sesame")));
+}
+
+#[test]
+fn a_link_only_call_is_kept_out_of_dry_runs_plans_and_the_record() {
+    let phone = Phone::new("[[rules]]\ntool = 'mail.send'\nverdict = 'ask'\nlink_only = true");
+    let bot = &phone.bot;
+    phone.sending("sesame\nand more");
+    let run = start(&phone.client, "note");
+    bot.wait_for(ANN, "keeps its details out");
+    bot.say(ANN, &format!("/runs {}", id(&run)));
+    bot.wait_for(ANN, "mail.send with private arguments");
+    bot.say(ANN, "/dry note");
+    assert_has(&bot.wait_for(ANN, "not called; the gate says ask").text, "private arguments");
+    bot.say(ANN, "run the note workflow");
+    let plan = bot.wait_for(ANN, "Just answer it");
+    assert_has(&plan.text, "private arguments");
+    assert_eq!(plan.labels(), ["Run", "Just answer it", "Cancel", "Edit", "Save"]);
+    phone.catch_up(ANN);
+    assert_eq!((bot.holding(ANN, "sesame"), bot.holding(ANN, "ann@example.com")), (vec![], vec![]));
+}
