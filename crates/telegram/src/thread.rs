@@ -24,6 +24,7 @@ pub struct Bookmark {
     pub chat: i64,
     pub conversation: String,
     /// What schedules reported before this is not passed on.
+    #[serde(default)]
     pub opened_at: Timestamp,
     /// Every event up to this one has been dealt with.
     pub cursor: u64,

@@ -98,9 +98,11 @@ async fn guard(State(books): State<Shared>, headers: HeaderMap, body: Bytes) -> 
     (answer.status(), answer.headers().clone(), Body::from_stream(answer.bytes_stream())).into_response()
 }
 
-async fn register(State(books): State<Shared>, Json(client): Json<Value>) -> Json<Value> {
-    books.lock().registrations.push(client);
-    Json(json!({ "client_id": "registered" }))
+async fn register(State(books): State<Shared>, Json(mut client): Json<Value>) -> Json<Value> {
+    books.lock().registrations.push(client.clone());
+    // RFC 7591 has the answer repeat all that was registered.
+    client["client_id"] = "registered".into();
+    Json(client)
 }
 
 async fn authorize(State(books): State<Shared>, Query(asked): Query<Fields>) -> Redirect {

@@ -7,7 +7,7 @@ use sayso_testkit::{Client, McpServer, Output, Process, Sayso, eventually};
 use serde_json::{Value, json};
 
 use crate::authority::{Authority, Books};
-use crate::scene::{assert_has, sayso};
+use crate::scene::{SEND, assert_has, sayso, start};
 use crate::servers::{LOOK, listed, settings};
 
 fn scene() -> (Sayso, Authority) {
@@ -84,6 +84,21 @@ fn a_token_is_renewed_before_it_lapses_and_after_it_is_refused() {
 }
 
 #[test]
+fn a_call_that_is_refused_is_not_sent_again_and_the_next_has_a_new_token() {
+    let (sayso, authority) = scene();
+    sayso.add_config("[[rules]]\ntool = 'mail.send'\nverdict = 'allow'").workflow("send", SEND);
+    // Tokens are for the whole site here, and a renewal must name it in the same spelling.
+    authority.books.lock().resource["resource"] = json!(authority.url().replace("/mcp", ""));
+    sign_in(&sayso, &[]).ok();
+    let (token, server) = (sayso.token("ann", "owner"), sayso.serve());
+    let send = || start(&server.client(&token), "send")["status"].take();
+    assert_eq!(send(), "succeeded");
+    authority.books.lock().access = None;
+    assert_eq!((send(), authority.mcp.calls().len()), (json!("failed"), 1));
+    assert_eq!((send(), authority.mcp.calls().len()), (json!("succeeded"), 2));
+}
+
+#[test]
 fn tokens_do_not_follow_a_server_to_another_address() {
     let (sayso, _authority) = scene();
     sign_in(&sayso, &[]).ok();
@@ -119,6 +134,7 @@ fn unsound_metadata_stops_a_sign_in_before_it_starts() {
     for (key, value, wanted) in [
         ("issuer", json!(authority.url()), "names another issuer"),
         ("code_challenge_methods_supported", json!(["plain"]), "PKCE with S256"),
+        ("code_challenge_methods_supported", Value::Null, "PKCE with S256"),
         ("authorization_endpoint", json!("file:///authorize"), "needs HTTPS"),
     ] {
         let sound = std::mem::replace(&mut authority.books.lock().metadata[key], value);
@@ -135,7 +151,7 @@ fn an_unsound_answer_is_not_redeemed() {
     let (sayso, authority) = scene();
     let issuer = authority.books.lock().answer["iss"].clone();
     for (answer, wanted) in [
-        (json!({ "code": "the-code", "iss": authority.url() }), "the answer came from"),
+        (json!({ "code": "the-code", "iss": authority.url() }), "names another issuer"),
         (json!({ "code": "the-code" }), "does not name its issuer"),
         (json!({ "error": "access_denied", "iss": issuer }), "access_denied"),
     ] {

@@ -111,7 +111,8 @@ async fn a_recording_of_more_than_half_a_minute_is_heard_to_its_end() {
 fn a_scanner_reads_the_link_from_the_terminals_qr_code() {
     let (mut sayso, bot) = (sayso(), BotApi::start());
     sayso.env("TELEGRAM_BOT_TOKEN", BOT_TOKEN).config(&bot.toml());
-    let shown = Process::spawn(&mut on_a_terminal(&sayso, r#"exec "$0" telegram pair ann"#)).finish().ok();
+    let shown =
+        Process::spawn(&mut on_a_terminal(&sayso, r#"unset NO_COLOR; exec "$0" telegram pair ann"#)).finish().ok();
     let lines: Vec<_> = shown.lines().filter_map(|it| it.split_once("107m")?.1.split('\x1b').next()).collect();
     // A plain bitmap, with each square four pixels wide.
     let row = |line: &str, dark: &str| line.chars().map(|c| if dark.contains(c) { "1111" } else { "0000" }).collect();

@@ -8,7 +8,6 @@ use sayso_core::show::clip;
 use sayso_core::tool::Outcome;
 use url::Url;
 
-use super::signed_http::SignedClient;
 use super::tapped_http::TappedClient;
 use super::{MAX_MESSAGE, expand};
 use crate::net::{self, root_cause};
@@ -20,7 +19,7 @@ pub(super) fn transport(
     url: &str,
     headers: &BTreeMap<String, String>,
     login: Option<&Login>,
-) -> Result<StreamableHttpClientTransport<SignedClient>, String> {
+) -> Result<StreamableHttpClientTransport<TappedClient>, String> {
     let parsed = Url::parse(url).map_err(|error| format!("its `url` is no web address: {error}"))?;
     let client = net::client_for(&parsed).build().map_err(|error| root_cause(&error))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url);
@@ -30,7 +29,7 @@ pub(super) fn transport(
     config.max_concurrent_requests = 1024;
     config.max_json_response_size = MAX_MESSAGE;
     config.max_sse_event_size = MAX_MESSAGE;
-    let client = SignedClient { inner: TappedClient(client), login: login.cloned() };
+    let client = TappedClient { http: client, login: login.cloned() };
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 

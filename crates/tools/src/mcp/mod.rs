@@ -16,7 +16,6 @@ mod process;
 mod publisher;
 mod roster;
 mod server;
-mod signed_http;
 mod stdio;
 mod tap;
 mod tapped_http;

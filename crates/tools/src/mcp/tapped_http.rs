@@ -1,4 +1,5 @@
-//! rmcp's HTTP client, but for the watched requests, whose answers must pass the [`Tap`] before they are parsed.
+//! rmcp's HTTP client, with the owner's OAuth token on each request. The answers to watched requests pass the [`Tap`]
+//! before they are parsed.
 
 use std::collections::HashMap;
 use std::io;
@@ -18,18 +19,75 @@ use sse_stream::{Sse, SseStream};
 use super::MAX_MESSAGE;
 use super::http::HttpError;
 use super::tap::Tap;
+use crate::oauth::Login;
 
-pub(super) type Headers = HashMap<HeaderName, HeaderValue>;
-pub(super) type Events = BoxStream<'static, Result<Sse, SseError>>;
-pub(super) type Posted = Result<StreamableHttpPostResponse, HttpError>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+type Events = BoxStream<'static, Result<Sse, SseError>>;
+type Posted = Result<StreamableHttpPostResponse, HttpError>;
 
 #[derive(Clone)]
-pub(super) struct TappedClient(pub reqwest::Client);
+pub(super) struct TappedClient {
+    pub http: reqwest::Client,
+    pub login: Option<Login>,
+}
 
 impl StreamableHttpClient for TappedClient {
     type Error = reqwest::Error;
 
     async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Posted {
+        let (Some(login), Some(token)) = (&self.login, self.token().await) else {
+            return self.post(uri, message, session, None, headers).await;
+        };
+        // A call is never sent twice, even after a refusal. The new token is for the next one.
+        let is_call = matches!(&message, JsonRpcMessage::Request(it) if it.request.method() == "tools/call");
+        let again = (!is_call).then(|| (uri.clone(), message.clone(), session.clone(), headers.clone()));
+        let posted = self.post(uri, message, session, Some(token.clone()), headers).await;
+        if matches!(posted, Err(HttpError::AuthRequired(_)))
+            && let Some(token) = login.renew(&token).await
+            && let Some((uri, message, session, headers)) = again
+        {
+            return self.post(uri, message, session, Some(token), headers).await;
+        }
+        posted
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), HttpError> {
+        self.http.delete_session(uri, session, self.token().await, headers).await
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<Events, HttpError> {
+        self.http
+            .get_stream_with_max_sse_event_size(uri, session, last_event, self.token().await, headers, MAX_MESSAGE)
+            .await
+    }
+}
+
+impl TappedClient {
+    async fn token(&self) -> Option<String> {
+        self.login.as_ref()?.token().await
+    }
+
+    async fn post(
         &self,
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
@@ -41,9 +99,9 @@ impl StreamableHttpClient for TappedClient {
         if !tap.sending(&message) {
             let mut limits = StreamableHttpResponseLimits::default();
             (limits.max_json_response_size, limits.max_sse_event_size) = (MAX_MESSAGE, MAX_MESSAGE);
-            return self.0.post_message_with_response_limits(uri, message, session, token, headers, limits).await;
+            return self.http.post_message_with_response_limits(uri, message, session, token, headers, limits).await;
         }
-        let mut request = self.0.post(&*uri).header(header::ACCEPT, "application/json, text/event-stream");
+        let mut request = self.http.post(&*uri).header(header::ACCEPT, "application/json, text/event-stream");
         request = request.headers(headers.into_iter().collect());
         if let Some(token) = token {
             request = request.bearer_auth(token);
@@ -63,27 +121,6 @@ impl StreamableHttpClient for TappedClient {
             }
             _ => single(response, tap).await,
         }
-    }
-
-    async fn delete_session(
-        &self,
-        uri: Arc<str>,
-        session: Arc<str>,
-        token: Option<String>,
-        headers: Headers,
-    ) -> Result<(), HttpError> {
-        self.0.delete_session(uri, session, token, headers).await
-    }
-
-    async fn get_stream(
-        &self,
-        uri: Arc<str>,
-        session: Option<Arc<str>>,
-        last_event: Option<String>,
-        token: Option<String>,
-        headers: Headers,
-    ) -> Result<Events, HttpError> {
-        self.0.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, MAX_MESSAGE).await
     }
 }
 

@@ -6,15 +6,20 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use oauth2::TokenResponse;
+use rmcp::transport::auth::{
+    AuthError, CredentialStore, InMemoryCredentialStore, OAuthClientConfig, StoredCredentials,
+};
 use sayso_core::config::Transport;
 use sayso_core::secrets;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::tokens::{Client, Tokens};
-use super::{Fault, discovery};
+use super::{Wire, discover, explain};
 
 const WATCH_PAUSE: Duration = Duration::from_millis(200);
+/// A token is renewed this many seconds before it lapses, or at half its life if that is later.
+const MARGIN: u64 = 60;
 
 /// Where one server's sign-in is kept, whether or not there is one yet.
 #[derive(Clone)]
@@ -28,8 +33,30 @@ pub struct Login {
 struct Kept {
     /// The only address that the tokens are sent to.
     url: String,
-    client: Client,
-    tokens: Tokens,
+    client_secret: Option<String>,
+    credentials: StoredCredentials,
+}
+
+impl Kept {
+    fn access(&self) -> Option<String> {
+        Some(self.credentials.token_response.as_ref()?.access_token().secret().clone())
+    }
+
+    fn refresh(&self) -> Option<String> {
+        Some(self.credentials.token_response.as_ref()?.refresh_token()?.secret().clone())
+    }
+
+    fn is_due(&self) -> bool {
+        let life = self.credentials.token_response.as_ref().and_then(|it| it.expires_in()).map(|it| it.as_secs());
+        let due = life
+            .zip(self.credentials.token_received_at)
+            .map(|(life, at)| at.saturating_add(life - MARGIN.min(life / 2)));
+        due.is_some_and(|at| at <= jiff::Timestamp::now().as_second().unsigned_abs())
+    }
+}
+
+async fn issued(store: &InMemoryCredentialStore) -> Result<StoredCredentials, String> {
+    store.load().await.map_err(explain)?.ok_or_else(|| "no tokens were issued".into())
 }
 
 impl Login {
@@ -54,7 +81,7 @@ impl Login {
     /// Whether the server turns away those who have not signed in.
     pub async fn is_needed(&self) -> bool {
         let Ok(server) = self.server() else { return false };
-        matches!(discovery::challenge(&server).await, Ok(Some(_)))
+        matches!(Wire { server }.challenge().await, Ok(Some(_)))
     }
 
     pub(super) fn server(&self) -> Result<Url, String> {
@@ -63,9 +90,10 @@ impl Login {
 
     /// The access token, renewed if it is about to lapse. If that fails, the server decides about the old one.
     pub(crate) async fn token(&self) -> Option<String> {
-        let tokens = self.read()?.tokens;
-        let renewed = if tokens.are_due() { self.renew(&tokens.access).await } else { None };
-        renewed.or(Some(tokens.access))
+        let kept = self.read()?;
+        let access = kept.access()?;
+        let renewed = if kept.is_due() { self.renew(&access).await } else { None };
+        renewed.or(Some(access))
     }
 
     /// A token other than `stale`, if one can be had.
@@ -80,30 +108,45 @@ impl Login {
     async fn refresh(&self, stale: &str) -> Result<Option<String>, String> {
         let _alone = self.lock().await?;
         let Some(mut kept) = self.read() else { return Ok(None) };
-        if kept.tokens.access != stale {
-            return Ok(Some(kept.tokens.access));
+        if kept.access().as_deref() != Some(stale) {
+            return Ok(kept.access());
         }
-        let Some(refresh) = kept.tokens.refresh.take() else { return Ok(None) };
-        match kept.client.redeem(&[("grant_type", "refresh_token"), ("refresh_token", &refresh)]).await {
-            Ok(mut tokens) => {
-                tokens.refresh.get_or_insert(refresh);
-                kept.tokens = tokens;
-                self.write(&kept).map(|()| Some(kept.tokens.access))
+        if kept.refresh().is_none() {
+            return Ok(None);
+        }
+        // rmcp sends the refresh token only if discovery still leads to the issuer that gave it.
+        let store = InMemoryCredentialStore::new();
+        let mut manager = discover(&self.server()?, &store).await?;
+        let mut client = OAuthClientConfig::new(&kept.credentials.client_id, &self.url);
+        client.client_secret.clone_from(&kept.client_secret);
+        manager.configure_client(client).map_err(explain)?;
+        store.save(kept.credentials.clone()).await.map_err(explain)?;
+        match manager.refresh_token().await {
+            Ok(_) => {
+                kept.credentials = issued(&store).await?;
+                self.write(&kept).map(|()| kept.access())
             }
             // Only this error says that the refresh token will never work again.
-            Err(Fault::Refused(why)) if why.contains("`invalid_grant`") => self.write(&kept).and(Err(why)),
-            Err(fault) => Err(fault.into()),
+            Err(error @ AuthError::TokenRefreshRejected(_)) => {
+                kept.credentials.token_response.iter_mut().for_each(|tokens| tokens.set_refresh_token(None));
+                self.write(&kept).and(Err(explain(error)))
+            }
+            Err(error) => Err(explain(error)),
         }
     }
 
-    pub(super) async fn keep(&self, client: Client, tokens: Tokens) -> Result<(), String> {
+    pub(super) async fn keep(
+        &self,
+        client_secret: Option<String>,
+        store: &InMemoryCredentialStore,
+    ) -> Result<(), String> {
         let _alone = self.lock().await?;
-        self.write(&Kept { url: self.url.clone(), client, tokens })
+        self.write(&Kept { url: self.url.clone(), client_secret, credentials: issued(store).await? })
     }
 
     /// Waits until someone has signed in anew.
     pub(crate) async fn changed(&self) {
-        let access = || self.read().map(|kept| kept.tokens.access);
+        let access = || self.read().and_then(|kept| kept.access());
         let before = access();
         while access() == before {
             tokio::time::sleep(WATCH_PAUSE).await;
@@ -116,8 +159,10 @@ impl Login {
 
     fn read(&self) -> Option<Kept> {
         let kept: Kept = serde_json::from_slice(&fs::read(self.file()).ok()?).ok()?;
-        let held = [&kept.tokens.refresh, &kept.client.secret].into_iter().flatten().chain([&kept.tokens.access]);
-        held.for_each(|secret| secrets::register(secret));
+        [kept.access(), kept.refresh(), kept.client_secret.clone()]
+            .iter()
+            .flatten()
+            .for_each(|it| secrets::register(it));
         (kept.url == self.url).then_some(kept)
     }
 

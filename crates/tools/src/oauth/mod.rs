@@ -1,68 +1,59 @@
-//! OAuth for remote servers. `discovery` finds the authorization server, an [`Attempt`] gets tokens from it with a
-//! person's consent, and a [`Login`] keeps and renews them.
+//! OAuth for remote servers. rmcp speaks the protocol; an [`Attempt`] gets tokens through it with a person's consent,
+//! and a [`Login`] keeps and renews them.
+//!
+//! rmcp's `AuthClient` is not used, because it sends a request again after a 401, a call with effects included.
 
 mod attempt;
-mod discovery;
 mod login;
-mod tokens;
+mod wire;
 
-use std::time::Duration;
+use std::sync::Arc;
 
-use reqwest::{Method, RequestBuilder};
+use rmcp::transport::auth::{AuthError, AuthorizationManager, InMemoryCredentialStore};
 use sayso_core::show;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 use url::Url;
 
-use crate::net::{self, root_cause};
+use self::wire::Wire;
+use crate::net::root_cause;
 pub use attempt::{Attempt, Wishes};
 pub use login::Login;
 
-const TIMEOUT: Duration = Duration::from_secs(20);
-const LARGEST_ANSWER: usize = 1 << 20;
-
-/// No redirect is followed, so that a code or a token reaches only the address that was checked.
-fn request(method: Method, url: &Url) -> Result<RequestBuilder, String> {
-    let client = net::client_for(url).timeout(TIMEOUT).build().map_err(|error| root_cause(&error))?;
-    Ok(client.request(method, url.clone()).header(http::header::ACCEPT, "application/json"))
-}
-
-enum Fault {
-    /// No answer came, or one that says to try later.
-    Unreachable(String),
-    Refused(String),
-}
-
-impl From<Fault> for String {
-    fn from(fault: Fault) -> Self {
-        let (Fault::Unreachable(why) | Fault::Refused(why)) = fault;
-        why
+/// Finds the authorization server of `server`. The tokens that the manager gets go to `store`.
+async fn discover(server: &Url, store: &InMemoryCredentialStore) -> Result<AuthorizationManager, String> {
+    let wire = Arc::new(Wire { server: server.clone() });
+    wire.check(server.as_str())?;
+    let challenge = wire.challenge().await?;
+    let mut manager =
+        AuthorizationManager::new_with_oauth_http_client(server.clone(), wire.clone()).await.map_err(explain)?;
+    let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await.map_err(explain)?;
+    // rmcp would go on with guessed endpoints, and with a server that says nothing about PKCE. MCP forbids the latter.
+    if !found.source.is_discovered() {
+        return Err("it publishes no OAuth metadata; if it takes a key, put that in its `headers`".into());
     }
+    if !found.metadata.code_challenge_methods_supported.iter().flatten().any(|method| method == "S256") {
+        return Err("it does not offer PKCE with S256, without which a stolen code could be used".into());
+    }
+    // Only the browser goes there, so the wire never sees it.
+    wire.check(&found.metadata.authorization_endpoint)?;
+    manager.set_metadata(found.metadata);
+    manager.set_credential_store(store.clone());
+    Ok(manager)
 }
 
-async fn send<T: DeserializeOwned>(request: RequestBuilder, url: &Url) -> Result<T, Fault> {
-    let broken = |error: reqwest::Error| Fault::Unreachable(format!("{url} cannot be reached: {}", root_cause(&error)));
-    let (mut response, mut body) = (request.send().await.map_err(broken)?, Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > LARGEST_ANSWER {
-            return Err(Fault::Refused(format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20)));
+/// An error's words come partly from the other side.
+fn explain(error: AuthError) -> String {
+    let words = match &error {
+        AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer } => {
+            format!("the answer names another issuer, `{received_issuer}`, in place of `{expected_issuer}`")
         }
-    }
-    let (status, body) = (response.status(), serde_json::from_slice::<Value>(&body).unwrap_or_default());
-    if status.is_server_error() || status == http::StatusCode::TOO_MANY_REQUESTS {
-        Err(Fault::Unreachable(format!("{url} answered {status}")))
-    } else if let Some(error) = body["error"].as_str() {
-        // Some servers send their errors with status 200.
-        Err(Fault::Refused(format!("{url} answered {}", refusal(error, body["error_description"].as_str()))))
-    } else if !status.is_success() {
-        Err(Fault::Refused(format!("{url} answered {status}")))
-    } else {
-        T::deserialize(body).map_err(|error| Fault::Refused(format!("the answer of {url} cannot be read: {error}")))
-    }
-}
-
-fn refusal(error: &str, description: Option<&str>) -> String {
-    let words = description.map_or_else(|| format!("`{error}`"), |more| format!("`{error}` ({more})"));
-    show::line(&show::clip(&words, 300))
+        AuthError::AuthorizationServerMissingIssuer { expected_issuer } => {
+            format!("the answer does not name its issuer, which should be `{expected_issuer}`")
+        }
+        AuthError::ProtectedResourceMetadataInvalid { reason, .. } => {
+            format!("its metadata is unusable, or for another server, so check `url`: {reason}")
+        }
+        AuthError::DiscoveryRequestFailed { url, .. } => format!("{url} cannot be read: {}", root_cause(&error)),
+        other => other.to_string(),
+    };
+    show::line(&show::clip(&words, 400))
 }

@@ -1,0 +1,85 @@
+//! The HTTP under rmcp's OAuth. It follows no redirect, so a code or a token reaches only an address that was checked.
+
+use std::time::Duration;
+
+use http::{StatusCode, header};
+use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
+use serde_json::json;
+use url::Url;
+
+use crate::net::{self, is_loopback, root_cause};
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+const LARGEST_ANSWER: usize = 1 << 20;
+
+pub(super) struct Wire {
+    /// The MCP server that the sign-in is for.
+    pub server: Url,
+}
+
+impl Wire {
+    /// Secrets travel only over TLS or within this machine, and a server elsewhere may not point into this machine.
+    pub fn check(&self, address: &str) -> Result<Url, String> {
+        let url = Url::parse(address).map_err(|_| "it names something that is no web address")?;
+        match (url.scheme(), is_loopback(&url)) {
+            (_, true) if !is_loopback(&self.server) => Err(format!("it names {url}, which is on this machine")),
+            ("https", _) | ("http", true) => Ok(url),
+            _ => Err(format!("signing in needs HTTPS, which {url} does not use")),
+        }
+    }
+
+    /// The `WWW-Authenticate` with which the server turns away a stranger, if it does. rmcp asks with a GET, which a
+    /// modern server need not take.
+    pub async fn challenge(&self) -> Result<Option<String>, String> {
+        let asking = client(&self.server)?.post(self.server.clone());
+        let asking = asking.header(header::ACCEPT, "application/json, text/event-stream");
+        let asking = asking.json(&json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }));
+        let response = asking.send().await.map_err(|error| format!("it cannot be reached: {}", root_cause(&error)))?;
+        let challenges = response.headers().get_all(header::WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
+        Ok((response.status() == StatusCode::UNAUTHORIZED).then(|| plain(&challenges.collect::<Vec<_>>().join(", "))))
+    }
+}
+
+impl OAuthHttpClient for Wire {
+    fn execute(&self, OAuthHttpRequest { request, .. }: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            let url = self.check(&request.uri().to_string())?;
+            let mut response = client(&url)?.execute(request.try_into()?).await?;
+            let mut answer = http::Response::new(Vec::new());
+            (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+            while let Some(chunk) = response.chunk().await? {
+                answer.body_mut().extend_from_slice(&chunk);
+                if answer.body().len() > LARGEST_ANSWER {
+                    return Err(format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20).into());
+                }
+            }
+            Ok(answer)
+        })
+    }
+}
+
+fn client(url: &Url) -> Result<reqwest::Client, String> {
+    net::client_for(url).timeout(TIMEOUT).build().map_err(|error| root_cause(&error))
+}
+
+/// Only the parameters that count. rmcp would also find their names inside the quoted text of others.
+fn plain(challenge: &str) -> String {
+    let kept = |name| Some(format!("{name}=\"{}\"", parameter(challenge, name)?));
+    format!("Bearer {}", ["resource_metadata", "scope"].into_iter().filter_map(kept).collect::<Vec<_>>().join(", "))
+}
+
+/// The value of `name="…"` or `name=…` in a challenge.
+fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    let mut rest = challenge;
+    while let Some((key, tail)) = rest.split_once('=') {
+        let (value, after) = match tail.trim_start().strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?,
+            None => tail.split_once(',').unwrap_or((tail, "")),
+        };
+        if key.trim_end().rsplit([' ', ',']).next().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
+            return Some(value.trim());
+        }
+        rest = after;
+    }
+    None
+}
