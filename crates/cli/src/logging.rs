@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use sayso_core::secrets;
+use sayso_core::{secrets, show};
 use sayso_telemetry::{Exporter, trace};
 use serde_json::{Value, json};
 use tracing_subscriber::EnvFilter;
@@ -49,7 +49,7 @@ fn write_json(mut entry: Value) -> io::Result<()> {
     if let (Some(fields), Some(id)) = (entry.as_object_mut(), trace::current_id()) {
         fields.insert("trace_id".into(), id.into());
     }
-    io::stderr().write_all(format!("{entry}\n").as_bytes())
+    io::stderr().write_all(show::json(&format!("{entry}\n")).as_bytes())
 }
 
 /// It is given each entry whole, so no secret is split between two writes.

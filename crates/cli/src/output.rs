@@ -40,7 +40,7 @@ impl Printout {
 
     /// `value` as JSON on one line if `json` is set, and otherwise what `words` makes of it.
     pub fn of<T: Serialize>(json: bool, value: &T, words: impl FnOnce(&T) -> String) -> Result<Self> {
-        Ok(Self::text(if json { serde_json::to_string(value)? } else { words(value) }))
+        Ok(Self::text(if json { show::json(&serde_json::to_string(value)?) } else { words(value) }))
     }
 
     #[must_use]

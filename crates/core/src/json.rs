@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use jsonc_parser::{ParseOptions, parse_to_serde_value};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions, parse_to_serde_value};
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess};
 use serde::{Deserialize, de::Visitor};
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::document::{Place, pasting_advice};
-use crate::show;
 use crate::text::{self, cited};
+use crate::{bounds, show};
 
 pub fn parse(source: &str) -> Result<Value, Diagnostic> {
     // Where a comma is missing, what was meant is a guess. `NaN` would become null.
@@ -24,11 +25,29 @@ pub fn parse(source: &str) -> Result<Value, Diagnostic> {
     if source.trim().is_empty() {
         return Err(mistake(Place::START, "it is empty".into()));
     }
+    bounds::check(skeleton(source).as_bytes()).map_err(|why| mistake(Place::START, why.to_string()))?;
     let read = parse_to_serde_value(source, &options).and_then(|Unique| parse_to_serde_value(source, &options));
     read.map_err(|error| {
         let place = Place { line: error.line_display(), column: error.column_display() };
         mistake(place, show::line(&error.kind().to_string()))
     })
+}
+
+/// The brackets, commas and numbers of `source`, without the comments and single quotes that would hide them.
+fn skeleton(source: &str) -> String {
+    let (mut scanner, mut kept) = (Scanner::new(source, &ScannerOptions::default()), String::new());
+    while let Ok(Some(token)) = scanner.scan() {
+        if let Token::OpenBrace
+        | Token::CloseBrace
+        | Token::OpenBracket
+        | Token::CloseBracket
+        | Token::Comma
+        | Token::Number(_) = token
+        {
+            kept.extend([token.as_str(), " "]);
+        }
+    }
+    kept
 }
 
 /// JSON in a message, where a phone may have curled the quotes. What is inside them keeps its characters.
@@ -64,6 +83,7 @@ pub fn check_spelling(object: &Value, keys: &[&str]) -> Result<(), String> {
 
 /// Strict JSON from a program, as a `T`. A key that is given twice is refused at every level.
 pub fn strict<T: DeserializeOwned>(source: &str) -> serde_json::Result<T> {
+    bounds::check(source.as_bytes()).map_err(de::Error::custom)?;
     serde_json::from_str(source).and_then(|Unique| serde_json::from_str(source))
 }
 

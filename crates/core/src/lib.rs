@@ -2,6 +2,7 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+pub mod bounds;
 pub mod card;
 pub mod config;
 pub mod diagnostic;
@@ -21,6 +22,7 @@ pub mod run;
 pub mod schedule;
 pub mod schema;
 pub mod secrets;
+mod shell;
 pub mod show;
 pub mod status;
 pub mod template;

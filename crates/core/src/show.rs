@@ -40,6 +40,19 @@ pub fn prose(text: &str) -> String {
     escape(&text.replace("\r\n", "\n"), |c| matches!(c, '\n' | '\t' | '\u{200c}' | '\u{200d}'))
 }
 
+/// JSON text with the same meaning, and with those characters as escapes. A JSON writer escapes only some of them.
+pub fn json(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hides(c) && c >= '\u{7f}' {
+            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 /// At most `most` characters of `text`, with an ellipsis if some were cut.
 pub fn clip(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

@@ -269,6 +269,8 @@ impl Driver {
         for result in self.unsaved.drain(..) {
             if let Input::Called { key, .. } | Input::Thought { key, .. } = result {
                 self.flights.remove(&key);
+            } else if let Input::Rested = result {
+                self.flights.remove(&CallKey::default());
             }
         }
         self.engine.run_alarm.set(run.wake_at());

@@ -17,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Engine;
 
+const REST: Duration = Duration::from_millis(1);
+
 /// A call to a tool or a model that has not been answered yet.
 pub(crate) struct Flight {
     pub cancel: CancellationToken,
@@ -48,6 +50,14 @@ impl Engine {
             Effect::Think { key, job, input, timeout } => {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
                 tokio::spawn(carry(engine.think(id, key, job, input, std(timeout), Cx { cancel, ..Cx::default() })));
+            }
+            // A flight under the key of no step, so that the run has a driver meanwhile, and counts as moving.
+            Effect::Rest => {
+                flights.insert(CallKey::default(), Flight { cancel, has_effects: false });
+                tokio::spawn(async move {
+                    tokio::time::sleep(REST).await;
+                    engine.report(&id, Input::Rested);
+                });
             }
             Effect::Abort(key) => flights.get(&key).into_iter().for_each(|flight| flight.cancel.cancel()),
             Effect::Abandon(state) => self.toolbox.abandon(&state),

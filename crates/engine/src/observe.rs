@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use sayso_core::gate::Verdict;
 use sayso_core::id::RunId;
-use sayso_core::prompt::{PromptStatus, QuestionKind};
+use sayso_core::prompt::QuestionKind;
 use sayso_core::run::{Change, Ending, Entry, Record, RunSpec};
 use sayso_core::status::{Origin, Status};
-use sayso_store::PromptFilter;
 use sayso_telemetry::Place;
 use sayso_telemetry::metrics::{self, DECISIONS, RUNS_ENDED, RUNS_STARTED, UNCERTAIN, VERDICTS, WAITING};
 use sayso_telemetry::trace::{Kind, Span};
@@ -110,13 +109,7 @@ impl Engine {
 
     async fn count_waiting(&self) -> Result<(), Error> {
         for kind in [PromptKind::Approval, PromptKind::Question].map(PromptKind::as_str) {
-            let status = Some(PromptStatus::Pending.as_str());
-            let (mut filter, mut count) =
-                (PromptFilter { kind: Some(kind), status, limit: 1000, ..Default::default() }, 0);
-            while let page @ [.., last] = self.store.prompts(filter.clone()).await?.as_slice() {
-                (filter.after, count) = (last.number, count + page.len() as u64);
-            }
-            WAITING.set([kind], count);
+            WAITING.set([kind], self.store.count_pending(kind).await?);
         }
         Ok(())
     }

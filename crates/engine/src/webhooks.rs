@@ -45,9 +45,8 @@ impl Engine {
         let body = text::decode(delivery.body).map_err(|error| Error::Invalid(format!("in the body, {error}")))?;
         let payload = match body.trim() {
             "" => Value::Object(Map::new()),
-            body => {
-                serde_json::from_str(body).map_err(|error| Error::Invalid(format!("the body is not JSON: {error}")))?
-            }
+            body => sayso_core::bounds::read(body)
+                .map_err(|error| Error::Invalid(format!("the body is not JSON that can be used: {error}")))?,
         };
         let version = self.workflow(&hook.workflow).await?;
         let fill = |input: &String| {

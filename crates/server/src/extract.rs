@@ -1,6 +1,7 @@
 //! The parts of a request, read so that every way in which they can be wrong is a [`Problem`].
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -9,6 +10,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use futures::StreamExt;
 use sayso_core::principal::Principal;
 use sayso_core::{diagnostic, json, show};
+use sayso_telemetry::Queue;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
@@ -17,8 +19,15 @@ use crate::problem::{Problem, Result};
 const LARGEST_BODY: usize = 2 << 20;
 /// The owner's commands pass on whole files.
 const LARGEST_LOCAL_BODY: usize = 64 << 20;
+/// How many bodies over `SMALL_BODY` may be arriving at once. Without a bound, slow senders could fill the memory.
+const MOST_LARGE_BODIES: usize = 64;
+const SMALL_BODY: usize = 64 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_KEY: usize = 255;
+
+/// Those with no token have their own, so that they cannot keep the others out.
+static UPLOADS: LazyLock<[Queue; 2]> =
+    LazyLock::new(|| ["open_uploads", "uploads"].map(|name| Queue::new(name, MOST_LARGE_BODIES)));
 
 /// Who is asking. The guard puts it into every request that it lets through.
 #[derive(Clone)]
@@ -96,16 +105,25 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>> {
     if oversized && request.headers().contains_key(header::EXPECT) {
         return Err(too_large());
     }
+    let (is_known, mut place, mut refusal) = (request.extensions().get::<Caller>().is_some(), None, None);
     let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
     while !oversized && body.len() <= limit {
         let Some(chunk) = chunks.next().await else { return Ok(body) };
         body.extend_from_slice(&chunk.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "the body broke off"))?);
+        if body.len() > SMALL_BODY && place.is_none() {
+            place = UPLOADS[usize::from(is_known)].enter();
+            if place.is_none() {
+                let why = format!("Sayso is busy: {MOST_LARGE_BODIES} large bodies are arriving; try again shortly");
+                refusal = Some(Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
+                break;
+            }
+        }
     }
     // Most clients send everything before they read. Closing on them would show a broken pipe, and not this answer.
     tokio::spawn(tokio::time::timeout(Duration::from_secs(5), async move {
         while let Some(Ok(_)) = chunks.next().await {}
     }));
-    Err(too_large())
+    Err(refusal.unwrap_or_else(too_large))
 }
 
 /// A JSON object, whatever the content type says. No body at all reads as `{}`.

@@ -37,6 +37,8 @@ pub trait Store: Send + Sync {
     async fn prompt(&self, id: &PromptId) -> Result<Option<PromptRow>, StoreError>;
     /// Oldest first.
     async fn prompts(&self, filter: PromptFilter) -> Result<Vec<PromptRow>, StoreError>;
+    /// How many prompts of this kind are `pending`.
+    async fn count_pending(&self, kind: &'static str) -> Result<u64, StoreError>;
 
     /// Oldest first.
     async fn events(&self, conversation: &ConversationId, range: EventRange) -> Result<Vec<EventRow>, StoreError>;

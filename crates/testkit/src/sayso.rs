@@ -16,13 +16,14 @@ pub struct Sayso {
     binary: PathBuf,
     root: TempDir,
     env: BTreeMap<String, String>,
+    memory_cap: Option<u64>,
 }
 
 impl Sayso {
     /// `binary` is usually `env!("CARGO_BIN_EXE_sayso")`.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let root = tempfile::Builder::new().prefix("sayso").tempdir().expect("a temporary folder can be made");
-        let sayso = Self { binary: binary.into(), root, env: BTreeMap::new() };
+        let sayso = Self { binary: binary.into(), root, env: BTreeMap::new(), memory_cap: None };
         fs::create_dir_all(sayso.workspace()).expect("the workspace can be made");
         sayso
     }
@@ -44,6 +45,13 @@ impl Sayso {
     pub fn env(&mut self, name: &str, value: &str) -> &mut Self {
         self.env.insert(name.into(), value.into());
         self
+    }
+
+    /// Ends the address space of every later command at `bytes`, where the system allows that.
+    pub fn cap_memory(&mut self, bytes: u64) -> &mut Self {
+        self.memory_cap = Some(bytes);
+        // Each thread and each of the allocator's arenas reserves some, so the cap must not depend on the cores.
+        self.env("TOKIO_WORKER_THREADS", "2").env("MALLOC_ARENA_MAX", "2")
     }
 
     /// Replaces `sayso.toml`.
@@ -85,6 +93,12 @@ impl Sayso {
     /// The command, to be changed before [`Process::spawn`].
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
+        if let Some(bytes) = self.memory_cap {
+            command = Command::new("sh");
+            command
+                .args(["-c", &format!(r#"ulimit -v {} 2>/dev/null; exec "$0" "$@""#, bytes >> 10)])
+                .arg(&self.binary);
+        }
         command.args(args).current_dir(self.workspace()).env_clear();
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", self.root());
         command.env("SAYSO_HOME", self.home()).env("SAYSO_CACHE", self.root().join("cache")).env("SAYSO_OFFLINE", "1");

@@ -75,7 +75,7 @@ impl Step<'_> {
     async fn value(&self, material: Option<String>, schema: &Value) -> Result<Value, String> {
         let compiled = Schema::compile(schema)?;
         let read = |reply: &str| {
-            let value = serde_json::from_str(fence::unwrap_first(reply))
+            let value = sayso_core::bounds::read(fence::unwrap_first(reply))
                 .map_err(|error| format!("it is not JSON ({error})"))?;
             compiled.check(&value).map(|()| value)
         };

@@ -203,7 +203,9 @@ impl<'a> Session<'a> {
                     }
                     screen.indicator.show(&progress);
                 }
-                Line::Turn(turn) if self.cx.json => return output::line(&serde_json::to_string(&turn)?),
+                Line::Turn(turn) if self.cx.json => {
+                    return output::line(&sayso_core::show::json(&serde_json::to_string(&turn)?));
+                }
                 Line::Turn(_) => return Ok(()),
                 Line::Problem(problem) => return Err(problem.into()),
             }

@@ -33,7 +33,7 @@ pub async fn run(cx: &Context, command: Audit) -> Result<Printout> {
             let mut next = Some(String::new());
             while let Some(cursor) = next {
                 let page: Page<Value> = cx.client.get(&format!("/v1/audit?limit=500&cursor={cursor}")).await?;
-                output::write(&page.items.iter().map(|entry| format!("{entry}\n")).collect::<String>())?;
+                output::write(&page.items.iter().map(|entry| show::json(&format!("{entry}\n"))).collect::<String>())?;
                 next = page.next;
             }
             Ok(Printout::default())

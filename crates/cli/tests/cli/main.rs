@@ -17,6 +17,7 @@ mod import;
 mod init;
 mod inputs;
 mod language;
+mod limits;
 mod login;
 mod manners;
 mod observing;

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use cel::objects::Key;
 use serde_json::{Map, Value};
 
+use crate::bounds::MOST_DEPTH;
 use crate::duration;
 
 const MOST_BYTES: usize = 32 << 20;
-/// Stored values are read back by a parser that stops at 128 levels.
-const MOST_DEPTH: usize = 100;
 
 /// How much more one evaluation may produce. Without it, a loop could double its own result until memory runs out.
 pub(crate) struct Allowance(usize);
@@ -37,6 +36,7 @@ impl Allowance {
 }
 
 pub(super) fn to_cel(value: &Value) -> cel::Value {
+    super::meter::note_copy(value);
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(flag) => cel::Value::Bool(*flag),

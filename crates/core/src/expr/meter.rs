@@ -10,24 +10,34 @@ use std::sync::{Arc, LazyLock};
 use cel::ExecutionError;
 use cel::common::ast::{CallExpr, Expr as Node, IdedExpr, ListExpr, LiteralValue};
 use cel::common::functions::Function;
-use cel::common::types::{CelBytes, CelInt, CelList, CelMap, CelOptional, CelString, DYN_TYPE};
+use cel::common::types::{CelBool, CelBytes, CelInt, CelList, CelMap, CelOptional, CelString, DYN_TYPE};
 use cel::common::value::{CowVal, Val};
 use serde_json::Value;
 
 use super::parse::children;
 use super::reads::{PRESENT, Reads, is_lookup};
-use super::{Scope, convert, fault, numbers};
+use super::{Scope, convert, fault, numbers, patterns};
 
 /// Roughly, in bytes touched.
 const BUDGET: usize = 128 << 20;
 const NODE_COST: usize = 32;
-const REGEX_COST: usize = 8192;
 const NOT_LINEAR: [&str; 6] = ["replace", "join", "distinct", "matches", "indexOf", "lastIndexOf"];
 
 thread_local! {
     /// What the running expression may still spend; `None` once it has overspent. The library's functions are plain
     /// function pointers, with no other way to share state.
     static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
+    static DONE: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The work of all expressions on this thread so far. Only the difference between two readings means anything.
+pub(crate) fn work_done() -> usize {
+    DONE.get()
+}
+
+/// Counts the copy of one value for the interpreter. It is not charged to the expression, whose writer has no say in it.
+pub(super) fn note_copy(value: &Value) {
+    DONE.set(DONE.get().wrapping_add(NODE_COST + value.as_str().map_or(0, str::len)));
 }
 
 pub(super) static ENV: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
@@ -63,7 +73,9 @@ pub(super) fn run(tree: &IdedExpr, reads: &Reads, scope: &dyn Scope) -> Result<V
         context.add_variable_from_value(name, convert::to_cel(value));
     }
     LEFT.set(Some(BUDGET));
+    patterns::forget();
     let value = context.resolve(tree);
+    DONE.set(DONE.get().wrapping_add(BUDGET - LEFT.get().unwrap_or(0)));
     // `||` and `exists` can swallow the error of an overspent branch.
     if LEFT.get().is_none() {
         return Err("it takes too much work; filter the data first, or use `for_each`".into());
@@ -131,7 +143,7 @@ fn call(name: &str, target: Option<IdedExpr>, args: Vec<IdedExpr>) -> IdedExpr {
     leaf(Node::Call(CallExpr { func_name: name.into(), target: target.map(Box::new), args }))
 }
 
-fn spend(cost: usize) -> Result<(), ExecutionError> {
+pub(super) fn spend(cost: usize) -> Result<(), ExecutionError> {
     LEFT.set(LEFT.get().and_then(|left| left.checked_sub(cost)));
     LEFT.get().map(drop).ok_or(ExecutionError::MissingArgumentOrTarget)
 }
@@ -198,7 +210,9 @@ fn apply<'b, 'v>(args: Vec<CowVal<'b, 'v>>) -> Outcome<'b, 'v> {
         "replace" => text(0).matches(text(1)).count().saturating_mul(text(2).len()),
         "join" => count.saturating_mul(text(1).len()),
         "distinct" => count.saturating_mul(count),
-        "matches" => REGEX_COST + text(1).len().saturating_mul(256 + text(0).len() / 64),
+        "matches" if args.len() == 2 && args.iter().all(|it| it.downcast_ref::<CelString>().is_some()) => {
+            return Ok(CowVal::owned(CelBool::from(patterns::matches(text(0), text(1))?)));
+        }
         _ => text(0).len().saturating_mul(text(1).len()) / 64,
     })?;
     let mut context = cel::Context::with_env(Arc::clone(&ENV));

@@ -5,8 +5,10 @@
 mod convert;
 mod fault;
 mod meter;
+mod narrow;
 mod numbers;
 mod parse;
+mod patterns;
 mod reads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use convert::Allowance;
+pub(crate) use meter::work_done;
 pub(crate) use parse::{closing, is_identifier, is_reserved};
 pub use reads::Reads;
 
@@ -86,8 +89,15 @@ impl Expr {
         let value = match &parsed.program {
             Program::Text(text) => Ok(text.as_str().into()),
             Program::Path(path) => follow(path, scope).cloned(),
-            Program::Tree(tree) => catch_unwind(AssertUnwindSafe(|| meter::run(tree, &parsed.reads, scope)))
-                .unwrap_or_else(|_| Err(fault::LIBRARY.into())),
+            Program::Tree { whole, narrowed } => {
+                let run = || {
+                    narrowed
+                        .as_ref()
+                        .and_then(|it| it.run(scope))
+                        .unwrap_or_else(|| meter::run(whole, &parsed.reads, scope))
+                };
+                catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(fault::LIBRARY.into()))
+            }
         };
         value.map_err(|why| format!("{} failed: {why}", cited(&self.source)))
     }

@@ -2,6 +2,7 @@
 
 use cel::common::ast::{EntryExpr, Expr as Node, IdedExpr, LiteralValue};
 
+use super::narrow::Narrowed;
 use super::reads::{self, Reads};
 use super::{fault, meter};
 use crate::text::cited;
@@ -62,7 +63,10 @@ pub(super) enum Program {
     Text(String),
     /// `a.b.c`, which most expressions are. It needs neither the CEL parser nor its interpreter.
     Path(Vec<String>),
-    Tree(IdedExpr),
+    Tree {
+        whole: IdedExpr,
+        narrowed: Option<Box<Narrowed>>,
+    },
 }
 
 /// Whether `name` can follow a dot.
@@ -111,10 +115,11 @@ fn parse_cel(source: &str) -> Result<Parsed, String> {
     if !fits(&mut tree, MOST_DEPTH) {
         return Err(too_deep());
     }
+    let narrowed = Narrowed::of(tree.clone()).map(Box::new);
     let reads = reads::collect(&mut tree)?;
     let program = match &tree.expr {
         Node::Literal(LiteralValue::String(text)) => Program::Text(text.inner().into()),
-        _ => Program::Tree(meter::install(tree)),
+        _ => Program::Tree { whole: meter::install(tree), narrowed },
     };
     Ok(Parsed { program, reads })
 }

@@ -18,7 +18,7 @@ impl Run {
         }
         // An edited argument no longer holds the draft, so it is the arguments as first written that are searched.
         let written = match &self.step(node).action {
-            Action::Tool { args, .. } => args.eval(&self.scope(node)).unwrap_or_default(),
+            Action::Tool { tool, args, .. } => args.eval_args(tool, &self.scope(node)).unwrap_or_default(),
             _ => Value::Null,
         };
         for author in authors {

@@ -106,7 +106,7 @@ impl Machine<'_> {
                 let Action::Tool { tool, args, sources, context } = &step.action else { return None };
                 let path = format!("{}[{index}].{}", it.path, step.id);
                 let runs = step.condition.as_ref().is_none_or(|it| it.holds(&scope) == Ok(true));
-                let (tool, args) = (self.env.catalog.get(tool).filter(|_| runs)?, args.eval(&scope).ok()?);
+                let (tool, args) = (self.env.catalog.get(tool).filter(|_| runs)?, args.eval_args(tool, &scope).ok()?);
                 tool.check_args(&args).ok()?;
                 let ruling = gate.judge(tool, &args);
                 let context = context.as_ref().and_then(|it| it.text(&scope).ok());
@@ -121,7 +121,7 @@ impl Machine<'_> {
                     context,
                 ))
             }));
-            if held.len() > MOST_CALLS {
+            if held.len() > MOST_CALLS || self.is_tired() {
                 return;
             }
         }

@@ -32,6 +32,8 @@ pub struct Env<'a> {
 pub enum Input {
     /// Time passed. Due timers also fire before every other input.
     Tick,
+    /// The break that [`Effect::Rest`] asked for is over.
+    Rested,
     /// Whoever drove the run is gone, and with it every call in flight.
     Recover,
     /// The policy changed: approvals that it now denies are withdrawn, and calls that only a pause held go ahead.
@@ -85,7 +87,7 @@ impl Input {
 }
 
 /// One attempt of one step instance.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CallKey {
     pub path: String,
     pub attempt: u32,
@@ -116,6 +118,8 @@ pub enum Effect {
     Abort(CallKey),
     /// No one will answer the round of input with this state.
     Abandon(Value),
+    /// Let others have a turn, and then hand in [`Input::Rested`].
+    Rest,
 }
 
 /// The result of one input.

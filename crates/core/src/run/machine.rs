@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::input::{CallKey, Effect, Env, Input, Transition};
 use super::record::{Change, Ending, Entry, Record, RunSpec};
 use super::state::{NodeId, Phase, ROOT, Run};
+use crate::expr;
 use crate::id::{PromptId, RunId};
 use crate::principal::{Principal, Surface};
 use crate::prompt::PromptStatus;
@@ -25,6 +26,8 @@ pub(super) struct Machine<'a> {
     /// Where the person who decides is.
     pub via: Option<Surface>,
     pub out: Transition,
+    /// The reading of [`expr::work_done`] when the transition began.
+    pub work_before: usize,
 }
 
 impl Run {
@@ -33,7 +36,8 @@ impl Run {
         let by = spec.requester.name.clone();
         let started = Entry { at: env.now, by: by.clone(), record: Record::Started(Box::new(spec.clone())) };
         let mut run = Self::new(id, spec, workflow, env.now);
-        let mut machine = Machine { run: &mut run, env, by, via: None, out: Transition::default() };
+        let mut machine =
+            Machine { run: &mut run, env, by, via: None, out: Transition::default(), work_before: expr::work_done() };
         machine.out.entries.push(started);
         machine.stop_if_forsaken();
         machine.advance();
@@ -42,15 +46,22 @@ impl Run {
     }
 
     pub fn handle(&mut self, input: Input, env: Env<'_>) -> Transition {
-        let mut machine =
-            Machine { run: self, env, by: Principal::SYSTEM.into(), via: None, out: Transition::default() };
+        let mut machine = Machine {
+            run: self,
+            env,
+            by: Principal::SYSTEM.into(),
+            via: None,
+            out: Transition::default(),
+            work_before: expr::work_done(),
+        };
         machine.stop_if_forsaken();
         // Calls that a timer starts in this transition are not the lost worker's, so recovery goes first.
         if matches!(input, Input::Recover) {
             machine.recover();
         }
+        machine.run.resting &= !matches!(input, Input::Rested | Input::Recover);
         if !env.draining {
-            if machine.run.paused && machine.run.closed.is_none() {
+            if machine.run.paused && !machine.run.resting && machine.run.closed.is_none() {
                 machine.write(Record::Resumed);
             }
             machine.fire_timers();
@@ -64,7 +75,7 @@ impl Run {
 impl Machine<'_> {
     fn take(&mut self, input: Input) {
         let taken = match input {
-            Input::Tick | Input::Recover => return,
+            Input::Tick | Input::Rested | Input::Recover => return,
             Input::Review => return self.review(),
             Input::Called { key, outcome } => return self.called(&key, outcome),
             Input::Thought { key, result, spent } => return self.thought(&key, result, spent),
@@ -120,6 +131,7 @@ impl Machine<'_> {
 
     fn advance(&mut self) {
         while let Some(node) = self.run.agenda.pop_front() {
+            self.stop_if_too_heavy();
             match self.run.nodes[node].phase {
                 Phase::Pending => self.consider(node),
                 Phase::Open => self.drive_blocks(node),
@@ -144,7 +156,11 @@ impl Machine<'_> {
         if self.run.begun >= most {
             return self.stop(Status::Failed, format!("the run reached its limit of {most} steps"));
         }
-        if !self.env.draining || !matches!(self.run.step(node).action, Action::Tool { .. } | Action::Think { .. }) {
+        if self.is_tired() {
+            self.rest();
+        } else if !self.env.draining
+            || !matches!(self.run.step(node).action, Action::Tool { .. } | Action::Think { .. })
+        {
             self.begin(node);
         } else if !self.run.paused {
             self.write(Record::Paused);
@@ -168,6 +184,9 @@ impl Machine<'_> {
     /// Ends everything that can be ended. A call with effects that is in flight becomes uncertain.
     pub fn stop(&mut self, status: Status, reason: String) {
         self.write(Record::Stopped { status, reason });
+        if self.run.paused && self.run.resting {
+            self.write(Record::Resumed);
+        }
         for node in 0..self.run.nodes.len() {
             let cancelled = Ending::with(Status::Cancelled);
             match &self.run.nodes[node].phase {
@@ -214,7 +233,7 @@ impl Machine<'_> {
         self.write(Record::Step { path, attempt, change });
     }
 
-    fn write(&mut self, record: Record) {
+    pub fn write(&mut self, record: Record) {
         let entry = Entry { at: self.env.now, by: self.by.clone(), record };
         let applied = self.run.apply(entry.clone());
         debug_assert_eq!(applied, Ok(()), "{entry:?}");

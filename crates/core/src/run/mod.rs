@@ -26,6 +26,7 @@ mod consent;
 mod dry;
 mod gateway;
 mod input;
+mod load;
 mod machine;
 mod nest;
 mod people;

@@ -25,7 +25,10 @@ impl Machine<'_> {
     pub fn drive_blocks(&mut self, node: NodeId) {
         loop {
             match self.run.next(node) {
-                Next::Enter => self.change(node, Change::Entered),
+                Next::Enter => {
+                    self.change(node, Change::Entered);
+                    self.stop_if_too_heavy();
+                }
                 Next::Wait => return,
                 Next::End(ending) => return self.finish(node, *ending),
             }

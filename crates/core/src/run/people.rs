@@ -217,7 +217,7 @@ fn tool_answer(asked: &ToolQuestion, shown: &Question, answer: Answer) -> Result
         }),
         Answer::Text(text) => {
             let schema = Schema::compile(&asked.schema).map_err(Refusal::Invalid)?;
-            let typed = serde_json::from_str(&text).ok();
+            let typed = crate::bounds::read(&text).ok();
             let listed = text.split(',').map(str::trim).collect();
             let fault = schema.check(typed.as_ref().unwrap_or(&text.as_str().into())).err().unwrap_or_default();
             let mut readings = [Some(Value::from(text.as_str())), typed, Some(listed)].into_iter().flatten();

@@ -32,7 +32,7 @@ pub enum Record {
         attempt: u32,
         change: Change,
     },
-    /// The process is stopping, and left steps that are ready for the next one to start.
+    /// Steps that are ready were left for later: the process is stopping, or the run has had its share of time.
     Paused,
     Resumed,
     /// A cancel or a limit: nothing new starts, and the run ends with `status`.

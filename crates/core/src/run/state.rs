@@ -43,7 +43,11 @@ pub struct Run {
     pub(super) begun: u64,
     pub(super) tool_calls: u32,
     pub(super) spent: Spent,
+    /// The weight of the values in its journal.
+    pub(super) weight: usize,
     pub(super) paused: bool,
+    /// It is paused until [`Input::Rested`](super::Input::Rested) comes. A replayed run waits for no such thing.
+    pub(super) resting: bool,
     pub(super) stopped: Option<(Status, String)>,
     pub(super) closed: Option<Closed>,
 }
@@ -203,7 +207,9 @@ impl Run {
             begun: 0,
             tool_calls: 0,
             spent: Spent::default(),
+            weight: 0,
             paused: false,
+            resting: false,
             stopped: None,
             closed: None,
         };
@@ -300,6 +306,7 @@ impl Run {
                     self.begun += 1;
                 }
                 self.nodes[node].attempt = attempt;
+                self.weight += change.weight();
                 self.change(node, change, entry.at, entry.by)?;
             }
         }

@@ -11,6 +11,7 @@ use super::input::{CallKey, Effect, Spent};
 use super::machine::Machine;
 use super::record::{Change, Ending};
 use super::state::{NodeId, Phase};
+use crate::expr::Allowance;
 use crate::prompt::{Question, QuestionKind};
 use crate::status::Status;
 use crate::template::Template;
@@ -56,10 +57,10 @@ impl Machine<'_> {
             return Ok(());
         }
         let change = match &step.action {
-            Action::Tool { args, .. } => {
+            Action::Tool { tool, args, .. } => {
                 let path = &self.run.nodes[node].path;
                 let draft = self.run.spec.inherited.as_ref().and_then(|it| it.drafts.get(path));
-                let args = draft.map_or_else(|| args.eval(&scope), |draft| Ok(draft.clone()))?;
+                let args = draft.map_or_else(|| args.eval_args(tool, &scope), |draft| Ok(draft.clone()))?;
                 let standing = self.run.first_standing(path, &*self.tool(node)?);
                 return self.gate(node, args, standing);
             }
@@ -87,7 +88,11 @@ impl Machine<'_> {
                 let question = self.question(node, QuestionKind::Ask, question.text(&scope)?, options);
                 Change::Asked(Box::new(Question { free_text: *free_text || question.free_text, ..question }))
             }
-            Action::Join { of, need } => Change::Finished(self.join(node, of, *need)),
+            Action::Join { of, need } => {
+                let ending = self.join(node, of, *need);
+                Allowance::new().take(&ending.output, 0)?;
+                Change::Finished(ending)
+            }
             Action::Branch { when, .. } => Change::Opened(when.holds(&scope)?.into()),
             Action::ForEach { items, .. } => Change::Opened(list(items, items.eval(&scope)?)?),
             Action::Repeat { .. } => Change::Opened(Value::Null),

@@ -99,9 +99,19 @@ pub struct Request {
     pub progress_token: Option<Value>,
 }
 
+/// A message, of which only the id is read.
+#[derive(serde::Deserialize)]
+struct Addressed {
+    id: Value,
+}
+
 impl Message {
     pub fn read(body: &[u8], headers: &HeaderMap) -> Self {
         let malformed = |code, why: &str| Self::Malformed(Value::Null, Fault::malformed(code, why));
+        if let Err(why) = sayso_core::bounds::check(body) {
+            let id = serde_json::from_slice::<Addressed>(body).map_or(Value::Null, |it| it.id);
+            return Self::Malformed(id, Fault::malformed(INVALID_REQUEST, format!("nothing was called: {why}")));
+        }
         let mut message: Map<String, Value> = match serde_json::from_slice(body) {
             Ok(Value::Object(message)) => message,
             Ok(_) => return malformed(INVALID_REQUEST, "send one JSON-RPC message at a time, as an object"),

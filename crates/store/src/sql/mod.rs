@@ -94,6 +94,10 @@ impl<D: Database> Store for D {
         all(self, read::conversations(principal, limit), read::conversation_row).await
     }
 
+    async fn count_pending(&self, kind: &'static str) -> Result<u64, StoreError> {
+        Ok(all(self, read::count_pending(kind), |mut row| row.take()).await?.pop().unwrap_or(0))
+    }
+
     async fn last_audit_seq(&self) -> Result<u64, StoreError> {
         Ok(all(self, read::last_audit_seq(), |mut row| row.take()).await?.pop().unwrap_or(0))
     }

@@ -39,6 +39,10 @@ pub fn prompt(id: &PromptId) -> Query {
     Query::by_key(format!("{PROMPTS} WHERE id = ?1"), values![id])
 }
 
+pub fn count_pending(kind: &'static str) -> Query {
+    Query::new("SELECT count(*) FROM prompts WHERE status = 'pending' AND kind = ?1", values![kind])
+}
+
 pub fn events(conversation: &ConversationId, range: EventRange) -> Query {
     let (seq, direction, limit) = match range {
         EventRange::After { seq, limit } => (seq, "ASC", limit),

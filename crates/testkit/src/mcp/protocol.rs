@@ -81,7 +81,7 @@ impl Session {
             (_, "tools/call") => {
                 let (session, call) = (self.clone(), tools::record(&self.shared, &params));
                 tokio::spawn(self.ended.clone().run_until_cancelled_owned(async move {
-                    if let Some(result) = tools::answer(&session, call, &params, &out).await {
+                    if let Some(result) = tools::answer(&session, call, &id, &params, &out).await {
                         session.reply(id, result, &out);
                     }
                 }));

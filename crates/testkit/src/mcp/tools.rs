@@ -35,6 +35,7 @@ pub(super) fn record(shared: &Shared, params: &Value) -> Recorded {
 pub(super) async fn answer(
     session: &Session,
     recorded: Recorded,
+    id: &Value,
     params: &Value,
     out: &Outbox,
 ) -> Option<Result<Value, Fault>> {
@@ -62,7 +63,7 @@ pub(super) async fn answer(
         "confirm" => confirm(session, &args, params, out).await?,
         "parrot" => parrot(&args, params, out),
         "env" => structured(json!(session.env)),
-        "misbehave" => return misbehave(word("how"), out),
+        "misbehave" => return misbehave(word("how"), id, out),
         _ if session.shared.state.borrow().tools.iter().any(|known| known["name"] == tool) => structured(args),
         _ => return Some(Err((-32602, format!("there is no tool `{tool}`")))),
     }))
@@ -105,7 +106,7 @@ fn parrot(args: &Value, params: &Value, out: &Outbox) -> Value {
     args["result"].clone()
 }
 
-fn misbehave(how: &str, out: &Outbox) -> Option<Result<Value, Fault>> {
+fn misbehave(how: &str, id: &Value, out: &Outbox) -> Option<Result<Value, Fault>> {
     let send = |sent: Out| drop(out.send(sent));
     match how {
         "junk" => {
@@ -119,6 +120,14 @@ fn misbehave(how: &str, out: &Outbox) -> Option<Result<Value, Fault>> {
             return None;
         }
         "huge" => return Some(Ok(text(&"x".repeat(5 << 20)))),
+        "deep" => return Some(Ok(structured((0..123).fold(json!(0), |inner, _| json!({ "a": inner }))))),
+        "dense" => return Some(Ok(with(text(""), "structuredContent", json!({ "a": vec![0; 1_000_001] })))),
+        "wide" => {
+            let digits = "123456789012345678901234567890";
+            let result = format!(r#"{{"content":[],"structuredContent":{{"id":{digits},"note":"\" {digits}"}}}}"#);
+            send(Out::Junk(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)));
+            return None;
+        }
         "picture" => {
             let picture = json!({ "type": "image", "mimeType": "image/png", "data": "AAAA" });
             return Some(Ok(json!({ "content": [{ "type": "text", "text": "a chart" }, picture] })));

@@ -55,6 +55,6 @@ pub(super) async fn post(args: Request, config: &HttpConfig, progress: &Progress
 }
 
 fn result(page: &Page, text: &str) -> Value {
-    let parsed = page.content_type.contains("json").then(|| serde_json::from_str::<Value>(text).ok()).flatten();
+    let parsed = page.content_type.contains("json").then(|| sayso_core::bounds::read(text).ok()).flatten();
     json!({ "status": page.status.as_u16(), "content_type": page.content_type, "body": parsed.unwrap_or_else(|| text.into()) })
 }

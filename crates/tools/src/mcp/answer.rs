@@ -86,6 +86,9 @@ fn input_required(result: &Value) -> Outcome {
 
 /// The outcome of a JSON-RPC error.
 pub(super) fn of_error(error: &ErrorData) -> Outcome {
+    if super::reading::is_unreadable(error) {
+        return Outcome::Lost(clip(&error.message, MAX_ERROR));
+    }
     // rmcp makes this error up when the stream of an answer breaks and cannot be resumed.
     if error.message.starts_with("Session expired (HTTP 404)") {
         return Outcome::Lost("the server forgot the session before it answered".into());

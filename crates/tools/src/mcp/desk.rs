@@ -49,7 +49,7 @@ pub(super) struct Ticket {
 impl Desk {
     pub fn ticket(&self) -> Ticket {
         let mut number = 0;
-        self.queue.send_modify(|queue| {
+        change_calls(&self.queue, |queue| {
             queue.issued += 1;
             number = queue.issued;
             queue.calls.push((number, false));
@@ -65,7 +65,7 @@ impl Desk {
 impl Ticket {
     /// Waits for a request that belongs to this call, whose id is `id`. The call then counts as parked.
     pub async fn next_ask(&self, id: &RequestId) -> Ask {
-        self.queue.send_modify(|queue| queue.set_parked(self.number, false));
+        change_calls(&self.queue, |queue| queue.set_parked(self.number, false));
         let mut changes = self.queue.subscribe();
         loop {
             let mut claimed = None;
@@ -84,13 +84,21 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.queue.send_modify(|queue| {
+        change_calls(&self.queue, |queue| {
             queue.calls.retain(|(number, _)| *number != self.number);
             if queue.calls.is_empty() {
                 queue.asks.clear();
             }
         });
     }
+}
+
+/// Wakes the other calls only if there is a request to claim. Waking all for each would make a fan-out quadratic.
+fn change_calls(queue: &watch::Sender<Queue>, change: impl FnOnce(&mut Queue)) {
+    queue.send_if_modified(|queue| {
+        change(queue);
+        !queue.asks.is_empty()
+    });
 }
 
 impl Queue {
@@ -100,6 +108,9 @@ impl Queue {
 
     fn claim(&mut self, ticket: u64, id: &RequestId) -> Option<Ask> {
         self.asks.retain(|ask| !ask.reply.is_closed());
+        if self.asks.is_empty() {
+            return None;
+        }
         let waiting: Vec<u64> = self.calls.iter().filter(|(_, parked)| !parked).map(|(number, _)| *number).collect();
         let unnamed = self.asks.iter().filter(|ask| ask.call.is_none()).count();
         let is_next = waiting.first() == Some(&ticket) && unnamed >= waiting.len();

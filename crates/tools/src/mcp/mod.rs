@@ -14,6 +14,7 @@ mod input;
 mod offering;
 mod process;
 mod publisher;
+mod reading;
 mod roster;
 mod server;
 mod stdio;

@@ -13,16 +13,19 @@ use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::MAX_MESSAGE;
 use super::process::{Process, read_line};
+use super::reading;
 use super::tap::Tap;
 
 /// A probe that is unanswered for this long is followed by a ping. Only the legacy era has pings, so a server that
 /// answers that instead is a legacy one, and one that answers neither is still starting.
 const PROBE_PATIENCE: Duration = Duration::from_secs(1);
+/// What a reply that waits to be written costs beside its text.
+const REPLY_WEIGHT: usize = 2048;
 const PING_ID: &str = "sayso-era";
 
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +53,7 @@ pub(super) struct Pipes {
     inbox: mpsc::Receiver<ServerJsonRpcMessage>,
     probe: Arc<Mutex<Probe>>,
     tap: Arc<Mutex<Tap>>,
+    room_for_replies: Arc<Semaphore>,
     stop: Option<DropGuard>,
 }
 
@@ -61,7 +65,8 @@ impl Pipes {
         let tap = Arc::<Mutex<Tap>>::default();
         tokio::spawn(write(stdin, letters, process.stop.clone()));
         tokio::spawn(read(stdout, deliver, probe.clone(), tap.clone(), process.clone()));
-        Self { outbox, inbox, probe, tap, stop: Some(process.stop.clone().drop_guard()) }
+        let room_for_replies = Arc::new(Semaphore::new(MAX_MESSAGE));
+        Self { outbox, inbox, probe, tap, room_for_replies, stop: Some(process.stop.clone().drop_guard()) }
     }
 
     fn watch_probe(&self, id: Value) {
@@ -84,14 +89,25 @@ impl Transport<RoleClient> for Pipes {
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), PipeError>> + Send + 'static {
         let (receipt, written) = oneshot::channel();
         self.tap.lock().sending(&message);
+        let mut room = None;
         if let Ok(message) = serde_json::to_value(message) {
             if message["method"] == "server/discover" {
                 self.watch_probe(message["id"].clone());
             }
-            let _ = self.outbox.send((format!("{message}\n"), receipt));
+            let line = format!("{message}\n");
+            // A server that floods us with requests and reads nothing would otherwise fill our memory with the replies.
+            let is_reply = message.get("method").is_none();
+            let size = u32::try_from(line.len() + REPLY_WEIGHT).unwrap_or(u32::MAX);
+            room = self.room_for_replies.clone().try_acquire_many_owned(if is_reply { size } else { 0 }).ok();
+            if room.is_some() {
+                let _ = self.outbox.send((line, receipt));
+            }
         }
         // The writer signs for every letter that it begins.
-        async { written.await.unwrap_or(Err(PipeError::NothingWritten)) }
+        async {
+            let _room = room;
+            written.await.unwrap_or(Err(PipeError::NothingWritten))
+        }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -129,8 +145,8 @@ async fn read(
     let mut stdout = BufReader::with_capacity(64 << 10, stdout);
     let mut junk = 0;
     while let Some(line) = read_line(&mut stdout, MAX_MESSAGE).await {
-        let parsed = serde_json::from_slice::<Value>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
-        let Some(message) = parsed.ok().filter(|message| message["jsonrpc"] == "2.0") else {
+        let parsed = reading::message(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+        let Some(message) = parsed.filter(|message| message["jsonrpc"] == "2.0") else {
             junk += line.len();
             if junk >= MAX_MESSAGE {
                 process.blame(format!("it wrote {} MiB without completing a message", MAX_MESSAGE >> 20));

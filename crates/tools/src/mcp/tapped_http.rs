@@ -18,6 +18,7 @@ use sse_stream::{Sse, SseStream};
 
 use super::MAX_MESSAGE;
 use super::http::HttpError;
+use super::reading;
 use super::tap::Tap;
 use crate::oauth::Login;
 
@@ -133,7 +134,7 @@ async fn single(mut response: reqwest::Response, mut tap: Tap) -> Posted {
             return Err(HttpError::UnexpectedServerResponse(too_long().to_string().into()));
         }
     }
-    let message = serde_json::from_slice(&body).ok().and_then(|message| tap.hear(message));
+    let message = reading::message(&body).and_then(|message| tap.hear(message));
     match message.and_then(|message| serde_json::from_value(message).ok()) {
         Some(message) if status.is_success() || matches!(message, JsonRpcMessage::Error(_)) => {
             Ok(StreamableHttpPostResponse::Json(message, None))
@@ -153,9 +154,8 @@ fn events(response: reqwest::Response, mut tap: Tap) -> Events {
     let sift = move |event: Result<Sse, SseError>| {
         since_event.store(0, Ordering::Relaxed);
         let mut event = event?;
-        if let Some(Ok(message)) = event.data.as_deref().map(serde_json::from_str) {
-            event.data = tap.hear(message).map(|rest| rest.to_string());
-        }
+        let message = event.data.take().and_then(|data| reading::message(data.as_bytes()));
+        event.data = message.and_then(|message| tap.hear(message)).map(|rest| rest.to_string());
         Ok(event)
     };
     SseStream::from_bytes_stream(bytes).map(sift).boxed()

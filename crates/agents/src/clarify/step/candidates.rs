@@ -70,7 +70,7 @@ fn collect(output: &Value, entries: &mut Vec<(String, String)>) {
             }
             None => fields.values().for_each(|field| collect(field, entries)),
         },
-        Value::String(text) => match serde_json::from_str(text) {
+        Value::String(text) => match sayso_core::bounds::read(text) {
             Ok(inner @ (Value::Array(_) | Value::Object(_))) => collect(&inner, entries),
             _ => entries.extend(text.lines().filter_map(line_entry)),
         },

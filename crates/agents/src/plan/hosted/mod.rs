@@ -169,5 +169,7 @@ fn definition(tool: &Tool) -> Value {
 
 /// The first JSON object in `reply`, whatever talk or fence stands around it.
 fn object_in(reply: &str) -> Option<Value> {
-    serde_json::Deserializer::from_str(reply.get(reply.find('{')?..)?).into_iter().next()?.ok()
+    let rest = reply.get(reply.find('{')?..)?;
+    let object: &serde_json::value::RawValue = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
+    sayso_core::bounds::read(object.get()).ok()
 }

@@ -97,7 +97,7 @@ fn post(draft: &mut Draft<'_>, words: &mut Words, url: &str) -> Reading {
         [] => {}
         [Piece { content: Content::Output { expr, .. }, .. }] => args["body"] = splice(expr).into(),
         [Piece { content: Content::Said(text), .. }] if text.starts_with(['{', '[']) => {
-            args["body"] = quoted(&serde_json::from_str(text).unwrap_or_else(|_| Value::from(text.as_str())));
+            args["body"] = quoted(&sayso_core::bounds::read(text).unwrap_or_else(|_| Value::from(text.as_str())));
         }
         _ => args["body"] = as_text(&pieces).into(),
     }

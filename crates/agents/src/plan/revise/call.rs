@@ -49,7 +49,7 @@ fn by_name<'a>(profile: &'a Profile, words: &str, known: Known<'_>) -> Changes<'
     let value = match slot.has_type("string") && !slot.is_list() {
         true if value.len() == 1 => value.take_value(0..1).into(),
         true => text.trim().into(),
-        false => serde_json::from_str(text).ok().or_else(|| slots::from_answer(slot, text, known))?,
+        false => sayso_core::bounds::read(text).ok().or_else(|| slots::from_answer(slot, text, known))?,
     };
     Some(vec![(slot, value)])
 }

@@ -67,7 +67,7 @@ pub fn with_earlier_changes(mut plan: Plan) -> Plan {
     for (key, value) in &plan.answers {
         let Some((id, name)) = key.strip_prefix(CHANGED).and_then(|key| key.split_once('.')) else { continue };
         let mut steps = plan.document["steps"].as_array_mut().into_iter().flatten();
-        if let Some((step, value)) = steps.find(|step| step["id"] == id).zip(serde_json::from_str(value).ok()) {
+        if let Some((step, value)) = steps.find(|step| step["id"] == id).zip(sayso_core::bounds::read(value).ok()) {
             step["args"][name] = quoted(&value);
             plan.assumptions.retain(|it| {
                 !(it.starts_with(&format!("`{name}` is ")) || name == "content" && it.contains("will be empty"))

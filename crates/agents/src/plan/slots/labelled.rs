@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-
 use super::names::GENERIC;
 use super::{Form, Role, Slot, from_answer};
 use crate::plan::text::lexicon::{Act, PREPOSITIONS, PRONOUNS, RESULTS, SAYING, listed};
@@ -17,7 +15,7 @@ impl<'a> Form<'a> {
     pub(super) fn take_json(&mut self) {
         let properties = &self.profile.tool.input_schema["properties"];
         let arguments = |token: &Token| {
-            let value = serde_json::from_str::<Value>(&token.text).ok().filter(|_| token.kind == Kind::Json)?;
+            let value = sayso_core::bounds::read(&token.text).ok().filter(|_| token.kind == Kind::Json)?;
             value.as_object()?.keys().all(|key| properties.get(key).is_some()).then_some(value)
         };
         if let Some(args) = self.words.take_first(|token| arguments(token).is_some()).as_ref().and_then(arguments) {

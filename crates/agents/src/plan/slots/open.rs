@@ -188,7 +188,7 @@ pub fn from_answer(slot: &Slot, answer: &str, known: Known<'_>) -> Option<Value>
         Role::Date => {
             Some(date_at(&words, 0, known.now.date()).map_or_else(whole, |(date, _)| date.to_string()).into())
         }
-        Role::Opaque => serde_json::from_str(answer).ok(),
+        Role::Opaque => sayso_core::bounds::read(answer).ok(),
         Role::Name if slot.is_list() => {
             several(answer.split([',', ';']).flat_map(|part| part.split(" and ")).map(str::trim).collect())
         }

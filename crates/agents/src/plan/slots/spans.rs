@@ -151,7 +151,7 @@ impl<'a> Form<'a> {
                 (!leads, !slot.required, order.iter().position(|role| *role == slot.role))
             });
             let Some((slot, token)) = empty.first().zip(self.words.get(at)) else { return };
-            let parsed = serde_json::from_str(&token.text).ok().filter(|_| slot.role == Role::Opaque);
+            let parsed = sayso_core::bounds::read(&token.text).ok().filter(|_| slot.role == Role::Opaque);
             let value: Value = parsed.unwrap_or_else(|| token.text.clone().into());
             self.words.mark(self.words.governor(at, "").unwrap_or(at)..at + 1);
             self.set(slot, value);

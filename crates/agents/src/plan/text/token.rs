@@ -246,7 +246,7 @@ fn classify(text: &str) -> Kind {
         if text.contains('-') { Kind::Date } else { Kind::Number }
     } else if clock(text).is_some() {
         Kind::Clock
-    } else if digits(text).parse::<serde_json::Number>().is_ok() {
+    } else if digits(text).parse::<serde_json::Number>().is_ok() && !sayso_core::bounds::is_wide(&digits(text)) {
         Kind::Number
     } else if text.contains('/') && zone::named(text).is_some() {
         Kind::Zone

@@ -185,7 +185,7 @@ impl Simulation {
             Effect::Think { key, .. } => {
                 self.flying.push(Input::Thought { key, result: Ok("x".into()), spent: Spent::default() })
             }
-            Effect::Abort(_) | Effect::Abandon(_) => {}
+            Effect::Abort(_) | Effect::Abandon(_) | Effect::Rest => {}
         }
     }
 
