@@ -33,7 +33,7 @@ fn the_figures_on_the_page_are_those_in_the_code() {
         };
         assert_eq!(figure.replace(',', "").parse::<u64>().unwrap() * scale, value, "{whole}");
     }
-    let rows = PAGE.split("## Measured").next().unwrap().lines().filter(|line| line.starts_with('|'));
+    let rows = PAGE.lines().filter(|line| line.starts_with('|'));
     for limit in rows.filter_map(|row| row.split('|').nth(2)) {
         assert!(!links.replace_all(limit, "").contains(|c: char| c.is_ascii_digit()), "no constant holds {limit}");
     }
@@ -178,6 +178,30 @@ fn a_loop_does_not_copy_its_whole_input_for_each_item() {
     let run = rig.post("/v1/runs", json!({ "workflow": "w", "input": { "list": Vec::from_iter(0..2000), "add": 1 } }));
     assert_eq!(step(&run, "a")["output"], json!(Vec::from_iter(2001..4001)));
     assert!(!rig.items(&format!("/v1/runs/{}/journal", id(&run))).iter().any(|entry| entry["record"] == "paused"));
+}
+
+#[test]
+fn ten_times_the_usual_size_works_and_stores_ten_times_as_much() {
+    let rig = capped("");
+    let fan_out = |n| {
+        format!(
+            "steps: [{{ id: a, for_each: lists.range({n}), concurrency: 1000, tool: mail.lookup, args: {{ key: k }} }}]"
+        )
+    };
+    let chain = |n| {
+        (1..n).fold("steps:\n- { id: s0, set: 1 }".to_owned(), |all, n| {
+            all + &format!("\n- {{ id: s{n}, set: '${{{{ steps.s{} }}}}' }}", n - 1)
+        })
+    };
+    let result = |n| format!("steps: [{{ id: a, tool: mail.lookup, args: {{ key: {} }} }}]", "x".repeat(n * 1000));
+    for workflow in [fan_out, chain, result] as [fn(usize) -> String; 3] {
+        let [usual, large] = [100, 1000].map(|size| {
+            let run = rig.run(&workflow(size));
+            rig.until(&run, "succeeded");
+            json!(rig.items(&format!("/v1/runs/{}/journal", id(&run)))).to_string().len()
+        });
+        assert!((9 * usual..11 * usual).contains(&large), "{usual} and {large} bytes");
+    }
 }
 
 #[test]

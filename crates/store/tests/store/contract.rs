@@ -173,6 +173,8 @@ async fn every_prompt_filter_agrees_with_a_plain_scan(store: &dyn Store) {
     store.commit(writes).await.unwrap();
     let all = store.prompts(PromptFilter { limit: 999, ..PromptFilter::default() }).await.unwrap();
     assert!(all.iter().map(|prompt| prompt.id.to_string()).eq((0..105).map(|n| format!("p{n}"))));
+    let pending = all.iter().filter(|it| it.kind == "approval" && it.status == "pending").count();
+    assert_eq!(store.count_pending("approval").await.unwrap(), pending as u64);
 
     for choice in 0..64 {
         let on = |bit: u32| choice >> bit & 1 == 1;

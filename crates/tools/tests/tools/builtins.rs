@@ -36,7 +36,7 @@ fn the_time_is_told_in_the_configured_zone_or_a_named_one() {
     assert_eq!(bench.output("time.now", json!({ "timezone": "utc" }))["timezone"], "UTC");
     assert_contains(
         &bench.failure("time.now", json!({ "timezone": "Mars/Olympus" })),
-        "`Mars/Olympus` is no time zone",
+        "`Mars/Olympus` is not a time zone",
     );
 }
 

@@ -130,6 +130,8 @@ impl Token {
 pub fn tokenise(source: &str) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut at = 0;
+    // A mark that nothing closes is not closed further on either, and searching again for each would be quadratic.
+    let mut unclosed = Vec::new();
     while let Some(rest) = source.get(at..)
         && let Some(first) = rest.chars().next()
     {
@@ -137,8 +139,10 @@ pub fn tokenise(source: &str) -> Vec<Token> {
             at += first.len_utf8();
             continue;
         }
-        let (mut kind, text, length) =
-            quotation(rest, first).or_else(|| json(rest)).unwrap_or_else(|| bare(rest, first));
+        let may_quote = QUOTES.iter().any(|(open, _)| *open == first) && !unclosed.contains(&first);
+        let quoted = may_quote.then(|| quotation(rest, first)).flatten();
+        unclosed.extend((may_quote && quoted.is_none()).then_some(first));
+        let (mut kind, text, length) = quoted.or_else(|| json(rest)).unwrap_or_else(|| bare(rest, first));
         if kind == Kind::Mark && text == "." && source.get(..at).is_some_and(|before| before.ends_with(' ')) {
             kind = Kind::Path;
         }
