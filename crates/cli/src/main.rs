@@ -30,6 +30,9 @@ use crate::home::Home;
 use crate::output::{Exit, Printout, ReaderLeft};
 use crate::unix::Signals;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

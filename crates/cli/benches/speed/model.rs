@@ -34,14 +34,15 @@ pub fn run() -> Result<()> {
     drop(models);
     let mut server = sayso.serve();
 
-    println!("| Case | First words, s | Tokens read | Read a second | Written a second |\n|---|---|---|---|---|");
+    println!("| Case | Tokens read | First token, s | First words shown, s | Tokens written a second |");
+    println!("|---|---|---|---|---|");
     for (case, conversation, question) in QUESTIONS {
         let first_words = ask(&server, &token, conversation, question)? / 1000.0;
         server.process.wait_for_stderr("the embedded model read ");
         let logged = server.process.wait_for_stderr("\n");
         let figures: Vec<f64> = logged.split(' ').filter_map(|word| word.parse().ok()).collect();
         let [read, reading, written, writing] = figures[..] else { return Err(anyhow!("the log says {logged}")) };
-        println!("| {case} | {first_words:.2} | {read} | {:.0} | {:.1} |", read / reading, written / writing);
+        println!("| {case} | {read} | {reading:.2} | {first_words:.2} | {:.1} |", written / writing);
     }
     println!("\nWith the model loaded, Sayso takes {:.0} MiB.\n", memory_mib(server.process.pid())?);
 
