@@ -150,7 +150,10 @@ impl Talk {
         for posted in self.engine().last_events(&self.conversation, 50).await?.into_iter().rev() {
             if let sayso_core::event::Body::Run { id, status } = posted.event.body
                 && !status.is_final()
-                && !self.engine().run(&self.by, &id).await?.status.is_final()
+                && match self.engine().run(&self.by, &id).await {
+                    Err(Error::NotFound(_)) => false,
+                    run => !run?.status.is_final(),
+                }
             {
                 return Ok(Some(id));
             }

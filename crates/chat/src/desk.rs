@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use sayso_agents::answer::LookedUp;
 use sayso_agents::plan::{Gap, Plan};
 use sayso_core::id::PromptId;
+use sayso_core::principal::Principal;
 use sayso_core::schedule::Timing;
 use sayso_core::workflow::{Workflow, to_yaml};
-use sayso_engine::{Error, Kind, new_id};
+use sayso_engine::{Batch, Engine, Error, Kind, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 
@@ -83,6 +84,15 @@ impl Offer {
 
 impl Kind for Offer {
     const NAME: &'static str = "offer";
+}
+
+/// Closes the plans that were open in a store that came back from a backup, since they may have been run after it.
+pub async fn after_restore(engine: &Engine) -> Result<(), Error> {
+    let mut batch = Batch::default();
+    for stored in engine.documents::<Offer>().await?.into_iter().filter(|it| it.value.open) {
+        batch.put(&stored.key, Principal::SYSTEM, &Offer { open: false, ..stored.value })?;
+    }
+    engine.commit(batch).await.map(drop)
 }
 
 /// A question that the conversation itself has asked.

@@ -23,3 +23,4 @@ mod work;
 
 pub use chat::{Chat, Live, LiveSink, TurnOptions};
 pub use corrections::Correction;
+pub use desk::after_restore;

@@ -160,6 +160,13 @@ pub enum Command {
     /// Verify, export or summarise the audit trail
     #[command(subcommand)]
     Audit(crate::commands::Audit),
+    /// Write the store, settings and workflows to one file, even while serving
+    Backup { file: PathBuf },
+    /// Bring a backup back, without sending anything again
+    Restore(crate::commands::Restore),
+    /// Move the store to PostgreSQL
+    #[command(subcommand)]
+    Store(crate::commands::Store),
     /// Manage the tokens of the HTTP API
     #[command(subcommand)]
     Token(Token),

@@ -60,7 +60,12 @@ impl ConversationId {
 
     /// The conversation that `principal` calls `name`.
     pub fn of(principal: &Principal, name: &str) -> Self {
-        Self(format!("{}/{name}", principal.name))
+        Self::named(&principal.name, name)
+    }
+
+    /// The same, given only the principal's name.
+    pub fn named(principal: &str, name: &str) -> Self {
+        Self(format!("{principal}/{name}"))
     }
 
     /// The name that its principal knows it by.

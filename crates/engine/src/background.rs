@@ -42,6 +42,7 @@ impl Engine {
     pub fn drive(&self) {
         self.follow_definitions();
         self.toolbox.connect();
+        self.limit_history();
         self.repeat("timers", |engine| &engine.run_alarm, Self::fire_timers);
         self.repeat(
             "the review of approvals",

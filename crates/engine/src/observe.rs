@@ -45,7 +45,7 @@ impl Occurrence {
                 Change::Resolved { status, .. } => Some(Self::Decided(status.as_str())),
                 _ => None,
             },
-            Record::Paused | Record::Resumed | Record::Stopped { .. } => None,
+            Record::Paused | Record::Resumed | Record::Restored | Record::Stopped { .. } => None,
         })
     }
 

@@ -12,7 +12,7 @@ use crate::{Engine, Error, Kind, Start, Version, ids};
 
 /// A first run and all that were made from it, or from one of those, under the first one's id.
 #[derive(Serialize, Deserialize)]
-struct Family(Vec<RunId>);
+pub(crate) struct Family(pub Vec<RunId>);
 
 impl Kind for Family {
     const NAME: &'static str = "run_family";

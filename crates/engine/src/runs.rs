@@ -99,7 +99,7 @@ impl<T> Page<T> {
 /// A start that must not happen twice.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StartKey {
-    run: RunId,
+    pub run: RunId,
     request: String,
     lapses_at: Timestamp,
 }

@@ -3,14 +3,21 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_core::digest;
 use sayso_core::workflow::{Action, Block, Workflow};
 
-use crate::{Batch, Engine, Error, Kind};
+use sayso_store::Millis;
+
+use crate::{Batch, Engine, Error, Kind, ids};
 
 /// Past this many the cache starts afresh; a miss costs one read.
 const MOST_CACHED: usize = 256;
+/// A version that is in use is stored again this often, so that its stamp shows retention that it is.
+const RESTAMP: Millis = 10 * 60_000;
+/// The most by which a version's stamp can be older than the start of a run of it, with room to spare.
+pub(crate) const STAMP_LAG: Millis = 6 * RESTAMP;
 
 /// A checked workflow and its hash.
 #[derive(Clone, Debug)]
@@ -22,6 +29,11 @@ pub struct Version {
 
 impl Kind for Workflow {
     const NAME: &'static str = "workflow";
+
+    /// Its stamp: when it was last stored.
+    fn due_at(&self) -> Option<Timestamp> {
+        Some(ids::now())
+    }
 }
 
 impl Version {
@@ -54,41 +66,50 @@ fn collect_tools(block: &Block, tools: &mut BTreeSet<String>) {
     }
 }
 
-/// Versions that are known to be in the store.
+/// Versions that were in the store, each with the time at which this process last stored it, if that was lately.
 #[derive(Default)]
-pub(crate) struct Versions(Mutex<HashMap<String, Version>>);
+pub(crate) struct Versions(Mutex<HashMap<String, (Version, Option<Millis>)>>);
 
 impl Versions {
+    /// For after the commit of a batch that [`Self::store`] was given.
     pub fn remember(&self, version: &Version) {
-        let mut known = self.0.lock();
-        if !known.contains_key(&version.hash) {
-            if known.len() >= MOST_CACHED {
-                known.clear();
-            }
-            known.insert(version.hash.clone(), version.clone());
-        }
+        self.keep(version, Some(ids::now().as_millisecond()));
     }
 
-    /// Adds `version` to `batch`, unless it is stored already.
-    pub fn store(&self, version: &Version, by: &str, batch: &mut Batch) -> Result<(), Error> {
-        if self.0.lock().contains_key(&version.hash) {
-            Ok(())
-        } else {
-            batch.put(&version.hash, by, version.workflow())
+    fn keep(&self, version: &Version, stored_at: Option<Millis>) {
+        let mut known = self.0.lock();
+        if let Some((_, at)) = known.get_mut(&version.hash) {
+            *at = at.or(stored_at);
+            return;
         }
+        if known.len() >= MOST_CACHED {
+            known.clear();
+        }
+        known.insert(version.hash.clone(), (version.clone(), stored_at));
+    }
+
+    /// Adds `version` to `batch`, unless it was stored lately.
+    pub fn store(&self, version: &Version, by: &str, batch: &mut Batch) -> Result<(), Error> {
+        if let Some((_, at)) = self.0.lock().get_mut(&version.hash) {
+            *at = at.filter(|at| ids::now().as_millisecond() - at < RESTAMP);
+            if at.is_some() {
+                return Ok(());
+            }
+        }
+        batch.put(&version.hash, by, version.workflow())
     }
 }
 
 impl Engine {
     pub(crate) async fn version(&self, hash: &str) -> Result<Version, Error> {
-        if let Some(version) = self.versions.0.lock().get(hash) {
+        if let Some((version, _)) = self.versions.0.lock().get(hash) {
             return Ok(version.clone());
         }
         let stored = self.document::<Workflow>(hash).await?;
         let stored =
             stored.ok_or_else(|| Error::Internal(format!("workflow version {hash} is missing from the store")))?;
         let version = Version::with_hash(stored.key, stored.value);
-        self.versions.remember(&version);
+        self.versions.keep(&version, None);
         Ok(version)
     }
 

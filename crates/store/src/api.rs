@@ -31,6 +31,8 @@ pub trait Store: Send + Sync {
     async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError>;
     /// Newest first.
     async fn runs(&self, filter: RunFilter) -> Result<Vec<RunRow>, StoreError>;
+    /// The runs with a higher number than this, oldest first.
+    async fn runs_after(&self, number: u64, limit: usize) -> Result<Vec<RunRow>, StoreError>;
     /// The runs with the earliest `wake_at`, earliest first, whether or not that time has come.
     async fn next_wakes(&self, limit: usize) -> Result<Vec<(RunId, Millis)>, StoreError>;
 
@@ -44,6 +46,12 @@ pub trait Store: Send + Sync {
     async fn events(&self, conversation: &ConversationId, range: EventRange) -> Result<Vec<EventRow>, StoreError>;
     /// The conversations of one principal, the one with the latest event first.
     async fn conversations(&self, principal: &str, limit: usize) -> Result<Vec<ConversationRow>, StoreError>;
+    /// Everyone's conversations whose ids come after `id`, in that order, each with the time of its first event.
+    async fn conversations_after(
+        &self,
+        id: &ConversationId,
+        limit: usize,
+    ) -> Result<Vec<(ConversationId, Millis)>, StoreError>;
     /// 0 while the audit trail is empty.
     async fn last_audit_seq(&self) -> Result<u64, StoreError>;
     /// The entries after `seq`, oldest first.
@@ -117,6 +125,18 @@ pub enum Write {
     },
     /// Tells [`Store::hints`] in every process, if the commit goes ahead. Equal hints may arrive as one.
     Hint(String),
+    Forget(Forget),
+}
+
+/// Something to remove, if it is still there. No number that it had is ever given out again.
+#[derive(Clone, Debug)]
+pub enum Forget {
+    /// A run, with its journal and its prompts.
+    Run(RunId),
+    /// A conversation's events, up to and including one.
+    Events { conversation: ConversationId, through: u64 },
+    /// The payload of the audit entry with this number.
+    Payload(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

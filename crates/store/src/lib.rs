@@ -7,6 +7,7 @@ mod audit;
 mod postgres;
 mod sql;
 mod sqlite;
+pub mod transfer;
 
 use std::path::Path;
 use std::sync::Arc;

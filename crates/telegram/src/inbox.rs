@@ -39,7 +39,7 @@ impl Kind for Receipt {
 
 /// An update that has not been dealt with.
 #[derive(Serialize, Deserialize)]
-struct Unread(Value);
+pub struct Unread(Value);
 
 impl Kind for Unread {
     const NAME: &'static str = "telegram_update";

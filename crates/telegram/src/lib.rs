@@ -13,6 +13,7 @@ mod inbox;
 mod messages;
 mod prompts;
 mod render;
+mod restore;
 mod results;
 mod service;
 mod session;
@@ -21,4 +22,5 @@ mod thread;
 mod update;
 
 pub use bot::{Bot, Fault, TOKEN_FILE};
+pub use restore::after_restore;
 pub use service::{PairingLink, Status, Telegram, Undelivered};

@@ -24,6 +24,20 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     private_file().read(true).write(true).create(true).truncate(false).open(path)
 }
 
+/// A new folder in `parent` that is its owner's alone, and goes when it is dropped.
+pub fn private_scratch(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(prefix).permissions(private_program()).tempdir_in(parent)
+}
+
+/// The mode of what its owner alone may read, write and run.
+pub fn private_program() -> std::fs::Permissions {
+    std::os::unix::fs::PermissionsExt::from_mode(0o700)
+}
+
+pub fn is_executable(found: &Metadata) -> bool {
+    found.mode() & 0o100 != 0
+}
+
 pub fn anyone_can_write(found: &Metadata) -> bool {
     found.mode() & 0o002 != 0
 }

@@ -17,6 +17,7 @@ mod runs;
 mod schedules;
 mod serve;
 mod service;
+mod storage;
 mod telegram;
 mod tighten;
 mod tokens;
@@ -33,6 +34,7 @@ pub use self::mcp::Mcp;
 pub use self::rules::Rules;
 pub use self::serve::serve;
 pub use self::service::Service;
+pub use self::storage::{Restore, Store};
 pub use self::telegram::Telegram;
 use crate::args::{Command, Schedule, Tools};
 use crate::client::{Client, escaped};
@@ -60,7 +62,7 @@ pub fn duty(command: &Command) -> Duty {
         Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => Duty::Drive,
         Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => Duty::Brief,
         Init(_) | Doctor { .. } | Service(_) | Completions { .. } | Man => Duty::Brief,
-        Link { .. } | Telegram(_) => Duty::Brief,
+        Link { .. } | Telegram(_) | Backup { .. } | Restore(_) | Store(_) => Duty::Brief,
         Tools { .. } | Token(_) | Route(_) | Clarify { .. } | Eval(_) => Duty::Brief,
     }
 }
@@ -106,6 +108,9 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         Command::Service(command) => service::run(cx, command).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::page(),
+        Command::Backup { file } => storage::backup(cx, &file).await,
+        Command::Restore(restore) => storage::restore(cx, restore).await,
+        Command::Store(command) => storage::store(cx, command).await,
         Command::Route(sentences) => lanes::route(sentences, cx.json).await,
         Command::Clarify { jsonl: true, .. } => clarify::each_line(cx).await,
         Command::Clarify { text, catalog, .. } => clarify::one(cx, &text.join(" "), catalog.as_deref()).await,

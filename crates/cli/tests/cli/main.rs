@@ -3,6 +3,7 @@
 
 mod answers;
 mod authority;
+mod backup;
 mod boundaries;
 mod clarify;
 mod commands;
@@ -27,6 +28,7 @@ mod plans;
 mod podcast;
 mod policy;
 mod replies;
+mod retention;
 mod revocation;
 mod rig;
 mod runs;

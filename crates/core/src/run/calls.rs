@@ -65,6 +65,7 @@ impl Machine<'_> {
             (Verdict::Deny, _) => {
                 self.finish(node, Ending { withheld: Some((Verdict::Deny, args)), ..denied(&ruling.reason) });
             }
+            _ if self.run.must_suspect(node, &tool) => self.suspect(node, args),
             (_, Standing::Ask(reason)) => self.hold(node, &tool, args, reason.into()),
             (Verdict::Ask, _) if !approved => {
                 if self.hold_unless_consented(node, &tool, &args, ruling.reason) {
@@ -173,12 +174,16 @@ impl Machine<'_> {
 
     /// The call may or may not have happened, and only a person can say.
     fn doubt(&mut self, node: NodeId, why: &str) {
+        self.ask_what_happened(node, |tool, args| {
+            format!("`{tool}` was called with {args}, and no result came back: {why}")
+        });
+    }
+
+    /// `tell` words the situation, given the tool and its arguments.
+    pub fn ask_what_happened(&mut self, node: NodeId, tell: impl FnOnce(&str, &str) -> String) {
         let args = crate::show::clip(&self.run.nodes[node].value.clone().unwrap_or_default().to_string(), 600);
-        let text = format!(
-            "`{}` was called with {args}, and no result came back: {why}. It may have happened, so it will not be \
-             repeated by itself. Please check, and say which.",
-            self.tool_name(node),
-        );
+        let text = tell(self.tool_name(node), &args)
+            + ". It may have happened, so it will not be repeated by itself. Please check, and say which.";
         let question = self.question(node, QuestionKind::Uncertain, text, Settlement::CHOICES.map(Into::into).into());
         self.change(node, Change::Asked(Box::new(question)));
     }

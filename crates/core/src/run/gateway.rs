@@ -90,7 +90,7 @@ impl Run {
             stage,
             edited: node.value.clone().filter(|args| args != sent),
             was_approved: node.call.approved,
-            was_called: node.attempt > 0,
+            was_called: node.attempt > 0 || node.call.effect_started,
             started_at: self.started_at,
         })
     }

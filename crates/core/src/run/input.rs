@@ -36,6 +36,8 @@ pub enum Input {
     Rested,
     /// Whoever drove the run is gone, and with it every call in flight.
     Recover,
+    /// The journal came back from a backup.
+    Restored,
     /// The policy changed: approvals that it now denies are withdrawn, and calls that only a pause held go ahead.
     Review,
     Decide {

@@ -46,6 +46,8 @@ impl Run {
     }
 
     pub fn handle(&mut self, input: Input, env: Env<'_>) -> Transition {
+        // Whoever restores a run makes no calls for it.
+        let env = Env { draining: env.draining || matches!(input, Input::Restored), ..env };
         let mut machine = Machine {
             run: self,
             env,
@@ -77,6 +79,7 @@ impl Machine<'_> {
         let taken = match input {
             Input::Tick | Input::Rested | Input::Recover => return,
             Input::Review => return self.review(),
+            Input::Restored => return self.restore(),
             Input::Called { key, outcome } => return self.called(&key, outcome),
             Input::Thought { key, result, spent } => return self.thought(&key, result, spent),
             Input::Decide { by, approval, digest, decision, note } => {

@@ -15,6 +15,7 @@
 //! | running | a result | succeeded, failed, asking (the tool wants input), or sleeping before a retry |
 //! | running, no effects | no result; crash; stop | failed or retried; called again; cancelled |
 //! | running, with effects | no result, crash or stop | uncertain (idempotent: called again after a crash) |
+//! | about to have an effect, held, parked or running | a restore from a backup | uncertain |
 //! | uncertain | happened; skip; retry | succeeded; skipped; held |
 //! | not running | a result | unchanged; the first such result is kept as evidence |
 //! | not held or asking | a decision or an answer | unchanged, and the input is refused |
@@ -32,6 +33,7 @@ mod nest;
 mod people;
 mod record;
 mod report;
+mod restore;
 mod rewind;
 mod scope;
 mod state;

@@ -35,6 +35,8 @@ pub enum Record {
     /// Steps that are ready were left for later: the process is stopping, or the run has had its share of time.
     Paused,
     Resumed,
+    /// The journal came back from a backup, so the run may have gone further than it says.
+    Restored,
     /// A cancel or a limit: nothing new starts, and the run ends with `status`.
     Stopped {
         status: Status,
@@ -124,6 +126,8 @@ pub enum Change {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         args: Option<Value>,
     },
+    /// A call with these arguments may have been made after the backup was taken.
+    Suspected(Value),
     /// The tool answered with questions of its own.
     Interrupted(InputRound),
     Thinking(Value),

@@ -44,6 +44,7 @@ impl Run {
                     Some(("started", json!({ "workflow": self.workflow.name, "origin": spec.origin, "dry": spec.dry })))
                 }
                 Record::Paused | Record::Resumed => None,
+                Record::Restored => Some(("restored", json!({}))),
                 Record::Stopped { reason, .. } => Some(("stopped", json!({ "reason": reason }))),
                 Record::Closed { status, .. } => Some(("closed", json!({ "status": status }))),
                 Record::Step { path, change, .. } => {

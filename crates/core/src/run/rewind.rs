@@ -52,7 +52,7 @@ impl Run {
         let earlier = self.spec.inherited.iter().flat_map(|it| it.started.iter().cloned());
         let own = self.nodes.iter().filter(|it| it.call.effect_started).map(|it| without_indices(&it.path));
         inherited.started.extend(earlier.chain(own));
-        inherited.overlaps |= self.closed.is_none() && self.stopped.is_none();
+        inherited.overlaps |= self.restored || (self.closed.is_none() && self.stopped.is_none());
     }
 
     /// What the runs before this one mean for the first call of the step at `path`.
@@ -63,6 +63,7 @@ impl Run {
             Some(it) if it.overlaps && tool.impact != Impact::Lookup => {
                 Standing::Ask("an earlier run of this work had not ended, so the call may happen twice")
             }
+            _ if self.restored && tool.impact != Impact::Lookup => Standing::REPEAT,
             _ => Standing::Covered,
         }
     }

@@ -48,6 +48,7 @@ pub struct Run {
     pub(super) paused: bool,
     /// It is paused until [`Input::Rested`](super::Input::Rested) comes. A replayed run waits for no such thing.
     pub(super) resting: bool,
+    pub(super) restored: bool,
     pub(super) stopped: Option<(Status, String)>,
     pub(super) closed: Option<Closed>,
 }
@@ -107,6 +108,8 @@ pub(super) struct CallState {
     /// That of the last call.
     pub impact: Option<Impact>,
     pub effect_started: bool,
+    /// Whether a person has been asked about it since the last restore.
+    pub suspected: bool,
     /// The tool's open round of input, and the answers so far.
     pub round: Option<(InputRound, Vec<Value>)>,
     /// The attempts that became uncertain.
@@ -210,6 +213,7 @@ impl Run {
             weight: 0,
             paused: false,
             resting: false,
+            restored: false,
             stopped: None,
             closed: None,
         };
@@ -292,6 +296,12 @@ impl Run {
                 self.paused = false;
                 self.agenda.extend(0..self.nodes.len());
             }
+            Record::Restored => {
+                self.restored = true;
+                for node in &mut self.nodes {
+                    node.call.suspected = node.phase.status() == Some(Status::Uncertain);
+                }
+            }
             Record::Stopped { status, reason } => self.stopped = Some((status, reason)),
             Record::Closed { status, outputs, error } => {
                 self.closed = Some(Closed { status, outputs, error, at: entry.at });
@@ -366,6 +376,12 @@ impl Run {
                     CallState { tool_hash, impact: Some(impact), round: None, ..std::mem::take(&mut node.call) };
                 self.tool_calls += 1;
                 Phase::Calling
+            }
+            Change::Suspected(args) => {
+                node.value = Some(args);
+                let call = &mut node.call;
+                (call.suspected, call.effect_started, call.approved, call.round) = (true, true, false, None);
+                Phase::Open
             }
             Change::Interrupted(round) => {
                 node.call.round = Some((round, Vec::new()));

@@ -124,6 +124,10 @@ impl Engine {
         }
     }
 
+    pub(crate) async fn runs_of_open_calls(&self) -> Result<Vec<RunId>, Error> {
+        Ok(self.documents::<OpenCall>().await?.into_iter().map(|it| it.value.run).collect())
+    }
+
     pub(super) async fn forget_abandoned_calls(&self) -> Result<(), Error> {
         let now = ids::now().as_millisecond();
         for due in self.store.next_due(OpenCall::NAME, 500).await?.into_iter().filter(|it| it.due_at <= Some(now)) {

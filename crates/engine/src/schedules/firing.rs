@@ -83,6 +83,11 @@ impl Engine {
         Ok(false)
     }
 
+    /// The hashes of the plans that schedules run.
+    pub(crate) async fn scheduled_versions(&self) -> Result<Vec<String>, Error> {
+        Ok(self.documents::<Schedule>().await?.into_iter().filter_map(|it| it.value.version).collect())
+    }
+
     pub(super) async fn start_scheduled(&self, id: &str, schedule: &Schedule, with: Batch) -> Result<RunView, Error> {
         let version = match &schedule.version {
             Some(hash) => self.version(hash).await?,

@@ -1,6 +1,7 @@
 //! Making, changing and listing schedules.
 
 mod firing;
+mod restore;
 
 use std::path::PathBuf;
 

@@ -3,3 +3,4 @@
 
 mod feed;
 mod pairings;
+mod retention;

@@ -8,7 +8,7 @@ use super::facts::Fact;
 use super::tables::{AUDIT, DOCUMENTS, EVENTS, PROMPTS, RECORDS, RUNS};
 use super::wire::Statement;
 use crate::audit::{Hash, Link, hash_payload};
-use crate::sql::{Value, int, record_key, values};
+use crate::sql::{Query, Value, forget, int, record_key, values};
 use crate::{Millis, NewRun, PromptRow, RecordRow, Write};
 
 const MOVE_RUNS: &str = "
@@ -32,6 +32,8 @@ const DELETE_DOCUMENTS: &str = "
 const HINT: &str = "SELECT pg_notify('sayso', hint) FROM unnest($1::text[]) AS hint";
 
 type Rows = Vec<Vec<Value>>;
+/// Written out only for a statement that is needed.
+type Sql = fn() -> String;
 
 /// How a run stands at the end of the group.
 #[derive(Default)]
@@ -58,6 +60,7 @@ pub struct Changes<'a> {
     events: Rows,
     audit: Rows,
     hints: Rows,
+    removals: Vec<Query>,
 }
 
 impl<'a> Changes<'a> {
@@ -112,6 +115,7 @@ impl<'a> Changes<'a> {
                 self.documents.insert((*kind, key.as_str()), Some(row.into()));
             }
             Write::Delete { kind, key, .. } => drop(self.documents.insert((*kind, key.as_str()), None)),
+            Write::Forget(what) => self.removals.extend(forget::queries(what)),
             Write::Hint(hint) => self.hints.push(values![hint].into()),
         }
     }
@@ -157,7 +161,7 @@ impl<'a> Changes<'a> {
                 None => deleted.push(values![kind, key].into()),
             }
         }
-        let all: [(fn() -> String, Rows); _] = [
+        let all: [(Sql, Rows); _] = [
             (|| RUNS.insert(), started),
             (|| MOVE_RUNS.into(), moved),
             (|| RECORDS.insert(), self.records),
@@ -169,6 +173,8 @@ impl<'a> Changes<'a> {
             (|| DELETE_DOCUMENTS.into(), deleted),
             (|| HINT.into(), self.hints),
         ];
-        all.into_iter().filter(|(_, rows)| !rows.is_empty()).map(|(sql, rows)| Statement::over(sql(), rows)).collect()
+        let needed = all.into_iter().filter(|(_, rows)| !rows.is_empty());
+        let removals = self.removals.into_iter().map(Statement::from);
+        needed.map(|(sql, rows)| Statement::over(sql(), rows)).chain(removals).collect()
     }
 }

@@ -82,7 +82,7 @@ fn subject(write: &Write) -> Option<Subject<'_>> {
         Write::ClosePrompt { id, .. } => Some(Subject::Prompt(id.as_str())),
         Write::Event { conversation, .. } => Some(Subject::Conversation(conversation.as_str())),
         Write::Put { kind, key, .. } | Write::Delete { kind, key, .. } => Some(Subject::Document(kind, key)),
-        Write::Audit { .. } | Write::Hint(_) => None,
+        Write::Audit { .. } | Write::Hint(_) | Write::Forget(_) => None,
     }
 }
 

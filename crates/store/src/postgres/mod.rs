@@ -2,11 +2,12 @@
 //! of connections that read, and a listener.
 
 mod address;
+mod bulk;
 mod changes;
 mod facts;
 mod listener;
 mod server;
-mod tables;
+pub mod tables;
 mod tls;
 mod wire;
 mod writer;
@@ -18,9 +19,11 @@ use deadpool_postgres::{Manager, ManagerConfig, Object, Pool, PoolError, QueueMo
 use tokio::sync::broadcast;
 use tokio::task::AbortHandle;
 
+pub use self::bulk::Whole;
 use self::server::{Server, in_time};
 use self::wire::{Statement, pipeline};
 use self::writer::Writer;
+pub use self::writer::random_id;
 use crate::sql::{Database, Dialect, Query, Row, all};
 use crate::{Committed, Hint, Millis, StoreError, Write};
 

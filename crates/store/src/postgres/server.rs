@@ -20,6 +20,8 @@ const MIGRATIONS: [&str; FORMAT as usize] = [
 
 /// The advisory lock of whoever migrates.
 const MIGRATING: i64 = i64::from_be_bytes(*b"SaysoMig");
+/// The advisory lock that every connection shares, and that a copy or a restore needs for itself.
+pub const IN_USE: i64 = i64::from_be_bytes(*b"SaysoUse");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A server that is silent for this long is taken to be gone.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -65,7 +67,7 @@ impl Server {
     async fn start(&self) -> Result<(Client, JoinHandle<()>), Error> {
         let (client, connection) = self.config.connect(self.tls.clone()).await?;
         let task = tokio::spawn(async move { drop(connection.await) });
-        client.batch_execute(SESSION).await?;
+        client.batch_execute(&format!("{SESSION}; SELECT pg_advisory_lock_shared({IN_USE})")).await?;
         Ok((client, task))
     }
 

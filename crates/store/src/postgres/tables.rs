@@ -21,6 +21,16 @@ pub const AUDIT: Table =
     Table { name: "audit", columns: "seq:int8 principal at:int8 action run payload_hash:bytea hash:bytea payload" };
 pub const DOCUMENTS: Table = Table { name: "documents", columns: "kind key version:int8 principal due_at:int8 body" };
 
+const MARKS: Table = Table { name: "marks", columns: "name number:int8" };
+
+/// What a copy of the store holds. Shelves follow from the rest.
+pub const ALL: [&Table; 7] = [&RUNS, &RECORDS, &PROMPTS, &EVENTS, &AUDIT, &DOCUMENTS, &MARKS];
+
+/// A query for either database.
+pub fn is_empty() -> String {
+    format!("SELECT {}", ALL.map(|table| format!("NOT EXISTS (SELECT 1 FROM {})", table.name)).join(" AND "))
+}
+
 impl Table {
     fn columns(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         self.columns.split_whitespace().map(|column| column.split_once(':').unwrap_or((column, "text")))

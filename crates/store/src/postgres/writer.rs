@@ -24,7 +24,7 @@ const LARGEST_GROUP: usize = 256;
 const INQUIRY: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub const LOCK: &str = "SELECT format FROM store FOR UPDATE";
+const LOCK: &str = "SELECT format FROM store FOR UPDATE";
 const CHAIN: &str = "SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1";
 const SIGN: &str = "INSERT INTO writers VALUES (?1, ?2, now()) ON CONFLICT (id) DO UPDATE SET serial = ?2, at = now()";
 const TIDY: &str = "DELETE FROM writers WHERE at < now() - interval '30 days'";

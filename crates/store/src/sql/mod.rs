@@ -1,5 +1,6 @@
 //! What the two databases share: their tables have the same columns, so every read is written once.
 
+pub mod forget;
 mod listing;
 mod read;
 mod value;
@@ -72,6 +73,10 @@ impl<D: Database> Store for D {
         all(self, listing::runs(D::DIALECT, &filter), read::run_row).await
     }
 
+    async fn runs_after(&self, number: u64, limit: usize) -> Result<Vec<RunRow>, StoreError> {
+        all(self, read::runs_after(number, limit), read::run_row).await
+    }
+
     async fn next_wakes(&self, limit: usize) -> Result<Vec<(RunId, Millis)>, StoreError> {
         all(self, read::next_wakes(limit), |mut row| Ok((row.take()?, row.take()?))).await
     }
@@ -96,6 +101,14 @@ impl<D: Database> Store for D {
 
     async fn count_pending(&self, kind: &'static str) -> Result<u64, StoreError> {
         Ok(all(self, read::count_pending(kind), |mut row| row.take()).await?.pop().unwrap_or(0))
+    }
+
+    async fn conversations_after(
+        &self,
+        id: &ConversationId,
+        limit: usize,
+    ) -> Result<Vec<(ConversationId, Millis)>, StoreError> {
+        all(self, read::conversations_after(id, limit), |mut row| Ok((row.take()?, row.take()?))).await
     }
 
     async fn last_audit_seq(&self) -> Result<u64, StoreError> {

@@ -14,10 +14,12 @@ pub const PROMPTS: &str = "SELECT number, id, run, kind, status, requester, conv
 const EVENTS: &str = "SELECT seq, principal, at, body FROM events";
 const DOCUMENTS: &str = "SELECT key, version, principal, due_at, body FROM documents";
 
+/// Picks the records of the run whose id is `?1`.
+pub const OF_RUN: &str = "key > (SELECT number << 32 FROM runs WHERE id = ?1)
+                          AND key < (SELECT (number + 1) << 32 FROM runs WHERE id = ?1)";
+
 pub fn journal(id: &RunId) -> Vec<Query> {
-    let records = "SELECT principal, at, step, attempt, body FROM records
-                   WHERE key > (SELECT number << 32 FROM runs WHERE id = ?1)
-                   AND key < (SELECT (number + 1) << 32 FROM runs WHERE id = ?1) ORDER BY key";
+    let records = format!("SELECT principal, at, step, attempt, body FROM records WHERE {OF_RUN} ORDER BY key");
     vec![Query::by_key(format!("{RUNS} WHERE id = ?1"), values![id]), Query::by_key(records, values![id])]
 }
 
@@ -29,6 +31,10 @@ pub fn journal_of(found: Vec<Vec<Row>>) -> Result<Option<Journal>, StoreError> {
     let records: Vec<_> = rows.map(|(_, row)| record_row(row)).collect::<Result<_, _>>()?;
     let was_removed_meanwhile = run.seq > 0 && records.is_empty();
     Ok((!was_removed_meanwhile).then_some(Journal { run, records }))
+}
+
+pub fn runs_after(number: u64, limit: usize) -> Query {
+    Query::new(format!("{RUNS} WHERE number > ?1 ORDER BY number LIMIT ?2"), values![number, limit])
 }
 
 pub fn next_wakes(limit: usize) -> Query {
@@ -67,6 +73,18 @@ pub fn conversations(principal: &str, limit: usize) -> Query {
                FROM latest ORDER BY last_at DESC";
     // `0` is the character after `/`, so the ids that begin with `NAME/` lie between the two.
     Query::new(sql, values![&format!("{principal}/"), &format!("{principal}0"), limit])
+}
+
+pub fn conversations_after(id: &ConversationId, limit: usize) -> Query {
+    let sql = "WITH RECURSIVE ids(id, place) AS (
+                   SELECT min(conversation), CAST(1 AS BIGINT) FROM events WHERE conversation > ?1
+                   UNION ALL
+                   SELECT (SELECT min(conversation) FROM events WHERE conversation > id), place + 1
+                   FROM ids WHERE id IS NOT NULL AND place < ?2
+               )
+               SELECT id, (SELECT at FROM events WHERE conversation = id ORDER BY seq LIMIT 1)
+               FROM ids WHERE id IS NOT NULL ORDER BY place";
+    Query::new(sql, values![id, limit])
 }
 
 pub fn last_audit_seq() -> Query {

@@ -7,6 +7,19 @@ use super::{int, record_key};
 use crate::audit::{GENESIS, Hash, Link, hash_payload};
 use crate::{Expect, Millis, PromptRow, RecordRow, StoreError, Write};
 
+/// The number for a new row, which is null, and so one above the highest, unless retention has removed a higher one.
+macro_rules! next_number {
+    ($table:literal) => {
+        concat!(
+            "(SELECT number + 1 FROM marks WHERE name = '",
+            $table,
+            "' AND number > coalesce((SELECT max(number) FROM ",
+            $table,
+            "), 0))"
+        )
+    };
+}
+
 /// What one caller's writes did. None of it holds until the transaction commits.
 #[derive(Clone, Default)]
 pub struct Applied {
@@ -20,9 +33,10 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
     for write in writes {
         match write {
             Write::NewRun(run) => {
-                let sql =
-                    "INSERT INTO runs (id, workflow, requester, origin, triggered_by, status, created_at, updated_at)
-                           VALUES (?1, ?2, ?3, ?4, ?5, 'running', ?6, ?6) ON CONFLICT DO NOTHING";
+                let sql = concat!(
+                    "INSERT INTO runs (number, id, workflow, requester, origin, triggered_by, status, created_at, updated_at)
+                     VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, 'running', ?6, ?6) ON CONFLICT DO NOTHING"
+                );
                 let values = params![run.id.as_str(), run.workflow, run.requester, run.origin, run.trigger, run.at];
                 change(db, sql, values, "run", run.id.as_str())?;
             }
@@ -46,7 +60,8 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 change(db, sql, params![status, by, at, id.as_str()], "prompt", id.as_str())?;
             }
             Write::Event { conversation, principal, at, body } => {
-                let sql = "SELECT coalesce(max(seq), 0) + 1 FROM events WHERE conversation = ?";
+                let sql = "SELECT coalesce(max(seq), (SELECT number FROM marks WHERE name = 'events/' || ?1), 0) + 1
+                           FROM events WHERE conversation = ?1";
                 let seq: i64 = db.prepare_cached(sql)?.query_row([conversation.as_str()], |row| row.get(0))?;
                 let sql = "INSERT INTO events (conversation, seq, principal, at, body) VALUES (?, ?, ?, ?, ?)";
                 execute(db, sql, params![conversation.as_str(), seq, principal, at, body])?;
@@ -67,6 +82,11 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 execute(db, "DELETE FROM documents WHERE kind = ? AND key = ?", params![kind, key])?;
             }
             Write::Hint(_) => {}
+            Write::Forget(what) => {
+                for query in crate::sql::forget::queries(what) {
+                    execute(db, &query.sql, rusqlite::params_from_iter(query.values))?;
+                }
+            }
         }
     }
     Ok(applied)
@@ -94,9 +114,10 @@ fn append(db: &Connection, run: i64, last: u64, records: &[RecordRow]) -> Result
 }
 
 fn open_prompt(db: &Connection, prompt: &PromptRow) -> Result<(), StoreError> {
-    let sql =
-        "INSERT INTO prompts (id, run, kind, status, requester, conversation, created_at, closed_by, closed_at, body)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+    let sql = concat!(
+        "INSERT INTO prompts (number, id, run, kind, status, requester, conversation, created_at, closed_by, closed_at, body)
+         VALUES (", next_number!("prompts"), ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    );
     let PromptRow { number: _, id, run, kind, status, requester, conversation, created_at, closed, body } = prompt;
     let conversation = conversation.as_ref().map(ConversationId::as_str);
     let (by, at) = closed.as_ref().map(|(by, at)| (by, at)).unzip();

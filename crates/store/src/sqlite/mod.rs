@@ -1,10 +1,11 @@
 //! The store in one SQLite file: a writer thread that commits in groups, and a few connections that read.
 
 mod apply;
-mod open;
+pub mod file;
+pub mod open;
 mod pace;
 mod pool;
-mod wire;
+pub mod wire;
 mod writer;
 
 use std::path::Path;

@@ -17,11 +17,21 @@ const MIGRATIONS: [&str; FORMAT as usize] =
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Says");
 
 pub fn for_writing(path: &Path) -> Result<Connection, StoreError> {
-    create_private(path)?;
-    let mut db = connect(path).map_err(|error| unreadable(path, error))?;
+    let db = even_if_retired(path)?;
+    super::file::refuse_if_retired(&db, path).map(|()| db)
+}
+
+/// A connection to a store that exists, and the store's format.
+pub fn as_it_is(path: &Path) -> Result<(Connection, u32), StoreError> {
+    let db = connect(path).map_err(|error| unreadable(path, error))?;
     // Closing a connection folds the log into the file, and a file that is refused has to stay as it was.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    let format = format_of(&db, path)?;
+    format_of(&db, path).map(|format| (db, format))
+}
+
+pub fn even_if_retired(path: &Path) -> Result<Connection, StoreError> {
+    create_private(path)?;
+    let (mut db, format) = as_it_is(path)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
     // A commit changes a few rows on each of a dozen pages, and whole pages go to the disk. This affects only a new file.

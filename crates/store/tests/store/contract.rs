@@ -36,6 +36,7 @@ cases![
     any_text_is_stored_whole_and_sorts_by_its_bytes,
     conversations_list_the_latest_first,
     the_clock_is_near_our_own,
+    what_is_forgotten_goes_and_its_numbers_are_not_reused,
 ];
 
 async fn conflicts(store: &dyn Store, write: Write) -> bool {
@@ -316,4 +317,32 @@ async fn the_clock_is_near_our_own(store: &dyn Store) {
     let ours = || std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as Millis;
     let (before, now, after) = (ours(), store.now().await.unwrap(), ours());
     assert!((before - 1..=after + 1).contains(&now), "{before} {now} {after}");
+}
+
+async fn what_is_forgotten_goes_and_its_numbers_are_not_reused(store: &dyn Store) {
+    let work = |id: &str| {
+        let asked =
+            [2, 10].map(|seq| Write::OpenPrompt(PromptRow { run: RunId::new(id), ..prompt(&format!("{id}-{seq}")) }));
+        [start(id), append(id, 0, 0, &[id]), event("a", id), audit(id)].into_iter().chain(asked).collect()
+    };
+    for id in ["r1", "r0", "r"] {
+        store.commit(work(id)).await.unwrap();
+    }
+    store.commit(vec![event_at("b", 7, ""), event("c", "")]).await.unwrap();
+    let first = |id: &str, at| (ConversationId::new(id), at);
+    assert_eq!(store.conversations_after(&ConversationId::new(""), 2).await.unwrap(), [first("a", 2), first("b", 7)]);
+    let events = Forget::Events { conversation: ConversationId::new("a"), through: 3 };
+    let forget = [Forget::Run(RunId::new("r")), Forget::Run(RunId::new("r0")), events, Forget::Payload(3)];
+    for _twice in 0..2 {
+        store.commit(forget.clone().map(Write::Forget).into()).await.unwrap();
+    }
+    assert_eq!(store.conversations_after(&ConversationId::new(""), 9).await.unwrap(), [first("b", 7), first("c", 2)]);
+    assert_eq!(store.journal(&RunId::new("r")).await, Ok(None));
+    assert_eq!(store.journal(&RunId::new("r1")).await.unwrap().unwrap().records, [record("r1")]);
+
+    assert_eq!(store.commit(work("s")).await.unwrap().event_seqs, [4]);
+    assert!(store.runs_after(0, 9).await.unwrap().iter().map(|run| run.number).eq([1, 4]));
+    let prompts = store.prompts(PromptFilter { limit: 9, ..PromptFilter::default() }).await.unwrap();
+    assert!(prompts.iter().map(|prompt| prompt.number).eq([1, 2, 7, 8]));
+    assert!(matches!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 4, redacted: 1, .. })));
 }

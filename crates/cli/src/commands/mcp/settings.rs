@@ -70,6 +70,14 @@ impl Draft {
         self.adopt(document.to_string())
     }
 
+    /// `None` goes back to SQLite.
+    pub fn set_store(&mut self, url: Option<&str>) -> Result<()> {
+        let mut document: DocumentMut = self.text.parse()?;
+        set(document.as_table_mut(), "store", url.map(Into::into));
+        self.gained_secrets = true;
+        self.adopt(Some(document.to_string()).filter(|text| !text.trim().is_empty()).unwrap_or(HEADING.into()))
+    }
+
     pub fn trust(&mut self, name: &str, trust: &Trust) -> Result<()> {
         let mut document: DocumentMut = self.text.parse()?;
         let server = servers(&mut document).and_then(|it| it.get_mut(name)?.as_table_like_mut());

@@ -4,6 +4,7 @@ mod backlog;
 mod bridge;
 mod held;
 mod passing;
+mod restored;
 mod waiting;
 mod wire;
 

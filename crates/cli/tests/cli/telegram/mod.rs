@@ -319,3 +319,27 @@ fn a_reply_to_a_transcript_takes_its_place_and_a_voice_cannot_say_yes_to_a_tool(
     bot.press(ANN, &bot.wait_for(ANN, "body: Please cover the Vasa"), "Approve");
     assert_eq!(eventually("it is sent", || phone.scene.sent().pop()), "Please cover the Vasa of Sweden.");
 }
+
+#[test]
+fn a_restore_does_not_send_what_was_waiting_to_go_out() {
+    let phone = Phone::new("");
+    phone.catch_up(ANN);
+    phone.server.kill();
+    let Phone { scene, bot, .. } = phone;
+    // A server with no bot leaves the message in the outbox.
+    let settings = std::fs::read_to_string(scene.sayso.home().join("sayso.toml")).unwrap();
+    scene.sayso.config(&settings.replace("[telegram]", "[telegram]\ntoken_env = 'NO_BOT'"));
+    let (server, client, _) = scene.serve();
+    let name = client.get("/v1/conversations").ok()["items"][0]["name"].clone();
+    client.post("/v1/chat", json!({ "message": "/workflows", "conversation": name })).ok();
+    server.kill();
+    let file = crate::backup::back_up(scene.sayso.config(&settings));
+
+    let (server, client, _) = scene.serve();
+    bot.wait_for(ANN, "three");
+    server.kill();
+    scene.sayso.run(&["restore", &file, "--replace"]).ok();
+    let phone = Phone { server: scene.sayso.serve(), scene, bot, client };
+    phone.catch_up(ANN);
+    assert_eq!(phone.bot.holding(ANN, "three").len(), 1);
+}

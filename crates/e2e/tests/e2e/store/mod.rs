@@ -3,9 +3,11 @@
 #[path = "../../../../store/tests/store/contract.rs"]
 mod contract;
 mod faults;
+mod moving;
 mod opening;
 #[path = "../../../../store/tests/store/samples.rs"]
 mod samples;
+mod scale;
 mod sharing;
 
 use std::sync::Arc;

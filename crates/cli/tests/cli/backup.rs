@@ -1,0 +1,145 @@
+//! `sayso backup` and `sayso restore`, on SQLite.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use sayso_testkit::{McpServer, Sayso, eventually};
+use serde_json::{Value, json};
+
+use crate::rig::{ALLOW_SEND, Rig, assert_says, assert_status, id, step};
+use crate::scene::{assert_has, sayso};
+
+/// Takes a backup, and gives its path.
+pub fn back_up(sayso: &Sayso) -> String {
+    let file = sayso.root().join("backup.tar").display().to_string();
+    sayso.run(&["backup", &file]).ok();
+    file
+}
+
+fn go_back(rig: &mut Rig, file: &str) -> Value {
+    rig.take_server().kill();
+    let restored = rig.cli(&["restore", file, "--replace"]);
+    rig.serve();
+    restored
+}
+
+#[test]
+fn calls_that_went_out_after_the_backup_are_not_sent_again() {
+    let allow_bo = format!("{ALLOW_SEND}when = \"args.to == 'bo'\"\n");
+    let mut rig = Rig::new(&allow_bo);
+    let held = rig.start("letter");
+    let allowed = rig.run(
+        "steps: [{ id: sure, ask: Now? }, { id: nap, wait: 50ms }, { id: send, tool: mail.send, args: { to: bo, body: B } }]",
+    );
+    let file = back_up(&rig.sayso);
+    let go_on = |rig: &Rig| rig.cli(&["answer", id(&allowed["questions"][0]), "yes"]);
+    rig.approve(&held);
+    go_on(&rig);
+    rig.until(&allowed, "succeeded");
+    assert_eq!(rig.sent(), ["ann", "bo"]);
+
+    assert_eq!(go_back(&mut rig, &file)["unfinished_runs"], 2);
+    let run = rig.get(&held);
+    assert_status(&run, "uncertain");
+    assert_says(run["questions"][0]["question"].as_str().unwrap(), &["restored from a backup", "mail.send", "\"ann\""]);
+    assert_eq!(crate::scene::decide(&rig.api(), &held["approvals"][0], "approve").status, 409);
+    rig.sayso.run(&["answer", id(&allowed["questions"][0]), "yes"]);
+    assert_status(step(&rig.until(&allowed, "uncertain"), "send"), "uncertain");
+    assert_eq!(rig.sent().len(), 2);
+
+    assert_status(&rig.act(&held, "steps/send/resolve", json!({ "outcome": "happened" })), "succeeded");
+    let again = rig.act(&allowed, "steps/send/resolve", json!({ "outcome": "retry" }));
+    assert_status(&rig.approve(&again), "succeeded");
+    assert_eq!(rig.sent(), ["ann", "bo", "bo"]);
+    rig.sayso.run(&["audit", "verify"]).ok();
+}
+
+#[test]
+fn a_schedule_that_fell_due_since_the_backup_does_not_fire_for_it() {
+    let mut rig = Rig::idle(McpServer::start(), ALLOW_SEND);
+    let schedule = rig.cli(&["schedule", "add", "letter", "in 3 seconds"]);
+    let file = back_up(&rig.sayso);
+    rig.serve();
+    eventually("it fires", || (rig.sent().len() == 1).then_some(()));
+    assert_eq!(go_back(&mut rig, &file)["skipped_schedules"], 1);
+    rig.hears("default", &format!("`sayso schedule run {}` runs it now", id(&schedule)));
+    assert_status(&rig.api().get(&format!("/v1/schedules/{}", id(&schedule))).ok(), "ended");
+    assert_eq!((rig.items("/v1/runs").len(), rig.sent().len()), (0, 1));
+}
+
+#[test]
+fn a_plan_that_was_open_cannot_be_started_by_a_yes() {
+    let mut rig = Rig::new("");
+    rig.say("check cpu and memory and save the result to report.txt");
+    let file = back_up(&rig.sayso);
+    go_back(&mut rig, &file);
+    rig.say("run");
+    assert_eq!(rig.items("/v1/runs"), [Value::Null; 0]);
+}
+
+#[test]
+fn a_backup_is_private_and_brings_the_home_back_elsewhere() {
+    let rig = Rig::new("");
+    let done = rig.approve(&rig.start("letter"));
+    fs::write(rig.sayso.home().join("telegram-token"), "secret").unwrap();
+    rig.sayso.write("large.bin", "not the home's own");
+    back_up(&rig.sayso);
+    let (file, other) = (back_up(&rig.sayso), sayso());
+    other.run(&["restore", &file]).ok();
+
+    assert_eq!(other.run(&["runs", id(&done), "--json"]).json(), done);
+    assert_eq!(other.serve().client(&rig.token).get("/v1/runs").status, 200);
+    for name in ["sayso.toml", "workflows/letter.yaml", "telegram-token"] {
+        assert_eq!(fs::read(other.home().join(name)).unwrap(), fs::read(rig.sayso.home().join(name)).unwrap());
+    }
+    for path in [file.into(), other.home().join("telegram-token"), other.home().join("sayso.db")] {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{path:?}");
+    }
+    assert_eq!(other.read("large.bin"), None);
+}
+
+#[test]
+fn nothing_is_replaced_unasked_and_what_is_replaced_is_kept() {
+    let mut rig = Rig::new("");
+    let file = back_up(&rig.sayso);
+    let later = rig.start("letter");
+    assert_has(&rig.sayso.run(&["restore", &file, "--replace"]).stderr, "held by `sayso serve`");
+    rig.take_server().kill();
+    assert_has(&rig.sayso.run(&["restore", &file]).stderr, "`--replace`");
+    let notes = rig.sayso.write("notes.txt", "mine");
+    assert_has(&rig.sayso.run(&["backup", notes.to_str().unwrap()]).stderr, "is no earlier backup");
+    assert_status(&rig.cli(&["runs", id(&later)]), "waiting");
+
+    let restored = rig.cli(&["restore", &file, "--replace"]);
+    assert_has(&rig.sayso.run(&["runs", id(&later)]).stderr, "there is no run");
+    assert_status(&rig.cli(&["runs", id(&later), "--home", restored["replaced"].as_str().unwrap()]), "waiting");
+    assert_eq!(rig.sayso.read("notes.txt").unwrap(), "mine");
+}
+
+#[test]
+fn a_damaged_or_newer_backup_is_refused_by_name() {
+    let (source, target) = (sayso(), sayso());
+    source.config("timezone = 'UTC'").token("ann", "owner");
+    let whole = fs::read(back_up(&source)).unwrap();
+    let changed = |from: &[u8], to: &[u8]| {
+        let at = whole.windows(from.len()).position(|window| window == from).unwrap();
+        [&whole[..at], to, &whole[at + to.len()..]].concat()
+    };
+    let cases = [
+        (whole[..whole.len() / 2].to_vec(), "is damaged"),
+        (whole[..600].to_vec(), "is damaged"),
+        (changed(b"token_created", b"token_revoked"), "`sayso.db` does not match its checksum"),
+        (changed(b"'UTC'", b"'CET'"), "`sayso.toml` does not match its checksum"),
+        (changed(b"\"format\": 1", b"\"format\": 7"), "has format 7"),
+        (b"my notes".to_vec(), "is not a Sayso backup"),
+    ];
+    for (content, expected) in cases {
+        fs::write(target.workspace().join("old.tar"), content).unwrap();
+        let output = target.run(&["restore", "old.tar"]);
+        assert_eq!(output.code, Some(1));
+        assert_says(&output.stderr, &["`old.tar`", expected]);
+        let mut left: Vec<_> = fs::read_dir(target.home()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        left.sort();
+        assert_eq!(left, ["lock", "workflows", "workspace"]);
+    }
+}

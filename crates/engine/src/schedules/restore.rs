@@ -1,0 +1,31 @@
+//! Schedules that come back from a backup. A firing that was due since then may have happened, so it is not made up.
+
+use sayso_core::event::Event;
+use sayso_core::principal::Principal;
+use sayso_core::{card, show};
+use serde_json::json;
+
+use super::Schedule;
+use crate::{Batch, Engine, Error, Stored, ids};
+
+impl Engine {
+    /// Moves each schedule that is overdue on to its next time, tells its conversation, and says how many there were.
+    pub(crate) async fn skip_past_firings(&self) -> Result<usize, Error> {
+        let (now, mut batch, mut count) = (ids::now(), Batch::default(), 0);
+        for Stored { key, value: mut schedule, .. } in self.documents::<Schedule>().await? {
+            let Some(due) = schedule.next_at.filter(|due| *due <= now) else { continue };
+            schedule.next_at = schedule.timing.next_after(now);
+            batch.put(&key, Principal::SYSTEM, &schedule)?;
+            let (title, at) = (&schedule.title, card::moment(due, schedule.timing.zone()));
+            let text = format!(
+                "Schedule {key} ({title}) fell due at {at}, after the backup that was just restored. It may have run \
+                 then, so it does not run for that time. `sayso schedule run {key}` runs it now."
+            );
+            batch.post(&schedule.conversation, Principal::SYSTEM, Event::record(show::lines(&text)))?;
+            let payload = json!({ "schedule": key, "due": due, "why": "it may have run after the backup" });
+            batch.audit(Principal::SYSTEM, "schedule_skipped", None, &payload);
+            count += 1;
+        }
+        self.commit(batch).await.map(|_| count)
+    }
+}

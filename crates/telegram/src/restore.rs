@@ -1,0 +1,22 @@
+//! What a store that came back from a backup must not do again.
+
+use sayso_core::id::ConversationId;
+use sayso_core::principal::Principal;
+use sayso_engine::{Batch, Engine, Error, Stored};
+
+use crate::inbox::Unread;
+use crate::thread::Bookmark;
+
+/// Takes the messages that were waiting in either direction to have been dealt with after the backup.
+pub async fn after_restore(engine: &Engine) -> Result<(), Error> {
+    let mut batch = Batch::default();
+    for unread in engine.documents::<Unread>().await? {
+        batch.delete::<Unread>(&unread.key);
+    }
+    for Stored { key, value: bookmark, .. } in engine.documents::<Bookmark>().await? {
+        let conversation = ConversationId::named(&bookmark.name, &bookmark.conversation);
+        let cursor = engine.last_events(&conversation, 1).await?.last().map_or(bookmark.cursor, |last| last.seq);
+        batch.put(&key, Principal::SYSTEM, &Bookmark { cursor, parts: Vec::new(), draft: None, ..bookmark })?;
+    }
+    engine.commit(batch).await.map(drop)
+}
