@@ -49,6 +49,7 @@ impl Talk {
         let (engine, by) = (self.engine().clone(), self.by.name.clone());
         let (key, request) = (format!("{by}/{key}"), digest::of_json(&serde_json::to_value(&submission)?));
         let _held = self.parts().keys.of(&key).lock_owned().await;
+        let _held_for_all = engine.hold(&format!("turn {}", digest::of_bytes(key.as_bytes()))).await?;
         engine.forget_lapsed::<TurnKey>().await?;
         if let Some(earlier) = engine.document::<TurnKey>(&key).await? {
             if earlier.value.request != request {

@@ -8,7 +8,7 @@ use sayso_core::id::{ConversationId, RunId};
 use sayso_core::principal::Principal;
 use sayso_core::status::{Origin, RunView, Status};
 use sayso_core::{card, show};
-use sayso_engine::{Batch, Engine, Error, Listener, Posted};
+use sayso_engine::{ActingTurn, Batch, Engine, Error, Listener, Posted};
 use sayso_models::Cx;
 use sayso_telemetry::Place;
 
@@ -25,6 +25,7 @@ pub(crate) struct Talk {
     pub chat: Chat,
     pub by: Principal,
     pub conversation: ConversationId,
+    arrival: Timestamp,
     /// Nothing that was shown after this can be what a typed reply means.
     pub horizon: Timestamp,
     /// Nor can an event after this one, where the surface says how far it had got.
@@ -40,6 +41,8 @@ pub(crate) struct Talk {
     tool_calls: u32,
     /// Whether the turn is registered as acting on a run.
     acting: bool,
+    /// The same for the other replicas.
+    acting_for_all: Option<ActingTurn>,
     place: Option<Place>,
 }
 
@@ -57,6 +60,7 @@ impl Talk {
             chat,
             by,
             conversation,
+            arrival: Timestamp::now(),
             horizon,
             seen: None,
             spoken: false,
@@ -68,6 +72,7 @@ impl Talk {
             tool_calls: 0,
             acting: false,
             place: None,
+            acting_for_all: None,
         }
     }
 
@@ -108,6 +113,7 @@ impl Talk {
 
     pub async fn take(mut self, mut submission: Submission) -> Result<Turn, Error> {
         (self.seen, self.spoken) = (submission.seen, submission.spoken);
+        self.horizon = self.horizon.min(self.engine().horizon(&self.conversation, self.arrival).await?);
         let words =
             submission.message.replace("\r\n", "\n").replace(|c: char| c.is_control() && !c.is_whitespace(), "");
         submission.message = words.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').into();
@@ -135,6 +141,9 @@ impl Talk {
 
     pub async fn end(mut self, lane: Lane) -> Result<Turn, Error> {
         self.flush().await?;
+        if let Some(acting) = self.acting_for_all.take() {
+            acting.end().await;
+        }
         Ok(Turn {
             conversation: self.conversation.name().into(),
             lane,
@@ -183,16 +192,19 @@ impl Talk {
         known: Option<&RunId>,
         act: impl Future<Output = Result<RunView, Error>>,
     ) -> Result<Option<RunView>, Error> {
+        let engine = self.engine().clone();
+        if !self.acting {
+            self.acting_for_all = engine.begin_acting(&self.conversation, self.horizon, &mut self.batch).await?;
+        }
         self.flush().await?;
         if !std::mem::replace(&mut self.acting, true) {
             self.parts().acting.enter(&self.conversation, self.horizon);
         }
-        let engine = self.engine().clone();
         let before = match known {
             Some(id) => engine.run(&self.by, id).await.ok(),
             None => None,
         };
-        let mut listener = engine.listen(&self.conversation);
+        let mut listener = engine.listen(&self.conversation).await?;
         let acted = act.await;
         let Some(moved) = self.unless_refused(acted)? else { return Ok(None) };
         let heard = self.events.len();
@@ -229,16 +241,17 @@ impl Talk {
         loop {
             // A run's events are sent before it is reported settled, so taking them first loses none.
             tokio::select! {
-                biased;
-                Some(posted) = listener.events.recv() => self.pass_on_if_of(&id, posted),
-                run = &mut settled => {
-                    while let Ok(posted) = listener.events.try_recv() {
-                        self.pass_on_if_of(&id, posted);
-                    }
-                    return run;
-                }
-                () = cancel.cancelled() => return engine.run(&self.by, &id).await,
-            }
+                            biased;
+                            Some(posted) = listener.events.recv() => self.pass_on_if_of(&id, posted),
+                            run = &mut settled => {
+            listener.catch_up().await?;
+                                while let Ok(posted) = listener.events.try_recv() {
+                                    self.pass_on_if_of(&id, posted);
+                                }
+                                return run;
+                            }
+                            () = cancel.cancelled() => return engine.run(&self.by, &id).await,
+                        }
         }
     }
 

@@ -66,6 +66,10 @@ impl Talk {
         // Pieces may come faster than they are drafted, and each must find the run of the one before.
         let _turn = self.parts().pieces.of(self.conversation.as_str()).lock_owned().await;
         let Some(tie) = self.kept::<Tie>().await? else { return Ok(Handling::NotMine) };
+        // Only a conversation that has a tie pays for a lock among replicas, and then reads the tie again.
+        let held = self.engine().hold(&format!("dictation {}", self.conversation)).await?;
+        let tie = if held.is_some() { self.kept::<Tie>().await? } else { Some(tie) };
+        let Some(tie) = tie else { return Ok(Handling::NotMine) };
         let earlier = self.open_draft(&tie).await?;
         if earlier.is_none() && words.split_whitespace().count() < SHORTEST_BRIEF && words.is_ascii() {
             return Ok(Handling::NotMine);

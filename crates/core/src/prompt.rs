@@ -173,7 +173,8 @@ pub enum Decision {
 }
 
 /// What a person says to a question.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Answer {
     /// The option at this index.
     Option(usize),

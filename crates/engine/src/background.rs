@@ -11,6 +11,7 @@ use sayso_store::{Millis, RunFilter, RunRow};
 use tokio::sync::Notify;
 
 use crate::people::Link;
+use crate::replicas::Replica;
 use crate::runs::StartKey;
 use crate::sessions::Session;
 use crate::{Engine, Error, ids};
@@ -18,6 +19,7 @@ use crate::{Engine, Error, ids};
 /// No loop sleeps longer, so a changed or suspended clock is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
+const PAUSE_WHILE_OUT_OF_STEP: Duration = Duration::from_millis(100);
 /// How soon an edit to the settings is noticed when no call comes.
 const SETTINGS_POLL: Millis = 2000;
 const PAGE: usize = 128;
@@ -32,8 +34,12 @@ pub(crate) struct Alarm {
 impl Alarm {
     pub fn set(&self, at: Option<Timestamp>) {
         if at.is_some_and(|at| at.as_millisecond() < self.planned.load(Ordering::SeqCst)) {
-            self.bell.notify_one();
+            self.ring();
         }
+    }
+
+    pub fn ring(&self) {
+        self.bell.notify_one();
     }
 }
 
@@ -43,6 +49,7 @@ impl Engine {
         self.follow_definitions();
         self.toolbox.connect();
         self.limit_history();
+        self.replica().iter().for_each(Replica::drive);
         self.repeat("timers", |engine| &engine.run_alarm, Self::fire_timers);
         self.repeat(
             "the review of approvals",
@@ -69,6 +76,9 @@ impl Engine {
         self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(async move {
             let alarm = alarm(&engine);
             loop {
+                while engine.in_step().is_err() {
+                    tokio::time::sleep(PAUSE_WHILE_OUT_OF_STEP).await;
+                }
                 // Anything that is set while the work reads the store rings the bell, so it cannot be missed.
                 alarm.planned.store(Millis::MAX, Ordering::SeqCst);
                 let next = match work(engine.clone()).await {
@@ -97,8 +107,25 @@ impl Engine {
 
     /// Recovers every run that is `running` with no driver. A holder of the home may call it to wait for that.
     pub async fn sweep(&self) -> Result<(), Error> {
-        let orphans = self.runs_with(Status::Running).await?.into_iter().filter(|run| !self.drivers.drives(&run.id));
-        for page in orphans.collect::<Vec<_>>().chunks(PAGE) {
+        self.recover_runs().await?;
+        if let Some(replica) = self.replica() {
+            replica.tidy().await?;
+        }
+        self.forget_lapsed::<Link>().await?;
+        self.forget_lapsed::<Session>().await?;
+        self.forget_lapsed::<sayso_core::gate::Grant>().await?;
+        self.tidy_gateway().await?;
+        self.forget_lapsed::<StartKey>().await
+    }
+
+    pub(crate) async fn recover_runs(&self) -> Result<(), Error> {
+        let orphans = match self.replica() {
+            Some(replica) => replica.orphans().await?,
+            None => {
+                self.runs_with(Status::Running).await?.into_iter().filter(|run| !self.drivers.drives(&run.id)).collect()
+            }
+        };
+        for page in orphans.chunks(PAGE) {
             for error in join_all(page.iter().map(|run| self.ask(&run.id, Input::Tick)))
                 .await
                 .into_iter()
@@ -107,11 +134,7 @@ impl Engine {
                 tracing::error!("a run cannot be recovered: {error}");
             }
         }
-        self.forget_lapsed::<Link>().await?;
-        self.forget_lapsed::<Session>().await?;
-        self.forget_lapsed::<sayso_core::gate::Grant>().await?;
-        self.tidy_gateway().await?;
-        self.forget_lapsed::<StartKey>().await
+        Ok(())
     }
 
     pub(crate) async fn runs_with(&self, status: Status) -> Result<Vec<RunRow>, Error> {

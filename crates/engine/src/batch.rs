@@ -146,10 +146,11 @@ impl Engine {
         Ok(self.commit_for_receipts(batch).await?.0)
     }
 
-    pub(crate) async fn commit_for_receipts(&self, batch: Batch) -> Result<(Vec<Posted>, Vec<Receipt>), Error> {
+    pub(crate) async fn commit_for_receipts(&self, mut batch: Batch) -> Result<(Vec<Posted>, Vec<Receipt>), Error> {
         if batch.writes.is_empty() {
             return Ok((Vec::new(), Vec::new()));
         }
+        let news = self.replicas.as_ref().map(|all| all.announce(&mut batch).map(Box::new)).transpose()?;
         let notices = batch.writes.iter().filter_map(Notice::of).collect();
         let began = Instant::now();
         let committed = self.store.commit(batch.writes).await;
@@ -162,6 +163,9 @@ impl Engine {
         let committed = committed?;
         batch.occurrences.into_iter().for_each(Occurrence::count);
         self.notices.tell(notices);
+        if let Some((all, news)) = self.replicas.as_ref().zip(news) {
+            all.committed(&news);
+        }
         let posts: Vec<_> =
             batch.posts.into_iter().zip(committed.event_seqs).map(|(it, seq)| Posted { seq, ..it }).collect();
         posts.iter().for_each(|posted| self.listeners.tell(posted));

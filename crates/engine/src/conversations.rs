@@ -1,6 +1,7 @@
 //! The events of conversations, stored and live.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use sayso_store::{ConversationRow, EventRange};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
+use crate::replicas::Tail;
 use crate::{Engine, Error, Page, ids};
 
 /// An event that is in its conversation.
@@ -69,6 +71,18 @@ pub struct Listener {
     engine: Engine,
     conversation: ConversationId,
     pub events: mpsc::UnboundedReceiver<Posted>,
+    /// Among replicas, where the events come from.
+    tail: Option<Arc<Tail>>,
+}
+
+impl Listener {
+    /// Once this returns, `events` has every event that was committed before it was called.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        match &self.tail {
+            Some(tail) => tail.catch_up().await,
+            None => Ok(()),
+        }
+    }
 }
 
 impl Drop for Listener {
@@ -86,10 +100,14 @@ impl Drop for Listener {
 
 /// A conversation's id is made from its principal, so holding the id is the right to read it.
 impl Engine {
-    pub fn listen(&self, conversation: &ConversationId) -> Listener {
+    pub async fn listen(&self, conversation: &ConversationId) -> Result<Listener, Error> {
         let (sender, events) = mpsc::unbounded_channel();
-        self.listeners.0.lock().entry(conversation.clone()).or_default().push(sender);
-        Listener { engine: self.clone(), conversation: conversation.clone(), events }
+        let mut listener = Listener { engine: self.clone(), conversation: conversation.clone(), events, tail: None };
+        match self.replica() {
+            Some(replica) => listener.tail = Some(replica.tail(conversation, sender).await?),
+            None => self.listeners.0.lock().entry(conversation.clone()).or_default().push(sender),
+        }
+        Ok(listener)
     }
 
     /// The principal's own, the latest first.

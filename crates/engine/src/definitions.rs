@@ -32,7 +32,12 @@ impl Engine {
         self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(async move {
             loop {
                 for server in engine.config().servers.keys() {
-                    if let Err(error) = engine.compare_definitions(server).await {
+                    // A conflict means that another replica has just told of the change.
+                    let mut compared = engine.compare_definitions(server).await;
+                    while matches!(compared, Err(Error::Conflict(_))) {
+                        compared = engine.compare_definitions(server).await;
+                    }
+                    if let Err(error) = compared {
                         tracing::error!("the tools of `{server}` cannot be compared with what they were: {error}");
                     }
                 }
@@ -45,7 +50,8 @@ impl Engine {
 
     async fn compare_definitions(&self, server: &str) -> Result<(), Error> {
         let catalog = self.toolbox.catalog();
-        let Seen(mut seen) = self.document::<Seen>(server).await?.map(|it| it.value).unwrap_or_default();
+        let stored = self.document::<Seen>(server).await?;
+        let (version, Seen(mut seen)) = stored.map(|it| (it.version, it.value)).unwrap_or_default();
         let (mut batch, mut changes, mut is_stale) = (Batch::default(), BTreeMap::new(), false);
         for tool in catalog.tools().filter(|tool| tool.name.split_once('.').is_some_and(|(it, _)| it == server)) {
             let now = definition(tool);
@@ -62,7 +68,7 @@ impl Engine {
             self.tell_of(&changes, &mut batch).await?;
         }
         if is_stale {
-            batch.put(server, Principal::SYSTEM, &Seen(seen))?;
+            batch.put_if(server, version, Principal::SYSTEM, &Seen(seen))?;
         }
         self.commit(batch).await.map(drop)
     }

@@ -25,11 +25,16 @@ impl Engine {
         for status in [Status::Running, Status::Uncertain, Status::Waiting] {
             for row in self.runs_with(status).await? {
                 let overdue = row.wake_at.is_some_and(|at| at + OVERDUE_MILLIS < ids::now().as_millisecond());
-                let driven = self.drivers.drives(&row.id);
+                let driven = match self.replica() {
+                    Some(replica) => status == Status::Running && !replica.is_orphan(&row).await?,
+                    None => self.drivers.drives(&row.id),
+                };
                 let why = match self.load(&row.id, None).await {
                     Err(error) => error.to_string(),
                     Ok(_) if driven => continue,
                     Ok((run, ..)) if run.is_stuck() => "nothing can move it; cancel it".into(),
+                    // Another replica may have moved it on since it was listed.
+                    Ok((run, ..)) if self.has_replicas() && run.seq() != row.seq => continue,
                     Ok((run, ..)) if run.status() == Status::Running && !self.drivers.drives(&row.id) => {
                         "its worker is gone; `sayso serve` or `sayso chat` takes it up".into()
                     }

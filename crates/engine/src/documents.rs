@@ -1,7 +1,7 @@
 //! Typed documents: the state that is neither a journal nor a conversation.
 
 use jiff::Timestamp;
-use sayso_store::{Document, Expect, Write};
+use sayso_store::{Document, Expect, StoreError, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -88,7 +88,12 @@ impl Engine {
             if writes.is_empty() {
                 return Ok(());
             }
-            self.store.commit(writes).await?;
+            // A conflict means that one was renewed, or that another replica was quicker.
+            if let Err(error) = self.store.commit(writes).await
+                && !matches!(error, StoreError::Conflict(_))
+            {
+                return Err(error.into());
+            }
         }
     }
 }

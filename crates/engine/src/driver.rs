@@ -1,22 +1,25 @@
 //! One task for each run that is moving. It alone applies inputs to its run: commit, then act.
 //!
 //! A driver ends as soon as it has no call in flight and no letter, so a waiting run is only a row. It follows that a
-//! run found with calls in flight and no driver lost its worker, and is recovered before anything else.
+//! run found with calls in flight and no driver lost its worker, and is recovered before anything else. Among replicas that
+//! does not follow, and `replicas::stepping` takes each step instead.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sayso_core::gate::Policy;
 use sayso_core::id::RunId;
-use sayso_core::run::{CallKey, Effect, Input, Run, RunSpec};
+use sayso_core::run::{CallKey, Effect, Entry, Input, Run, RunSpec};
 use sayso_core::status::{Origin, RunView, Status};
-use sayso_store::{NewRun, Write};
+use sayso_store::{NewRun, RunRow, Write};
 use sayso_telemetry::Place;
 use sayso_telemetry::trace::{self, Span};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::effects::Flight;
+use crate::replicas::Share;
 use crate::{Batch, Engine, Error, Version, observe};
 
 /// How long to wait before offering a result again to a store that refused it.
@@ -43,6 +46,10 @@ pub(crate) struct Drivers {
 impl Drivers {
     pub fn drives(&self, run: &RunId) -> bool {
         self.mailboxes.lock().contains_key(run)
+    }
+
+    pub fn all(&self) -> Vec<RunId> {
+        self.mailboxes.lock().keys().cloned().collect()
     }
 
     pub fn disband(&self) {
@@ -81,6 +88,11 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
+        if let Some(replica) = self.replica()
+            && let Some(moved) = Box::pin(replica.pass_on(run, &input)).await?
+        {
+            return Ok(moved);
+        }
         let (reply, answer) = oneshot::channel();
         self.send(run, Letter::Ask(input, reply));
         answer.await.map_err(|_| Error::stopping())?
@@ -88,9 +100,17 @@ impl Engine {
 
     /// The run once it is not `running`.
     pub(crate) async fn watch(&self, run: &RunId) -> Result<RunView, Error> {
+        if let Some(replica) = self.replica() {
+            return Box::pin(replica.watch(run)).await;
+        }
         let (reply, answer) = oneshot::channel();
         self.send(run, Letter::Watch(reply));
         answer.await.map_err(|_| Error::stopping())?
+    }
+
+    /// Has the run looked at, and waits for nothing.
+    pub(crate) fn nudge(&self, run: &RunId) {
+        self.send(run, Letter::Ask(Input::Tick, oneshot::channel().0));
     }
 
     pub(crate) fn report(&self, run: &RunId, result: Input) {
@@ -116,24 +136,26 @@ impl Engine {
     }
 }
 
-struct Driver {
-    engine: Engine,
-    id: RunId,
+pub(crate) struct Driver {
+    pub engine: Engine,
+    pub id: RunId,
     letters: mpsc::UnboundedReceiver<Letter>,
     /// The run as it is on disk, and its lease epoch. `None` until it is loaded, and after a failed commit.
-    loaded: Option<(Run, u64)>,
-    flights: HashMap<CallKey, Flight>,
+    pub loaded: Option<(Run, u64)>,
+    pub flights: HashMap<CallKey, Flight>,
     /// Results that the store has not taken yet.
-    unsaved: Vec<Input>,
+    pub unsaved: Vec<Input>,
     watchers: Vec<Reply>,
     /// `None` until it has something to commit.
     span: Option<Span>,
     _place: Place,
+    pub share: Option<Box<Share>>,
 }
 
 impl Driver {
     fn new(engine: Engine, id: RunId, letters: mpsc::UnboundedReceiver<Letter>, _place: Place) -> Self {
         Self {
+            share: engine.replica().map(Share::new),
             engine,
             id,
             letters,
@@ -147,7 +169,11 @@ impl Driver {
     }
 
     async fn start(&mut self, version: Version, spec: RunSpec, with: Batch) -> Result<RunView, Error> {
+        if let Some(share) = &mut self.share {
+            Box::pin(share.prepare()).await?;
+        }
         let (policy, mut batch) = (self.engine.policy().await?, Batch::default());
+        self.engine.in_step()?;
         let (origin, trigger) = match &spec.origin {
             Origin::Schedule { id: trigger } | Origin::Webhook { name: trigger } => {
                 (spec.origin.kind(), Some(trigger.clone()))
@@ -211,7 +237,10 @@ impl Driver {
 
     async fn take(&mut self, asks: Vec<(Input, Reply)>) {
         let (inputs, replies): (Vec<_>, Vec<_>) = asks.into_iter().unzip();
-        let outcome = self.step(inputs).await;
+        let outcome = match self.share {
+            Some(_) => Box::pin(self.step_among_replicas(inputs)).await,
+            None => self.step(inputs).await,
+        };
         let settled =
             self.loaded.as_ref().is_none_or(|(run, _)| run.status() != Status::Running) || self.flights.is_empty();
         let watchers = if settled { std::mem::take(&mut self.watchers) } else { Vec::new() };
@@ -235,7 +264,7 @@ impl Driver {
         let (mut run, mut epoch, orphaned) = match self.loaded.take() {
             Some((run, epoch)) => (run, epoch, false),
             None => {
-                let (run, version, epoch) = self.engine.load(&self.id, None).await?;
+                let (run, version, RunRow { epoch, .. }) = self.engine.load(&self.id, None).await?;
                 let orphaned = run.status() == Status::Running && self.flights.is_empty();
                 if orphaned || inputs.iter().any(Input::may_call) {
                     self.engine.await_tools(&version).await;
@@ -248,20 +277,33 @@ impl Driver {
             epoch += 1;
         }
         let policy = self.engine.policy().await?;
-        let (mut entries, mut effects, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
-        let own = orphaned.then_some(Input::Recover).into_iter().chain(self.unsaved.iter().cloned());
-        for (input, asked) in own.map(|it| (it, false)).chain(inputs.into_iter().map(|it| (it, true))) {
-            let mut transition = self.engine.in_env(&policy, |env| run.handle(input, env));
-            entries.append(&mut transition.entries);
-            effects.append(&mut transition.effects);
-            refusals.extend(asked.then(|| transition.refusal.map(Error::from)));
-        }
+        let (entries, effects, refusals) = self.apply(&mut run, &policy, orphaned.then_some(Input::Recover), inputs);
         batch.record(&self.engine, &run, epoch, &entries)?;
         self.commit(run, epoch, batch, effects).await?;
         Ok(refusals)
     }
 
-    async fn commit(&mut self, run: Run, epoch: u64, batch: Batch, effects: Vec<Effect>) -> Result<(), Error> {
+    /// Hands `run` the recovery, the unsaved results and `inputs`, in that order.
+    pub fn apply(
+        &self,
+        run: &mut Run,
+        policy: &Policy,
+        recovery: Option<Input>,
+        inputs: Vec<Input>,
+    ) -> (Vec<Entry>, Vec<Effect>, Vec<Option<Error>>) {
+        let (mut entries, mut effects, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+        let own = recovery.into_iter().chain(self.unsaved.iter().cloned());
+        for (input, asked) in own.map(|it| (it, false)).chain(inputs.into_iter().map(|it| (it, true))) {
+            let mut transition = self.engine.in_env(policy, |env| run.handle(input, env));
+            entries.append(&mut transition.entries);
+            effects.append(&mut transition.effects);
+            refusals.extend(asked.then(|| transition.refusal.map(Error::from)));
+        }
+        (entries, effects, refusals)
+    }
+
+    pub async fn commit(&mut self, run: Run, epoch: u64, mut batch: Batch, effects: Vec<Effect>) -> Result<(), Error> {
+        let lease = self.share.as_mut().map(|it| it.sign(&run, &self.unsaved, &effects, &mut batch)).transpose()?;
         if !batch.writes.is_empty() {
             self.span.get_or_insert_with(|| observe::stretch(&self.id, run.spec()));
         }
@@ -277,7 +319,7 @@ impl Driver {
         let untraced = Span::default();
         let span = self.span.as_ref().unwrap_or(&untraced);
         for effect in effects {
-            span.within(|| self.engine.act(&run, effect, receipts.last(), &mut self.flights));
+            span.within(|| self.engine.act(&run, effect, (receipts.last(), lease.clone()), &mut self.flights));
         }
         self.engine.gateway.moved(&run);
         self.loaded = Some((run, epoch));
@@ -286,8 +328,8 @@ impl Driver {
 }
 
 impl Engine {
-    /// A run with its workflow and lease epoch; with `until`, as it was when that step ended.
-    pub(crate) async fn load(&self, id: &RunId, until: Option<&str>) -> Result<(Run, Version, u64), Error> {
+    /// A run with its workflow and its row; with `until`, as it was when that step ended.
+    pub(crate) async fn load(&self, id: &RunId, until: Option<&str>) -> Result<(Run, Version, RunRow), Error> {
         let journal = self.store.journal(id).await?.ok_or_else(|| crate::runs::no_such_run(id))?;
         let mut records = journal.records;
         let about =
@@ -300,6 +342,6 @@ impl Engine {
             return Err(Error::Internal(format!("the journal of run {id} has no start")));
         };
         let version = self.version(&spec.version).await?;
-        Ok((Run::replay(id.clone(), version.workflow.clone(), entries)?, version, journal.run.epoch))
+        Ok((Run::replay(id.clone(), version.workflow.clone(), entries)?, version, journal.run))
     }
 }

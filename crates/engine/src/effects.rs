@@ -11,7 +11,7 @@ use sayso_core::tool::{Impact, Outcome};
 use sayso_core::workflow::Job;
 use sayso_models::Cx;
 use sayso_telemetry::trace::carry;
-use sayso_tools::CallContext;
+use sayso_tools::{CallContext, Lease};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -30,7 +30,7 @@ impl Engine {
         &self,
         run: &Run,
         effect: Effect,
-        receipt: Option<&Receipt>,
+        (receipt, lease): (Option<&Receipt>, Option<Lease>),
         flights: &mut HashMap<CallKey, Flight>,
     ) {
         let (engine, id, cancel) = (self.clone(), run.id().clone(), CancellationToken::new());
@@ -39,7 +39,7 @@ impl Engine {
                 let has_effects = clearance.tool().impact != Impact::Lookup;
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects });
                 let (workspace, relay) = (run.spec().workspace.clone().into(), self.gateway.relay_for(run));
-                let context = CallContext { workspace, timeout: std(timeout), cancel, relay };
+                let context = CallContext { workspace, timeout: std(timeout), cancel, relay, lease };
                 tokio::spawn(carry(engine.call(
                     id,
                     key,
@@ -60,7 +60,10 @@ impl Engine {
                 });
             }
             Effect::Abort(key) => flights.get(&key).into_iter().for_each(|flight| flight.cancel.cancel()),
-            Effect::Abandon(state) => self.toolbox.abandon(&state),
+            Effect::Abandon(state) => {
+                self.toolbox.abandon(&state);
+                self.replica().iter().for_each(|replica| replica.abandon(&state));
+            }
         }
     }
 

@@ -25,6 +25,7 @@ use crate::feed::Notices;
 use crate::gateway::Gateway;
 use crate::library::Library;
 use crate::policy::Standing;
+use crate::replicas::Replicas;
 use crate::settings::Settings;
 use crate::tokens::KnownTokens;
 use crate::versions::Versions;
@@ -51,6 +52,8 @@ pub struct Shared {
     zone: TimeZone,
     models: Arc<Models>,
     pub(crate) store: SharedStore,
+    /// `None` unless other processes may share the store.
+    pub(crate) replicas: Option<Arc<Replicas>>,
     pub(crate) toolbox: Toolbox,
     pub(crate) drivers: Drivers,
     pub(crate) moving: Queue,
@@ -82,14 +85,19 @@ impl Engine {
     pub async fn open(setup: Setup) -> Result<Self, Error> {
         let store = sayso_store::open(&setup.home, setup.config.store.as_deref()).await?;
         let models = Models::new(&setup.config);
-        Ok(Self::with_parts(setup, store, models))
+        let engine = Self::with_parts(setup, store, models);
+        if let Some(replica) = engine.replica() {
+            replica.start().await?;
+        }
+        Ok(engine)
     }
 
-    pub fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>) -> Self {
+    fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>) -> Self {
         let zone = setup.config.timezone.clone().unwrap_or_else(TimeZone::system);
         Self(Arc::new(Shared {
             moving: Queue::new("moving_runs", setup.config.limits.moving_runs),
             lookups: Queue::new("lookups", setup.config.limits.moving_runs),
+            replicas: store.is_shared().then(|| Replicas::new(&setup.config)),
             toolbox: Toolbox::new(&setup.config, &setup.home, zone.clone()),
             library: Library::new(setup.home.join("workflows")),
             settings: Settings::new(&setup.home, setup.config),
@@ -154,9 +162,13 @@ impl Engine {
         self.toolbox.catalog()
     }
 
-    /// Whether this process fires schedules.
+    /// Whether this process, or another replica, fires schedules.
     pub fn fires_schedules(&self) -> bool {
-        self.firing_since.get().is_some()
+        self.served_since().is_some()
+    }
+
+    pub(crate) fn served_since(&self) -> Option<Timestamp> {
+        self.replica().and_then(|it| it.served_since()).into_iter().chain(self.firing_since.get().copied()).min()
     }
 
     /// Takes no more work, and gives calls with effects up to `grace` to end. The next start takes up the rest.
@@ -169,6 +181,9 @@ impl Engine {
         // From here on no outcome is recorded, so one caused by our own teardown cannot pass for the tool's.
         self.drivers.disband();
         self.toolbox.shutdown().await;
+        if let Some(replica) = self.replica() {
+            replica.leave().await;
+        }
     }
 
     /// Gives `work` the world as it is now.
@@ -180,7 +195,7 @@ impl Engine {
             policy,
             last_call: &|requester, tool| self.standing.last_call(requester, tool),
             expire_after: self.config().expire_after,
-            draining: self.draining.is_cancelled(),
+            draining: self.draining.is_cancelled() || self.in_step().is_err(),
         })
     }
 }

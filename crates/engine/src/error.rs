@@ -4,7 +4,7 @@ use sayso_core::principal::{Person, Principal, Role};
 use sayso_core::run::{BadJournal, Refusal};
 use sayso_store::StoreError;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Error {
     /// The credentials are missing or wrong.
     #[error("{0}")]

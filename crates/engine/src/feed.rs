@@ -22,6 +22,8 @@ pub(crate) enum Notice {
     Prompt(PromptId),
     Conversation(ConversationId),
     Setup,
+    /// News from another replica may have been missed.
+    Everything,
 }
 
 impl Notice {
@@ -90,7 +92,7 @@ impl Feed {
 
     fn note(&self, notice: Option<Notice>, changes: &mut Changes) {
         match notice {
-            None => changes.everything = true,
+            None | Some(Notice::Everything) => changes.everything = true,
             Some(Notice::Setup) => changes.setup = true,
             Some(Notice::Run(id)) => changes.runs.extend([id]),
             Some(Notice::Prompt(id)) => changes.prompts.extend([id]),

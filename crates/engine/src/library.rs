@@ -16,6 +16,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{Batch, Engine, Error, Version};
 
+/// Stands for the path of a workflow that is no file.
+const IN_THE_STORE: &str = "a workflow in the shared store";
+
 /// A workflow file, and whether it can be run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkflowFile {
@@ -34,8 +37,10 @@ pub(crate) struct Library {
 
 /// The folder as it was at one moment.
 #[derive(Default)]
-struct Shelf {
+pub(crate) struct Shelf {
     stamps: Vec<Stamp>,
+    /// The workflows in a shared store, by name. A file of the same name hides one.
+    saved: BTreeMap<String, String>,
     sources: BTreeMap<String, (PathBuf, Result<String, String>)>,
     /// Each with the catalog that it was checked against.
     checked: Mutex<HashMap<String, (Arc<Catalog>, Version)>>,
@@ -48,7 +53,12 @@ impl Library {
         Self { folder, shelf: Mutex::default() }
     }
 
-    fn shelf(&self) -> Arc<Shelf> {
+    pub fn put_beside_the_files(&self, saved: BTreeMap<String, String>) {
+        let mut shelf = self.shelf.lock();
+        *shelf = Arc::new(Shelf::read(shelf.stamps.clone(), saved));
+    }
+
+    pub fn shelf(&self) -> Arc<Shelf> {
         let paths = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let stamp = |path: PathBuf| {
             let stamp = path.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len())));
@@ -58,7 +68,7 @@ impl Library {
         stamps.sort();
         let mut shelf = self.shelf.lock();
         if shelf.stamps != stamps {
-            *shelf = Arc::new(Shelf::read(stamps));
+            *shelf = Arc::new(Shelf::read(stamps, shelf.saved.clone()));
         }
         Arc::clone(&shelf)
     }
@@ -74,7 +84,7 @@ fn stem(path: &Path) -> String {
 }
 
 impl Shelf {
-    fn read(stamps: Vec<Stamp>) -> Self {
+    fn read(stamps: Vec<Stamp>, saved: BTreeMap<String, String>) -> Self {
         let mut sources = BTreeMap::<String, (PathBuf, _)>::new();
         for (path, _) in &stamps {
             let bytes = std::fs::read(path).map_err(|error| error.to_string());
@@ -86,7 +96,16 @@ impl Shelf {
             }
             sources.insert(name, (path.clone(), text));
         }
-        Self { stamps, sources, checked: Mutex::default() }
+        for (name, text) in &saved {
+            sources.entry(name.clone()).or_insert_with(|| (IN_THE_STORE.into(), Ok(text.clone())));
+        }
+        Self { stamps, saved, sources, checked: Mutex::default() }
+    }
+
+    /// The name of each workflow that is a file, with its text if that can be read.
+    pub fn files(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let files = self.sources.iter().filter(|(_, (path, _))| path != Path::new(IN_THE_STORE));
+        files.map(|(name, (_, text))| (name.as_str(), text.as_deref().ok()))
     }
 
     fn with_env<T>(&self, catalog: &Catalog, check: impl FnOnce(&workflow::Env<'_>) -> T) -> T {
@@ -119,6 +138,12 @@ impl Shelf {
 impl Engine {
     /// The workflow with this name, or else this file name, as its file is now.
     pub async fn workflow(&self, name: &str) -> Result<Version, Error> {
+        self.consult().await?;
+        // A workflow that is missing or broken here may be sound on the replicas that this one differs from.
+        self.shelved(name).await.map_err(|error| self.in_step().err().unwrap_or(error))
+    }
+
+    async fn shelved(&self, name: &str) -> Result<Version, Error> {
         let shelf = self.library.shelf();
         match shelf.version(name, self.catalog_now()) {
             Err(Error::Invalid(_)) => shelf.version(name, self.catalog().await),
@@ -138,9 +163,11 @@ impl Engine {
     }
 
     pub async fn workflows(&self) -> Vec<WorkflowFile> {
+        // With the store out of reach, the list is the one last read.
+        let _ = self.consult().await;
         let mut files = Vec::new();
         for (name, (path, _)) in &self.library.shelf().sources {
-            let (description, inputs, error) = match self.workflow(name).await {
+            let (description, inputs, error) = match self.shelved(name).await {
                 Ok(it) => (it.workflow.description.clone(), it.workflow.inputs.clone(), None),
                 Err(error) => (None, Map::new(), Some(error.to_string())),
             };
@@ -181,10 +208,16 @@ impl Engine {
                 "`{name}` cannot name a workflow; use up to 64 letters, digits, `-` and `_`"
             )));
         }
+        self.consult().await?;
         let checked =
             self.check(source).await.map_err(|found| Error::Invalid(found.render(&format!("{name}.yaml"))))?;
         if checked.name != name {
             return Err(Error::Invalid(format!("the workflow calls itself `{}`, not `{name}`", checked.name)));
+        }
+        let mut batch = Batch::default();
+        batch.audit(&by.name, "workflow_saved", None, &json!({ "name": name, "source": source }));
+        if let Some(replica) = self.replica() {
+            return replica.save_workflow(batch, &by.name, (name, source), replace).await.map(|()| IN_THE_STORE.into());
         }
         let own = self.library.shelf().sources.get(name).map(|(path, _)| path.clone());
         let (replaces, path) = (own.is_some(), own.unwrap_or_else(|| self.library.folder.join(format!("{name}.yaml"))));
@@ -199,8 +232,6 @@ impl Engine {
             file.persist(&path).map_err(|failed| failed.error)
         };
         write().map_err(|error| Error::Unavailable(format!("{} cannot be written: {error}", path.display())))?;
-        let mut batch = Batch::default();
-        batch.audit(&by.name, "workflow_saved", None, &json!({ "name": name, "source": source }));
         self.commit(batch).await?;
         Ok(path)
     }

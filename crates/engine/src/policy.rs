@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use crate::{Batch, Engine, Error, Kind, PromptKind, PromptQuery, ids};
 
 const PAUSE: &str = "effects";
+pub(crate) const LAST_CALL: &str = "last_call";
 /// Larger arguments are not kept for comparing.
 const LARGEST_LAST_CALL: usize = 32 * 1024;
 
@@ -38,7 +39,7 @@ impl Kind for Pause {
 struct LastCall(Value);
 
 impl Kind for LastCall {
-    const NAME: &'static str = "last_call";
+    const NAME: &'static str = LAST_CALL;
 }
 
 /// A digest of what the pending approvals were last held against.
@@ -60,6 +61,12 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
+    /// Has the policy read again.
+    pub async fn forget(&self) {
+        let _alone = self.changing.lock().await;
+        *self.policy.lock() = None;
+    }
+
     pub fn last_call(&self, requester: &str, tool: &str) -> Option<Value> {
         self.last_calls.lock().get(&format!("{requester}/{tool}")).cloned()
     }
@@ -77,7 +84,10 @@ impl Standing {
 impl Engine {
     /// The policy as it is now, after any edit to the settings.
     pub async fn policy(&self) -> Result<Arc<Policy>, Error> {
-        self.reload().await;
+        match self.replica() {
+            Some(replica) => Box::pin(replica.consult()).await?,
+            None => self.reload().await,
+        }
         let current = || {
             let (config, kept) = (self.config(), self.standing.policy.lock());
             let catalog = self.catalog_now();
@@ -103,10 +113,18 @@ impl Engine {
     }
 
     /// Commits a change to the grants, the pause or who has left. Every transition that begins later sees it.
-    pub(crate) async fn change_policy(&self, batch: Batch) -> Result<(), Error> {
+    pub(crate) async fn change_policy(&self, mut batch: Batch) -> Result<(), Error> {
+        self.replica().iter().try_for_each(|replica| replica.stamp_policy(&mut batch))?;
         let _alone = self.standing.changing.lock().await;
         *self.standing.policy.lock() = None;
         self.commit(batch).await.map(drop)
+    }
+
+    /// Takes in a call that was approved at another replica.
+    pub(crate) async fn recall_last_call(&self, key: String) -> Result<(), Error> {
+        let last = self.document::<LastCall>(&key).await?;
+        self.standing.last_calls.lock().extend(last.map(|it| (key, it.value.0)));
+        Ok(())
     }
 
     /// What the owner should know about the rules: an edit that is not in force, and rules that do nothing.
@@ -118,6 +136,7 @@ impl Engine {
         warnings
             .extend(gate::miscalled(&config.rules, &callers.iter().map(|it| given_name(&it.0).0).collect::<Vec<_>>()));
         warnings.extend(self.settings.fault().map(|fault| format!("the last edit is not in force: {fault}")));
+        warnings.extend(self.in_step().err().map(|fault| fault.to_string()));
         Ok(warnings)
     }
 

@@ -67,8 +67,9 @@ impl Settings {
             Ok(new) => {
                 register_secrets(&new);
                 apply(&new);
-                let Config { servers, rules, expire_after, .. } = new;
-                state.config = Arc::new(Config { servers, rules, expire_after, ..Config::clone(&state.config) });
+                let Config { servers, rules, expire_after, replicas, .. } = new;
+                state.config =
+                    Arc::new(Config { servers, rules, expire_after, replicas, ..Config::clone(&state.config) });
             }
             Err(fault) => tracing::warn!("the settings stay as they were: {fault}"),
         }

@@ -89,7 +89,8 @@ impl Engine {
         let info = self.document::<TokenInfo>(&hash).await?.ok_or_else(unknown)?.value;
         let principal = Principal::new(info.name, info.role);
         let (known, revocations) = &mut *self.tokens.0.lock();
-        if *revocations == before {
+        // Another replica could revoke it unheard.
+        if *revocations == before && !self.has_replicas() {
             known.insert(hash, principal.clone());
         }
         Ok(principal)

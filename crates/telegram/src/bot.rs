@@ -71,7 +71,7 @@ impl Bot {
 
     /// Tells this bot's records from another's. It stays the same when a token is replaced.
     pub(crate) fn id(&self) -> String {
-        hash(self.token.split(':').next().unwrap_or_default()).chars().take(16).collect()
+        id(&self.token)
     }
 
     pub(crate) fn webhook_secret(&self) -> String {
@@ -124,6 +124,10 @@ impl Bot {
         let request = self.http.get(format!("{}/file/bot{}/{path}", self.api_url, self.token));
         Ok(request.timeout(PATIENCE * 6).send().await?.error_for_status()?.bytes().await?.into())
     }
+}
+
+pub(crate) fn id(token: &str) -> String {
+    hash(token.split(':').next().unwrap_or_default()).chars().take(16).collect()
 }
 
 pub(crate) fn hash(text: &str) -> String {

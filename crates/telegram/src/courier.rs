@@ -40,7 +40,7 @@ async fn serve(session: &Arc<Session>, thread: &Arc<Thread>) -> Result<(), Error
     let engine = session.engine();
     let Some(by) = thread.person(engine).await? else { return session.close(thread).await };
     let conversation = thread.conversation_of(&by)?;
-    let (mut news, mut draft) = (engine.listen(&conversation), thread.draft.subscribe());
+    let (mut news, mut draft) = (engine.listen(&conversation).await?, thread.draft.subscribe());
     let courier = Courier { session: Arc::clone(session), thread: Arc::clone(thread), by };
     let mut drafted = String::new();
     while thread.person(engine).await?.is_some() {
@@ -208,6 +208,9 @@ impl Courier {
     }
 
     async fn attempt(&self, chat: i64, body: &Value, edit: Option<i64>) -> Result<i64, Fault> {
+        if !self.session.engine().has_lease() {
+            return Err(Fault::Unreachable("another replica may be speaking for the bot".into()));
+        }
         let mut body = body.clone();
         body["chat_id"] = chat.into();
         if let Some(id) = edit {

@@ -1,18 +1,18 @@
 //! Getting updates, storing each one once, and handing them on in order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use sayso_core::principal::Principal;
-use sayso_engine::{Batch, Error, Kind};
+use sayso_engine::{Batch, Engine, Error, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::bot::Fault;
+use crate::bot::{Bot, Fault};
 use crate::session::{SETBACK, Session};
 use crate::update::Update;
 
@@ -54,6 +54,18 @@ impl Queues {
         let mut all = self.0.lock();
         all.retain(|_, done| !done.is_cancelled());
         all.insert(sender, done)
+    }
+}
+
+/// Stores an update, and gives it with its key unless it had come before.
+pub async fn keep(engine: &Engine, bot: &Bot, update: Value) -> Result<Option<(String, Unread)>, Error> {
+    let Some(id) = update["update_id"].as_i64() else { return Ok(None) };
+    let (key, unread, mut batch) = (format!("{}/{id:020}", bot.id()), Unread(update), Batch::default());
+    batch.put_if(&key, 0, Principal::SYSTEM, &Receipt(Timestamp::now()))?;
+    batch.put(&key, Principal::SYSTEM, &unread)?;
+    match engine.commit(batch).await {
+        Err(Error::Conflict(_)) => Ok(None),
+        committed => committed.map(|_| Some((key, unread))),
     }
 }
 
@@ -121,24 +133,35 @@ impl Session {
 
     /// Once this returns, the update is on disk and may be confirmed.
     pub async fn receive(self: &Arc<Self>, update: Value) -> Result<(), Error> {
-        let Some(id) = update["update_id"].as_i64() else { return Ok(()) };
-        let (key, unread, mut batch) = (format!("{}/{id:020}", self.bot.id()), Unread(update), Batch::default());
-        batch.put_if(&key, 0, Principal::SYSTEM, &Receipt(Timestamp::now()))?;
-        batch.put(&key, Principal::SYSTEM, &unread)?;
-        match self.engine().commit(batch).await {
-            Ok(_) => self.dispatch(key, unread),
-            Err(Error::Conflict(_)) => {}
-            Err(error) => return Err(error),
+        if let Some((key, unread)) = keep(self.engine(), &self.bot, update).await?
+            && !self.engine().has_replicas()
+        {
+            self.dispatch(key, unread);
         }
         Ok(())
     }
 
+    /// Any replica may store an update, so among replicas every update is taken from the store.
     pub async fn take_up_inbox(self: &Arc<Self>) -> Result<(), Error> {
-        let unread = self.engine().documents::<Unread>().await?;
-        for stored in unread.into_iter().filter(|it| it.key.starts_with(&self.bot.id())) {
-            self.dispatch(stored.key, stored.value);
-        }
+        let bell = self.engine().changes_to::<Unread>();
+        let (session, mut taken) = (Arc::clone(self), self.dispatch_all_but(&BTreeSet::new()).await?);
+        let Some(mut bell) = bell else { return Ok(()) };
+        self.spawn(async move {
+            while bell.changed().await.is_ok() {
+                // The next ring makes up for a failure.
+                taken = session.dispatch_all_but(&taken).await.unwrap_or(taken);
+            }
+        });
         Ok(())
+    }
+
+    /// Gives the keys of all the updates that are stored.
+    async fn dispatch_all_but(self: &Arc<Self>, taken: &BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
+        let mut unread = self.engine().documents::<Unread>().await?;
+        unread.retain(|it| it.key.starts_with(&self.bot.id()));
+        let keys = unread.iter().map(|it| it.key.clone()).collect();
+        unread.into_iter().filter(|it| !taken.contains(&it.key)).for_each(|it| self.dispatch(it.key, it.value));
+        Ok(keys)
     }
 
     /// A press waits for nothing, since it names its prompt.

@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::bot::{Bot, Fault, hash};
-use crate::inbox::WEBHOOK_PATH;
+use crate::bot::{self, Bot, Fault, hash};
+use crate::inbox::{self, WEBHOOK_PATH};
 use crate::session::Session;
 
 const REPORT_LIFE: SignedDuration = SignedDuration::from_hours(24);
@@ -73,6 +73,11 @@ impl fmt::Display for Undelivered {
     }
 }
 
+/// The name under which one replica leads the bot that has this token.
+fn role(token: &str) -> String {
+    format!("Telegram bot {}", bot::id(token))
+}
+
 impl Telegram {
     /// Touches nothing until it is run or asked.
     pub fn new(chat: Chat) -> Self {
@@ -101,14 +106,19 @@ impl Telegram {
                 }
             };
             tokio::select! {
-                () = changed => *self.session.lock() = None,
-                () = self.serve(token.as_deref()) => {}
-            }
+                            () = changed => {}
+            () = self.lead(token.as_deref()) => {}
+                        }
         }
     }
 
-    async fn serve(&self, token: Option<&str>) {
+    /// Among replicas, one at a time speaks for a bot.
+    async fn lead(&self, token: Option<&str>) {
         let Some(token) = token else { return std::future::pending().await };
+        self.engine().lead(&role(token), || self.serve(token)).await;
+    }
+
+    async fn serve(&self, token: &str) {
         for failures in 0.. {
             let stop = CancellationToken::new();
             let _ends_its_tasks = stop.clone().drop_guard();
@@ -163,13 +173,26 @@ impl Telegram {
         if !self.engine().config().telegram.webhook {
             return Err(Error::NotFound("the Telegram webhook is off".into()));
         }
-        let session = self.session.lock().clone().ok_or_else(|| Error::Unavailable("the bot is starting".into()))?;
+        let starting = || Error::Unavailable("the bot is starting".into());
+        let bot = match self.session() {
+            Some(session) => session.bot.clone(),
+            None => self.token().and_then(|token| self.bot(&token).ok()).ok_or_else(starting)?,
+        };
         // Hashed, so that the time the comparison takes says nothing about the secret.
-        if secret.map(hash) != Some(hash(&session.bot.webhook_secret())) {
+        if secret.map(hash) != Some(hash(&bot.webhook_secret())) {
             return Err(Error::Unauthorized("the webhook's secret is missing or wrong".into()));
         }
         let update: Value = serde_json::from_slice(body).map_err(|error| Error::Invalid(error.to_string()))?;
-        session.receive(update).await
+        match self.session() {
+            Some(session) => session.receive(update).await,
+            None if self.engine().has_replicas() => inbox::keep(self.engine(), &bot, update).await.map(drop),
+            None => Err(starting()),
+        }
+    }
+
+    /// The one that is at work in this process.
+    fn session(&self) -> Option<Arc<Session>> {
+        self.session.lock().clone().filter(|session| !session.stop.is_cancelled())
     }
 
     /// Nothing, while there is no token.
@@ -184,7 +207,7 @@ impl Telegram {
         let bot = self.bot(token).map_err(|fault| fault.to_string())?;
         let name = bot.username().await.map_err(|fault| fault.to_string())?;
         let hook = bot.webhook().await;
-        let session = self.session.lock().clone();
+        let session = self.session();
         if hook.as_ref().is_some_and(|url| !url.ends_with(WEBHOOK_PATH)) {
             return Err(format!(
                 "@{name} sends its updates to another program's webhook; `sayso telegram setup` removes it"
@@ -200,6 +223,8 @@ impl Telegram {
         }
         let has_rival = match session {
             Some(session) => session.displaced_at.lock().is_some_and(|at| at.elapsed() < RIVAL_MEMORY),
+            // Asking would displace the replica that polls.
+            None if self.engine().is_led(&role(token)).await.map_err(|error| error.to_string())? => false,
             // With no offset this confirms nothing, and another poller comes back and displaces it.
             None => {
                 hook.is_none()

@@ -75,8 +75,12 @@ impl Client {
         }
     }
 
-    /// For a request that may get no answer, because the test kills the server.
-    pub fn try_send(&self, method: &str, path: &str, body: Option<String>) -> reqwest::Result<Response> {
+    /// The data of each server-sent event of the response.
+    pub fn events(&self, method: &str, path: &str, body: Option<String>) -> impl Iterator<Item = Value> + use<> {
+        crate::live::events(self.request(method, path, body))
+    }
+
+    fn request(&self, method: &str, path: &str, body: Option<String>) -> reqwest::RequestBuilder {
         let mut request =
             self.http.request(method.parse().expect("the method is valid"), format!("{}{path}", self.base));
         let mut headers = self.headers.clone();
@@ -84,7 +88,12 @@ impl Client {
             headers.entry("content-type".into()).or_insert_with(|| "application/json".into());
             request = request.body(body);
         }
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
+    }
+
+    /// For a request that may get no answer, because the test kills the server.
+    pub fn try_send(&self, method: &str, path: &str, body: Option<String>) -> reqwest::Result<Response> {
+        let request = self.request(method, path, body);
         block_on(async move {
             let response = request.send().await?;
             let (status, headers) = (response.status().as_u16(), header_map(response.headers()));

@@ -9,6 +9,7 @@
 
 mod background;
 mod client;
+mod live;
 mod mcp;
 mod model;
 mod postgres;
@@ -18,6 +19,7 @@ mod telegram;
 
 pub use background::{HttpServer, PATIENCE, eventually};
 pub use client::{Client, Response};
+pub use live::WebSocket;
 pub use mcp::{Call, Child, Era, McpOptions, McpServer, Probe};
 pub use model::{ModelServer, Reply};
 pub use postgres::Postgres;

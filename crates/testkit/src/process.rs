@@ -155,6 +155,15 @@ impl Process {
         self.finish()
     }
 
+    /// Sends SIGSTOP.
+    pub fn freeze(&self) {
+        self.signal(Signal::STOP);
+    }
+
+    pub fn thaw(&self) {
+        self.signal(Signal::CONT);
+    }
+
     /// Sends SIGKILL, and waits for the end.
     pub fn kill(self) {
         drop(self);

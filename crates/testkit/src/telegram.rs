@@ -46,6 +46,7 @@ struct World {
     count: i64,
     unconfirmed: Vec<Value>,
     polls: u64,
+    displaced_polls: usize,
     webhook: Value,
     messages: Vec<BotMessage>,
     sent_at: Vec<(i64, Instant)>,
@@ -168,6 +169,11 @@ impl BotApi {
         change(&self.world, |world| world.is_down = is_down);
     }
 
+    /// How often one poller has been cut off by another.
+    pub fn displaced_polls(&self) -> usize {
+        self.world.borrow().displaced_polls
+    }
+
     /// The body of the `setWebhook` in force, or null.
     pub fn webhook(&self) -> Value {
         self.world.borrow().webhook.clone()
@@ -223,11 +229,17 @@ async fn poll(world: &watch::Sender<World>, body: &Value) -> Outcome {
     });
     let (mut watched, hold) = (world.subscribe(), Duration::from_secs(body["timeout"].as_u64().unwrap_or(0).min(50)));
     drop(tokio::time::timeout(hold, watched.wait_for(|it| it.polls != mine || !it.unconfirmed.is_empty())).await);
-    let world = world.borrow();
-    if world.polls != mine {
+    if world.borrow().polls != mine {
+        change(world, |world| world.displaced_polls += 1);
         return Err((409, "Conflict: terminated by other getUpdates request".into()));
     }
-    Ok(world.unconfirmed.iter().take(body["limit"].as_u64().unwrap_or(100).min(100) as usize).cloned().collect())
+    Ok(world
+        .borrow()
+        .unconfirmed
+        .iter()
+        .take(body["limit"].as_u64().unwrap_or(100).min(100) as usize)
+        .cloned()
+        .collect())
 }
 
 impl World {

@@ -11,6 +11,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::Lease;
+
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Keeps the deadline within what a clock can hold.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(365 * 24);
@@ -30,6 +32,8 @@ pub struct CallContext {
     pub timeout: Option<Duration>,
     pub cancel: CancellationToken,
     pub relay: Option<Relay>,
+    /// Among replicas, the call is sent only while this holds.
+    pub lease: Option<Lease>,
 }
 
 /// Makes a call one on behalf of another MCP client. Its output is then the server's whole result. A round of input
@@ -84,6 +88,7 @@ pub(crate) struct Limit {
     deadline: Instant,
     cancel: CancellationToken,
     closing: CancellationToken,
+    lease: Option<Lease>,
 }
 
 /// Why a call was given up.
@@ -92,13 +97,15 @@ pub(crate) enum Stop {
     Timeout(Duration),
     Cancelled,
     Closing,
+    Fenced,
 }
 
 impl Limit {
     /// `usual` applies when the context has no timeout of its own.
     pub fn start(cx: &CallContext, usual: Option<Duration>, closing: &CancellationToken) -> Self {
         let timeout = cx.timeout.or(usual).unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT);
-        Self { timeout, deadline: Instant::now() + timeout, cancel: cx.cancel.clone(), closing: closing.clone() }
+        let (cancel, closing, lease) = (cx.cancel.clone(), closing.clone(), cx.lease.clone());
+        Self { timeout, deadline: Instant::now() + timeout, cancel, closing, lease }
     }
 
     pub async fn reached(&self) -> Stop {
@@ -110,7 +117,17 @@ impl Limit {
         }
     }
 
-    /// Fails if the limit is already reached. It is asked just before a call leaves.
+    /// Whether a call may leave. It is the last thing asked before one does.
+    pub async fn clear(&self) -> Result<(), Stop> {
+        if let Some(lease) = &self.lease
+            && !self.bound(lease.clone().confirmed()).await?
+        {
+            return Err(Stop::Fenced);
+        }
+        self.check()
+    }
+
+    /// Fails if the limit is already reached.
     pub fn check(&self) -> Result<(), Stop> {
         self.reached().now_or_never().map_or(Ok(()), Err)
     }
@@ -137,6 +154,7 @@ impl fmt::Display for Stop {
             Self::Timeout(timeout) => write!(f, "it timed out after {timeout:?}"),
             Self::Cancelled => f.write_str("it was cancelled"),
             Self::Closing => f.write_str("Sayso stopped"),
+            Self::Fenced => f.write_str("its replica lost its lease"),
         }
     }
 }

@@ -8,6 +8,7 @@
 mod builtin;
 mod call;
 
+mod lease;
 mod listing;
 mod mcp;
 mod net;
@@ -15,6 +16,7 @@ mod oauth;
 mod toolbox;
 
 pub use call::{CallContext, Called, Relay};
+pub use lease::{Deadline, Lease};
 pub use listing::{Change, List};
 pub use mcp::{Inquiry, Offering, survey};
 pub use net::is_public_address;

@@ -82,8 +82,13 @@ impl Toolbox {
         let Some((it, _engaged)) = self.0.servers.engage(server) else {
             return Outcome::NotSent(format!("there is no server called `{server}`"));
         };
-        let cx =
-            CallContext { workspace: PathBuf::new(), timeout: None, cancel: CancellationToken::new(), relay: None };
+        let cx = CallContext {
+            workspace: PathBuf::new(),
+            timeout: None,
+            cancel: CancellationToken::new(),
+            relay: None,
+            lease: None,
+        };
         it.inquire(inquiry, params, &Limit::start(&cx, it.timeout(), &self.0.closing)).await
     }
 

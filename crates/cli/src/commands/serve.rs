@@ -26,6 +26,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let listener = bind(listen).await?;
     let address = listener.local_addr()?;
     let held = Held::open(home, lock, Duty::Stay, cx.workspace.clone().map(Into::into)).await?;
+    held.engine.enlist().await?;
     held.engine.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     held.engine.drive();
     held.engine.fire_schedules();

@@ -5,13 +5,14 @@ mod limits;
 mod model;
 mod providers;
 mod read;
+mod replicas;
 mod rules;
 mod servers;
 mod variables;
 
 pub use limits::Limits;
 pub use model::{
-    Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ModelConfig, ModelRole, Provider, ServerConfig,
+    Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ReplicasConfig, ModelConfig, ModelRole, Provider, ServerConfig,
     TelegramConfig, Transport, VoiceConfig, WebConfig, WebhookConfig,
 };
 pub use variables::{Variable, fill};

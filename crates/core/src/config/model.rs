@@ -34,6 +34,7 @@ pub struct Config {
     pub voice: VoiceConfig,
     pub gateway: GatewayConfig,
     pub limits: super::Limits,
+    pub replicas: ReplicasConfig,
 }
 
 impl Default for Config {
@@ -57,6 +58,7 @@ impl Default for Config {
             voice: VoiceConfig::default(),
             gateway: GatewayConfig::default(),
             limits: super::Limits::default(),
+            replicas: ReplicasConfig::default(),
         }
     }
 }
@@ -139,6 +141,21 @@ impl Default for GatewayConfig {
             most_pending: 25,
             trust_forms: Vec::new(),
         }
+    }
+}
+
+/// `[replicas]`
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReplicasConfig {
+    /// How long a replica may be silent before its runs are taken over.
+    pub lease: Duration,
+    /// Of two servers whose settings or workflows differ, the one with the higher number prevails.
+    pub revision: u32,
+}
+
+impl Default for ReplicasConfig {
+    fn default() -> Self {
+        Self { lease: Duration::from_secs(15), revision: 0 }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::document::{Entry, Fields, Node, Report};
 use crate::text::cited;
 use crate::time;
 
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "timezone",
     "store",
     "keep_history",
@@ -29,6 +29,7 @@ const KEYS: [&str; 17] = [
     "email",
     "webhooks",
     "gateway",
+    "replicas",
     "telegram",
     "voice",
 ];
@@ -72,6 +73,7 @@ impl Reader<'_> {
             telegram: fields.get("telegram").and_then(|it| self.telegram(it, fields)).unwrap_or_default(),
             voice: fields.get("voice").and_then(|it| self.voice(it)).unwrap_or_default(),
             gateway: fields.get("gateway").and_then(|it| self.gateway(it)).unwrap_or_default(),
+            replicas: fields.get("replicas").and_then(|it| self.replicas(it)).unwrap_or_default(),
             ..Config::default()
         };
         if let Some(models) = fields.get("model").and_then(|it| self.models(it)) {

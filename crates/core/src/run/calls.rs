@@ -196,11 +196,11 @@ impl Machine<'_> {
         }
     }
 
-    pub fn recover(&mut self) {
+    pub fn recover(&mut self, is_lost: impl Fn(&CallKey) -> bool) {
         const WHY: &str = "Sayso stopped during the call";
         for node in 0..self.run.nodes.len() {
             let it = &self.run.nodes[node];
-            if !matches!(it.phase, Phase::Calling | Phase::Thinking) {
+            if !matches!(it.phase, Phase::Calling | Phase::Thinking) || !is_lost(&self.key(node)) {
                 continue;
             }
             // The owner's trust must hold both when the call was made and now.

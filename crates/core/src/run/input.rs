@@ -38,6 +38,8 @@ pub enum Input {
     Recover,
     /// The journal came back from a backup.
     Restored,
+    /// The replicas that were making these calls are gone. The run's other calls go on.
+    Lost(Vec<CallKey>),
     /// The policy changed: approvals that it now denies are withdrawn, and calls that only a pause held go ahead.
     Review,
     Decide {

@@ -58,8 +58,10 @@ impl Run {
         };
         machine.stop_if_forsaken();
         // Calls that a timer starts in this transition are not the lost worker's, so recovery goes first.
-        if matches!(input, Input::Recover) {
-            machine.recover();
+        match &input {
+            Input::Recover => machine.recover(|_| true),
+            Input::Lost(calls) => machine.recover(|key| calls.contains(key)),
+            _ => {}
         }
         machine.run.resting &= !matches!(input, Input::Rested | Input::Recover);
         if !env.draining {
@@ -77,7 +79,7 @@ impl Run {
 impl Machine<'_> {
     fn take(&mut self, input: Input) {
         let taken = match input {
-            Input::Tick | Input::Rested | Input::Recover => return,
+            Input::Tick | Input::Rested | Input::Recover | Input::Lost(_) => return,
             Input::Review => return self.review(),
             Input::Restored => return self.restore(),
             Input::Called { key, outcome } => return self.called(&key, outcome),

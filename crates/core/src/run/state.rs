@@ -246,6 +246,17 @@ impl Run {
         }
     }
 
+    /// The calls to tools and models that have an intent and no result.
+    pub fn calls_in_flight(&self) -> impl Iterator<Item = super::CallKey> {
+        let calling = self.nodes.iter().filter(|node| matches!(node.phase, Phase::Calling | Phase::Thinking));
+        calling.map(|node| super::CallKey { path: node.path.clone(), attempt: node.attempt })
+    }
+
+    /// Whether a process that was stopping left a step for the next one to begin.
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
     /// When a timer next needs the run.
     pub fn wake_at(&self) -> Option<Timestamp> {
         self.timers.first().map(|(at, _)| *at).into_iter().chain(self.deadline()).min()

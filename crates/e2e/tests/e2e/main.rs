@@ -13,6 +13,7 @@ mod mail;
 mod outside;
 mod plans;
 mod podcast;
+mod replicas;
 mod store;
 mod telegram;
 mod terminal;

@@ -32,7 +32,8 @@ impl Engine {
         wait: Wait,
     ) -> Result<Reply, Error> {
         let line = self.gateway.line(&self.errand(&visit.by, run).await?.call);
-        let (mut moved, hold) = (line.moved.subscribe(), self.config().gateway.hold);
+        let (mut moved, hold) =
+            (self.rests_of(run).unwrap_or_else(|| line.moved.subscribe()), self.config().gateway.hold);
         let left = |of: Duration| of.saturating_sub(visit.began.elapsed());
         loop {
             moved.mark_unchanged();
@@ -61,7 +62,7 @@ impl Engine {
                     return Ok(Reply::Asks(state["requests"].clone()));
                 }
                 // A run that is running with no driver lost its worker, and any input recovers it.
-                Stage::Running if !self.drivers.drives(run) => Input::Tick,
+                Stage::Running if !self.has_replicas() && !self.drivers.drives(run) => Input::Tick,
                 Stage::Running if wait == Wait::Nothing => return Ok(Reply::Running),
                 Stage::Running => tokio::select! {
                     biased;

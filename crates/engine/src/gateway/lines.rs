@@ -59,6 +59,14 @@ impl Gateway {
         self.line_of(run).map(|line| line.relay.lock().clone())
     }
 
+    /// Has the next call of `run` use `relay`, if it is made before the result of this is dropped.
+    pub fn lend_relay(&self, run: &Run, relay: Relay) -> Option<impl Send + use<>> {
+        let Origin::Gateway { call } = &run.spec().origin else { return None };
+        let line = self.line(call);
+        *line.relay.lock() = relay;
+        Some(line)
+    }
+
     /// Wakes the requests that wait for `run`, after a commit.
     pub fn moved(&self, run: &Run) {
         if let Some(line) = self.line_of(run) {

@@ -32,6 +32,9 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
+        if let Err(fault) = self.in_step() {
+            return Ok(Reply::Unavailable(fault.to_string()));
+        }
         let Some(place) = self.lookups.enter() else {
             let busy = Error::busy(self.lookups.limit(), "look-ups are under way or not yet on record", "moving_runs");
             return Ok(Reply::Unavailable(busy.to_string()));
@@ -39,8 +42,13 @@ impl Engine {
         Occurrence::Verdict(Verdict::Allow).count();
         let cancel = visit.cancel.child_token();
         let _stop_if_dropped = cancel.clone().drop_guard();
-        let context =
-            CallContext { workspace: PathBuf::new(), timeout: None, cancel, relay: Some(visit.relay.clone()) };
+        let context = CallContext {
+            workspace: PathBuf::new(),
+            timeout: None,
+            cancel,
+            relay: Some(visit.relay.clone()),
+            lease: None,
+        };
         let (engine, by, payload) = (self.clone(), visit.by.name.clone(), json!({ "tool": tool, "args": args }));
         // In a task of its own, so that the server is told and the entry is made even if the caller goes away.
         let call = tokio::spawn(carry(async move {

@@ -36,7 +36,7 @@ impl Engine {
     async fn fire(&self, Stored { key, version, value: mut schedule }: Stored<Schedule>) -> Result<(), Error> {
         let now = ids::now();
         let due = schedule.next_at.unwrap_or(now);
-        let watched_since = self.firing_since.get().map_or(now, |since| *since.max(&(now - GRACE)));
+        let watched_since = self.served_since().map_or(now, |since| since.max(now - GRACE));
         let (missed, at) = (due < watched_since, card::moment(due, schedule.timing.zone()));
         let dropped = missed && schedule.missed == Missed::Skip;
         // Dropping the missed firings must not drop one that has fallen due since.

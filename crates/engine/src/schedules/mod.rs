@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 
 use crate::{Batch, Engine, Error, Kind, Stored, Version, ids};
 
+pub(crate) const KIND: &str = "schedule";
+
 /// What to do about firings that fell due while no server ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -109,7 +111,7 @@ struct Schedule {
 }
 
 impl Kind for Schedule {
-    const NAME: &'static str = "schedule";
+    const NAME: &'static str = KIND;
 
     fn due_at(&self) -> Option<Timestamp> {
         self.next_at.filter(|_| !self.paused)

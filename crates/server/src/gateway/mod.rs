@@ -32,7 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::exchange::Exchange;
 use self::message::{Fault, Message};
-use self::session::Sessions;
+use self::session::{Said, Sessions};
 use crate::Api;
 use crate::extract::{Bytes, Caller, Path, text};
 use crate::guard::host_of;
@@ -64,9 +64,14 @@ pub fn routes(api: &Api) -> Router<Api> {
         console_url: api.console_url(),
         sessions: Sessions::default(),
     };
+    let gateway = Arc::new(gateway);
+    if let Some(letters) = api.engine.letters() {
+        let gateway = Arc::clone(&gateway);
+        tokio::spawn(async move { gateway.sessions.follow(letters).await });
+    }
     // Sessions hold nothing to end, and MCP has a server say so by refusing DELETE.
     let endpoint = post(receive).get(listen);
-    Router::new().route("/mcp", endpoint.clone()).route("/mcp/{server}", endpoint).with_state(Arc::new(gateway))
+    Router::new().route("/mcp", endpoint.clone()).route("/mcp/{server}", endpoint).with_state(gateway)
 }
 
 /// Who is asking, and where.
@@ -128,17 +133,17 @@ impl Endpoint {
 async fn receive(State(gateway): State<Arc<Gateway>>, endpoint: Endpoint, Bytes(body): Bytes) -> Response {
     match Message::read(&body, &endpoint.headers) {
         Message::Request(request) => Exchange::answer(endpoint, request).await,
-        Message::Cancel(request) => {
-            gateway.sessions.cancel(&endpoint, &request);
-            StatusCode::ACCEPTED.into_response()
-        }
+        Message::Cancel(request) => accepted(gateway.sessions.deliver(&endpoint, &request, Said::Cancel).await),
         Message::Response { id, result } => {
-            gateway.sessions.deliver(&endpoint, &id, result);
-            StatusCode::ACCEPTED.into_response()
+            accepted(gateway.sessions.deliver(&endpoint, &id, Said::Result(result)).await)
         }
         Message::Notice => StatusCode::ACCEPTED.into_response(),
         Message::Malformed(id, fault) => stream::single(&id, Err(fault)),
     }
+}
+
+fn accepted(delivered: Result<(), sayso_engine::Error>) -> Response {
+    delivered.map(|()| StatusCode::ACCEPTED).map_err(Problem::from).into_response()
 }
 
 /// A legacy client's stream for notices.

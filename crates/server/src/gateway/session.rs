@@ -9,8 +9,11 @@ use axum::http::StatusCode;
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use parking_lot::Mutex;
+use sayso_engine::{Error, Letter};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::sync::oneshot;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{broadcast, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Endpoint;
@@ -34,6 +37,16 @@ pub fn capabilities(id: &str) -> Result<Value, Fault> {
     let read = || serde_json::from_slice(&BASE64.decode(id.split_once('.')?.1).ok()?).ok();
     let why = "there is no such session; send `initialize` again";
     read().ok_or_else(|| Fault::new(INVALID_REQUEST, why).with_status(StatusCode::NOT_FOUND))
+}
+
+const TOPIC: &str = "gateway_session";
+
+/// What a client says about a request that is open.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Said {
+    Cancel,
+    Result(Value),
 }
 
 /// The caller's name, its client, and a request's id.
@@ -76,12 +89,6 @@ impl Sessions {
         Entered::new(&self.cancels, key(to, id), cancel)
     }
 
-    pub fn cancel(&self, from: &Endpoint, id: &Value) {
-        if let Some(cancel) = key(from, id).and_then(|key| self.cancels.lock().remove(&key)) {
-            cancel.cancel();
-        }
-    }
-
     /// The result of our request `id`, once `send` has sent it. Null if the client gives none.
     pub async fn answer_to(&self, from: &Endpoint, id: &Value, send: impl Future<Output = ()>) -> Value {
         let (reply, answer) = oneshot::channel();
@@ -90,9 +97,31 @@ impl Sessions {
         answer.await.unwrap_or_default()
     }
 
-    pub fn deliver(&self, from: &Endpoint, id: &Value, result: Value) {
-        if let Some(reply) = key(from, id).and_then(|key| self.asked.lock().remove(&key)) {
-            let _ = reply.send(result);
+    /// Hands what the client said about request `id` to whatever waits for it, on whichever replica.
+    pub async fn deliver(&self, from: &Endpoint, id: &Value, said: Said) -> Result<(), Error> {
+        match key(from, id).and_then(|key| self.deliver_here(key, said)) {
+            Some(stray) => from.engine().write_to_replicas(TOPIC, &stray).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives it back if nothing here waits for it.
+    fn deliver_here(&self, key: Key, said: Said) -> Option<(Key, Said)> {
+        let is_taken = match &said {
+            Said::Cancel => self.cancels.lock().remove(&key).inspect(CancellationToken::cancel).is_some(),
+            Said::Result(result) => self.asked.lock().remove(&key).map(|reply| reply.send(result.clone())).is_some(),
+        };
+        (!is_taken).then_some((key, said))
+    }
+
+    /// Takes what clients say to other replicas.
+    pub async fn follow(&self, mut letters: broadcast::Receiver<Letter>) {
+        loop {
+            match letters.recv().await.map(|letter| letter.about(TOPIC)) {
+                Ok(Some((key, said))) => drop(self.deliver_here(key, said)),
+                Ok(None) | Err(RecvError::Lagged(_)) => {}
+                Err(RecvError::Closed) => return,
+            }
         }
     }
 }

@@ -157,7 +157,7 @@ pub async fn events(
     let conversation = Chat::conversation(&caller.principal, Some(&name))?;
     let limit = limit.unwrap_or(MOST_EVENTS).clamp(1, MOST_EVENTS);
     let Some(after) = after else { return Ok(whole(api.engine.last_events(&conversation, limit).await?)) };
-    let mut listener = api.engine.listen(&conversation);
+    let mut listener = api.engine.listen(&conversation).await?;
     let mut items = api.engine.events_after(&conversation, after, limit).await?;
     if wait && items.is_empty() {
         api.closing.run_until_cancelled(tokio::time::timeout(LONGEST_WAIT, listener.events.recv())).await;

@@ -88,7 +88,7 @@ struct Link {
 impl Link {
     /// Ends, with `None`, when the connection does.
     async fn serve(mut self) -> Option<()> {
-        let mut listener = self.api.engine.listen(&self.conversation);
+        let mut listener = self.api.engine.listen(&self.conversation).await.ok()?;
         let (lines, mut from_turns) = mpsc::unbounded_channel();
         self.catch_up().await?;
         loop {

@@ -94,7 +94,7 @@ impl Builtins {
     }
 
     pub async fn call(self: &Arc<Self>, call: Call, workspace: &Path, limit: &Limit) -> Called {
-        if let Err(stop) = limit.check() {
+        if let Err(stop) = limit.clear().await {
             return stop.not_sent().into();
         }
         match call.tool.name.as_str() {

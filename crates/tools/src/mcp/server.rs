@@ -332,7 +332,9 @@ impl Server {
                 return Err(Outcome::NotSent("the answers do not fit what the tool asked".into()));
             };
             if let Some(key) = round.parked {
-                return self.resume(&key, responses.get(if relay.is_some() { RELAYED_ASK } else { "" }), limit);
+                let may_answer = limit.clear().await.is_ok();
+                let response = responses.get(if relay.is_some() { RELAYED_ASK } else { "" });
+                return self.resume(&key, response.filter(|_| may_answer));
             }
             if let Some(state) = round.request_state {
                 params["requestState"] = state.into();
@@ -357,17 +359,17 @@ impl Server {
             tool.map(|tool| self.listing.confirm(tool)).transpose()?;
             let connection =
                 connection.ok_or_else(|| Outcome::NotSent(format!("the server `{}` is down", self.name)))?;
-            limit.check().map_err(|stop| stop.not_sent())?;
+            limit.clear().await.map_err(|stop| stop.not_sent())?;
             Flight::depart(&self.name, connection, request, tool.map_or(Impact::Lookup, |it| it.impact), relay).await
         };
         limit.bound(depart).await.map_err(|stop| stop.not_sent())?
     }
 
-    fn resume(&self, key: &str, response: Option<&Value>, limit: &Limit) -> Result<Flight, Outcome> {
+    fn resume(&self, key: &str, response: Option<&Value>) -> Result<Flight, Outcome> {
         let (flight, reply) = self.parked.lock().remove(key).ok_or_else(|| {
             Outcome::Lost(format!("the call to `{}` that asked is no longer open, so it cannot go on", self.name))
         })?;
-        if let (Ok(()), Some(response)) = (limit.check(), response) {
+        if let Some(response) = response {
             // If the server has stopped waiting, the call's own answer says what it did instead.
             let _ = reply.send(response.clone());
         }

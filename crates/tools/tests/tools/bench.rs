@@ -77,7 +77,13 @@ impl Bench {
     }
 
     pub fn launch(&self, call: Call, timeout: Option<Duration>, cancel: CancellationToken) -> Pending<'_> {
-        let cx = CallContext { workspace: self.workspace.clone(), timeout, cancel: cancel.clone(), relay: None };
+        let cx = CallContext {
+            workspace: self.workspace.clone(),
+            timeout,
+            cancel: cancel.clone(),
+            relay: None,
+            lease: None,
+        };
         let toolbox = self.toolbox.clone();
         let task = self.runtime.spawn(async move { toolbox.call(Permit::for_tests(call), cx).await });
         Pending { cancel, task, runtime: &self.runtime }

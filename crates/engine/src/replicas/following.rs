@@ -1,0 +1,87 @@
+//! Follows a run or a conversation that any replica may be moving, by reading the store whenever its bell rings.
+
+use std::sync::Arc;
+
+use sayso_core::id::{ConversationId, RunId};
+use sayso_core::run::Input;
+use sayso_core::status::{RunView, Status};
+use tokio::sync::{Mutex, mpsc};
+
+use super::Replica;
+use crate::{Engine, Error, Posted};
+
+const PAGE: usize = 200;
+
+/// Passes on the events of one conversation, each once and in order.
+pub(crate) struct Tail {
+    engine: Engine,
+    conversation: ConversationId,
+    to: mpsc::UnboundedSender<Posted>,
+    /// The last event that was passed on.
+    cursor: Mutex<u64>,
+}
+
+impl Tail {
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        let mut cursor = self.cursor.lock().await;
+        loop {
+            let events = self.engine.events_after(&self.conversation, *cursor, PAGE).await?;
+            let is_last = events.len() < PAGE;
+            for posted in events {
+                *cursor = posted.seq;
+                let _ = self.to.send(posted);
+            }
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Replica {
+    /// Sends `to` the events that come after this returns, until it is closed.
+    pub async fn tail(&self, of: &ConversationId, to: mpsc::UnboundedSender<Posted>) -> Result<Arc<Tail>, Error> {
+        let mut bell = self.all.bells.of(of.as_str());
+        let cursor = Mutex::new(self.engine.last_events(of, 1).await?.last().map_or(0, |last| last.seq));
+        let tail = Arc::new(Tail { engine: self.engine.clone(), conversation: of.clone(), to, cursor });
+        let pump = Arc::clone(&tail);
+        self.all.spawn(async move {
+            loop {
+                tokio::select! {
+                    biased;
+                    () = pump.to.closed() => return,
+                    // The next ring makes up for a failure.
+                    _ = bell.changed() => drop(pump.catch_up().await),
+                }
+            }
+        });
+        Ok(tail)
+    }
+
+    /// The run once it is not `running`, or once this process is stopping and has no part in it.
+    pub async fn watch(&self, id: &RunId) -> Result<RunView, Error> {
+        let (engine, mut bell) = (&self.engine, self.all.bells.of(id.as_str()));
+        loop {
+            let stopping = engine.draining.is_cancelled();
+            match self.look_at(id).await {
+                Ok(run) if run.status != Status::Running || (stopping && !engine.drivers.drives(id)) => return Ok(run),
+                Ok(_) => {}
+                Err(Error::Unavailable(_)) if !stopping => {}
+                Err(error) => return Err(error),
+            }
+            tokio::select! {
+                _ = bell.changed() => {}
+                () = engine.draining.cancelled(), if !stopping => {}
+                () = self.all.left.cancelled() => return Err(Error::stopping()),
+            }
+        }
+    }
+
+    /// A command that follows its run may be the only process there is, so it takes up what it finds orphaned.
+    async fn look_at(&self, id: &RunId) -> Result<RunView, Error> {
+        let engine = &self.engine;
+        let (run, _, row) = engine.load(id, None).await?;
+        let may_move = !engine.draining.is_cancelled() && engine.in_step().is_ok();
+        if may_move && self.is_orphan(&row).await? { engine.ask(id, Input::Tick).await } else { Ok(run.view()) }
+    }
+}

@@ -1,0 +1,72 @@
+//! Messages to the other replicas, for something that waits in the memory of one of them.
+//!
+//! A letter is a document, so it may be large, and it arrives even if its hint does not.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use sayso_core::principal::Principal;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use super::Replica;
+use crate::{Batch, Engine, Error, Kind, ids};
+
+pub(super) const BACKLOG: usize = 256;
+const LIFE: SignedDuration = SignedDuration::from_secs(60);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Letter {
+    from: String,
+    topic: String,
+    body: Value,
+    lapses_at: Timestamp,
+}
+
+impl Kind for Letter {
+    const NAME: &'static str = "letter";
+
+    fn due_at(&self) -> Option<Timestamp> {
+        Some(self.lapses_at)
+    }
+}
+
+impl Letter {
+    /// What it says, if it is about `topic`.
+    pub fn about<T: DeserializeOwned>(&self, topic: &str) -> Option<T> {
+        (self.topic == topic).then(|| T::deserialize(&self.body).ok())?
+    }
+}
+
+impl Replica {
+    pub(super) async fn fetch_letters(self) {
+        let (mut bell, mut read) = (self.all.bells.of_kind::<Letter>(), BTreeSet::new());
+        while bell.changed().await.is_ok() {
+            // The next ring makes up for a failure.
+            let Ok(all) = self.engine.documents::<Letter>().await else { continue };
+            for stored in all.iter().filter(|it| it.value.from != self.all.process && !read.contains(&it.key)) {
+                self.see_to_parked_calls(&stored.value);
+                let _ = self.all.letters.send(stored.value.clone());
+            }
+            read = all.into_iter().map(|it| it.key).collect();
+        }
+    }
+}
+
+impl Engine {
+    /// Tells every other replica, if there can be any.
+    pub async fn write_to_replicas(&self, topic: &str, body: &impl Serialize) -> Result<(), Error> {
+        let Some(all) = &self.replicas else { return Ok(()) };
+        let (from, body, lapses_at) = (all.process.clone(), serde_json::to_value(body)?, ids::now() + LIFE);
+        let mut batch = Batch::default();
+        batch.put(&ids::new_id('l'), Principal::SYSTEM, &Letter { from, topic: topic.into(), body, lapses_at })?;
+        self.commit(batch).await.map(drop)
+    }
+
+    /// What the other replicas write from now on. `None` if the store is not shared.
+    pub fn letters(&self) -> Option<broadcast::Receiver<Letter>> {
+        self.replicas.as_ref().map(|all| all.letters.subscribe())
+    }
+}

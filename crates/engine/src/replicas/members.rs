@@ -1,0 +1,224 @@
+//! Each process's lease: a document that it renews, and that the others delete once it has run out.
+//!
+//! Renewing and deleting both name the document's version, so only one of them happens. An id is never used again, so
+//! a replica is alive exactly while its document exists. One that finds itself deleted goes on under a new id.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use sayso_core::principal::Principal;
+use sayso_store::Millis;
+use sayso_tools::{Deadline, Lease};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::manifest::Manifest;
+use super::{Replica, SETBACK};
+use crate::{Batch, Engine, Error, Kind, ids};
+
+/// How long anything waits for a renewal.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LEAVING_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Member {
+    /// On the database's clock.
+    pub until: Millis,
+    /// Set for a `sayso serve`.
+    pub serves_since: Option<Timestamp>,
+    pub manifest: Manifest,
+    /// Whether `until` had passed when it was read.
+    #[serde(skip)]
+    pub overdue: bool,
+}
+
+impl Kind for Member {
+    const NAME: &'static str = "replica";
+}
+
+pub(super) type Roster = Arc<BTreeMap<String, Member>>;
+
+/// One unbroken membership.
+#[derive(Clone)]
+pub(crate) struct Term {
+    pub id: String,
+    pub lease: Lease,
+}
+
+#[derive(Default)]
+pub(super) struct Members {
+    /// The latest, even if it has ended. `None` until this process first needs one.
+    term: Mutex<Option<Term>>,
+    /// Held through a renewal. Dropping the sender ends the term for every call that waits to be sent under it.
+    deadline: tokio::sync::Mutex<Option<watch::Sender<Deadline>>>,
+    /// What the last heartbeat said.
+    published: Mutex<Option<Arc<Manifest>>>,
+    /// When this process last came back after its own lease had lapsed.
+    came_back: Mutex<Option<Instant>>,
+    roster: Mutex<Roster>,
+}
+
+impl Members {
+    pub fn own(&self) -> Option<Term> {
+        self.term.lock().clone()
+    }
+
+    pub fn roster(&self) -> Roster {
+        Arc::clone(&self.roster.lock())
+    }
+
+    pub fn has_published(&self, manifest: &Manifest) -> bool {
+        self.published.lock().as_deref() == Some(manifest)
+    }
+}
+
+impl Replica {
+    /// A term whose lease holds now.
+    pub async fn term(&self) -> Result<Term, Error> {
+        match self.all.members.own() {
+            Some(term) if term.lease.holds() => Ok(term),
+            Some(_) => self.renew(false).await,
+            None => {
+                let term = self.renew(false).await?;
+                self.call_roll().await.map(|_| term)
+            }
+        }
+    }
+
+    pub(super) async fn keep_lease(self) {
+        let mut failing = false;
+        loop {
+            sleep(if failing { SETBACK.min(self.all.beat()) } else { self.all.beat() }).await;
+            if self.all.members.own().is_some() {
+                let failure = self.renew(true).await.err();
+                if let Some(error) = failure.as_ref().filter(|_| !failing) {
+                    tracing::warn!("this replica's lease cannot be renewed yet: {error}");
+                }
+                failing = failure.is_some();
+            }
+        }
+    }
+
+    /// Unless it is `forced`, it does nothing to a lease that something else has just renewed.
+    pub(super) async fn renew(&self, forced: bool) -> Result<Term, Error> {
+        let renewal = async {
+            let mut deadline = self.all.members.deadline.lock().await;
+            loop {
+                if self.all.left.is_cancelled() {
+                    return Err(Error::stopping());
+                }
+                if let Some(term) = self.all.members.own().filter(|term| !forced && term.lease.holds()) {
+                    return Ok(term);
+                }
+                match self.heartbeat(&mut deadline).await {
+                    Err(Error::Conflict(_)) => {}
+                    outcome => return outcome,
+                }
+            }
+        };
+        let late = |_| Err(Error::Unavailable("the store does not answer, so this replica has no lease".into()));
+        timeout(PATIENCE, renewal).await.unwrap_or_else(late)
+    }
+
+    async fn heartbeat(&self, sender: &mut Option<watch::Sender<Deadline>>) -> Result<Term, Error> {
+        let (engine, members) = (&self.engine, &self.all.members);
+        // Counted from before the database's clock is read, and a beat short, so it ends before the others think so.
+        let deadline = Deadline::after(self.all.lease - self.all.beat());
+        let until = engine.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
+        let before = members.own();
+        let stored = match before.as_ref().filter(|_| sender.is_some()) {
+            Some(term) => engine.document::<Member>(&term.id).await?,
+            None => None,
+        };
+        if stored.is_none() && sender.take().is_some() {
+            tracing::warn!("this replica's lease ran out, so the others have taken over its runs; it takes a new one");
+        }
+        let (id, version) = stored.map_or_else(|| (ids::new_id('n'), 0), |it| (it.key, it.version));
+        let (manifest, mut batch) = (self.manifest(), Batch::default());
+        let serves_since = self.all.accord.serves_since.get().copied();
+        let member = Member { until, serves_since, manifest: Manifest::clone(&manifest), overdue: false };
+        batch.put_if(&id, version, Principal::SYSTEM, &member)?;
+        if version > 0 && members.has_published(&manifest) {
+            batch.writes.push(self.all.sign_of_life());
+            engine.store.commit(batch.writes).await?;
+        } else {
+            engine.commit(batch).await?;
+        }
+
+        if before.is_some_and(|term| !term.lease.holds()) {
+            *members.came_back.lock() = Some(Instant::now());
+        }
+        let sender = sender.get_or_insert_with(|| watch::Sender::new(deadline));
+        sender.send_replace(deadline);
+        let term = Term { id, lease: Lease::new(sender.subscribe()) };
+        (*members.term.lock(), *members.published.lock()) = (Some(term.clone()), Some(manifest));
+        Ok(term)
+    }
+
+    /// Reads who is there, and ends the leases that have run out.
+    pub(super) async fn call_roll(&self) -> Result<Roster, Error> {
+        let (engine, members) = (&self.engine, &self.all.members);
+        let (now, mut roster) = (engine.store.now().await?, BTreeMap::new());
+        for stored in engine.documents::<Member>().await? {
+            let overdue = stored.value.until < now;
+            if overdue && self.may_judge() {
+                let mut batch = Batch::default();
+                batch.delete_if::<Member>(&stored.key, stored.version);
+                match engine.commit(batch).await {
+                    Ok(_) => {
+                        tracing::warn!("the lease of replica {} ran out, so its runs are taken over", stored.key);
+                        continue;
+                    }
+                    Err(Error::Conflict(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            roster.insert(stored.key, Member { overdue, ..stored.value });
+        }
+        let roster = Arc::new(roster);
+        *members.roster.lock() = Arc::clone(&roster);
+        Ok(roster)
+    }
+
+    /// Whatever kept this replica from the store may have kept the others from it too, so they get a lease's time.
+    fn may_judge(&self) -> bool {
+        let members = &self.all.members;
+        members.own().is_some_and(|term| term.lease.holds())
+            && members.came_back.lock().is_none_or(|at| at.elapsed() > self.all.lease)
+    }
+
+    /// A No is final. A Yes may be a beat old.
+    pub(super) async fn is_alive(&self, id: &str) -> Result<bool, Error> {
+        Ok(self.all.members.roster().contains_key(id) || self.engine.document::<Member>(id).await?.is_some())
+    }
+
+    /// Since when some replica that is still there has been firing schedules.
+    pub fn served_since(&self) -> Option<Timestamp> {
+        self.all.members.roster().values().filter(|it| !it.overdue).filter_map(|it| it.serves_since).min()
+    }
+
+    /// Gives up the lease, so that the others need not wait for it to run out.
+    pub async fn leave(&self) {
+        self.all.left.cancel();
+        let leaving = async {
+            let _ = self.all.members.deadline.lock().await.take();
+            let mut batch = Batch::default();
+            self.all.members.own().iter().for_each(|term| batch.delete::<Member>(&term.id));
+            self.engine.commit(batch).await
+        };
+        if !matches!(timeout(LEAVING_PATIENCE, leaving).await, Ok(Ok(_))) {
+            tracing::warn!("the store cannot be told that this replica has stopped; its lease will run out");
+        }
+    }
+}
+
+impl Engine {
+    /// Whether no other replica can have taken this one's place yet.
+    pub fn has_lease(&self) -> bool {
+        self.replicas.as_ref().is_none_or(|all| all.members.own().is_some_and(|term| term.lease.holds()))
+    }
+}

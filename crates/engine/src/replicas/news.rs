@@ -1,0 +1,187 @@
+//! Tells the other replicas what each commit touched, so that whatever waits there reads it again.
+//!
+//! A hint carries no state and may be lost. Every bell also rings once a beat, so a lost hint only costs time.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_core::status::Status;
+use sayso_store::{Hint, LONGEST_HINT, Millis, Write};
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{broadcast, watch};
+
+use super::workers::Workers;
+use super::{Replica, Replicas};
+use crate::feed::Notice;
+use crate::{Batch, Engine, Error, Kind, ids};
+
+/// Replicas of two versions hear each other during an upgrade: add fields, but never rename one.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct News {
+    from: String,
+    /// There was too much to list.
+    everything: bool,
+    /// Each with whether it has stopped `running`.
+    runs: Vec<(RunId, bool)>,
+    handed_over: bool,
+    wake_at: Option<Millis>,
+    prompts: Vec<PromptId>,
+    conversations: BTreeSet<ConversationId>,
+    setup: bool,
+    /// Each one's kind and key.
+    documents: Vec<(String, String)>,
+}
+
+impl News {
+    fn note(&mut self, write: &Write) {
+        match write {
+            Write::Append { run, status, wake_at, lease, .. } => {
+                let is_running = *status == Status::Running.as_str();
+                self.runs.push((run.clone(), !is_running));
+                self.handed_over |= is_running && Workers::read(lease.as_deref()).is_ok_and(|it| it.wants_a_worker());
+                self.wake_at = self.wake_at.into_iter().chain(*wake_at).min();
+            }
+            Write::Put { kind, key, .. } | Write::Delete { kind, key, .. } => {
+                self.documents.push(((*kind).into(), key.clone()));
+            }
+            other => match Notice::of(other) {
+                Some(Notice::Prompt(id)) => self.prompts.push(id),
+                Some(Notice::Conversation(id)) => self.conversations.extend([id]),
+                Some(Notice::Setup) => self.setup = true,
+                _ => {}
+            },
+        }
+    }
+}
+
+/// Wakes whoever waits for a run to settle, or for a change to a conversation or to documents.
+#[derive(Default)]
+pub(super) struct Bells {
+    by_name: Mutex<HashMap<String, watch::Sender<()>>>,
+    last_hint: Mutex<Option<Instant>>,
+}
+
+impl Bells {
+    pub fn of(&self, name: &str) -> watch::Receiver<()> {
+        self.by_name.lock().entry(name.into()).or_default().subscribe()
+    }
+
+    pub fn of_kind<T: Kind>(&self) -> watch::Receiver<()> {
+        self.of(T::NAME)
+    }
+
+    fn ring_all(&self) {
+        self.by_name.lock().retain(|_, bell| bell.send(()).is_ok());
+    }
+
+    fn ring_for(&self, news: &News) {
+        let settled = news.runs.iter().filter(|(_, is_settled)| *is_settled).map(|(run, _)| run.as_str());
+        let conversations = news.conversations.iter().map(ConversationId::as_str);
+        let documents = news.documents.iter().flat_map(|(kind, key)| [kind.as_str(), key.as_str()]);
+        let bells = self.by_name.lock();
+        for bell in settled.chain(conversations).chain(documents).filter_map(|name| bells.get(name)) {
+            bell.send_replace(());
+        }
+    }
+}
+
+impl Replicas {
+    /// Adds a hint to `batch`. Once that is committed, the news goes to [`Replicas::committed`].
+    pub fn announce(&self, batch: &mut Batch) -> Result<News, Error> {
+        let mut news = News { from: self.process.clone(), ..News::default() };
+        batch.writes.iter().for_each(|write| news.note(write));
+        let mut hint = serde_json::to_string(&news)?;
+        if hint.len() > LONGEST_HINT {
+            hint = serde_json::to_string(&News { from: self.process.clone(), everything: true, ..News::default() })?;
+        }
+        batch.writes.push(Write::Hint(hint));
+        Ok(news)
+    }
+
+    pub fn committed(&self, news: &News) {
+        self.bells.ring_for(news);
+    }
+
+    /// A hint with no news. A replica that does not even hear its own knows that hints are not getting through.
+    pub(super) fn sign_of_life(&self) -> Write {
+        Write::Hint("{}".into())
+    }
+}
+
+impl Replica {
+    pub(super) async fn hear(self, mut hints: broadcast::Receiver<Hint>) {
+        loop {
+            match hints.recv().await {
+                Ok(Hint::Said(hint)) => {
+                    *self.all.bells.last_hint.lock() = Some(Instant::now());
+                    match serde_json::from_str::<News>(&hint) {
+                        Ok(news) if news.from == self.all.process => {}
+                        Ok(news) if !news.everything => self.take_in(news),
+                        _ => self.assume_everything(),
+                    }
+                }
+                Ok(Hint::Missed) | Err(RecvError::Lagged(_)) => self.assume_everything(),
+                Err(RecvError::Closed) => return,
+            }
+        }
+    }
+
+    fn take_in(&self, news: News) {
+        let engine = &self.engine;
+        self.all.bells.ring_for(&news);
+        engine.run_alarm.set(news.wake_at.map(ids::from_millis));
+        if news.handed_over {
+            self.all.takeover_alarm.ring();
+        }
+        for (kind, key) in news.documents {
+            match kind.as_str() {
+                crate::schedules::KIND => engine.schedule_alarm.ring(),
+                crate::policy::LAST_CALL => {
+                    let engine = engine.clone();
+                    self.all.spawn(async move { drop(engine.recall_last_call(key).await) });
+                }
+                _ => {}
+            }
+        }
+        news.runs.iter().filter(|(_, is_settled)| *is_settled).for_each(|(run, _)| self.look_again(run));
+        let notices = (news.runs.into_iter().map(|(run, _)| Notice::Run(run)))
+            .chain(news.prompts.into_iter().map(Notice::Prompt))
+            .chain(news.conversations.into_iter().map(Notice::Conversation))
+            .chain(news.setup.then_some(Notice::Setup));
+        engine.notices.tell(notices.collect());
+    }
+
+    fn assume_everything(&self) {
+        self.engine.notices.tell(vec![Notice::Everything]);
+        let engine = self.engine.clone();
+        self.all.spawn(async move { engine.standing.forget().await });
+        self.ring_everything();
+    }
+
+    fn ring_everything(&self) {
+        self.all.bells.ring_all();
+        [&self.engine.run_alarm, &self.engine.schedule_alarm].iter().for_each(|alarm| alarm.ring());
+    }
+
+    /// Once a beat. Pages that follow the feed are made to read everything again only while hints are missing.
+    pub(super) fn poll(&self) {
+        let hears = self.all.bells.last_hint.lock().is_some_and(|at| at.elapsed() < self.all.beat() * 2);
+        if hears || self.all.members.own().is_none() { self.ring_everything() } else { self.assume_everything() }
+    }
+}
+
+impl Engine {
+    /// Rings when any replica may have changed a document of this kind. `None` if the store is not shared.
+    pub fn changes_to<T: Kind>(&self) -> Option<watch::Receiver<()>> {
+        self.replicas.as_ref().map(|all| all.bells.of_kind::<T>())
+    }
+
+    /// The same for a commit that leaves `run` not `running`.
+    pub(crate) fn rests_of(&self, run: &RunId) -> Option<watch::Receiver<()>> {
+        self.replicas.as_ref().map(|all| all.bells.of(run.as_str()))
+    }
+}
