@@ -20,6 +20,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("nginx", "nginx-light"),
     ("openssl", "openssl"),
     ("espeak-ng", "espeak-ng"),
+    ("faketime", "faketime"),
     ("opusenc", "opus-tools"),
     ("zbarimg", "zbar-tools"),
     ("pg_ctlcluster", "postgresql"),

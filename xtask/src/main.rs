@@ -1,6 +1,7 @@
 //! Sayso's development tasks: `cargo xtask --help`.
 
 mod bench;
+mod dist;
 mod e2e;
 mod train;
 
@@ -15,6 +16,8 @@ enum Task {
     Crash(e2e::Crash),
     /// Measure the speed of a release build
     Bench(bench::Args),
+    /// Make an archive of a release build, or of the binary that SAYSO_BIN names
+    Dist,
     /// Rebuild the router's weights, or measure the router
     Train(train::Args),
 }
@@ -24,6 +27,7 @@ fn main() -> anyhow::Result<()> {
         Task::E2e(args) => e2e::run(&args),
         Task::Crash(args) => e2e::crash(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Dist => dist::run(),
         Task::Train(args) => train::run(&args),
     }
 }

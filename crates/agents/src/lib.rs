@@ -1,4 +1,6 @@
-//! Internal to Sayso, with no stable API: the planner, clarifier, answerer and editor
+//! The planner, clarifier, answerer, editor and tool search. They return proposals, and cannot call a tool.
+//!
+//! Internal to Sayso: this crate has no stable API.
 
 pub mod answer;
 pub mod claims;

@@ -18,6 +18,10 @@
 
 #![warn(missing_docs)]
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 mod features;
 mod lane;
 mod lexicon;

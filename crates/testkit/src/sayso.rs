@@ -137,7 +137,12 @@ impl Sayso {
     /// Starts `serve` on a free port, and waits until it says where. To restart, kill the server and call this again.
     #[track_caller]
     pub fn serve(&self) -> Server {
-        let mut process = self.spawn(&["serve", "--listen", "127.0.0.1:0"]);
+        self.serve_with(&[])
+    }
+
+    #[track_caller]
+    pub fn serve_with(&self, options: &[&str]) -> Server {
+        let mut process = self.spawn(&[&["serve", "--listen", "127.0.0.1:0"], options].concat());
         process.wait_for_stderr("http://127.0.0.1:");
         let port: String = process.wait_for_stderr("\n").chars().take_while(char::is_ascii_digit).collect();
         Server { url: format!("http://127.0.0.1:{port}"), process }

@@ -10,6 +10,7 @@ mod examples;
 mod gateway;
 mod language_models;
 mod mail;
+mod old_home;
 mod outside;
 mod plans;
 mod podcast;

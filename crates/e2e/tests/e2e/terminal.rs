@@ -1,8 +1,9 @@
-//! `sayso chat` with its line editor, on a pseudo-terminal that Python provides.
+//! `sayso chat` with its line editor, and `sayso init`, on a pseudo-terminal that Python provides.
 
 use std::process::Command;
 
-use sayso_testkit::{Process, Sayso};
+use sayso_core::config::Config;
+use sayso_testkit::{McpServer, ModelServer, Process, Sayso};
 
 /// Runs its arguments on a terminal, and answers the editor's questions about where the cursor is.
 const TERMINAL: &str = r"
@@ -50,4 +51,44 @@ fn a_yes_that_was_typed_before_its_card_approves_nothing() {
     }
     chat.wait_for("declined");
     assert_eq!((sayso.read("a.txt").as_deref(), sayso.read("b.txt")), (Some("A"), None));
+}
+
+#[test]
+fn init_asks_for_a_model_and_servers_and_a_second_round_keeps_them() {
+    let (sayso, model, mail) = (crate::outside::sayso(), ModelServer::start(), McpServer::start());
+    sayso.config("# Mine.\n[model]\nprovider = 'ollama'\nname = 'old'\ntimeout = '1m'\n");
+    model.reply("Hello.");
+    let converse = |turns: &[(&str, &str)]| {
+        let mut init = Process::spawn(&mut on_a_terminal(&sayso, r#"exec "$0" init"#));
+        for (question, answer) in turns {
+            init.wait_for(question);
+            init.write(&format!("{answer}\r"));
+        }
+        init.wait_for("Checks each part");
+        assert!(!init.stdout().contains('\x1b'), "NO_COLOR is set");
+        (init.stdout(), std::fs::read_to_string(sayso.home().join("sayso.toml")).unwrap())
+    };
+    let (address, more) = (model.base_url(), "no more): ");
+    let (said, settings) = converse(&[
+        ("(ollama)): ", "99"),
+        ("(ollama)): ", "Other"),
+        ("address: ", &address),
+        ("name: ", "new"),
+        ("none): ", "sk-not-a-name"),
+        ("none): ", ""),
+        ("[yes]: ", ""),
+        (more, "no-such-program"),
+        ("notes: ", "gone"),
+        (more, &mail.url()),
+        ("notes: ", "mail"),
+        ("trusts none.", "lookup"),
+        (more, ""),
+    ]);
+    assert!(said.contains("It answered.") && said.contains("`gone` was not added"), "{said}");
+    let config = Config::parse(&settings, None).unwrap();
+    assert_eq!((config.model.name.as_deref(), config.model.base_url), (Some("new"), Some(address)));
+    assert!(settings.starts_with("# Mine.") && settings.contains("timeout = '1m'"), "{settings}");
+    assert_eq!((config.servers.len(), &config.servers["mail"].read_only[..]), (1, &["lookup".to_owned()][..]));
+
+    assert_eq!(converse(&[("(openai)): ", ""), ("[yes]: ", "no"), (more, "")]).1, settings);
 }

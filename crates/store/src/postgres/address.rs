@@ -51,7 +51,6 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect), StoreError> {
 pub fn place(config: &Config) -> String {
     let host = match config.get_hosts().first() {
         Some(Host::Tcp(name)) => name.clone(),
-        #[cfg(unix)]
         Some(Host::Unix(folder)) => folder.display().to_string(),
         None => config.get_hostaddrs().first().map(ToString::to_string).unwrap_or_default(),
     };

@@ -80,11 +80,11 @@ impl Choice {
             return Ok(Some(Trust { named: pick(&self.read_only.join(","), tools)?, marked: self.trust_read_only }));
         }
         let Some(listed) = tools.filter(|tools| !tools.is_empty() && is_attended()) else { return Ok(None) };
+        // What was typed while the server started is no answer to this.
+        unix::discard_typed_input();
         // Its cells are escaped already, and a remark would escape its colours too.
         writeln!(io::stderr(), "{}\n{QUESTION}", listing(listed, None))?;
         loop {
-            // What was typed while the server started is no answer to this.
-            unix::discard_typed_input();
             let mut answer = String::new();
             if io::stdin().read_line(&mut answer)? == 0 {
                 return Ok(None);

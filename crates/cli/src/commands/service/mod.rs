@@ -172,7 +172,9 @@ fn perform(steps: &[Step]) -> Result<String> {
         };
         match failure {
             None => ran += &format!("Ran {}\n", shown(step)),
-            Some(why) if !step.needed => ran += &format!("Tried {} ({why})\n", shown(step)),
+            Some(why) if !step.needed => {
+                ran += &format!("Tried {}, which failed ({why}), so no server was stopped\n", shown(step));
+            }
             Some(why) => {
                 let rest: String = steps.iter().skip(at + 1).map(|it| format!("\nNot run: {}", shown(it))).collect();
                 bail!("`{}` failed ({why}){rest}\nRun this again from a login session of this account", shown(step));
