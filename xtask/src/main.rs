@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod e2e;
+mod fuzz;
 mod train;
 
 use clap::Parser;
@@ -18,6 +19,8 @@ enum Task {
     Bench(bench::Args),
     /// Make an archive of a release build, or of the binary that SAYSO_BIN names
     Dist,
+    /// Fuzz every parser, guided by coverage
+    Fuzz(fuzz::Args),
     /// Rebuild the router's weights, or measure the router
     Train(train::Args),
 }
@@ -29,5 +32,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist => dist::run(),
         Task::Train(args) => train::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
     }
 }

@@ -27,3 +27,11 @@ pub use request::{Message, Reply, Request, Role, Shape};
 pub use sayso_core::config::ModelRole;
 pub use speech::Speech;
 pub use tokio_util::sync::CancellationToken;
+
+/// For `sayso-fuzz`.
+#[doc(hidden)]
+pub mod parsers {
+    #[cfg(feature = "embedded")]
+    pub use crate::embedded::{safetensors::for_each_tensor, sound::decode as decode_sound};
+    pub use crate::hosted::shape::extract;
+}

@@ -21,7 +21,7 @@ pub fn keyboard(thread: &str, seq: u64, labels: &[String]) -> Value {
     json!(buttons.chunks(across).collect::<Vec<_>>())
 }
 
-fn read(data: &str) -> Option<(&str, u64, usize)> {
+pub fn read(data: &str) -> Option<(&str, u64, usize)> {
     let mut fields = data.split(':');
     Some((fields.next()?, fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
 }

@@ -24,3 +24,11 @@ mod update;
 pub use bot::{Bot, Fault, TOKEN_FILE};
 pub use restore::after_restore;
 pub use service::{PairingLink, Status, Telegram, Undelivered};
+
+/// For `sayso-fuzz`.
+#[doc(hidden)]
+pub mod parsers {
+    pub use crate::buttons::{keyboard, read as read_button};
+    pub use crate::render::split;
+    pub use crate::update::Update;
+}

@@ -382,3 +382,9 @@ async fn the_names_of_new_files_are_read_whole_and_no_further() {
         assert_eq!(plan(words).await.steps().iter().map(|it| it["args"]["path"].clone()).collect::<Value>(), paths);
     }
 }
+
+#[tokio::test]
+async fn a_new_folder_goes_into_the_one_that_is_named() {
+    let made = calls(&plan("create a folder named photos in docs").await);
+    assert_eq!(made, json!([["shell.run", {"command": "mkdir -p docs/photos"}]]));
+}

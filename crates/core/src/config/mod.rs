@@ -12,7 +12,7 @@ mod variables;
 
 pub use limits::Limits;
 pub use model::{
-    Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ReplicasConfig, ModelConfig, ModelRole, Provider, ServerConfig,
-    TelegramConfig, Transport, VoiceConfig, WebConfig, WebhookConfig,
+    Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ModelConfig, ModelRole, Provider, ReplicasConfig,
+    ServerConfig, TelegramConfig, Transport, VoiceConfig, WebConfig, WebhookConfig,
 };
 pub use variables::{Variable, fill};

@@ -19,7 +19,7 @@ struct Entry {
     data_offsets: (u64, u64),
 }
 
-pub(super) fn for_each_tensor(path: &Path, mut visit: impl FnMut(String, Tensor) -> Result<()>) -> Result<()> {
+pub fn for_each_tensor(path: &Path, mut visit: impl FnMut(String, Tensor) -> Result<()>) -> Result<()> {
     let mut file = File::open(path)?;
     let mut prefix = [0; 8];
     file.read_exact(&mut prefix)?;

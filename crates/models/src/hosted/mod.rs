@@ -2,7 +2,7 @@
 
 mod endpoint;
 mod failure;
-mod shape;
+pub(crate) mod shape;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};

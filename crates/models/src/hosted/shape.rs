@@ -68,7 +68,7 @@ fn is_closed(schema: &Value) -> bool {
 }
 
 /// The reply without what a model puts around it. The error says what was wanted.
-pub(super) fn extract(shape: &Shape, text: &str) -> Result<String, &'static str> {
+pub fn extract(shape: &Shape, text: &str) -> Result<String, &'static str> {
     match shape {
         Shape::Text if text.trim().is_empty() => Err("any text"),
         Shape::Text => Ok(text.into()),

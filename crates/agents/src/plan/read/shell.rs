@@ -213,11 +213,13 @@ fn install(words: &mut Words) -> Option<String> {
 
 fn file_chore(draft: &mut Draft<'_>, words: &mut Words) -> Reading<String> {
     if words.act == Some(Act::Create) && words.has(FOLDER_NOUNS) && !words.has(FILE_NOUNS) {
+        let parent = select::take_folder(draft, words, "in|inside|under");
         let mut names = select::take_named(words, "in");
         words.take(FOLDER_NOUNS);
         if names.is_empty() && words.unread().is_empty() {
             names.push(select::path_in(draft.insist(TOOL, "command", "What should the folder be called?")?)?);
         }
+        let names: Vec<_> = names.iter().map(|name| select::within(parent.as_deref(), name)).collect();
         draft.folder = names.first().cloned();
         return Ok(format!("mkdir -p {}", names.iter().map(|name| operand(name)).collect::<Vec<_>>().join(" ")));
     }

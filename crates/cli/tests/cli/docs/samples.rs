@@ -50,12 +50,13 @@ fn the_workflows_pass_the_checker() {
         .workflow("send-report", "name: send-report\ninputs: { to: string, body: string }\nsteps: [{ id: a, set: b }]");
     let mut files = Vec::new();
     for block in blocks("yaml") {
-        let workflow = match serde_saphyr::from_str(&block.text).unwrap_or_else(|error| panic!("{}: {error}", block.place)) {
-            Value::Array(_) => around(&block.text),
-            Value::Object(fields) if fields.contains_key("steps") => block.text,
-            // Another program's settings.
-            _ => continue,
-        };
+        let workflow =
+            match serde_saphyr::from_str(&block.text).unwrap_or_else(|error| panic!("{}: {error}", block.place)) {
+                Value::Array(_) => around(&block.text),
+                Value::Object(fields) if fields.contains_key("steps") => block.text,
+                // Another program's settings.
+                _ => continue,
+            };
         files.push(sayso.write(&format!("{}.yaml", block.place), &workflow).display().to_string());
     }
     sayso.run(&["check"].into_iter().chain(files.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
