@@ -41,7 +41,7 @@ impl Engine {
     }
 
     async fn mark_restored(&self, id: &RunId) -> Result<(), Error> {
-        let (mut run, _, epoch) = match self.load(id, None).await {
+        let (mut run, _, row) = match self.load(id, None).await {
             // A journal that cannot be read can send nothing, and `doctor` names it.
             Err(Error::Internal(why)) if self.store.journal(id).await.is_ok() => {
                 tracing::warn!("{why}");
@@ -51,7 +51,7 @@ impl Engine {
         };
         let transition = self.in_env(&Policy::default(), |env| run.handle(Input::Restored, env));
         let mut batch = Batch::default();
-        batch.record(self, &run, epoch, &transition.entries)?;
+        batch.record(self, &run, row.epoch, &transition.entries)?;
         self.commit(batch).await.map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! What a store that came back from a backup must not do again.
 
+use jiff::Timestamp;
 use sayso_core::id::ConversationId;
 use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, Stored};
@@ -16,7 +17,8 @@ pub async fn after_restore(engine: &Engine) -> Result<(), Error> {
     for Stored { key, value: bookmark, .. } in engine.documents::<Bookmark>().await? {
         let conversation = ConversationId::named(&bookmark.name, &bookmark.conversation);
         let cursor = engine.last_events(&conversation, 1).await?.last().map_or(bookmark.cursor, |last| last.seq);
-        batch.put(&key, Principal::SYSTEM, &Bookmark { cursor, parts: Vec::new(), draft: None, ..bookmark })?;
+        let bookmark = Bookmark { cursor, opened_at: Timestamp::now(), parts: Vec::new(), draft: None, ..bookmark };
+        batch.put(&key, Principal::SYSTEM, &bookmark)?;
     }
     engine.commit(batch).await.map(drop)
 }

@@ -18,7 +18,7 @@ impl Change {
     /// The weight of the values that it brings into a run.
     pub(super) fn weight(&self) -> usize {
         match self {
-            Self::Opened(value) | Self::Thinking(value) | Self::Late(value) => weight(value),
+            Self::Opened(value) | Self::Thinking(value) | Self::Late(value) | Self::Suspected(value) => weight(value),
             Self::Called { args: value, .. } | Self::Resolved { value, .. } => value.as_ref().map_or(0, weight),
             Self::Held { approval, .. } => weight(&approval.args) + approval.context.as_ref().map_or(0, String::len),
             Self::Asked(question) => question.question.len() + question.options.iter().map(String::len).sum::<usize>(),
