@@ -18,7 +18,7 @@ use crate::block_on;
 use crate::files::{CATALOG, env};
 use crate::times::now;
 
-pub static NO_MODEL: LazyLock<Arc<Models>> = LazyLock::new(|| Models::scripted(ModelKind::None, |_, _| panic!()));
+static NO_MODEL: LazyLock<Arc<Models>> = LazyLock::new(|| Models::scripted(ModelKind::None, |_, _| panic!()));
 static SEARCH: LazyLock<Arc<ToolSearch>> = LazyLock::new(|| Arc::new(ToolSearch::new(NO_MODEL.clone())));
 static PLANNER: LazyLock<Planner> = LazyLock::new(|| Planner::new(NO_MODEL.clone(), SEARCH.clone()));
 

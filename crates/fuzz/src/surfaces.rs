@@ -1,7 +1,7 @@
 //! What comes in over the wire. The routes are called in this process, on a scratch home whose rules deny every call.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -12,14 +12,12 @@ use sayso_core::principal::{Principal, Role};
 use sayso_engine::gateway::{Target, Ticket};
 use sayso_engine::{Engine, Setup};
 use sayso_server::Api;
-use sayso_store::SqliteStore;
 use sayso_telegram::parsers as bot;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tower::ServiceExt;
 
 use crate::block_on;
-use crate::sentences::NO_MODEL;
 
 const SETTINGS: &str = "rules = [{ tool = '*', verdict = 'deny' }]\nmodel.provider = 'none'";
 const WORKFLOW: &str = "name: w\ninputs: { a: { type: string, default: x } }\nsteps: [{ id: s, ask: 'Is it so?' }]";
@@ -39,9 +37,8 @@ impl Home {
         let folder = TempDir::new().unwrap();
         let (home, workflows) = (folder.path().to_owned(), folder.path().join("workflows"));
         std::fs::create_dir(&workflows).and_then(|()| std::fs::write(workflows.join("w.yaml"), WORKFLOW)).unwrap();
-        let store = Arc::new(SqliteStore::open(home.join("sayso.db")).unwrap());
         let setup = Setup { workspace: home.join("workspace"), home, config: Config::parse(SETTINGS, None).unwrap() };
-        let engine = Engine::with_parts(setup, store, NO_MODEL.clone());
+        let engine = Engine::open(setup).await.unwrap();
         let token = engine.create_token(&Principal::local_owner(), "ann", Role::Owner).await.unwrap();
         let routes = Api::new(engine.clone()).network(([127, 0, 0, 1], 7297).into());
         Self { engine, routes, token, _folder: folder }
