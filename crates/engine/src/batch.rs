@@ -8,7 +8,6 @@ use sayso_core::id::{ConversationId, RunId};
 use sayso_core::permit::Receipt;
 use sayso_core::prompt::{Prompt, PromptStatus};
 use sayso_core::run::{Entry, PromptChange, Record, Run};
-use sayso_core::status::Origin;
 use sayso_store::{PromptRow, RecordRow, StoreError, Write};
 use sayso_telemetry::metrics::COMMITS;
 use serde_json::Value;
@@ -30,16 +29,10 @@ pub struct Batch {
 impl Batch {
     /// Adds an event to a conversation.
     pub fn post(&mut self, conversation: &ConversationId, by: &str, event: Event) -> Result<(), Error> {
-        self.post_for(None, conversation.clone(), by, Kept { scheduled: false, event })
+        self.post_kept(conversation.clone(), by, Kept { cause: None, scheduled: false, event })
     }
 
-    pub(crate) fn post_for(
-        &mut self,
-        run: Option<RunId>,
-        to: ConversationId,
-        by: &str,
-        kept: Kept,
-    ) -> Result<(), Error> {
+    pub(crate) fn post_kept(&mut self, to: ConversationId, by: &str, kept: Kept) -> Result<(), Error> {
         let (at, body) = (ids::now(), serde_json::to_string(&kept)?);
         self.writes.push(Write::Event {
             conversation: to.clone(),
@@ -47,7 +40,7 @@ impl Batch {
             at: at.as_millisecond(),
             body,
         });
-        self.posts.push(Posted { conversation: to, seq: 0, at, run, scheduled: kept.scheduled, event: kept.event });
+        self.posts.push(kept.posted(to, 0, at));
         Ok(())
     }
 
@@ -108,9 +101,8 @@ impl Batch {
                 Some(view) => vet(view, event),
                 None => vec![event],
             };
-            let scheduled = matches!(spec.origin, Origin::Schedule { .. });
-            let mut events = events.into_iter().map(|event| Kept { scheduled, event });
-            events.try_for_each(|it| self.post_for(Some(run.id().clone()), to.clone(), &last.by, it))?;
+            let kept = |event| Kept { cause: Some(run.id().clone()), scheduled: spec.is_scheduled(), event };
+            events.into_iter().try_for_each(|event| self.post_kept(to.clone(), &last.by, kept(event)))?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub struct Posted {
     pub conversation: ConversationId,
     pub seq: u64,
     pub at: Timestamp,
-    /// The run that caused it. Only live events have this.
+    /// The run that caused it.
     #[serde(skip)]
     pub run: Option<RunId>,
     /// Whether a schedule, or one of its runs, reports it.
@@ -37,10 +37,19 @@ pub struct Posted {
 /// An event as it is stored.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Kept {
+    /// The run that caused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<RunId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub scheduled: bool,
     #[serde(flatten)]
     pub event: Event,
+}
+
+impl Kept {
+    pub fn posted(self, conversation: ConversationId, seq: u64, at: Timestamp) -> Posted {
+        Posted { conversation, seq, at, run: self.cause, scheduled: self.scheduled, event: self.event }
+    }
 }
 
 fn nobodys() -> ConversationId {
@@ -138,15 +147,8 @@ impl Engine {
     async fn events(&self, conversation: &ConversationId, range: EventRange) -> Result<Vec<Posted>, Error> {
         let rows = self.store.events(conversation, range).await?;
         let posted = rows.into_iter().map(|row| {
-            let Kept { scheduled, event } = serde_json::from_str(&row.body)?;
-            Ok(Posted {
-                conversation: conversation.clone(),
-                seq: row.seq,
-                at: ids::from_millis(row.at),
-                run: None,
-                scheduled,
-                event,
-            })
+            let kept: Kept = serde_json::from_str(&row.body)?;
+            Ok(kept.posted(conversation.clone(), row.seq, ids::from_millis(row.at)))
         });
         posted.collect()
     }

@@ -8,7 +8,9 @@ use sayso_core::prompt::QuestionKind;
 use sayso_core::run::{Change, Ending, Entry, Record, RunSpec};
 use sayso_core::status::{Origin, Status};
 use sayso_telemetry::Place;
-use sayso_telemetry::metrics::{self, DECISIONS, RUNS_ENDED, RUNS_STARTED, UNCERTAIN, VERDICTS, WAITING};
+use sayso_telemetry::metrics::{
+    self, DECISIONS, RUNS_ENDED, RUNS_STARTED, UNCERTAIN, UNCERTAIN_RUNS, VERDICTS, WAITING,
+};
 use sayso_telemetry::trace::{Kind, Span};
 
 use crate::{Engine, Error, PromptKind};
@@ -85,11 +87,15 @@ impl Engine {
         self.moving.enter().ok_or_else(|| Error::busy(self.moving.limit(), "runs are moving", "moving_runs"))
     }
 
-    /// Fails if the store does not answer, or this process is stopping.
+    /// Fails if the store does not answer, if this replica can start nothing, or if this process is stopping.
     pub async fn check_ready(&self) -> Result<(), Error> {
         let why = match tokio::time::timeout(STORE_PATIENCE, self.store.last_audit_seq()).await {
             _ if self.draining.is_cancelled() => return Err(Error::stopping()),
-            Ok(Ok(_)) => return Ok(()),
+            Ok(Ok(_)) if self.in_step().is_err() => {
+                return Err(Error::Unavailable("this replica differs from the others; the log says how".into()));
+            }
+            Ok(Ok(_)) if self.has_lease() => return Ok(()),
+            Ok(Ok(_)) => "this replica's lease cannot be renewed".into(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer in {STORE_PATIENCE:?}"),
         };
@@ -111,6 +117,7 @@ impl Engine {
         for kind in [PromptKind::Approval, PromptKind::Question].map(PromptKind::as_str) {
             WAITING.set([kind], self.store.count_pending(kind).await?);
         }
+        UNCERTAIN_RUNS.set([], self.runs_with(Status::Uncertain).await?.len() as u64);
         Ok(())
     }
 }

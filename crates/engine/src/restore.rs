@@ -7,10 +7,11 @@ use sayso_core::id::RunId;
 use sayso_core::principal::Principal;
 use sayso_core::run::Input;
 use sayso_core::status::Status;
+use sayso_store::{Forget, Write};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Batch, Engine, Error};
+use crate::{Batch, Engine, Error, ids};
 
 /// How many runs share a commit.
 const AT_ONCE: usize = 128;
@@ -24,8 +25,12 @@ pub struct Restored {
 }
 
 impl Engine {
-    /// Nothing may be driving the store yet.
-    pub async fn after_restore(&self, taken_at: Timestamp) -> Result<Restored, Error> {
+    /// Nothing may be driving the store yet. `is_shared` says whether it is bound for replicas.
+    pub async fn after_restore(&self, taken_at: Timestamp, is_shared: bool) -> Result<Restored, Error> {
+        // Buttons and cursors from after the backup name events by number. No conversation outruns the clock.
+        let through = ids::now().as_millisecond().unsigned_abs();
+        self.store.commit(vec![Write::Forget(Forget::EventNumbers { through })]).await?;
+        self.forget_replicas(is_shared).await?;
         let mut runs = Vec::new();
         for status in Status::OF_RUNS.into_iter().filter(|status| !status.is_final()) {
             runs.extend(self.runs_with(status).await?.into_iter().map(|run| run.id));

@@ -76,6 +76,10 @@ impl Versions {
         self.keep(version, Some(ids::now().as_millisecond()));
     }
 
+    pub fn forget(&self) {
+        self.0.lock().clear();
+    }
+
     fn keep(&self, version: &Version, stored_at: Option<Millis>) {
         let mut known = self.0.lock();
         if let Some((_, at)) = known.get_mut(&version.hash) {

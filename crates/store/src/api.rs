@@ -135,6 +135,8 @@ pub enum Forget {
     Run(RunId),
     /// A conversation's events, up to and including one.
     Events { conversation: ConversationId, through: u64 },
+    /// The numbers up to this one that no event has yet, in every conversation. It takes a commit of its own.
+    EventNumbers { through: u64 },
     /// The payload of the audit entry with this number.
     Payload(u64),
 }

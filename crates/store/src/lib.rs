@@ -23,7 +23,10 @@ pub const FILE_NAME: &str = "sayso.db";
 /// Opens the PostgreSQL database at `url`, or else the SQLite file in `home`.
 pub async fn open(home: &Path, url: Option<&str>) -> Result<SharedStore, StoreError> {
     Ok(match url {
-        Some(url) => Arc::new(PostgresStore::open(url).await?),
+        Some(url) => {
+            transfer::refuse_to_strand(home, url).await?;
+            Arc::new(PostgresStore::open(url).await?)
+        }
         None => Arc::new(SqliteStore::open(home.join(FILE_NAME))?),
     })
 }

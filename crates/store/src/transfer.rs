@@ -30,6 +30,18 @@ pub async fn is_empty(home: &Path, url: Option<&str>) -> Result<bool, StoreError
     }
 }
 
+/// Beginning afresh at `url` would hide the runs that wait in the home's SQLite store.
+pub(crate) async fn refuse_to_strand(home: &Path, url: &str) -> Result<(), StoreError> {
+    if is_empty(home, None).await? || !is_empty(home, Some(url)).await? {
+        return Ok(());
+    }
+    Err(StoreError::Refused(format!(
+        "`store` names an empty database, and `{}` holds a store; move it there with `sayso store copy`, or take the \
+         file away to begin afresh",
+        home.join(FILE_NAME).display()
+    )))
+}
+
 /// Fills the database at `url` from `snapshot`. It must be empty, unless `old` names a new file to save its content in.
 pub async fn load(snapshot: &Path, url: &str, old: Option<&Path>) -> Result<(), StoreError> {
     let target = Whole::alone(url).await?;

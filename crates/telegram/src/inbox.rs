@@ -166,16 +166,21 @@ impl Session {
 
     /// A press waits for nothing, since it names its prompt.
     fn dispatch(self: &Arc<Self>, key: String, Unread(update): Unread) {
-        let update: Update = serde_json::from_value(update).unwrap_or_default();
+        let read = move || Update::deserialize(&update).unwrap_or_default();
         let (session, done) = (Arc::clone(self), CancellationToken::new());
-        let before = update.message.as_ref().and_then(|it| self.queues.join((it.chat.id, it.from.id), done.clone()));
+        let before = read().message.and_then(|it| self.queues.join((it.chat.id, it.from.id), done.clone()));
         self.spawn(async move {
             let _done = done.drop_guard();
             if let Some(before) = before {
                 let _ = tokio::time::timeout(ORDER_WAIT, before.cancelled()).await;
             }
-            if let Err(error) = session.handle(&key, update).await {
-                tracing::warn!("a Telegram update is left for the next start, because {error}");
+            // Left in the store, it would be acted on at the next start, long after it was meant.
+            while let Err(error) = session.handle(&key, read()).await {
+                tracing::warn!("a Telegram update waits, because {error}");
+                if !matches!(error, Error::Unavailable(_) | Error::Full(_)) {
+                    break;
+                }
+                tokio::time::sleep(SETBACK).await;
             }
         });
     }

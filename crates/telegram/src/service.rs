@@ -106,9 +106,9 @@ impl Telegram {
                 }
             };
             tokio::select! {
-                            () = changed => {}
-            () = self.lead(token.as_deref()) => {}
-                        }
+                () = changed => {}
+                () = self.lead(token.as_deref()) => {}
+            }
         }
     }
 

@@ -21,6 +21,8 @@ pub static DECISIONS: Counter<1> =
     Metric::new("sayso_decisions_total", "Approvals and questions that were closed.", ["status"]);
 pub static UNCERTAIN: Counter<0> =
     Metric::new("sayso_uncertain_calls_total", "Calls that a person was asked to settle.", []);
+pub static UNCERTAIN_RUNS: Gauge<0> =
+    Metric::new("sayso_runs_uncertain", "Runs with a call that a person must settle, in the whole store.", []);
 pub static WAITING: Gauge<1> =
     Metric::new("sayso_prompts_waiting", "Approvals and questions that wait, in the whole store.", ["kind"]);
 pub static COMMITS: Timer<1> = Metric::new("sayso_commit_duration_seconds", "Commits to the store.", ["outcome"]);

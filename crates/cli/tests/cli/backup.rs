@@ -62,7 +62,9 @@ fn a_schedule_that_fell_due_since_the_backup_does_not_fire_for_it() {
     rig.serve();
     eventually("it fires", || (rig.sent().len() == 1).then_some(()));
     assert_eq!(go_back(&mut rig, &file)["skipped_schedules"], 1);
-    rig.hears("default", &format!("`sayso schedule run {}` runs it now", id(&schedule)));
+    let owner = rig.anonymous().with_token(&rig.sayso.token("owner", "owner"));
+    let told = owner.get("/v1/conversations/default/events").ok().to_string();
+    assert_has(&told, &format!("`sayso schedule run {}` runs it now", id(&schedule)));
     assert_status(&rig.api().get(&format!("/v1/schedules/{}", id(&schedule))).ok(), "ended");
     assert_eq!((rig.items("/v1/runs").len(), rig.sent().len()), (0, 1));
 }
@@ -142,4 +144,14 @@ fn a_damaged_or_newer_backup_is_refused_by_name() {
         left.sort();
         assert_eq!(left, ["lock", "workflows", "workspace"]);
     }
+}
+
+#[test]
+fn an_empty_store_does_not_replace_a_backup() {
+    let source = sayso();
+    source.token("ann", "owner");
+    let (file, wiped) = (back_up(&source), sayso());
+    let before = fs::read(&file).unwrap();
+    assert_has(&wiped.run(&["backup", &file]).stderr, "the store is empty");
+    assert_eq!(fs::read(&file).unwrap(), before);
 }

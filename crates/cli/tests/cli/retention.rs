@@ -36,7 +36,11 @@ fn finished_work_goes_and_what_is_still_needed_stays() {
     eventually("its payloads are gone", || (payloads(&done) == 0).then_some(()));
     assert!(rig.items("/v1/approvals").iter().all(|approval| approval["run"] != done["id"]));
     assert!(rig.items("/v1/conversations/default/events").is_empty());
-    assert!(rig.api().chat("hello")["events"][0]["seq"].as_u64().unwrap() > last_seq);
+    let newest = || {
+        rig.say("hello");
+        rig.items("/v1/conversations/default/events").first()?["seq"].as_u64()
+    };
+    assert!(eventually("a new event is read before it goes too", newest) > last_seq);
 
     assert!(payloads(&waiting) > 0);
     assert_status(&rig.get(&rewound), "succeeded");

@@ -78,6 +78,13 @@ pub struct RunSpec {
     pub trace: Option<String>,
 }
 
+impl RunSpec {
+    /// Whether its results are a schedule's.
+    pub fn is_scheduled(&self) -> bool {
+        matches!(self.origin, Origin::Schedule { .. }) || self.inherited.as_ref().is_some_and(|it| it.scheduled)
+    }
+}
+
 /// What a rewound run takes over from the one before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inherited {
@@ -93,6 +100,9 @@ pub struct Inherited {
     /// Another run of the same work could still make its calls, so every effect asks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub overlaps: bool,
+    /// It stands in for a scheduled run that expired.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scheduled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

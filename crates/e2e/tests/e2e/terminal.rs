@@ -75,6 +75,7 @@ fn init_asks_for_a_model_and_servers_and_a_second_round_keeps_them() {
         ("address: ", &address),
         ("name: ", "new"),
         ("none): ", "sk-not-a-name"),
+        ("none): ", "gsk_abc123"),
         ("none): ", ""),
         ("[yes]: ", ""),
         (more, "no-such-program"),

@@ -5,7 +5,7 @@
 //! Its manifest comes into force once no server is left with the old one, or at once if its revision is higher.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
@@ -37,7 +37,7 @@ impl Kind for Stamp {
 
 /// The text of a workflow that was saved through a replica, under its name.
 #[derive(Serialize, Deserialize)]
-struct Saved(String);
+pub(super) struct Saved(pub String);
 
 impl Kind for Saved {
     const NAME: &'static str = "saved_workflow";
@@ -55,6 +55,15 @@ pub(super) struct Accord {
     /// The versions of the stamps that the caches are at least as new as.
     policy: AtomicU64,
     workflows: tokio::sync::Mutex<u64>,
+    /// Whether those versions are not to be trusted.
+    is_stale: AtomicBool,
+}
+
+impl Accord {
+    /// Has the grants, the pause and the saved workflows read again.
+    pub fn forget(&self) {
+        self.is_stale.store(true, Ordering::SeqCst);
+    }
 }
 
 impl Replica {
@@ -77,13 +86,14 @@ impl Replica {
         engine.reload().await;
         let documents = engine.store.documents(KIND, "", 16).await?;
         let version = |key: &str| documents.iter().find(|it| it.key == key).map_or(0, |it| it.version);
-        if accord.policy.load(Ordering::SeqCst) != version(POLICY) {
+        let is_stale = accord.is_stale.swap(false, Ordering::SeqCst);
+        if is_stale || accord.policy.load(Ordering::SeqCst) != version(POLICY) {
             engine.standing.forget().await;
             accord.policy.store(version(POLICY), Ordering::SeqCst);
         }
         {
             let mut seen = accord.workflows.lock().await;
-            if *seen != version(WORKFLOWS) {
+            if is_stale || *seen != version(WORKFLOWS) {
                 let saved = engine.documents::<Saved>().await?.into_iter().map(|it| (it.key, it.value.0));
                 engine.library.put_beside_the_files(saved.collect::<BTreeMap<_, _>>());
                 *seen = version(WORKFLOWS);

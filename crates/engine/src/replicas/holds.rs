@@ -14,7 +14,7 @@ use crate::{Batch, Engine, Error, Kind, ids};
 const GLANCE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Holder {
+pub(super) struct Holder {
     replica: String,
     /// Tells one taking of the lock from the next.
     token: String,

@@ -42,6 +42,12 @@ impl Manifest {
             ("the rules", json!(rules)),
             ("`timezone`", json!(zone.iana_name())),
             ("`approvals.expire_after`", json!(config.expire_after.map(|it| it.as_secs()))),
+            ("`keep_history`", json!(config.keep_history.map(|it| it.as_secs()))),
+            ("`public_url`", json!(config.public_url)),
+            ("`telegram.webhook`", json!(config.telegram.webhook)),
+            ("`[email]`", json!(config.email.as_ref().map(|it| json!([it.host, it.port, it.from, it.username])))),
+            ("`[web]`", json!([config.web.wikipedia, config.web.search_url])),
+            ("`gateway.refuse_for`", json!(config.gateway.refuse_for.as_secs())),
             ("`gateway.trust_forms`", json!(config.gateway.trust_forms)),
             ("`[http]`", json!([config.http.allow_private, config.http.allow_hosts])),
         ];

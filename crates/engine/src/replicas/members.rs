@@ -136,6 +136,9 @@ impl Replica {
         };
         if stored.is_none() && sender.take().is_some() {
             tracing::warn!("this replica's lease ran out, so the others have taken over its runs; it takes a new one");
+            // The store may have been restored meanwhile.
+            engine.versions.forget();
+            self.all.accord.forget();
         }
         let (id, version) = stored.map_or_else(|| (ids::new_id('n'), 0), |it| (it.key, it.version));
         let (manifest, mut batch) = (self.manifest(), Batch::default());

@@ -17,6 +17,7 @@ mod manifest;
 mod members;
 mod news;
 mod parked;
+mod restore;
 mod stepping;
 mod turns;
 mod workers;

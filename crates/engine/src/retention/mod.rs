@@ -38,6 +38,10 @@ impl Engine {
 
     /// Removes the runs that ended, and the events and audit payloads that were written, before `cutoff`.
     pub async fn forget_before(&self, cutoff: Timestamp) -> Result<(), Error> {
+        self.consult().await?;
+        if self.in_step().is_err() {
+            return Ok(());
+        }
         let before = cutoff.as_millisecond();
         let (runs, kept) = self.forget_runs(before).await?;
         let events = self.forget_events(before).await?;

@@ -45,8 +45,8 @@ impl Engine {
         batch.put_if(&key, version, Principal::SYSTEM, &schedule)?;
         let tell = |batch: &mut Batch, news: String| {
             let text = show::lines(&format!("Schedule {key} ({}) {news}", schedule.title));
-            let news = Kept { scheduled: true, event: Event::record(text) };
-            batch.post_for(None, schedule.conversation.clone(), Principal::SYSTEM, news)
+            let news = Kept { cause: None, scheduled: true, event: Event::record(text) };
+            batch.post_kept(schedule.conversation.clone(), Principal::SYSTEM, news)
         };
         let why = if dropped {
             "no server was running then.".into()

@@ -1,5 +1,5 @@
 -- The highest number that retention has removed, so that it is never given out again. The name is `runs`, `prompts`
--- or, for events, `events/` and the conversation.
+-- or, for events, `events/` and the conversation. `events` alone is a restore's, and counts for every conversation.
 CREATE TABLE marks (
     name   TEXT    PRIMARY KEY,
     number INTEGER NOT NULL

@@ -33,7 +33,8 @@ const LOOK_UP: &str = "
         WHEN 'run' THEN (SELECT ARRAY[number, seq, epoch] FROM runs WHERE id = wanted)
         WHEN 'prompt' THEN (SELECT ARRAY[number, (status <> 'pending')::int] FROM prompts WHERE id = wanted)
         WHEN 'document' THEN (SELECT ARRAY[version] FROM documents WHERE kind = class AND key = wanted)
-        WHEN 'conversation' THEN ARRAY[coalesce(
+        WHEN 'conversation' THEN ARRAY[greatest(
+            (SELECT number FROM marks WHERE name = 'events'),
             (SELECT seq FROM events WHERE conversation = wanted ORDER BY seq DESC LIMIT 1),
             (SELECT number FROM marks WHERE name = 'events/' || wanted))]
         ELSE ARRAY[greatest(

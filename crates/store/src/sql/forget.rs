@@ -29,6 +29,9 @@ pub fn queries(forget: &Forget) -> Vec<Query> {
             ),
             Query::new("DELETE FROM events WHERE conversation = ?1 AND seq <= ?2", values![conversation, *through]),
         ],
+        Forget::EventNumbers { through } => {
+            vec![Query::new(format!("INSERT INTO marks VALUES ('events', ?1) {RAISE}"), values![*through])]
+        }
         Forget::Payload(seq) => vec![Query::new("UPDATE audit SET payload = NULL WHERE seq = ?1", values![*seq])],
     }
 }

@@ -60,8 +60,10 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 change(db, sql, params![status, by, at, id.as_str()], "prompt", id.as_str())?;
             }
             Write::Event { conversation, principal, at, body } => {
-                let sql = "SELECT coalesce(max(seq), (SELECT number FROM marks WHERE name = 'events/' || ?1), 0) + 1
-                           FROM events WHERE conversation = ?1";
+                let sql = "SELECT 1 + max(
+                    coalesce(max(seq), (SELECT number FROM marks WHERE name = 'events/' || ?1), 0),
+                    coalesce((SELECT number FROM marks WHERE name = 'events'), 0)
+                ) FROM events WHERE conversation = ?1";
                 let seq: i64 = db.prepare_cached(sql)?.query_row([conversation.as_str()], |row| row.get(0))?;
                 let sql = "INSERT INTO events (conversation, seq, principal, at, body) VALUES (?, ?, ?, ?, ?)";
                 execute(db, sql, params![conversation.as_str(), seq, principal, at, body])?;

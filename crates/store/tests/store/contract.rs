@@ -345,4 +345,8 @@ async fn what_is_forgotten_goes_and_its_numbers_are_not_reused(store: &dyn Store
     let prompts = store.prompts(PromptFilter { limit: 9, ..PromptFilter::default() }).await.unwrap();
     assert!(prompts.iter().map(|prompt| prompt.number).eq([1, 2, 7, 8]));
     assert!(matches!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 4, redacted: 1, .. })));
+
+    store.commit(vec![Write::Forget(Forget::EventNumbers { through: 1 << 40 })]).await.unwrap();
+    let later = store.commit(vec![event("a", ""), event("new", ""), event("a", "")]).await.unwrap();
+    assert_eq!(later.event_seqs, [1, 1, 2].map(|seq| (1 << 40) + seq));
 }

@@ -36,6 +36,10 @@ pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
         "`{name}` exists, and is no earlier backup; give a new file's name"
     );
     let (config, unwritable) = (home.config()?, || format!("cannot write `{name}`"));
+    ensure!(
+        !file.exists() || !transfer::is_empty(home.path(), config.store.as_deref()).await?,
+        "the store is empty, so the earlier backup `{name}` is kept; check `store` and `--home`, or give a new name"
+    );
     let beside = file.parent().unwrap_or(&file);
     let scratch = unix::private_scratch(beside, SCRATCH).with_context(unwritable)?;
 

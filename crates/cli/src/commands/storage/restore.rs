@@ -71,6 +71,7 @@ pub async fn restore(cx: &Context, Restore { file, replace }: Restore) -> Result
             }),
             (schedules > 0).then(|| format!("Schedules that fell due since, and skip those times: {schedules}.")),
             aside.as_ref().map(|aside| format!("What it replaced is in `{}`.", aside.display())),
+            url.as_ref().map(|_| "Copy this home's files to the other replicas before any of them serves.".into()),
             Some("Rules, tokens and grants are as they were then, so revoke again whatever you revoked since.".into()),
         ];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
@@ -88,7 +89,7 @@ async fn make_safe(unpacked: &Home, url: Option<&str>, taken_at: Timestamp) -> R
     // Before the runs, so that the cards of their uncertain calls do go out.
     sayso_telegram::after_restore(&engine).await?;
     sayso_chat::after_restore(&engine).await?;
-    Ok(engine.after_restore(taken_at).await?)
+    Ok(engine.after_restore(taken_at, url.is_some()).await?)
 }
 
 /// The folders between which files change places.

@@ -14,6 +14,7 @@ impl Replica {
         let refusal = self.api.post("/v1/runs", json!({ "workflow": "slow" }));
         assert_eq!(refusal.status, 503, "{}", refusal.body);
         assert_says(refusal.body, &format!("differs from the other replicas in {part}, so"));
+        assert_eq!(self.api.get("/healthz").status, 503);
     }
 }
 
@@ -33,6 +34,8 @@ fn a_home_that_differs_is_refused_by_name() {
     // A command cannot go around the servers' rules, nor put its own in force.
     odd.config(&(fleet.settings.replace("[replicas]", "[replicas]\nrevision = 9") + ALLOW_SEND));
     assert_says(odd.run(&["run", "send"]).stderr, "in the rules, the workflow `slow`, so");
+    odd.config(&format!("keep_history = '1s'\n{}", fleet.settings));
+    assert_says(odd.run(&["serve", "--listen", "127.0.0.1:0"]).stderr, "in `keep_history`");
     assert_says(odd.run(&["doctor"]).stdout, "differs from the other replicas");
     assert_eq!((a.run("send")["status"].as_str(), fleet.mail.calls().len()), (Some("waiting"), 0));
 }
@@ -100,6 +103,11 @@ fn a_workflow_saved_at_one_replica_is_there_for_all() {
     assert_eq!(a.run("number")["steps"][0]["output"], 2);
     assert_says(fleet.home().run(&["workflows"]).ok(), "number");
     assert_says(save(&a, "send", 3).body, "on every replica");
+
+    let (file, alone) = (a.home.root().join("backup.tar").display().to_string(), crate::outside::sayso());
+    a.home.run(&["backup", &file]).ok();
+    alone.run(&["restore", &file]).ok();
+    assert_eq!(alone.run(&["run", "number", "--json"]).json()["steps"][0]["output"], 2);
 }
 
 #[test]

@@ -59,3 +59,13 @@ fn polling_carries_them_when_no_hint_gets_through() {
     follow_from_another_replica(&fleet);
     fleet.assert_hints_were_swallowed();
 }
+
+#[test]
+fn a_turn_is_told_what_its_run_did_and_each_card_is_stored_once() {
+    let fleet = Fleet::new(LONG_LEASE);
+    let [a, b] = fleet.replicas();
+    a.api.chat("/run send");
+    super::assert_says(&b.api.chat("1")["events"], "✓ send (mail.send)");
+    let events = a.items("/v1/conversations/default/events");
+    assert_eq!(events.iter().filter(|it| it["type"] == "approval").count(), 1, "{events:#?}");
+}

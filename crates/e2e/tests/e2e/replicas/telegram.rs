@@ -83,3 +83,20 @@ fn any_replica_takes_the_webhook() {
     bot.wait_for(ANN, "/forget");
     assert_eq!(bot.messages(ANN).len(), 2);
 }
+
+#[test]
+fn a_message_whose_turn_comes_during_an_outage_is_answered_after_it() {
+    let bot = BotApi::start();
+    let fleet = Fleet::new(&format!("{LONG_LEASE}{}{}", super::ALLOW_SLOW, bot.toml()));
+    let mut leader = leader(&fleet, &bot);
+    fleet.mail.hold("slow");
+    bot.say(ANN, "/run slow");
+    fleet.mail.wait_for_calls(1);
+    bot.say(ANN, "/help");
+    let unread = "SELECT count(*) FROM sayso.documents WHERE kind = 'telegram_update'";
+    eventually("both are stored", || (fleet.postgres.sql(&fleet.url, unread) == "2").then_some(()));
+    fleet.postgres.stop();
+    leader.server.process.wait_for_stderr("a Telegram update waits");
+    fleet.postgres.resume();
+    bot.wait_for(ANN, "/forget");
+}

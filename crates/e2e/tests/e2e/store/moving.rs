@@ -43,6 +43,8 @@ fn a_copy_takes_the_waiting_runs_and_retires_the_source() {
     other.config(&format!("store = '{taken}'")).token("bo", "owner");
     assert_refused(&home, &["store", "copy", &taken], "already holds a store");
     let before = content(&home);
+    home.config(&format!("store = '{url}'\n{settings}"));
+    assert_refused(&home, &["runs"], "move it there with `sayso store copy`");
 
     home.run(&["store", "copy", &url]).ok();
     assert_eq!(content(&home), before);
