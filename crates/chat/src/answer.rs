@@ -74,6 +74,7 @@ impl Talk {
         let history: Vec<_> = exchanges.into_iter().flat_map(exchange).collect();
         let card = match open.last() {
             Some(Open::Approval(approval)) => Some(self.explain(approval).await?),
+            Some(open @ Open::Question(_)) if self.is_exposed() => Some(self.label(open).await?),
             Some(open) => Some(self.card(open).await?.text),
             None => None,
         };
@@ -136,7 +137,7 @@ impl Talk {
         };
         // Only a server with trusted look-ups is worth waiting for.
         let trusted = engine.config().servers.values().any(|it| it.trust_read_only || !it.read_only.is_empty());
-        let catalog = if trusted { engine.catalog().await } else { engine.catalog_now() };
+        let catalog = if trusted { engine.catalog_soon().await } else { engine.catalog_now() };
         let mut calls = self.parts().answerer.lookups(question, &catalog, &allowed, &self.cx).await;
         calls.retain(|(tool, args)| catalog.get(tool).is_some_and(|tool| allowed(tool, args)));
         if let Some(why) = held.get() {

@@ -1,8 +1,8 @@
 //! Carries out a reply, once it is known which prompt it is for and what it means.
 
 use sayso_core::event::Lane;
-use sayso_core::principal::Surface;
 use sayso_core::prompt::{Answer, Approval, Decision, Question, QuestionKind};
+use sayso_core::secrets;
 use sayso_core::status::RunView;
 use sayso_engine::Error;
 
@@ -39,6 +39,11 @@ impl Talk {
             }
             (Open::Approval(it), Meaning::Yes(_)) => self.decide(it, Decision::Approve { args: None }, None).await?,
             (Open::Approval(it), Meaning::No { more }) => self.decide(it, Decision::Deny, more).await?,
+            // An edit could take the call out of its rule, and so bring the rest of it into view.
+            (Open::Approval(it), _) if self.shown_args(it).await?.is_none() => {
+                self.tell("That call is not shown here, so here it can only be cancelled. Reply `no` to do that.")?;
+                self.show(open).await?;
+            }
             (Open::Approval(it), Meaning::Aside(_) | Meaning::Change(_)) if it.is_list() => {
                 self.decide(it, Decision::Revise { args: serde_json::Value::Null }, None).await?;
             }
@@ -72,7 +77,7 @@ impl Talk {
             _ if self.spoken && lets_a_call_out => {
                 Some("A voice note cannot approve, so nothing ran. Press the button, or type your answer.")
             }
-            Open::Approval(it) if self.by.surface == Surface::Telegram && self.engine().is_link_only(it).await? => {
+            Open::Approval(it) if self.shown_args(it).await?.is_none() => {
                 Some("That call is not shown here, so it cannot be approved here. Nothing ran.")
             }
             _ => None,
@@ -140,6 +145,7 @@ impl Talk {
             }
             None => None,
         };
+        let revised = revised.and_then(|mut args| secrets::unmask(&mut args, &approval.args).then_some(args));
         let Some(args) = revised.filter(|args| *args != approval.args) else {
             self.tell(
                 "I could not make a change of that, and nothing ran. Reply 3 to edit the call, or 2 to cancel it.",

@@ -8,6 +8,7 @@ mod commands;
 mod corrections;
 mod decide;
 mod desk;
+mod exposure;
 mod idempotency;
 mod offer;
 mod plan_card;

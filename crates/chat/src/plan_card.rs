@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use sayso_core::event::{Body, Event, PlanCard, PlanStep};
 use sayso_core::gate::{Gate, Ruling, Verdict, WITHHELD};
-use sayso_core::principal::Surface;
 use sayso_core::template::Template;
 use sayso_core::tool::{Catalog, Tool};
 use sayso_core::workflow::{Action, Block, Step, Workflow};
@@ -51,18 +50,18 @@ impl Talk {
     pub async fn hides_part_of(&self, offer: &Offer) -> Result<bool, Error> {
         let policy = self.engine().policy().await?;
         let gate = policy.gate(&self.by.name, jiff::Timestamp::now());
-        Ok(self.by.surface == Surface::Telegram && has_private(&gate, &offer.workflow.steps))
+        Ok(self.is_exposed() && has_private(&gate, &offer.workflow.steps))
     }
 
     pub async fn plan_card(&self, offer: &Offer) -> Result<Event, Error> {
         let policy = self.engine().policy().await?;
-        let (catalog, request) = (self.engine().catalog().await, &offer.request);
+        let (catalog, request) = (self.engine().catalog_soon().await, &offer.request);
         let text = format!("Plan: {}", show::line(&show::clip(&request.sentence, 200)));
         let workspace = request.workspace.to_string_lossy();
         let mut drawing = Drawing {
             catalog: &catalog,
             gate: policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace),
-            is_exposed: self.by.surface == Surface::Telegram,
+            is_exposed: self.is_exposed(),
             steps: Vec::new(),
             text,
         };
@@ -167,9 +166,14 @@ impl Drawing<'_> {
     }
 }
 
-/// Whether the step is a call whose arguments stay out of chat services, or may once they are known.
+/// Whether the step is a call whose arguments stay out of chat services, or may once they are known, or a loop whose
+/// items go into such a call.
 fn is_private(gate: &Gate<'_>, step: &Step) -> bool {
-    matches!(&step.action, Action::Tool { tool, args, .. } if gate.is_link_only(tool, args.as_literal()))
+    match &step.action {
+        Action::Tool { tool, args, .. } => gate.is_link_only(tool, args.as_literal()),
+        Action::ForEach { .. } => step.action.blocks().into_iter().any(|it| has_private(gate, it)),
+        _ => false,
+    }
 }
 
 fn has_private(gate: &Gate<'_>, block: &Block) -> bool {

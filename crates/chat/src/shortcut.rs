@@ -55,7 +55,7 @@ impl Talk {
     /// The held calls, if there are some, each is final, and the rules let this person approve them all here.
     async fn final_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
         let Some(person) = self.by.person() else { return Ok(None) };
-        let (catalog, policy) = (self.engine().catalog().await, self.engine().policy().await?);
+        let (catalog, policy) = (self.engine().catalog_soon().await, self.engine().policy().await?);
         let workspace = offer.request.workspace.to_string_lossy();
         let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()).within(&workspace), BTreeMap::new());
         for step in offer.workflow.steps.iter() {

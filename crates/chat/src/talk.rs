@@ -241,17 +241,17 @@ impl Talk {
         loop {
             // A run's events are sent before it is reported settled, so taking them first loses none.
             tokio::select! {
-                            biased;
-                            Some(posted) = listener.events.recv() => self.pass_on_if_of(&id, posted),
-                            run = &mut settled => {
-            listener.catch_up().await?;
-                                while let Ok(posted) = listener.events.try_recv() {
-                                    self.pass_on_if_of(&id, posted);
-                                }
-                                return run;
-                            }
-                            () = cancel.cancelled() => return engine.run(&self.by, &id).await,
-                        }
+                biased;
+                Some(posted) = listener.events.recv() => self.pass_on_if_of(&id, posted),
+                run = &mut settled => {
+                    listener.catch_up().await?;
+                    while let Ok(posted) = listener.events.try_recv() {
+                        self.pass_on_if_of(&id, posted);
+                    }
+                    return run;
+                }
+                () = cancel.cancelled() => return engine.run(&self.by, &id).await,
+            }
         }
     }
 

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use sayso_core::card;
 use sayso_core::event::{Body, Event};
 use sayso_core::id::{ConversationId, PromptId};
 use sayso_core::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
 use sayso_core::status::Status;
-use sayso_core::{card, show};
 use sayso_engine::{Error, Posted, PromptQuery, Stored, new_id};
 
 use crate::desk::{About, Asking, Focus, Offer};
@@ -62,17 +62,6 @@ impl Open {
             Self::Plan(it) => &it.value.id,
             Self::Asking(it) => &it.id,
         }
-    }
-
-    /// A few words that tell it from the others.
-    pub fn label(&self) -> String {
-        let label = match self {
-            Self::Approval(it) => format!("the call to {} with {}", it.tool, it.args),
-            Self::Question(it) => format!("the question “{}”", it.question),
-            Self::Plan(it) => format!("the plan “{}”", it.value.request.sentence),
-            Self::Asking(it) => format!("the question “{}”", it.question),
-        };
-        show::line(&show::clip(&label, 100))
     }
 }
 
@@ -168,7 +157,11 @@ impl Talk {
             [only] => self.show(only).await,
             several => {
                 let newest = several.iter().skip(several.len().saturating_sub(MOST_OPTIONS));
-                let (ids, labels) = newest.map(|open| (open.id().clone(), open.label())).unzip();
+                let (mut ids, mut labels) = (Vec::new(), Vec::new());
+                for open in newest {
+                    ids.push(open.id().clone());
+                    labels.push(self.label(open).await?);
+                }
                 let question = format!("{} things wait. Which one do you want to see?", several.len());
                 self.ask(question, labels, About::Which(ids))
             }
@@ -182,11 +175,12 @@ impl Talk {
     }
 
     /// One line, for a turn that went its own way past open prompts.
-    pub fn remind<'a>(&mut self, open: impl IntoIterator<Item = &'a Open>) -> Result<(), Error> {
-        let lasting = |open: &&Open| !matches!(open, Open::Asking(it) if !matches!(it.about, About::Gap { .. }));
-        match open.into_iter().filter(lasting).collect::<Vec<_>>().as_slice() {
+    pub async fn remind(&mut self, open: &[&Open]) -> Result<(), Error> {
+        let mut lasting = open.to_vec();
+        lasting.retain(|open| !matches!(open, Open::Asking(it) if !matches!(it.about, About::Gap { .. })));
+        match lasting.as_slice() {
             [] => Ok(()),
-            [only] => self.tell(format!("Still waiting: {}. `/approvals` shows it again.", only.label())),
+            [only] => self.tell(format!("Still waiting: {}. `/approvals` shows it again.", self.label(only).await?)),
             several => self.tell(format!("Still waiting: {} prompts. `/approvals` shows them.", several.len())),
         }
     }

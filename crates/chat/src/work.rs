@@ -54,7 +54,7 @@ impl Talk {
             && !submission.force_plan
             && let Handling::Handled(lane) = self.manage_schedule(&text::sentence(words)).await?
         {
-            self.remind(&waiting.open)?;
+            self.remind(&Vec::from_iter(&waiting.open)).await?;
             return Ok(lane);
         }
         let routed = match sayso_route::route(words).lane {
@@ -96,7 +96,7 @@ impl Talk {
             }
             _ => self.answer(submission, &open).await?,
         }
-        self.remind(open)?;
+        self.remind(&open).await?;
         Ok(lane)
     }
 
@@ -119,15 +119,16 @@ impl Talk {
 
     async fn plan(&mut self, request: Request, waiting: &Waiting) -> Result<Planned, Error> {
         // A card is the last thing in its turn, and it takes the place of the plan or the question before it.
-        let others = || waiting.open.iter().filter(|open| matches!(open, Open::Approval(_) | Open::Question(_)));
+        let others: Vec<_> =
+            waiting.open.iter().filter(|open| matches!(open, Open::Approval(_) | Open::Question(_))).collect();
         if let Some(name) = self.workflow_in(&request.words) {
-            self.remind(others())?;
+            self.remind(&others).await?;
             return self.offer_file(&name, request).await.map(|()| Planned::Said);
         }
         match self.clarify_and_propose(&request).await? {
             _ if self.cx.cancel.is_cancelled() => self.tell("Stopped.")?,
             Proposal::Plan(plan) => {
-                self.remind(others())?;
+                self.remind(&others).await?;
                 self.offer(plan, request).await?;
             }
             Proposal::Ask(gap)
@@ -139,7 +140,7 @@ impl Talk {
                 ))?;
             }
             Proposal::Ask(gap) => {
-                self.remind(others())?;
+                self.remind(&others).await?;
                 waiting.offer.iter().try_for_each(|offer| self.close_plan(offer))?;
                 self.ask(gap.question.clone(), gap.options.clone(), About::Gap { gap, request: Box::new(request) })?;
             }
@@ -192,7 +193,7 @@ impl Talk {
 
     pub async fn surroundings(&self, request: &Request) -> Result<Surroundings, Error> {
         Ok(Surroundings {
-            catalog: self.engine().catalog().await,
+            catalog: self.engine().catalog_soon().await,
             workspace: request.workspace.to_string_lossy().into_owned(),
             now: Timestamp::now().to_zoned_datetime(self.engine().zone().clone()),
             facts: self.facts().await?,

@@ -41,13 +41,30 @@ pub fn is_secret_name(name: &str) -> bool {
     endings.iter().chain(&["authorization", "cookie", "credential", "credentials"]).any(|it| name.ends_with(it))
 }
 
-pub fn mask(text: &str) -> Cow<'_, str> {
+fn mask_known(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     for secret in KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter() {
         if text.contains(secret) {
             text = text.replace(secret, MASK).into();
         }
     }
+    text
+}
+
+/// Whether [`mask`] would hide something that only looks like a credential, and could be an address, a path or code.
+pub fn hides_too_much(text: &str) -> bool {
+    let text = mask_known(text);
+    let is_odd = |found: regex::Captures<'_>| {
+        let part = |group| found.get(group).map_or("", |it| it.as_str());
+        let hidden = [1, 2, 4].into_iter().fold(part(0), |rest, group| rest.strip_prefix(part(group)).unwrap_or(rest));
+        let hidden = hidden.strip_suffix(part(3)).unwrap_or(hidden);
+        hidden != MASK && !hidden.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=:".contains(c))
+    };
+    SHAPES.as_ref().is_some_and(|shapes| shapes.captures_iter(&text).any(is_odd))
+}
+
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let text = mask_known(text);
     match SHAPES.as_ref().filter(|shapes| shapes.is_match(&text)) {
         Some(shapes) => shapes.replace_all(&text, format!("${{1}}${{2}}${{4}}{MASK}${{3}}")).into_owned().into(),
         None => text,
@@ -73,5 +90,26 @@ pub fn mask_value(value: &mut Value) {
             }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+/// For an edit that was made from a masked card: puts back each value of `before` that `edited` repeats in its masked
+/// form. It is `false` if a mask is left that stands for nothing.
+pub fn unmask(edited: &mut Value, before: &Value) -> bool {
+    let mut shown = before.clone();
+    mask_value(&mut shown);
+    restore(edited, &shown, before)
+}
+
+fn restore(edited: &mut Value, shown: &Value, before: &Value) -> bool {
+    if edited == shown || edited == before {
+        Value::clone_from(edited, before);
+        return true;
+    }
+    match edited {
+        Value::String(text) => !text.contains(MASK),
+        Value::Array(items) => items.iter_mut().enumerate().all(|(at, it)| restore(it, &shown[at], &before[at])),
+        Value::Object(fields) => fields.iter_mut().all(|(name, it)| restore(it, &shown[name], &before[name])),
+        Value::Null | Value::Bool(_) | Value::Number(_) => true,
     }
 }

@@ -88,13 +88,17 @@ impl Engine {
         let offer = offer.ok_or_else(|| Error::Unauthorized("that link is used up or out of date".into()))?;
         let (Offer { name, role, .. }, mut batch) = (offer.value, Batch::default());
         self.check_name(&name, role, "a person").await?;
+        if let Some(other) = self.paired(user).await?.filter(|it| it.name != name) {
+            let cure = format!("an owner must first run `sayso telegram remove {}`", other.name);
+            return Err(Error::Forbidden(format!(
+                "That link is for {name}, and you are paired as {}; {cure}",
+                other.name
+            )));
+        }
         batch.delete_if::<Offer>(&offer.key, offer.version);
         self.withdraw_pairings(&name, &mut batch).await?;
         batch.audit(&name, "paired", None, &json!({ "name": name, "role": role, "user": user }));
-        let (before, pairing) = (self.paired(user).await?, Pairing { name, role, user, created_at: ids::now() });
-        if let Some(other) = before.filter(|it| it.name != pairing.name) {
-            self.end_pairing(&pairing.name, &other.name).await?;
-        }
+        let pairing = Pairing { name, role, user, created_at: ids::now() };
         batch.put(&user.to_string(), &pairing.name, &pairing)?;
         self.commit(batch).await.map(|_| pairing.principal())
     }
@@ -102,11 +106,7 @@ impl Engine {
     /// Also ends the person's unused links.
     pub async fn unpair(&self, by: &Principal, name: &str) -> Result<(), Error> {
         Error::unless_owner(by, "manage people")?;
-        self.end_pairing(&by.name, &self.holder(name).await?).await
-    }
-
-    async fn end_pairing(&self, by: &str, name: &str) -> Result<(), Error> {
-        let mut batch = Batch::default();
+        let (by, name, mut batch) = (&by.name, &self.holder(name).await?, Batch::default());
         self.withdraw_pairings(name, &mut batch).await?;
         if batch.writes.is_empty() {
             return Err(Error::NotFound(format!("nobody called `{}` is paired", show::line(name))));

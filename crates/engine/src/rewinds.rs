@@ -39,7 +39,8 @@ impl Engine {
         self.ask(id, Input::Tick).await?;
         let (old, version) = self.visible(by, id, None).await?;
         let once = Once { key: format!("{}/again/{id}", Principal::SYSTEM), request: String::new(), life: KEY_LIFE };
-        self.start_from(by, &old, again(by, &old, version), old.ask_again()?, Some(once)).await
+        let inherited = Inherited { scheduled: old.spec().is_scheduled(), ..old.ask_again()? };
+        self.start_from(by, &old, again(by, &old, version), inherited, Some(once)).await
     }
 
     /// The new run joins the family in the commit that starts it, so of two at once only one starts unaware.
@@ -66,8 +67,11 @@ impl Engine {
         start.with.put_if(first.as_str(), version, &by.name, &Family(family))?;
         start.with.audit(&by.name, "rewound", Some(old.id().clone()), &json!({ "into": id }));
         // The same request is still its first requester's, so the rules about that caller go on applying.
-        let is_theirs = start.input == old.spec().input && !self.policy().await?.has_left(&old.spec().requester.name);
-        let requester = if is_theirs { &old.spec().requester } else { by };
+        let requester = if start.input == old.spec().input { &old.spec().requester } else { by };
+        if self.policy().await?.has_left(&requester.name) {
+            let why = format!("`{}` has left, so their run cannot be repeated; start one of your own", requester.name);
+            return Err(Error::Conflict(why));
+        }
         self.start_as(id, requester, start, Some(inherited), once).await
     }
 

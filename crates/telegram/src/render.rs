@@ -1,5 +1,7 @@
 //! An event as messages. They carry no markup, so every character is shown as it is and none needs escaping.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use sayso_core::event::{Body, Event, Source};
 use sayso_core::gate::WITHHELD;
@@ -29,11 +31,7 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
         Body::Approval(approval) => {
             let mut masked = approval.clone();
             secrets::mask_value(&mut masked.args);
-            for (name, before) in masked.changed.iter_mut().flatten() {
-                if secrets::is_secret_name(name) && !before.is_null() {
-                    *before = secrets::MASK.into();
-                }
-            }
+            masked.changed = shown_changes(engine, approval).await?;
             (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
         }
         Body::Question(question) if question.kind == QuestionKind::Uncertain => {
@@ -54,6 +52,20 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
     };
     let label = |label: &String| show::clip(&show::line(&secrets::mask(label)), 60);
     Ok(Rendered { parts: split(&secrets::mask(&text)), labels: labels.iter().take(MOST_BUTTONS).map(label).collect() })
+}
+
+/// What the last approved call had instead, masked. There is nothing if that call was one to keep out of Telegram.
+async fn shown_changes(engine: &Engine, approval: &Approval) -> Result<Option<BTreeMap<String, Value>>, Error> {
+    let (Some(changed), mut last) = (&approval.changed, approval.clone()) else { return Ok(None) };
+    if let Some(args) = last.args.as_object_mut() {
+        args.extend(changed.clone());
+        args.retain(|name, _| !changed.get(name).is_some_and(Value::is_null));
+    }
+    if engine.is_link_only(&last).await? {
+        return Ok(None);
+    }
+    secrets::mask_value(&mut last.args);
+    Ok(Some(changed.keys().map(|name| (name.clone(), last.args[name].clone())).collect()))
 }
 
 /// A run's summary lists the arguments of the calls that it did not make, as all of a dry run's effects are.
@@ -123,10 +135,21 @@ fn without_named_secrets(text: &str) -> String {
         if line.trim_start().starts_with('│') {
             return (!is_secret).then(|| line.to_owned());
         }
-        let head = line.split_once(':').map(|(head, _)| head).filter(|head| head.starts_with("  "));
-        let name = head.and_then(|head| head.split(" (from ").next()).map_or("", str::trim);
+        let Some((head, value)) = line.split_once(':').filter(|(head, _)| head.starts_with("  ")) else {
+            is_secret = false;
+            return Some(line.to_owned());
+        };
+        let name = head.split(" (from ").next().unwrap_or_default().trim();
         is_secret = !name.contains(' ') && secrets::is_secret_name(name);
-        Some(head.filter(|_| is_secret).map_or_else(|| line.to_owned(), |head| format!("{head}: {}", secrets::MASK)))
+        let nests_one = value.trim_start().starts_with(['{', '[']) && value.split('"').any(secrets::is_secret_name);
+        Some(match serde_json::from_str::<Value>(value) {
+            Ok(mut nested) if nests_one && !is_secret => {
+                secrets::mask_value(&mut nested);
+                format!("{head}: {}", show::line(&nested.to_string()))
+            }
+            _ if is_secret || nests_one => format!("{head}: {}", secrets::MASK),
+            _ => line.to_owned(),
+        })
     };
     text.split('\n').filter_map(line).collect::<Vec<_>>().join("\n")
 }

@@ -45,6 +45,10 @@ impl Session {
                 );
                 (by, text)
             }
+            Err(Error::Forbidden(why)) => match engine.paired(user).await? {
+                Some(by) => (by, format!("{why}. Nothing was changed.")),
+                None => return Ok(()),
+            },
             Err(Error::Unauthorized(_) | Error::Conflict(_)) => match engine.paired(user).await? {
                 Some(by) => (by, BAD_LINK.into()),
                 None => return self.refuse_link(message).await,

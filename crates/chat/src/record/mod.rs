@@ -39,13 +39,14 @@ impl Talk {
 
     async fn list_waiting(&self) -> Result<String, Error> {
         let open = self.everything_open().await?;
-        let line = |open: &crate::waiting::Open| match open.id().run() {
-            Some(run) => format!("\n  {}, in run {run}", open.label()),
-            None => format!("\n  {}", open.label()),
-        };
+        let mut lines = String::new();
+        for one in open.iter().take(20) {
+            lines += &format!("\n  {}", self.label(one).await?);
+            lines.extend(one.id().run().map(|run| format!(", in run {run}")));
+        }
         Ok(match open.len() {
             0 => "Nothing waits for you.".into(),
-            count => format!("Waiting ({count}):{}", open.iter().take(20).map(line).collect::<String>()),
+            count => format!("Waiting ({count}):{lines}"),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Why a call waits for approval, and what would come of it.
 
+use sayso_core::gate::WITHHELD;
 use sayso_core::prompt::Approval;
 use sayso_core::status::Origin;
 use sayso_core::{card, show};
@@ -29,6 +30,10 @@ impl Talk {
             run.id,
             approval.reason.trim_end_matches('.')
         );
-        Ok(show::line(&why) + &card::arguments(&approval.args, &approval.sources, "  "))
+        let args = match self.shown_args(approval).await? {
+            Some(args) => card::arguments(&args, &approval.sources, "  "),
+            None => format!("\n  {WITHHELD}"),
+        };
+        Ok(show::line(&why) + &args)
     }
 }

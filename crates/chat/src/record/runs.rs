@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use sayso_agents::answer::record::{Period, mentions};
 use sayso_core::gate::{Gate, WITHHELD};
 use sayso_core::id::RunId;
-use sayso_core::principal::Surface;
 use sayso_core::prompt::PromptStatus;
 use sayso_core::run::{Change, Entry, Record};
 use sayso_core::status::{Origin, RunView, Status, StepView};
@@ -110,7 +109,7 @@ impl Talk {
 
     async fn run_story(&self, run: &RunView) -> Result<String, Error> {
         let policy = self.engine().policy().await?;
-        let exposed = (self.by.surface == Surface::Telegram).then(|| policy.gate(&run.requester, Timestamp::now()));
+        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()));
         let mut text = self.run_line(run);
         text.extend(run.error.iter().map(|error| format!("\n  {}", show::line(error))));
         text.extend(run.steps.iter().take(MOST_STEPS).map(|step| step_line(step, exposed)));

@@ -33,7 +33,7 @@ impl Talk {
         if about.is_empty() {
             return Ok(text);
         }
-        let catalog = self.engine().catalog().await;
+        let catalog = self.engine().catalog_soon().await;
         let scored: Vec<_> = catalog.tools().map(|tool| (mentions(about, &tool.name), tool)).collect();
         let best = scored.iter().map(|(score, _)| *score).max().unwrap_or(0);
         for (_, tool) in scored.into_iter().filter(|(score, _)| *score == best && best > 0).take(5) {
@@ -79,7 +79,7 @@ impl Talk {
     }
 
     pub async fn list_tools(&self) -> String {
-        let catalog = self.engine().catalog().await;
+        let catalog = self.engine().catalog_soon().await;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (group, name) in catalog.tools().filter_map(|tool| tool.name.split_once('.')) {
             groups.entry(group).or_default().push(name);

@@ -177,11 +177,11 @@ impl<'a> Gate<'a> {
     }
 }
 
-/// Text such as `token=$(…)` looks like a credential, and masking it would hide part of what the call does.
+/// Text such as `token=$(…)` or `token=x,eve@example.com` looks like a credential, and masking it would hide part of
+/// what the call does.
 fn mask_hides_code(value: &Value) -> bool {
-    let marks = |text: &str| text.chars().filter(|c| c.is_whitespace() || "$`;|&<>()".contains(*c)).count();
     match value {
-        Value::String(text) => marks(&secrets::mask(text)) < marks(text),
+        Value::String(text) => secrets::hides_too_much(text),
         Value::Array(items) => items.iter().any(mask_hides_code),
         Value::Object(fields) => fields.iter().any(|(name, it)| !secrets::is_secret_name(name) && mask_hides_code(it)),
         Value::Null | Value::Bool(_) | Value::Number(_) => false,

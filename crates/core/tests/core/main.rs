@@ -4,6 +4,7 @@ mod documents;
 mod properties;
 mod run;
 mod schedules;
+mod secrets;
 mod table;
 mod typing;
 mod workflows;

@@ -117,3 +117,16 @@ fn a_gateway_call_is_edited_and_approved_here_and_waits_for_its_agent() {
     assert_has(&call().to_string(), "a person edited the arguments");
     assert_eq!(phone.scene.sent(), ["Goodbye"]);
 }
+
+#[test]
+fn a_scheduled_run_that_is_asked_for_again_still_reports_on_the_phone() {
+    let phone = Phone::new("[approvals]\nexpire_after = '1s'");
+    let schedule = phone.client.post("/v1/schedules", json!({ "workflow": "send", "when": "every day at 8" })).ok();
+    phone.client.post(&format!("/v1/schedules/{}/run", crate::scene::id(&schedule)), json!({})).ok();
+    let expired = || phone.client.get("/v1/runs?status=expired").ok()["items"][0]["id"].as_str().map(String::from);
+    let (run, file) = (sayso_testkit::eventually("it expires", expired), phone.scene.sayso.home().join("sayso.toml"));
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("'1s'", "'1h'")).unwrap();
+    let again = phone.client.post(&format!("/v1/runs/{run}/ask-again?wait=true"), json!({})).ok();
+    crate::scene::decide(&phone.client, &again["approvals"][0], "approve").ok();
+    phone.bot.wait_for(ANN, "sent to ann@example.com");
+}

@@ -343,3 +343,18 @@ fn a_restore_does_not_send_what_was_waiting_to_go_out() {
     phone.catch_up(ANN);
     assert_eq!(phone.bot.holding(ANN, "three").len(), 1);
 }
+
+#[test]
+fn a_button_from_after_the_backup_approves_nothing_after_the_restore() {
+    let phone = Phone::new("");
+    phone.catch_up(ANN);
+    let (file, old) = (crate::backup::back_up(&phone.scene.sayso), phone.card("send"));
+    phone.server.kill();
+    let Phone { scene, bot, client, .. } = phone;
+    scene.sayso.run(&["restore", &file, "--replace"]).ok();
+    let phone = Phone { server: scene.sayso.serve(), scene, bot, client };
+    phone.bot.say(ANN, "/run three");
+    phone.bot.wait_for(ANN, "body: A");
+    assert_has(&phone.bot.press(ANN, &old, "Approve"), "no longer works");
+    assert_eq!(phone.scene.sent(), NOTHING);
+}

@@ -75,3 +75,14 @@ fn in_a_group_a_reply_addresses_a_card_for_anyone_who_may_decide_it() {
     bot.wait_for(GROUP, "Approved by bo.");
     assert_eq!(phone.client.get("/v1/runs").ok()["items"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn opening_someone_elses_link_changes_nothing() {
+    let phone = Phone::new("");
+    let link = super::opening(&phone.scene.sayso.run(&["telegram", "pair", "bo"]).ok());
+    phone.bot.say(ANN, &link);
+    phone.bot.wait_for(ANN, "That link is for bo, and you are paired as ann");
+    phone.bot.say(BO, &link);
+    phone.bot.wait_for(BO, "You are paired as bo");
+    assert_eq!(phone.client.get("/v1/telegram").ok()["people"].as_array().unwrap().len(), 2);
+}

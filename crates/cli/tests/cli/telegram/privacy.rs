@@ -88,3 +88,44 @@ fn a_link_only_call_is_kept_out_of_dry_runs_plans_and_the_record() {
     phone.catch_up(ANN);
     assert_eq!((bot.holding(ANN, "sesame"), bot.holding(ANN, "ann@example.com")), (vec![], vec![]));
 }
+
+#[test]
+fn a_link_only_call_is_not_explained_edited_or_compared_with_the_next() {
+    let phone = Phone::new(
+        "[[rules]]\ntool = 'mail.send'\nwhen = 'args.body == \"sesame\"'\nverdict = 'ask'\nlink_only = true",
+    );
+    let bot = &phone.bot;
+    phone.sending("sesame");
+    bot.say(ANN, "/run note");
+    bot.wait_for(ANN, "keeps its details out");
+    bot.say(ANN, "3");
+    bot.wait_for(ANN, "here it can only be cancelled");
+    phone.scene.model.otherwise(|_| "It sends a mail.".into());
+    bot.say(ANN, "what is this call?");
+    bot.wait_for(ANN, "Still waiting: the call to mail.send with private arguments");
+    decide(&phone.client, &phone.client.get("/v1/approvals?status=pending").ok()["items"][0], "approve").ok();
+    phone.sending("open");
+    assert_has(&phone.card("note").text, "body: open");
+    assert_eq!(bot.holding(ANN, "sesame"), []);
+    let asked = format!("{:?}", phone.scene.model.requests());
+    assert!(asked.contains("private arguments") && !asked.contains("sesame"), "{asked}");
+}
+
+#[test]
+fn a_nested_secret_is_masked_in_a_dry_run_and_outlasts_an_edit() {
+    let (scene, bot) = with_bot();
+    let schema = json!({ "type": "object", "properties": { "to": {}, "body": {}, "headers": {} } });
+    scene.mail.define(json!({ "name": "send", "description": "Send an email.", "inputSchema": schema }));
+    let phone = Phone::of(scene, bot, "");
+    let (bot, args) = (&phone.bot, |to, key| json!({ "to": to, "body": "hi", "headers": { "X-Api-Key": key } }));
+    let step = json!({ "id": "send", "tool": "mail.send", "args": args("ann", "sesame") });
+    phone.scene.sayso.workflow("keyed", &json!({ "name": "keyed", "steps": [step] }).to_string());
+    bot.say(ANN, "/dry keyed");
+    assert_has(&bot.wait_for(ANN, "not called").text, r#"{"X-Api-Key":"[secret]"}"#);
+    bot.press(ANN, &phone.card("keyed"), "Edit");
+    bot.wait_for(ANN, "What should change?");
+    bot.say(ANN, &args("bo", "[secret]").to_string());
+    bot.press(ANN, &bot.wait_for(ANN, "to: bo"), "Approve");
+    assert_eq!(phone.scene.mail.wait_for_calls(1)[0].args, args("bo", "sesame"));
+    assert_eq!(bot.holding(ANN, "sesame"), []);
+}
