@@ -32,7 +32,7 @@ pub struct Cli {
 pub struct Global {
     /// The folder with sayso.toml, the workflows and the store [default: your data folder]
     #[arg(long, global = true, env = "SAYSO_HOME", hide_env_values = true, value_name = "DIR")]
-    pub home: Option<PathBuf>,
+    pub home: Option<std::ffi::OsString>,
     /// The folder that tools work in [default: this one for `chat`, otherwise the home's workspace/]
     #[arg(long, global = true, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -96,7 +96,12 @@ pub enum Command {
         decline: bool,
     },
     /// Settle a call that started and left no result
-    Resolve { run: String, step: String, outcome: Outcome },
+    Resolve {
+        run: String,
+        step: String,
+        #[arg(ignore_case = true)]
+        outcome: Outcome,
+    },
     /// Stop a run
     Cancel { run: String },
     /// Start a new run from one step of an old one
@@ -180,7 +185,10 @@ pub enum Command {
     #[command(subcommand)]
     Service(crate::commands::Service),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
     /// Say which lane a sentence takes, and why
@@ -366,22 +374,25 @@ pub enum Token {
         name: String,
         #[arg(long, ignore_case = true)]
         role: Role,
+        /// End the name's other tokens, and keep its runs, schedules and grants
+        #[arg(long)]
+        replace: bool,
     },
     /// List the tokens
     List,
-    /// Make a token stop working, and end what it left waiting
+    /// End a name's tokens. If it has no other way in, its runs, schedules and grants end too
     Revoke { name: String },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
-    /// Also manages tokens
-    Owner,
-    /// Also sees and decides all runs, saves and schedules
-    Approver,
     /// Chats, and starts, reads and cancels its own runs
     Agent,
+    /// Also sees and decides all runs, saves and schedules
+    Approver,
+    /// Also manages tokens
+    Owner,
 }
 
 /// The models to compare.

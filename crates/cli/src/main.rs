@@ -72,7 +72,7 @@ async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {
     if let Some(Command::Gate { server, url }) = &command {
         return gate::run(url, server.as_deref()).await;
     }
-    let home = Home::locate(global.home.as_deref())?;
+    let home = Home::locate(global.home.as_deref().filter(|it| !it.is_empty()).map(std::path::Path::new))?;
     let workspace = global.workspace.as_deref().map(input::workspace).transpose()?;
     let command = command.unwrap_or(Command::Serve { listen: DEFAULT_ADDRESS.into() });
     let duty = commands::duty(&command);

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use sayso_core::show;
+use sayso_core::status::Status;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -24,6 +25,16 @@ pub enum Exit {
     /// The command did its part, but the run it drove failed, expired or is uncertain.
     RunFailed = 3,
     Interrupted = 130,
+}
+
+impl Exit {
+    pub fn of_run(status: Status) -> Self {
+        if matches!(status, Status::Failed | Status::Expired | Status::Uncertain) {
+            Self::RunFailed
+        } else {
+            Self::Done
+        }
+    }
 }
 
 /// A command's result. A brief command lets go of the home before printing it, so that a pager keeps nobody out.

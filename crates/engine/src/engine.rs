@@ -157,6 +157,13 @@ impl Engine {
         self.toolbox.catalog()
     }
 
+    /// For someone who waits for a reply: a server that is slow to start counts as down.
+    pub async fn catalog_soon(&self) -> Arc<Catalog> {
+        self.reload().await;
+        self.toolbox.ready_within(Duration::from_secs(10)).await;
+        self.toolbox.catalog()
+    }
+
     /// The tools that can be called this instant, without starting or waiting for any server.
     pub fn catalog_now(&self) -> Arc<Catalog> {
         self.toolbox.catalog()

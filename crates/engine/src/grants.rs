@@ -58,6 +58,12 @@ impl Engine {
                 Prompt::Approval(it) if !it.is_list() => it,
                 _ => return Err(Error::Invalid(format!("`{id}` is not the approval of one call"))),
             };
+            if new.caller.is_none() && self.policy().await?.has_left(&like.requester) {
+                return Err(Error::Invalid(format!(
+                    "`{}`, whose call that was, has left; name a caller",
+                    like.requester
+                )));
+            }
             let shown = like.args.as_object().cloned().into_iter().flatten();
             new.args = shown.filter(|(name, _)| !new.free.contains(name)).chain(new.args).collect();
             (new.tool, new.caller) = (Some(like.tool), new.caller.or(Some(like.requester)));
@@ -81,6 +87,9 @@ impl Engine {
         let fitting = tool.schema().and_then(|schema| schema.check_fields(&new.args.clone().into()));
         fitting.map_err(|fault| Error::Invalid(format!("no call of `{name}` can have those arguments: {fault}")))?;
         let workspace = new.workspace.unwrap_or_else(|| self.default_workspace().to_string_lossy().into_owned());
+        if !new.lasts.is_positive() {
+            return Err(Error::Invalid("a grant that lasts no time would cover nothing".into()));
+        }
         let until = ids::now().checked_add(new.lasts).map_err(|_| Error::Invalid("that is too long".into()))?;
         let grant = Grant {
             id: ids::new_id('g'),
@@ -103,7 +112,7 @@ impl Engine {
     /// A grant to a name that nobody holds would do nothing, until it surprised whoever was given that name.
     async fn known_caller(&self, name: &str) -> Result<String, Error> {
         let hooks: Vec<_> = self.config().webhooks.keys().map(|hook| format!("webhook:{hook}")).collect();
-        let known: Vec<_> = self.name_holders().await?.into_iter().map(|(name, _)| name).chain(hooks).collect();
+        let known: BTreeSet<_> = self.name_holders().await?.into_iter().map(|(name, _)| name).chain(hooks).collect();
         let holder = self.holder(name).await?;
         if known.contains(&holder) {
             return Ok(holder);

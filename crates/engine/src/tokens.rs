@@ -37,17 +37,26 @@ impl KnownTokens {
 }
 
 impl Engine {
-    /// Returns the token, which is never shown again.
-    pub async fn create_token(&self, by: &Principal, name: &str, role: Role) -> Result<String, Error> {
+    /// Returns the token, which is never shown again. With `replace`, the name's other tokens end, and its work goes on.
+    pub async fn create_token(&self, by: &Principal, name: &str, role: Role, replace: bool) -> Result<String, Error> {
         Error::unless_owner(by, "manage tokens")?;
         let name = &self.check_name(name, role, "a token").await?;
         let token = format!("sayso_{}", ids::secret()?);
         let mut batch = Batch::default();
+        if replace {
+            self.withdraw_tokens(&by.name, name, &mut batch).await?;
+        }
         let info = TokenInfo { name: name.into(), role, created_at: ids::now() };
         batch.put_if(&digest::of_bytes(token.as_bytes()), 0, &by.name, &info)?;
         batch.audit(&by.name, "token_created", None, &json!({ "name": name, "role": role }));
-        self.commit(batch).await?;
-        Ok(token)
+        // In its own task, so that a caller who goes away cannot leave a replaced token in the cache.
+        let engine = self.clone();
+        let created = tokio::spawn(async move {
+            let committed = engine.commit(batch).await;
+            engine.tokens.forget();
+            committed
+        });
+        created.await.map_err(|_| Error::stopping())?.map(|_| token)
     }
 
     /// Oldest first.

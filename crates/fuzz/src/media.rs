@@ -22,7 +22,7 @@ pub fn safetensors(header: &[u8]) {
 
 /// The input is packets, with a comma between them. A recording, whole or cut short, is refused or gives finite sound.
 pub fn ogg(packets: &[u8]) {
-    let head = OpusHead::new(1 + u8::from(packets.len() % 2 == 0), 48_000).unwrap();
+    let head = OpusHead::new(1 + u8::from(packets.len().is_multiple_of(2)), 48_000).unwrap();
     let mut writer = OggOpusWriter::new(Vec::new(), head).unwrap();
     for packet in packets.split(|byte| *byte == b',').take(8) {
         let _refused = writer.write_packet_with_duration(packet, 960);

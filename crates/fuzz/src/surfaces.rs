@@ -39,7 +39,7 @@ impl Home {
         std::fs::create_dir(&workflows).and_then(|()| std::fs::write(workflows.join("w.yaml"), WORKFLOW)).unwrap();
         let setup = Setup { workspace: home.join("workspace"), home, config: Config::parse(SETTINGS, None).unwrap() };
         let engine = Engine::open(setup).await.unwrap();
-        let token = engine.create_token(&Principal::local_owner(), "ann", Role::Owner).await.unwrap();
+        let token = engine.create_token(&Principal::local_owner(), "ann", Role::Owner, false).await.unwrap();
         let routes = Api::new(engine.clone()).network(([127, 0, 0, 1], 7297).into());
         Self { engine, routes, token, _folder: folder }
     }

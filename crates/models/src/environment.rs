@@ -26,7 +26,11 @@ impl Environment {
     }
 
     pub(crate) fn cache_dir(&self) -> PathBuf {
-        self.get("SAYSO_CACHE").map(PathBuf::from).unwrap_or_else(|| {
+        let expanded = |path: String| match (path.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(user)) => user.join(rest),
+            _ => path.into(),
+        };
+        self.get("SAYSO_CACHE").map(expanded).unwrap_or_else(|| {
             let base = etcetera::choose_base_strategy().map_or_else(|_| ".cache".into(), |base| base.cache_dir());
             base.join("sayso")
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use jiff::tz::TimeZone;
@@ -57,8 +57,13 @@ impl Toolbox {
 
     /// Connects, and waits until each server has answered or failed once, or for half a minute.
     pub async fn ready(&self) {
+        self.ready_within(crate::mcp::READY_TIMEOUT).await;
+    }
+
+    /// The same with another `patience`, which counts from the first wait for each server.
+    pub async fn ready_within(&self, patience: Duration) {
         self.connect();
-        join_all(self.0.servers.all().iter().map(|server| server.tried())).await;
+        join_all(self.0.servers.all().iter().map(|server| server.tried(patience))).await;
     }
 
     /// The tools as they are now.

@@ -33,7 +33,7 @@ impl<'a> Translator<'a> {
     pub fn transport(&mut self, entry: &Value) -> Result<Transport> {
         let fields = entry.as_object().context("it is not an object")?;
         sayso_core::json::check_spelling(entry, &[&URL_KEYS[..], &OTHER_KEYS].concat()).map_err(anyhow::Error::msg)?;
-        if entry["disabled"] == true {
+        if entry["disabled"] == true || entry["disabled"] == "true" {
             bail!("it is disabled");
         }
         if let Some(kind) = entry["type"].as_str().filter(|it| ["sse", "ws"].contains(&&*it.to_lowercase())) {

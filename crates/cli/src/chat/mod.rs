@@ -33,7 +33,7 @@ pub async fn run(cx: &Context, args: Chat, signals: &mut Signals) -> Result<Exit
         session.spoken = args.audio.is_some();
         session.catch_up().await?;
         return Ok(match session.turn(&words, seen, signals).await? {
-            Ending::Whole => Exit::Done,
+            Ending::Whole => session.last_run.map_or(Exit::Done, Exit::of_run),
             Ending::Stopped(_) => Exit::Interrupted,
         });
     }
@@ -81,14 +81,14 @@ async fn converse(mut session: Session<'_>, signals: &mut Signals) -> Result<Exi
     loop {
         let mut reading = editor.read();
         let typed = tokio::select! {
-                    typed = reading.typed() => typed,
-                    () = session.wait_for_news() => reading.interrupt().await,
-                    _ = signals.next() => {
-            // The editor restores the terminal, but never returns from one that has gone away.
-            let _ = tokio::time::timeout(Duration::from_millis(500), reading.interrupt()).await;
-            return Ok(Exit::Interrupted);
-        }
-                };
+            typed = reading.typed() => typed,
+            () = session.wait_for_news() => reading.interrupt().await,
+            _ = signals.next() => {
+                // The editor restores the terminal, but never returns from one that has gone away.
+                let _ = tokio::time::timeout(Duration::from_millis(500), reading.interrupt()).await;
+                return Ok(Exit::Interrupted);
+            }
+        };
         match typed? {
             Typed::Left => return Ok(Exit::Done),
             Typed::Cleared => begun_at = None,

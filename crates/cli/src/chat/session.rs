@@ -9,6 +9,7 @@ use anyhow::Result;
 use axum::http::Method;
 use futures::StreamExt;
 use sayso_core::event::Body;
+use sayso_core::status::Status;
 use sayso_engine::{Page, Posted};
 use sayso_server::{LINES, Line, ModelInfo, Progress};
 use serde_json::{Value, json};
@@ -42,6 +43,8 @@ pub struct Session<'a> {
     download_mentioned: bool,
     /// Whether the words of its turns are transcripts.
     pub spoken: bool,
+    /// How the last run that was shown stood.
+    pub last_run: Option<Status>,
 }
 
 impl<'a> Session<'a> {
@@ -49,7 +52,17 @@ impl<'a> Session<'a> {
         let workspace = cx.workspace.clone().map_or_else(|| input::workspace(Path::new(".")), Ok)?;
         let cursor = bookmarks(&cx.client.home.bookmarks_file()).get(&name).copied().unwrap_or_default();
         let shown = BTreeSet::new();
-        Ok(Self { cx, name, workspace, cursor, shown, is_typed: false, download_mentioned: false, spoken: false })
+        Ok(Self {
+            cx,
+            name,
+            workspace,
+            cursor,
+            shown,
+            is_typed: false,
+            download_mentioned: false,
+            spoken: false,
+            last_run: None,
+        })
     }
 
     pub fn workspace(&self) -> &str {
@@ -95,6 +108,9 @@ impl<'a> Session<'a> {
 
     fn show(&mut self, posted: &Posted, screen: &mut Screen) -> Result<()> {
         self.shown.insert(posted.seq);
+        if let Body::Run { status, .. } = posted.event.body {
+            self.last_run = Some(status);
+        }
         // Keys pressed before a card appears are no answer to it.
         if self.is_typed && posted.event.prompt().is_some() {
             editor::discard_typed_ahead();

@@ -16,7 +16,10 @@ pub async fn run(cx: &Context, listen: &str) -> Result<Printout> {
     let sound = format!("{}{}", file.display(), if file.exists() { "" } else { " is absent, so the defaults apply" });
     let mut items = vec![folder(home)];
     if items.iter().all(|it| it.ok) {
-        items.push(Finding::new("config", home.config().map(|_| sound).map_err(|error| format!("{error:#}"))));
+        items.push(match misnamed_settings(home) {
+            Some(name) => Finding::warning("config", format!("`{name}` is not read; rename it to {}", file.display())),
+            None => Finding::new("config", home.config().map(|_| sound).map_err(|error| format!("{error:#}"))),
+        });
     }
     // Asked first, since this process may take the home itself.
     let is_held = unix::connect(&home.socket()).await.is_ok();
@@ -36,6 +39,13 @@ pub async fn run(cx: &Context, listen: &str) -> Result<Printout> {
     let exit = if items.iter().all(|finding| finding.ok) { Exit::Done } else { Exit::Error };
     let words = |page: &Page<Finding>| page.items.iter().map(line).collect::<Vec<_>>().join("\n");
     Ok(Printout::of(cx.json, &Page { items, next: None }, words)?.exit(exit))
+}
+
+/// A file that was probably meant to be `sayso.toml`, if there is none.
+fn misnamed_settings(home: &Home) -> Option<String> {
+    let entries = fs::read_dir(home.path()).ok().filter(|_| !home.config_file().exists())?;
+    let mut names = entries.flatten().map(|entry| show::line(&entry.file_name().to_string_lossy()));
+    names.find(|name| [".toml", "sayso.y", "sayso.tml"].iter().any(|it| name.to_lowercase().contains(it)))
 }
 
 fn folder(home: &Home) -> Finding {

@@ -29,8 +29,7 @@ pub async fn act(cx: &Context, run: &str, route: &str, body: Value) -> Result<Pr
 
 pub async fn follow(cx: &Context, run: RunView) -> Result<Printout> {
     let run = settled(cx, run).await?;
-    let failed = matches!(run.status, Status::Failed | Status::Expired | Status::Uncertain);
-    Ok(one(cx, &run)?.exit(if failed { Exit::RunFailed } else { Exit::Done }))
+    Ok(one(cx, &run)?.exit(Exit::of_run(run.status)))
 }
 
 /// Stays with `run` until it ends, or waits for a person or a distant timer.

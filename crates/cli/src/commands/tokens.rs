@@ -12,8 +12,9 @@ use crate::output::{Printout, table};
 
 pub async fn run(cx: &Context, command: Token) -> Result<Printout> {
     match command {
-        Token::Create { name, role } => {
-            let made: Value = cx.client.post("/v1/tokens", &json!({ "name": name, "role": role })).await?;
+        Token::Create { name, role, replace } => {
+            let made: Value =
+                cx.client.post("/v1/tokens", &json!({ "name": name, "role": role, "replace": replace })).await?;
             Printout::of(cx.json, &made, |made| made["token"].as_str().unwrap_or_default().into())
         }
         Token::List => {
@@ -24,7 +25,10 @@ pub async fn run(cx: &Context, command: Token) -> Result<Printout> {
         }
         Token::Revoke { name } => {
             cx.client.delete(&format!("/v1/tokens/{}", escaped(&name))).await?;
-            Printout::of(cx.json, &json!({ "revoked": name }), |_| format!("Revoked `{}`.", show::line(&name)))
+            Printout::of(cx.json, &json!({ "revoked": name }), |_| {
+                let rest = "If it had no other way in, its unfinished runs, schedules and grants have ended too";
+                format!("Revoked `{}`. {rest}.", show::line(&name))
+            })
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Books {
     /// What goes back with the browser, besides the state.
     pub answer: Value,
     pub expires_in: u64,
+    /// Whether the client must put its secret in the body, and is told its token's life as text.
+    pub is_peculiar: bool,
     pub registrations: Vec<Value>,
     pub authorization: Fields,
     /// The grant type and the `Authorization` header of each token request.
@@ -124,6 +126,9 @@ async fn token(State(books): State<Shared>, headers: HeaderMap, body: Bytes) -> 
     let (mut books, form): (_, Fields) = (books.lock(), url::form_urlencoded::parse(&body).into_owned().collect());
     let credentials = headers.get(header::AUTHORIZATION).map(|it| it.to_str().unwrap().into());
     books.grants.push((form["grant_type"].clone(), credentials));
+    if books.is_peculiar && form.get("client_secret").is_none_or(|it| it != "s/1") {
+        return (StatusCode::UNAUTHORIZED, Json(json!({ "error": "invalid_client" }))).into_response();
+    }
     let asked = &books.authorization;
     let is_sound = match form["grant_type"].as_str() {
         "refresh_token" => form.get("refresh_token") == books.refresh.as_ref(),
@@ -139,7 +144,8 @@ async fn token(State(books): State<Shared>, headers: HeaderMap, body: Bytes) -> 
     }
     let count = books.grants.len();
     (books.access, books.refresh) = (Some(format!("access-{count}")), Some(format!("refresh-{count}")));
-    let Books { access, refresh, expires_in, .. } = &*books;
+    let Books { access, refresh, expires_in, is_peculiar, .. } = &*books;
+    let expires_in = if *is_peculiar { json!(expires_in.to_string()) } else { json!(expires_in) };
     Json(json!({ "access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": expires_in }))
         .into_response()
 }

@@ -67,3 +67,11 @@ fn what_works_but_is_at_risk_gets_a_warning() {
     fs::set_permissions(sayso.home(), fs::Permissions::from_mode(0o777)).unwrap();
     assert_has(&about(sayso, "home").0, "chmod o-w");
 }
+
+#[test]
+fn settings_under_another_name_get_a_warning() {
+    let sayso = crate::scene::sayso();
+    sayso.run(&["runs"]).ok();
+    std::fs::write(sayso.home().join("sayso.toml.txt"), "").unwrap();
+    crate::scene::assert_has(&sayso.run(&["doctor"]).stdout, "`sayso.toml.txt` is not read");
+}

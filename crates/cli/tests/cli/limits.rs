@@ -233,11 +233,21 @@ fn a_value_stays_text_in_a_shell_command() {
         r#"printf %s "V""#,
         r#"printf %s "$(printf %s V)""#,
         r#"printf %s "$(true)${NONE}V""#,
+        r#"N=; printf %s "$NV""#,
         "(true) # it's a comment\n: V; printf %s V",
     ] {
         assert_eq!(run(command, text)["output"]["stdout"], text, "{command}");
     }
-    for command in ["cat <<END\nV\nEND", "echo `echo V`", "echo $((V))", "true # V", r"echo \V", "echo ${A:-V}"] {
+    assert_eq!(run("N=1; printf %s $NV", "abc")["output"]["stdout"], "1abc");
+    let shells = [r#"sh -c "echo V""#, "/bin/bash -e -lc V", "true; eval V"];
+    for command in shells.into_iter().chain([
+        "cat <<END\nV\nEND",
+        "echo `echo V`",
+        "echo $((V))",
+        "true # V",
+        r"echo \V",
+        "echo ${A:-V}",
+    ]) {
         assert_has(run(command, text)["error"].as_str().unwrap(), "pass it in `env` or `stdin`");
     }
     assert_eq!(run("echo $((V + 1))", "41")["output"]["stdout"], "42\n");
@@ -265,4 +275,37 @@ fn a_value_stays_text_in_headers_terminal_output_and_exports() {
         assert!(!output.contains(['\r', '\u{1b}', '\u{9b}', '\u{202e}', '\u{e0041}']), "{output:?}");
     }
     assert_eq!(step(&serde_json::from_str(&printed[1]).unwrap(), "a")["args"]["body"], text);
+}
+
+#[test]
+fn a_value_stays_text_in_a_web_address() {
+    let rig = capped("");
+    let url = "${{ inputs.base }}/a/${{ inputs.v }}?q=${{ inputs.v }}&safe=1";
+    let step = json!({ "id": "a", "tool": "http.post", "args": { "url": url } });
+    rig.workflow("w", &format!("inputs: {{ base: string, v: string }}\nsteps: [{step}]"));
+    let input = json!({ "base": "https://example.com/v1", "v": "R&D/é #1?+" });
+    assert_eq!(
+        rig.post("/v1/runs", json!({ "workflow": "w", "input": input }))["approvals"][0]["args"]["url"],
+        "https://example.com/v1/a/R%26D/%C3%A9%20%231%3F%2B?q=R%26D%2F%C3%A9%20%231%3F%2B&safe=1"
+    );
+}
+
+#[test]
+fn a_loop_that_cannot_end_within_the_limit_makes_no_call() {
+    let rig = capped(ALLOW_SEND);
+    let send = "{ id: send, tool: mail.send, args: { to: ann, body: Hi } }";
+    let run =
+        rig.run(&format!("limits: {{ steps: 3 }}\nsteps: [{{ id: a, for_each: [1, 2, 3, 4], steps: [{send}] }}]"));
+    assert_has(step(&run, "a")["error"].as_str().unwrap(), "4 items would take the run past its limit of 3 steps");
+    assert_eq!(rig.sent().len(), 0);
+}
+
+#[test]
+fn a_server_that_never_starts_does_not_keep_other_work_from_being_planned() {
+    let sayso = crate::scene::sayso();
+    sayso.config("model.provider = 'none'\n[servers.mute]\ncommand = 'sleep'\nargs = ['600']");
+    let told = sayso.chat(&["check the disk", "which tools do you have?"]);
+    assert_has(&told, "system.disk");
+    // Had the turns waited for the server to give up, that would be the reason.
+    assert_has(&told, "has not connected yet");
 }

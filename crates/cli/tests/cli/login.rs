@@ -162,3 +162,12 @@ fn an_unsound_answer_is_not_redeemed() {
     }
     assert!(authority.books.lock().grants.is_empty());
 }
+
+#[test]
+fn a_client_that_may_send_its_secret_only_in_the_body_signs_in_and_renews() {
+    let (mut sayso, authority) = scene();
+    authority.books.lock().is_peculiar = true;
+    sign_in(sayso.env("APP", "s/1"), &["--client-id", "app", "--client-secret-env", "APP"]).ok();
+    authority.books.lock().access = None;
+    assert_eq!(look(&sayso), "succeeded");
+}

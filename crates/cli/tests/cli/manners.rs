@@ -64,3 +64,11 @@ fn the_exit_codes_are_the_stated_ones() {
     let commands: [&[&str]; 4] = [&["run", "send"], &["run", "unknown"], &["run", "--wrong"], &["run", "missing"]];
     assert_eq!(commands.map(|args| scene.sayso.run(args).code.unwrap()), [0, 1, 2, 3]);
 }
+
+#[test]
+fn one_turn_of_chat_exits_as_its_run_did() {
+    let sayso = crate::scene::sayso();
+    sayso.workflow("sound", "name: sound\nsteps: [{ id: a, set: 1 }]");
+    sayso.workflow("broken", "name: broken\nsteps: [{ id: a, tool: files.read, args: { path: missing } }]");
+    assert_eq!(["sound", "broken"].map(|name| sayso.run(&["chat", "/run", name]).code), [Some(0), Some(3)]);
+}

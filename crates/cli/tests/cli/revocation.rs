@@ -24,6 +24,7 @@ fn a_revoked_agents_runs_and_grants_end_and_the_next_of_its_name_gets_only_its_r
     let bot = server.client(&scene.sayso.token("bot", "agent"));
     let held = Turn(bot.chat("/run send")).event("approval").clone();
     let route = format!("/v1/runs/{}", held["run"].as_str().unwrap());
+    let like = json!({ "approval": held["id"] });
     grant(&ann, "bot");
     let anns = start(&ann, "send");
     scene.sayso.run(&["token", "revoke", "bot"]).ok();
@@ -49,8 +50,32 @@ fn a_revoked_agents_runs_and_grants_end_and_the_next_of_its_name_gets_only_its_r
     assert_eq!(next.get("/v1/runs").status, 401);
     assert_eq!(ann.post("/v1/tokens", json!({ "name": "bot#2", "role": "agent" })).status, 422);
 
-    let again = ann.post(&format!("{route}/rewind?wait=true"), json!({ "step": "send" })).ok();
-    assert_eq!([&again["requester"], &again["status"]], ["ann", "waiting"]);
+    // Either would take the call out from under the rules about its caller.
+    for (route, body) in [(format!("{route}/rewind"), json!({ "step": "send" })), ("/v1/grants".into(), like)] {
+        assert_has(ann.post(&route, body).body["detail"].as_str().unwrap(), "has left");
+    }
+}
+
+#[test]
+fn a_replaced_token_ends_and_its_work_goes_on() {
+    let scene = Scene::new();
+    let (server, ann, _) = scene.serve();
+    let old = server.client(&scene.sayso.token("bot", "agent"));
+    let held = start(&old, "send");
+    grant(&ann, "bot");
+    let new = server.client(scene.sayso.run(&["token", "create", "bot", "--role", "agent", "--replace"]).ok().trim());
+    assert_eq!(old.get("/v1/runs").status, 401);
+    assert_eq!(new.get(&format!("/v1/runs/{}", id(&held))).ok()["status"], "waiting");
+    assert_eq!(items(&ann, "/v1/grants").len(), 1);
+}
+
+#[test]
+fn a_removed_servers_grants_end() {
+    let scene = Scene::new();
+    let (_server, ann, _) = scene.serve();
+    grant(&ann, "ann");
+    assert_has(&scene.sayso.run(&["mcp", "remove", "mail"]).stderr, "Revoked grant");
+    assert_eq!(items(&ann, "/v1/grants").len(), 0);
 }
 
 #[test]

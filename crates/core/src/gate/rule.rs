@@ -12,20 +12,26 @@ use crate::principal::{Person, Surface, given_name, goes_by};
 
 /// A glob over names.
 #[derive(Clone, Debug)]
-pub struct Pattern(GlobMatcher);
+pub struct Pattern {
+    exact: GlobMatcher,
+    any_case: GlobMatcher,
+}
 
 impl Pattern {
     pub fn new(glob: &str) -> Result<Self, String> {
-        let built = GlobBuilder::new(glob).build().map_err(|error| format!("`{glob}` is no glob: {}", error.kind()))?;
-        Ok(Self(built.compile_matcher()))
+        let matcher = |any_case| match GlobBuilder::new(glob).case_insensitive(any_case).build() {
+            Ok(built) => Ok(built.compile_matcher()),
+            Err(error) => Err(format!("`{glob}` is no glob: {}", error.kind())),
+        };
+        Ok(Self { exact: matcher(false)?, any_case: matcher(true)? })
     }
 
     pub fn as_str(&self) -> &str {
-        self.0.glob().glob()
+        self.exact.glob().glob()
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name)
+        self.exact.is_match(name)
     }
 
     /// Whether it surely matches every name that `other` does.
@@ -120,18 +126,25 @@ impl Rule {
     /// `args` is `None` while the arguments are not known yet.
     pub fn matches(&self, caller: &str, tool: &str, args: Option<&Value>) -> bool {
         self.names(tool)
-            && self.caller.as_ref().is_none_or(|it| it.matches(caller) || it.matches(given_name(caller).0))
+            && [caller, given_name(caller).0].into_iter().any(|name| self.is_about(name))
             && self.when.as_ref().is_none_or(|when| {
-                let args = args.filter(|_| self.slips.argument.is_none());
+                let args = args.filter(|_| self.slips.word.is_none());
                 let held = args.and_then(|args| when.holds(&json!({ "tool": tool, "args": args })).ok());
                 held.unwrap_or(self.verdict != Verdict::Allow)
             })
     }
 
+    /// A name in another letter case may only tighten.
+    fn is_about(&self, caller: &str) -> bool {
+        self.caller
+            .as_ref()
+            .is_none_or(|it| it.matches(caller) || (self.verdict != Verdict::Allow && it.any_case.is_match(caller)))
+    }
+
     pub fn why(&self) -> String {
         let usual = || format!("the rule for `{}` says {}", self.pattern(), self.verdict.as_str());
         let why = self.reason.clone().unwrap_or_else(usual);
-        match self.slips.argument.is_some() || !self.slips.tools.is_empty() {
+        match self.slips.word.is_some() || !self.slips.tools.is_empty() {
             true => format!("{why} (the rule seems mistyped: see `sayso doctor`)"),
             false => why,
         }

@@ -20,8 +20,8 @@ const MOST_ALTERNATIVES: usize = 64;
 pub(super) struct Slips {
     /// The tools that the rule's glob misses by one slip.
     pub tools: BTreeSet<String>,
-    /// An argument that its `when` reads and its tools lack, with the one that they have.
-    pub argument: Option<(String, String)>,
+    /// A name in its `when` that is no argument or tool of its own, with the one that is.
+    pub word: Option<(String, String)>,
 }
 
 /// `rules`, with their slips noted, and a warning for each one that does not do what it says.
@@ -31,7 +31,8 @@ pub fn fit<'a>(rules: &[Rule], catalog: &Catalog, servers: impl Iterator<Item = 
     let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
     for (number, rule) in (1..).zip(&mut rules) {
         rule.slips = Slips::default();
-        let faults = [fit_tools(rule, &names, &prefixes), fit_arguments(rule, catalog)];
+        let faults =
+            [fit_tools(rule, &names, &prefixes), fit_compared(rule, &names).or_else(|| fit_arguments(rule, catalog))];
         warnings.extend(faults.into_iter().flatten().map(|fault| format!("rule {number} ({rule}) {fault}")));
     }
     (rules, warnings)
@@ -43,7 +44,11 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
             // `email.send` is no slip for `mail.send`, whether or not email is set up.
             let prefix = prefixes.iter().find(|it| glob.starts_with(*it)).map_or("", String::as_str);
             let rivals: Vec<_> = names.iter().copied().filter(|name| name.starts_with(prefix)).collect();
-            let meant: Vec<_> = missed(&glob, &rivals).into_iter().filter(|name| !rule.names(name)).collect();
+            let mut meant = missed(&glob, &rivals);
+            if meant.is_empty() && prefix.is_empty() {
+                meant.extend(rivals.iter().filter(|name| misses_both_halves(&glob, name)));
+            }
+            meant.retain(|name| !rule.names(name));
             rule.slips.tools.extend(meant.into_iter().map(Into::into));
         }
     }
@@ -64,6 +69,30 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
     })
 }
 
+/// As `file.reed` misses `files.read`.
+fn misses_both_halves(written: &str, name: &str) -> bool {
+    let is_a_slip = |a: &str, b: &str| b.len() >= 4 && strsim::osa_distance(a, b) == 1;
+    let halves = written.split_once('.').zip(name.split_once('.')).filter(|_| written.len() <= LONGEST_NAME);
+    halves.is_some_and(|(wrong, right)| is_a_slip(wrong.0, right.0) && is_a_slip(wrong.1, right.1))
+}
+
+/// `tool == "files.raed"` is merely false.
+fn fit_compared(rule: &mut Rule, names: &[&str]) -> Option<String> {
+    let when = rule.when.as_ref().filter(|when| when.reads().variables.contains("tool"))?;
+    let own: Vec<_> = names.iter().copied().filter(|name| rule.names(name)).collect();
+    let mut quoted = when.source().split(['"', '\'']).skip(1).step_by(2).filter(|text| text.contains('.'));
+    let is_whole = |text: &str| !names.iter().any(|name| name.starts_with(text) || name.ends_with(text));
+    let (wrong, meant) = quoted.find_map(|text| Some((text, missed(text, &own).pop().filter(|_| is_whole(text))?)))?;
+    let fault = format!("compares `tool` with {}, which is no tool, so it matches {}", cited(wrong), reach(rule));
+    rule.slips.word = Some((wrong.into(), meant.into()));
+    Some(format!("{fault}; did you mean `{meant}`?"))
+}
+
+/// What a rule matches whose `when` has a slip.
+fn reach(rule: &Rule) -> &'static str {
+    if rule.verdict == Verdict::Allow { "no call" } else { "every call" }
+}
+
 /// Reading a missing argument fails, which the gate takes strictly. `has(args.bbc)` is merely false.
 fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     let reads = rule.when.as_ref()?.reads().fields;
@@ -72,10 +101,10 @@ fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
         tools.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten().map(|it| &**it.0).collect();
     let read = reads.into_iter().filter_map(|(variable, field)| field.filter(|_| variable == "args"));
     let unknown: Vec<_> = read.filter(|name| !known.is_empty() && !known.contains(name.as_str())).collect();
-    rule.slips.argument = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
-    Some(match &rule.slips.argument {
+    rule.slips.word = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
+    Some(match &rule.slips.word {
         Some((wrong, meant)) => {
-            let calls = if rule.verdict == Verdict::Allow { "no call" } else { "every call" };
+            let calls = reach(rule);
             format!("reads the unknown argument {}, so it matches {calls}; did you mean `{meant}`?", cited(wrong))
         }
         None => format!("reads the argument {}, which none of its tools has", cited(unknown.first()?)),

@@ -77,6 +77,10 @@ impl Run {
 }
 
 impl Machine<'_> {
+    pub fn most_steps(&self) -> u64 {
+        self.run.workflow.limits.steps.unwrap_or(MOST_STEPS)
+    }
+
     fn take(&mut self, input: Input) {
         let taken = match input {
             Input::Tick | Input::Rested | Input::Recover | Input::Lost(_) => return,
@@ -157,7 +161,7 @@ impl Machine<'_> {
         if it.unmet > 0 {
             return;
         }
-        let most = self.run.workflow.limits.steps.unwrap_or(MOST_STEPS);
+        let most = self.most_steps();
         if self.run.begun >= most {
             return self.stop(Status::Failed, format!("the run reached its limit of {most} steps"));
         }

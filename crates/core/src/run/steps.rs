@@ -94,13 +94,22 @@ impl Machine<'_> {
                 Change::Finished(ending)
             }
             Action::Branch { when, .. } => Change::Opened(when.holds(&scope)?.into()),
-            Action::ForEach { items, .. } => Change::Opened(list(items, items.eval(&scope)?)?),
+            Action::ForEach { items, .. } => Change::Opened(self.within_reach(list(items, items.eval(&scope)?)?)?),
             Action::Repeat { .. } => Change::Opened(Value::Null),
             Action::Workflow { workflow, input } => Change::Opened(workflow.bind_inputs(&input.eval(&scope)?)?),
         };
         self.change(node, change);
         self.hold_list(node);
         Ok(())
+    }
+
+    /// A loop that cannot end within the run's limit fails before its first effect.
+    fn within_reach(&self, items: Value) -> Result<Value, String> {
+        let (count, most) = (items.as_array().map_or(0, Vec::len), self.most_steps());
+        if count as u64 > most {
+            return Err(format!("{count} items would take the run past its limit of {most} steps"));
+        }
+        Ok(items)
     }
 
     /// A question that expires like an approval, unless an `ask` step has its own timeout.

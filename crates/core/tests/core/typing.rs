@@ -85,7 +85,7 @@ fn effect(rule: &str) -> (Vec<(String, Verdict)>, String) {
 #[test]
 fn a_slip_in_a_tools_name_never_loosens_a_rule() {
     let slips = "files.delte files.deleet Files.Delete file.delete files_delete files__delete mcp__files__delete delete \
-        fiels.del* *.delte {files.delte,shell.run} ｆiles.delete";
+        fiels.del* file.delte *.delte {files.delte,shell.run} ｆiles.delete";
     for slip in slips.split(' ') {
         let (changed, warning) = effect(&format!("tool = '{slip}', verdict = 'deny'"));
         assert_eq!(changed, [("files.delete".into(), Verdict::Deny)], "{slip}");
@@ -106,6 +106,19 @@ fn a_slip_in_an_arguments_name_never_loosens_a_rule() {
         assert!(warning.ends_with("did you mean `bcc`?"), "{warning}");
         assert_eq!(effect(&format!("tool = 'mail.send', when = '!({when})', verdict = 'allow'")).0, []);
     }
+}
+
+#[test]
+fn a_slip_in_a_condition_on_the_tool_or_in_a_callers_case_never_loosens_a_rule() {
+    let (changed, warning) = effect("tool = 'files.*', when = 'tool == \"files.raed\"', verdict = 'deny'");
+    assert!(changed.contains(&("files.read".into(), Verdict::Deny)), "{changed:?}");
+    assert!(warning.ends_with("did you mean `files.read`?"), "{warning}");
+    for when in ["tool == \"files.read\"", "tool.startsWith(\"files.rea\")"] {
+        let rule = format!("tool = 'files.*', when = '{when}', verdict = 'deny'");
+        assert_eq!(effect(&rule), (vec![("files.read".into(), Verdict::Deny)], "".into()));
+    }
+    assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'deny'").0.len(), 1);
+    assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'allow'").0, []);
 }
 
 #[test]

@@ -120,7 +120,11 @@ routes:
     { does: Summarise the decisions, query: { days?: integer }, reply: { rules: [Tally], approvers: [Tally], proposals: [object] } }
 
   GET /v1/tokens: { does: List the tokens, reply: page Token }
-  POST /v1/tokens: { does: Make a token, body: Member, status: 201, reply: { name: string, role: Role, token: string } }
+  POST /v1/tokens:
+    does: Make a token
+    body: { name: string, role: Role, replace?: boolean }
+    status: 201
+    reply: { name: string, role: Role, token: string }
   DELETE /v1/tokens/{name}: { does: Revoke a token, status: 204 }
   GET /v1/people: { does: List the people who can sign in, reply: page Member }
   POST /v1/people: { does: Invite a person, body: Member, status: 201, reply: Link }

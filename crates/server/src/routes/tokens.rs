@@ -19,10 +19,12 @@ use crate::problem::Result;
 pub struct NewToken {
     name: String,
     role: Role,
+    #[serde(default)]
+    replace: bool,
 }
 
 pub async fn create(State(api): State<Api>, caller: Caller, Body(new): Body<NewToken>) -> Result<impl IntoResponse> {
-    let token = api.engine.create_token(&caller.principal, &new.name, new.role).await?;
+    let token = api.engine.create_token(&caller.principal, &new.name, new.role, new.replace).await?;
     let body = Json(json!({ "name": new.name, "role": new.role, "token": token }));
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], body))
 }

@@ -13,7 +13,7 @@ const MAX_ERROR: usize = 2000;
 
 /// The outcome of a `tools/call` result.
 pub(super) fn of_result(mut result: Value, impact: Impact) -> Outcome {
-    if !result.is_object() {
+    if !result.is_object() || !matches!(result["content"], Value::Null | Value::Array(_) | Value::String(_)) {
         return Outcome::Lost("the server's answer is not a tool's result".into());
     }
     match result["resultType"].as_str() {
@@ -53,6 +53,9 @@ pub(super) fn of_relayed(mut result: Value) -> Outcome {
 }
 
 fn text(result: &Value) -> String {
+    if let Some(bare) = result["content"].as_str() {
+        return bare.into();
+    }
     result["content"].as_array().into_iter().flatten().map(block_text).collect::<Vec<_>>().join("\n")
 }
 

@@ -30,6 +30,8 @@ use server::Server;
 
 /// The largest message that is read from a server, in bytes.
 const MAX_MESSAGE: usize = 16 << 20;
+/// How long the first listing of a server is waited for.
+pub(crate) const READY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Fills each `${VAR}` in the values of `table` from Sayso's environment.
 fn expand(table: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, String> {

@@ -24,13 +24,26 @@ enum Id {
     Text(String),
 }
 
-/// `None` for junk. An answer that is past the bounds becomes an error, so that its call ends at once, and no other.
+/// `None` for junk. An answer that cannot be read becomes an error, so that its call ends at once, and no other.
 pub(super) fn message(bytes: &[u8]) -> Option<Value> {
+    whole(bytes).or_else(|| {
+        // A server that prints progress with no line break puts its answer at the end of that line.
+        let start = bytes.windows(2).position(|pair| pair == b"{\"").filter(|at| *at > 0)?;
+        whole(bytes.get(start..)?).filter(|answer| answer.get("method").is_none())
+    })
+}
+
+fn whole(bytes: &[u8]) -> Option<Value> {
     let why = match bounds::read(bytes) {
-        Ok(message) => return Some(message),
-        Err(why) => why,
+        Ok(message) if message["error"].is_null() || ErrorData::deserialize(&message["error"]).is_ok() => {
+            return Some(message);
+        }
+        Ok(message) => format!("its error is not in the form of one: {}", message["error"]),
+        Err(why) => why.to_string(),
     };
-    let Envelope { jsonrpc, id, method: None } = serde_json::from_slice(bytes).ok()? else { return None };
+    // Python writes these for numbers that JSON lacks.
+    let envelope = String::from_utf8_lossy(bytes).replace("NaN", "0").replace("Infinity", "0");
+    let Envelope { jsonrpc, id, method: None } = serde_json::from_str(&envelope).ok()? else { return None };
     let id = match id {
         Id::Number(id) => json!(id),
         Id::Text(id) => json!(id),

@@ -1,7 +1,7 @@
 //! One configured server: keeps it connected and its tools listed, and makes its calls.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
 use futures::future::OptionFuture;
@@ -26,7 +26,6 @@ use crate::call::{Called, Limit, Relay};
 use crate::listing::{List, Listing};
 use crate::oauth::Login;
 
-const READY_TIMEOUT: Duration = Duration::from_secs(30);
 const DECLINE_PATIENCE: Duration = Duration::from_secs(5);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -45,6 +44,7 @@ pub(crate) struct Server {
     listing: Arc<Listing>,
     closing: CancellationToken,
     started: Once,
+    first_awaited: OnceLock<Instant>,
     keeper: Mutex<Option<JoinHandle<()>>>,
     status: watch::Sender<Status>,
     /// Shared with a server that replaces this one, through which their answers then come.
@@ -84,6 +84,7 @@ impl Server {
             listing,
             closing,
             started: Once::new(),
+            first_awaited: OnceLock::new(),
             keeper: Mutex::default(),
             status: watch::Sender::default(),
             parked: replaced.map(|it| it.parked.clone()).unwrap_or_default(),
@@ -107,9 +108,10 @@ impl Server {
         });
     }
 
-    /// Waits, for a bounded time, until it has connected or failed once.
-    pub async fn tried(&self) {
-        let _ = timeout(READY_TIMEOUT, self.closing.run_until_cancelled(self.until(|status| status.reports > 0))).await;
+    /// Waits until it has connected or failed once, or has kept anyone waiting for `patience`.
+    pub async fn tried(&self, patience: Duration) {
+        let left = patience.saturating_sub(self.first_awaited.get_or_init(Instant::now).elapsed());
+        let _ = timeout(left, self.closing.run_until_cancelled(self.until(|status| status.reports > 0))).await;
     }
 
     /// Waits until it has closed, once `closing` is cancelled.
@@ -210,7 +212,7 @@ impl Server {
 
     pub async fn offering(self: &Arc<Self>) -> Result<Offering, String> {
         self.start();
-        self.tried().await;
+        self.tried(super::READY_TIMEOUT).await;
         let mut tools = self.listing.offer(&self.name)?;
         tools.retain(|tool| !tool.is_read());
         let connection = self.status.borrow().connection.clone();

@@ -64,9 +64,20 @@ impl Tap {
             && let Some(watched) = self.0.remove(&message["id"]).and_then(|(_, watched)| watched.upgrade())
             && let Some(result) = message.get_mut("result")
         {
+            if !watched.takes {
+                supply_schemas(result);
+            }
             let whole = if watched.takes { std::mem::replace(result, json!({})) } else { result.clone() };
             *watched.result.lock() = Some(whole);
         }
         Some(message)
+    }
+}
+
+/// rmcp would refuse a whole list for one tool that has no `inputSchema`.
+fn supply_schemas(listed: &mut Value) {
+    let tools = listed.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
+    for tool in tools.filter(|tool| tool.is_object() && tool["inputSchema"].is_null()) {
+        tool["inputSchema"] = json!({ "type": "object" });
     }
 }

@@ -1,16 +1,22 @@
 //! The HTTP under rmcp's OAuth. It follows no redirect, so a code or a token reaches only an address that was checked.
 
+use std::error::Error;
 use std::time::Duration;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use http::{StatusCode, header};
 use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::net::{self, is_loopback, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const LARGEST_ANSWER: usize = 1 << 20;
+
+type Request = http::Request<Vec<u8>>;
+type Response = http::Response<Vec<u8>>;
 
 pub(super) struct Wire {
     /// The MCP server that the sign-in is for.
@@ -38,24 +44,53 @@ impl Wire {
         let challenges = response.headers().get_all(header::WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
         Ok((response.status() == StatusCode::UNAUTHORIZED).then(|| plain(&challenges.collect::<Vec<_>>().join(", "))))
     }
+
+    async fn send(&self, request: Request) -> Result<Response, Box<dyn Error + Send + Sync>> {
+        let url = self.check(&request.uri().to_string())?;
+        let mut response = client(&url)?.execute(request.try_into()?).await?;
+        let mut answer = Response::new(Vec::new());
+        (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+        while let Some(chunk) = response.chunk().await? {
+            answer.body_mut().extend_from_slice(&chunk);
+            if answer.body().len() > LARGEST_ANSWER {
+                return Err(format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20).into());
+            }
+        }
+        Ok(answer)
+    }
 }
 
 impl OAuthHttpClient for Wire {
     fn execute(&self, OAuthHttpRequest { request, .. }: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
-            let url = self.check(&request.uri().to_string())?;
-            let mut response = client(&url)?.execute(request.try_into()?).await?;
-            let mut answer = http::Response::new(Vec::new());
-            (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
-            while let Some(chunk) = response.chunk().await? {
-                answer.body_mut().extend_from_slice(&chunk);
-                if answer.body().len() > LARGEST_ANSWER {
-                    return Err(format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20).into());
-                }
+            let other_way = with_secret_in_body(&request);
+            let mut answer = self.send(request).await?;
+            // A registration may allow only one of the ways that the server lists.
+            if let Some(request) = other_way.filter(|_| json_of(&answer)["error"] == "invalid_client") {
+                answer = self.send(request).await?;
+            }
+            let mut json = json_of(&answer);
+            if let Some(seconds) = json["expires_in"].as_str().and_then(|it| it.parse::<u64>().ok()) {
+                json["expires_in"] = seconds.into();
+                *answer.body_mut() = json.to_string().into();
             }
             Ok(answer)
         })
     }
+}
+
+fn json_of(answer: &Response) -> Value {
+    serde_json::from_slice(answer.body()).unwrap_or_default()
+}
+
+/// The same request with `client_secret_post`, if it uses `client_secret_basic`. Both halves are form-encoded already.
+fn with_secret_in_body(request: &Request) -> Option<Request> {
+    let mut request = request.clone();
+    let basic = request.headers_mut().remove(header::AUTHORIZATION)?;
+    let pair = String::from_utf8(STANDARD.decode(basic.as_bytes().strip_prefix(b"Basic ")?).ok()?).ok()?;
+    let (id, secret) = pair.split_once(':')?;
+    request.body_mut().extend(format!("&client_id={id}&client_secret={secret}").bytes());
+    Some(request)
 }
 
 fn client(url: &Url) -> Result<reqwest::Client, String> {

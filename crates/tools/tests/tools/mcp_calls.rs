@@ -171,9 +171,11 @@ fn a_huge_result_is_dropped_without_failing_an_effect() {
 fn noise_is_ignored_and_a_flood_costs_only_a_restart() {
     let server = McpServer::start();
     let bench = Bench::serving(stdio(&server));
-    for how in ["junk", "stderr"] {
+    for how in ["junk", "stderr", "glued", "bare"] {
         assert_eq!(bench.output("mail.misbehave", json!({ "how": how })), "done");
     }
+    assert_outcome!(bench.call("mail.misbehave", json!({ "how": "nan" })), Lost, "cannot be read");
+    assert_outcome!(bench.call("mail.misbehave", json!({ "how": "words" })), Lost, "it broke");
     assert_eq!(server.children().len(), 1);
     assert_outcome!(
         bench.call("mail.misbehave", json!({ "how": "flood" })),
@@ -181,4 +183,11 @@ fn noise_is_ignored_and_a_flood_costs_only_a_restart() {
         "16 MiB without completing a message"
     );
     assert_eq!(bench.output("mail.channel_status", json!({})), "connected");
+}
+
+#[test]
+fn a_tool_with_no_schema_leaves_its_server_up() {
+    let server = McpServer::start();
+    server.define(json!({ "name": "sloppy" }));
+    assert_eq!(Bench::serving(stdio(&server)).output("mail.channel_status", json!({})), "connected");
 }

@@ -79,6 +79,11 @@ pub async fn choose(home: &Home) -> Result<()> {
         for question in offer.questions {
             answers.extend(ask::until(question.text, "", |answer| {
                 ensure!(!answer.is_empty() || !question.is_required, "this one is needed");
+                let is_a_name = !answer.contains(char::is_lowercase) || std::env::var_os(answer).is_some();
+                ensure!(
+                    question.key != "api_key_env" || is_a_name,
+                    "that looks like the key itself; put it in a variable, and give a name such as `MY_API_KEY`"
+                );
                 let given = (!answer.is_empty()).then(|| (question.key, answer.to_owned()));
                 drafted(home, offer, given.as_slice()).map(|_| given)
             })?);

@@ -127,7 +127,11 @@ fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String,
                     remarks.extend(notes.iter().map(|note| format!("  Note: {note}.")));
                     moved.push(it);
                 }
-                Err(why) => remarks.push(format!("Left `{entry}` as it is: {why:#}.")),
+                Err(why) => {
+                    let why = format!("{why:#}");
+                    remarks
+                        .push(format!("Left `{entry}` as it is: {why}{}", if why.ends_with('?') { "" } else { "." }));
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ use clap::Subcommand;
 use sayso_core::config::{Config, ServerConfig, Transport};
 use sayso_core::tool::Impact;
 use sayso_core::{diagnostic, secrets, show};
-use sayso_engine::{Login, Page};
+use sayso_engine::{GrantView, Login, Page};
 use sayso_server::Tools;
 use serde::Serialize;
 use serde_json::json;
@@ -54,7 +54,7 @@ pub async fn run(cx: &Context, command: Mcp) -> Result<Printout> {
         Mcp::Import(import) => import::run(cx, import).await,
         Mcp::Trust { name, choice } => trust::run(cx, &name, &choice).await,
         Mcp::Login { name, options } => login::run(cx, &name, options).await,
-        Mcp::Remove { name } => remove(cx, &name),
+        Mcp::Remove { name } => remove(cx, &name).await,
     }
 }
 
@@ -115,9 +115,15 @@ async fn list(cx: &Context) -> Result<Printout> {
     })
 }
 
-fn remove(cx: &Context, name: &str) -> Result<Printout> {
+/// Its grants go first, since a new server of that name may be another account with the same tools.
+async fn remove(cx: &Context, name: &str) -> Result<Printout> {
+    known(&cx.client.home.config()?, name)?;
+    let grants: Page<GrantView> = cx.client.get("/v1/grants").await?;
+    for GrantView { grant, .. } in grants.items.iter().filter(|it| it.grant.tool.starts_with(&format!("{name}."))) {
+        cx.client.delete(&format!("/v1/grants/{}", grant.id)).await?;
+        remark(&format!("Revoked grant {}: {}", grant.id, grant.scope()));
+    }
     let mut draft = Draft::open(&cx.client.home)?;
-    known(&draft.config, name)?;
     draft.remove(name)?;
     let has_rules = draft.config.rules.iter().any(|rule| rule.pattern().starts_with(&format!("{name}.")));
     draft.save()?;

@@ -15,7 +15,7 @@ fn anchors(page: &Page) -> Vec<String> {
 fn every_link_and_path_leads_somewhere() {
     let (pages, mut faults) = (pages(), Vec::new());
     for page in &pages {
-        let links = page.prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        let links = page.prose.split("](").skip(1).filter_map(|rest| rest.split([')', ' ']).next());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
