@@ -1,13 +1,13 @@
-//! Reading the audit trail.
+//! Reading and verifying the audit trail, and the one entry that a surface may add to it.
 
 use jiff::Timestamp;
 use sayso_core::id::RunId;
 use sayso_core::principal::Principal;
 use sayso_store::{AuditCheck, verify_audit};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Engine, Error, Page, ids};
+use crate::{Batch, Engine, Error, Page, ids, page};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AuditView {
@@ -36,11 +36,11 @@ impl Engine {
         cursor: Option<&str>,
         limit: Option<usize>,
     ) -> Result<Page<AuditView>, Error> {
-        let last = match Page::<AuditView>::position(cursor)? {
+        let last = match page::position(cursor)? {
             Some(last) => last,
             None => self.store.last_audit_seq().await?,
         };
-        let after = last.saturating_sub(Page::<AuditView>::size(limit) as u64);
+        let after = last.saturating_sub(page::size(limit) as u64);
         let entries = self.audit(by, Some(&after.to_string()), limit).await?.items.into_iter();
         let items = entries.rev().filter(|entry| entry.seq <= last).collect();
         Ok(Page { items, next: (after > 0).then(|| after.to_string()) })
@@ -70,13 +70,19 @@ impl Engine {
         limit: Option<usize>,
     ) -> Result<Page<AuditView>, Error> {
         Error::unless_person(by, "read the audit trail")?;
-        let size = Page::<AuditView>::size(limit);
-        let rows = self.store.audit(Page::<AuditView>::position(cursor)?.unwrap_or(0), size + 1).await?;
+        let size = page::size(limit);
+        let rows = self.store.audit(page::position(cursor)?.unwrap_or(0), size + 1).await?;
         let view = |row: sayso_store::AuditRow| {
             let payload = row.payload.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
             let (at, by) = (ids::from_millis(row.at), row.principal);
             Ok(AuditView { seq: row.seq, at, by, action: row.action, run: row.run, payload, hash: row.hash })
         };
         Ok(Page::of(rows.into_iter().map(view).collect::<Result<_, Error>>()?, size, |entry| entry.seq))
+    }
+
+    /// Commits `batch` with an audit entry, so that a message that never arrived is on the record.
+    pub async fn commit_undelivered(&self, mut batch: Batch, to: &str, why: &str) -> Result<(), Error> {
+        batch.audit(Principal::SYSTEM, "undelivered", None, &json!({ "to": to, "why": why }));
+        self.commit(batch).await.map(drop)
     }
 }

@@ -46,7 +46,8 @@ impl Engine {
             let tools = catalog.tools().filter(|tool| tool.name.split('.').next() == Some(server)).count();
             let state = match catalog.down().find(|(name, _)| name == server) {
                 Some((_, why)) => Err(why.into()),
-                None => Ok(counted(tools as u64, "tool", "tools")),
+                None if tools == 1 => Ok("1 tool".into()),
+                None => Ok(format!("{tools} tools")),
             };
             findings.push(Finding::new(format!("server {server}"), state));
         }
@@ -82,8 +83,4 @@ impl Engine {
             (Err(error), _) => Err(error.to_string()),
         }
     }
-}
-
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::replicas::Tail;
-use crate::{Engine, Error, Page, ids};
+use crate::{Engine, Error, ids, page};
 
 /// An event that is in its conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,7 +126,7 @@ impl Engine {
             let title = show::clip(first.text.lines().next().unwrap_or_default(), 80);
             Ok(ConversationView { name: row.id.name().into(), title, last_at: ids::from_millis(row.last_at) })
         };
-        self.store.conversations(&by.name, Page::<()>::size(limit)).await?.into_iter().map(view).collect()
+        self.store.conversations(&by.name, page::size(limit)).await?.into_iter().map(view).collect()
     }
 
     /// Up to `limit` events after `seq`, oldest first.

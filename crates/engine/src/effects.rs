@@ -39,7 +39,7 @@ impl Engine {
                 let has_effects = clearance.tool().impact != Impact::Lookup;
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects });
                 let (workspace, relay) = (run.spec().workspace.clone().into(), self.gateway.relay_for(run));
-                let context = CallContext { workspace, timeout: std(timeout), cancel, relay, lease };
+                let context = CallContext { workspace, timeout: unsigned(timeout), cancel, relay, lease };
                 tokio::spawn(carry(engine.call(
                     id,
                     key,
@@ -49,7 +49,14 @@ impl Engine {
             }
             Effect::Think { key, job, input, timeout } => {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
-                tokio::spawn(carry(engine.think(id, key, job, input, std(timeout), Cx { cancel, ..Cx::default() })));
+                tokio::spawn(carry(engine.think(
+                    id,
+                    key,
+                    job,
+                    input,
+                    unsigned(timeout),
+                    Cx { cancel, ..Cx::default() },
+                )));
             }
             // A flight under the key of no step, so that the run has a driver meanwhile, and counts as moving.
             Effect::Rest => {
@@ -100,6 +107,6 @@ impl Engine {
     }
 }
 
-fn std(timeout: Option<SignedDuration>) -> Option<Duration> {
+fn unsigned(timeout: Option<SignedDuration>) -> Option<Duration> {
     timeout.map(SignedDuration::unsigned_abs)
 }

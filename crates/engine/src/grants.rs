@@ -11,10 +11,10 @@ use sayso_core::prompt::Prompt;
 use sayso_core::show;
 use sayso_core::template::Template;
 use sayso_core::tool::{Catalog, Tool};
-use sayso_core::workflow::{Action, Block};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::versions::calls;
 use crate::{Batch, Engine, Error, Kind, Version, ids};
 
 impl Kind for Grant {
@@ -143,8 +143,7 @@ impl Engine {
     pub async fn grants_for(&self, by: &Principal, version: &Version) -> Result<Vec<Grant>, Error> {
         Error::unless_owner(by, "give a grant")?;
         let (policy, catalog) = (self.policy().await?, self.catalog().await);
-        let mut calls = Vec::new();
-        collect_calls(&version.workflow.steps, &mut calls);
+
         let grant = |(name, args): (&str, &Template)| {
             let (tool, mut fixed, mut free) = (catalog.get(name)?, Map::new(), BTreeSet::new());
             let ruling = policy.gate(&by.name, ids::now()).foresee(tool, &Value::Null);
@@ -170,7 +169,7 @@ impl Engine {
                 by: by.name.clone(),
             })
         };
-        Ok(calls.into_iter().filter_map(grant).collect())
+        Ok(calls(&version.workflow.steps).into_iter().filter_map(grant).collect())
     }
 }
 
@@ -183,15 +182,6 @@ impl Batch {
     pub(crate) fn revoke(&mut self, by: &str, grant: &str) {
         self.delete::<Grant>(grant);
         self.audit(by, "grant_revoked", None, &json!({ "grant": grant }));
-    }
-}
-
-fn collect_calls<'a>(block: &'a Block, calls: &mut Vec<(&'a str, &'a Template)>) {
-    for step in block.iter() {
-        if let Action::Tool { tool, args, .. } = &step.action {
-            calls.push((tool, args));
-        }
-        step.action.blocks().into_iter().for_each(|inner| collect_calls(inner, calls));
     }
 }
 

@@ -1,8 +1,9 @@
-//! New identifiers, and the engine's clock.
+//! New identifiers and secrets, and the engine's clock.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
+use sayso_core::id::RunId;
 use sayso_store::Millis;
 
 use crate::Error;
@@ -19,11 +20,19 @@ pub fn new_id(prefix: char) -> String {
         .collect()
 }
 
-/// 256 random bits, safe in a header and in an address.
-pub(crate) fn secret() -> Result<String, Error> {
+pub(crate) fn new_run() -> RunId {
+    RunId::new(new_id('r'))
+}
+
+pub(crate) fn random_key() -> Result<[u8; 32], Error> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|error| Error::Internal(format!("no random numbers: {error}")))?;
-    Ok(URL_SAFE_NO_PAD.encode(bytes))
+    Ok(bytes)
+}
+
+/// 256 random bits, safe in a header and in an address.
+pub(crate) fn secret() -> Result<String, Error> {
+    Ok(URL_SAFE_NO_PAD.encode(random_key()?))
 }
 
 /// The time, to the millisecond that the store keeps, so that a replayed run equals the live one.

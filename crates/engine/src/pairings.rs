@@ -2,7 +2,6 @@
 
 use jiff::{SignedDuration, Timestamp};
 use sayso_core::principal::{Principal, Role, Surface};
-use sayso_core::prompt::Approval;
 use sayso_core::{digest, show};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -120,18 +119,5 @@ impl Engine {
         pairings.iter().filter(|it| it.value.name == name).for_each(|it| batch.delete::<Pairing>(&it.key));
         offers.iter().filter(|it| it.value.name == name).for_each(|it| batch.delete::<Offer>(&it.key));
         Ok(())
-    }
-
-    /// Commits `batch` with an audit entry, so that a message that never arrived is on the record.
-    pub async fn commit_undelivered(&self, mut batch: Batch, to: &str, why: &str) -> Result<(), Error> {
-        batch.audit(Principal::SYSTEM, "undelivered", None, &json!({ "to": to, "why": why }));
-        self.commit(batch).await.map(drop)
-    }
-
-    /// Whether any call of `approval` stays out of chat services.
-    pub async fn is_link_only(&self, approval: &Approval) -> Result<bool, Error> {
-        let policy = self.policy().await?;
-        let gate = policy.gate(&approval.requester, ids::now());
-        Ok(approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
     }
 }

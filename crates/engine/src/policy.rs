@@ -10,7 +10,7 @@ use sayso_core::config::Config;
 use sayso_core::digest;
 use sayso_core::gate::{self, Grant, Policy, Verdict};
 use sayso_core::principal::{Principal, given_name};
-use sayso_core::prompt::{Approval, Prompt, PromptStatus};
+use sayso_core::prompt::{Approval, Prompt};
 use sayso_core::run::Input;
 use sayso_core::status::RunView;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,9 @@ use serde_json::{Value, json};
 
 use crate::{Batch, Engine, Error, Kind, PromptKind, PromptQuery, ids};
 
+/// The keys of the only [`Pause`] and the only [`Reviewed`].
 const PAUSE: &str = "effects";
+const REVIEWED: &str = "rules";
 pub(crate) const LAST_CALL: &str = "last_call";
 /// Larger arguments are not kept for comparing.
 const LARGEST_LAST_CALL: usize = 32 * 1024;
@@ -140,6 +142,13 @@ impl Engine {
         Ok(warnings)
     }
 
+    /// Whether any call of `approval` stays out of chat services.
+    pub async fn is_link_only(&self, approval: &Approval) -> Result<bool, Error> {
+        let policy = self.policy().await?;
+        let gate = policy.gate(&approval.requester, ids::now());
+        Ok(approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
+    }
+
     pub async fn paused(&self) -> Result<Option<Pause>, Error> {
         Ok(self.document(PAUSE).await?.map(|it| it.value))
     }
@@ -149,7 +158,7 @@ impl Engine {
         Error::unless_person(by, "pause every effect")?;
         let mut batch = Batch::default();
         batch.put(PAUSE, &by.name, &Pause { by: by.name.clone(), at: ids::now() })?;
-        batch.delete::<Reviewed>("rules");
+        batch.delete::<Reviewed>(REVIEWED);
         batch.audit(&by.name, "paused", None, &json!({}));
         self.change_policy(batch).await
     }
@@ -170,7 +179,7 @@ impl Engine {
         let denials: Vec<_> =
             policy.rules.iter().filter(|it| it.verdict == Verdict::Deny).map(ToString::to_string).collect();
         let now = digest::of_json(&json!([denials, policy.paused, policy.departed]));
-        if self.document::<Reviewed>("rules").await?.is_some_and(|it| it.value.0 == now) {
+        if self.document::<Reviewed>(REVIEWED).await?.is_some_and(|it| it.value.0 == now) {
             return Ok(Vec::new());
         }
         let stale = |it: &Approval| {
@@ -181,15 +190,15 @@ impl Engine {
         };
         let moved = self.revisit(stale).await?;
         let mut batch = Batch::default();
-        batch.put("rules", Principal::SYSTEM, &Reviewed(now))?;
+        batch.put(REVIEWED, Principal::SYSTEM, &Reviewed(now))?;
         self.commit(batch).await?;
         Ok(moved)
     }
 
     /// Hands the run of each pending approval the input that `input_for` gives for it, if any, and gives those runs.
     pub(crate) async fn revisit(&self, input_for: impl Fn(&Approval) -> Option<Input>) -> Result<Vec<RunView>, Error> {
-        let (kind, status, mut moved) = (Some(PromptKind::Approval), Some(PromptStatus::Pending), Vec::new());
-        let mut query = Some(PromptQuery { kind, status, limit: Some(500), ..PromptQuery::default() });
+        let mut moved = Vec::new();
+        let mut query = Some(PromptQuery { kind: Some(PromptKind::Approval), ..PromptQuery::pending() });
         while let Some(this) = query {
             let page = self.prompts(&Principal::local_owner(), this.clone()).await?;
             let stale = page.items.iter().filter_map(|item| {

@@ -9,7 +9,7 @@ use sayso_core::status::RunView;
 use sayso_store::{PromptFilter, PromptRow};
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Error, Page, ids};
+use crate::{Engine, Error, Page, ids, page};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PromptKind {
@@ -33,6 +33,13 @@ pub struct PromptQuery {
     pub conversation: Option<ConversationId>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
+}
+
+impl PromptQuery {
+    /// The prompts that still wait, in the largest pages.
+    pub fn pending() -> Self {
+        Self { status: Some(PromptStatus::Pending), limit: Some(page::LARGEST), ..Self::default() }
+    }
 }
 
 /// An approval or a question, and where it stands.
@@ -62,13 +69,13 @@ impl PromptView {
 impl Engine {
     /// Oldest first.
     pub async fn prompts(&self, by: &Principal, query: PromptQuery) -> Result<Page<PromptView>, Error> {
-        let size = Page::<PromptView>::size(query.limit);
+        let size = page::size(query.limit);
         let filter = PromptFilter {
             kind: query.kind.map(PromptKind::as_str),
             status: query.status.map(PromptStatus::as_str),
             requester: by.person().is_none().then(|| by.name.clone()),
             conversation: query.conversation,
-            after: Page::<PromptView>::position(query.cursor.as_deref())?.unwrap_or(0),
+            after: page::position(query.cursor.as_deref())?.unwrap_or(0),
             limit: size + 1,
             newest: false,
         };

@@ -62,7 +62,7 @@ impl Engine {
         for id in &family {
             self.relative(id).await?.iter().for_each(|run| run.add_effects_to(&mut inherited));
         }
-        let id = RunId::new(ids::new_id('r'));
+        let id = ids::new_run();
         family.push(id.clone());
         start.with.put_if(first.as_str(), version, &by.name, &Family(family))?;
         start.with.audit(&by.name, "rewound", Some(old.id().clone()), &json!({ "into": id }));

@@ -14,7 +14,7 @@ use sayso_store::RunFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Batch, Engine, Error, Kind, Version, ids};
+use crate::{Batch, Engine, Error, Kind, Page, Version, ids, page};
 
 /// How long an idempotency key is remembered.
 pub(crate) const KEY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -70,32 +70,6 @@ pub struct RunQuery {
     pub limit: Option<usize>,
 }
 
-/// Part of a list, with the cursor for the rest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub next: Option<String>,
-}
-
-impl<T> Page<T> {
-    pub(crate) fn size(limit: Option<usize>) -> usize {
-        limit.unwrap_or(50).clamp(1, 500)
-    }
-
-    pub(crate) fn position(cursor: Option<&str>) -> Result<Option<u64>, Error> {
-        let read =
-            |cursor: &str| cursor.parse().map_err(|_| Error::Invalid(format!("`{cursor}` is no cursor of this list")));
-        cursor.filter(|cursor| !cursor.is_empty()).map(read).transpose()
-    }
-
-    /// `items` were asked for with one more than `size`, which tells whether any are left.
-    pub(crate) fn of(mut items: Vec<T>, size: usize, position: impl Fn(&T) -> u64) -> Self {
-        let more = items.len() > size;
-        items.truncate(size);
-        Self { next: items.last().filter(|_| more).map(|last| position(last).to_string()), items }
-    }
-}
-
 /// A start that must not happen twice.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StartKey {
@@ -136,7 +110,7 @@ impl Engine {
     }
 
     pub(crate) async fn start_once(&self, by: &Principal, start: Start, once: Option<Once>) -> Result<RunView, Error> {
-        self.start_as(RunId::new(ids::new_id('r')), by, start, None, once).await
+        self.start_as(ids::new_run(), by, start, None, once).await
     }
 
     pub(crate) async fn start_as(
@@ -221,7 +195,7 @@ impl Engine {
 
     /// Newest first.
     pub async fn runs(&self, by: &Principal, query: RunQuery) -> Result<Page<RunView>, Error> {
-        let size = Page::<RunView>::size(query.limit);
+        let size = page::size(query.limit);
         let filter = RunFilter {
             status: query.status.map(Status::as_str),
             requester: by.person().is_none().then(|| by.name.clone()),
@@ -230,7 +204,7 @@ impl Engine {
             except_origin: (!query.lookups).then_some(Origin::LOOKUP),
             since: query.since.map(Timestamp::as_millisecond),
             until: query.until.map(Timestamp::as_millisecond),
-            before: Page::<RunView>::position(query.cursor.as_deref())?,
+            before: page::position(query.cursor.as_deref())?,
             limit: size + 1,
         };
         let rows = Page::of(self.store.runs(filter).await?, size, |row| row.number);

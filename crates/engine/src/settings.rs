@@ -1,4 +1,5 @@
-//! The settings in force. An edit to `sayso.toml` is picked up before the next call, and a broken one changes nothing.
+//! The settings in force. An edit to the servers, the rules, `expire_after` or the replicas in `sayso.toml` is picked up
+//! before the next call, and a broken one changes nothing. The rest is read once, at the start.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -91,7 +91,7 @@ impl Engine {
     pub async fn authenticate(&self, token: &str) -> Result<Principal, Error> {
         let hash = digest::of_bytes(token.as_bytes());
         let before = match &*self.tokens.0.lock() {
-            (known, _) if known.contains_key(&hash) => return Ok(known[&hash].clone()),
+            (known, _) if let Some(principal) = known.get(&hash) => return Ok(principal.clone()),
             (_, revocations) => *revocations,
         };
         let unknown = || Error::Unauthorized("that token is not known, or was revoked; ask the owner for one".into());

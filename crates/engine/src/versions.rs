@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_core::digest;
+use sayso_core::template::Template;
 use sayso_core::workflow::{Action, Block, Workflow};
 
 use sayso_store::Millis;
@@ -24,6 +25,7 @@ pub(crate) const STAMP_LAG: Millis = 6 * RESTAMP;
 pub struct Version {
     pub(crate) hash: String,
     pub(crate) workflow: Arc<Workflow>,
+    /// The names of the tools that it can call.
     tools: Arc<BTreeSet<String>>,
 }
 
@@ -42,28 +44,25 @@ impl Version {
     }
 
     fn with_hash(hash: String, workflow: Workflow) -> Self {
-        let mut tools = BTreeSet::new();
-        collect_tools(&workflow.steps, &mut tools);
+        let tools = calls(&workflow.steps).into_iter().map(|(tool, _)| tool.to_owned()).collect();
         Self { hash, workflow: Arc::new(workflow), tools: Arc::new(tools) }
     }
 
     pub fn workflow(&self) -> &Workflow {
         &self.workflow
     }
-
-    /// The names of the tools that it can call.
-    pub fn tools(&self) -> &BTreeSet<String> {
-        &self.tools
-    }
 }
 
-fn collect_tools(block: &Block, tools: &mut BTreeSet<String>) {
+/// The tool and the arguments of each call in `block`, at any depth.
+pub(crate) fn calls(block: &Block) -> Vec<(&str, &Template)> {
+    let mut found = Vec::new();
     for step in block.iter() {
-        if let Action::Tool { tool, .. } = &step.action {
-            tools.insert(tool.clone());
+        if let Action::Tool { tool, args, .. } = &step.action {
+            found.push((tool.as_str(), args));
         }
-        step.action.blocks().into_iter().for_each(|inner| collect_tools(inner, tools));
+        found.extend(step.action.blocks().into_iter().flat_map(calls));
     }
+    found
 }
 
 /// Versions that were in the store, each with the time at which this process last stored it, if that was lately.
@@ -121,7 +120,7 @@ impl Engine {
     pub(crate) async fn await_tools(&self, version: &Version) {
         self.reload().await;
         let catalog = self.toolbox.catalog();
-        if version.tools().iter().any(|tool| catalog.get(tool).is_none()) {
+        if version.tools.iter().any(|tool| catalog.get(tool).is_none()) {
             self.toolbox.ready().await;
         }
     }

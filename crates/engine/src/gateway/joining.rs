@@ -13,7 +13,7 @@ use sayso_core::prompt::PromptStatus;
 use sayso_core::run::{Errand, Stage};
 use sayso_core::status::{Origin, Status};
 use sayso_core::tool::Tool;
-use sayso_store::{Expect, PromptFilter, Write};
+use sayso_store::PromptFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -74,7 +74,7 @@ impl Engine {
             if asks {
                 self.check_pending(by).await?;
             }
-            let run = RunId::new(ids::new_id('r'));
+            let run = ids::new_run();
             let mut start = Start::new(Version::new(Errand::workflow(name, args.clone()))?, Value::Null);
             start.origin = Origin::Gateway { call: call.clone() };
             start.with.put_if(&call, open.map_or(0, |it| it.version), &by.name, &OpenCall::of(run.clone()))?;
@@ -140,10 +140,10 @@ impl Engine {
 
     /// Does nothing if the document has changed since it was read.
     async fn replace_call(&self, open: Stored<OpenCall>, with: Option<OpenCall>) -> Result<(), Error> {
-        let (mut batch, expect) = (Batch::default(), Expect::Version(open.version));
+        let mut batch = Batch::default();
         match with {
             Some(with) => batch.put_if(&open.key, open.version, Principal::SYSTEM, &with)?,
-            None => batch.writes.push(Write::Delete { kind: OpenCall::NAME, key: open.key, expect }),
+            None => batch.delete_if::<OpenCall>(&open.key, open.version),
         }
         match self.commit(batch).await {
             Ok(_) | Err(Error::Conflict(_)) => Ok(()),

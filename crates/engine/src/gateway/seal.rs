@@ -91,9 +91,8 @@ impl Engine {
             if let Some(key) = self.key(day).await? {
                 return Ok(key);
             }
-            let (mut key, mut batch) =
-                (Key { secret: [0; 32], lapses_at: now + Ticket::TASK_LIFE + DAY }, Batch::default());
-            getrandom::fill(&mut key.secret).map_err(|error| Error::Internal(format!("no random numbers: {error}")))?;
+            let (key, mut batch) =
+                (Key { secret: ids::random_key()?, lapses_at: now + Ticket::TASK_LIFE + DAY }, Batch::default());
             batch.put_if(&day.to_string(), 0, Principal::SYSTEM, &key)?;
             match self.commit(batch).await {
                 Ok(_) | Err(Error::Conflict(_)) => {}

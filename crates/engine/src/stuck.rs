@@ -3,15 +3,13 @@
 use sayso_core::id::RunId;
 use sayso_core::principal::Principal;
 use sayso_core::status::Status;
-use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error, ids};
 
 /// A timer that is this late has no process to fire it.
 const OVERDUE_MILLIS: i64 = 60_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StuckRun {
+pub(crate) struct StuckRun {
     pub id: RunId,
     /// What is wrong, and the cure.
     pub why: String,
@@ -19,7 +17,7 @@ pub struct StuckRun {
 
 impl Engine {
     /// Changes nothing.
-    pub async fn stuck_runs(&self, by: &Principal) -> Result<Vec<StuckRun>, Error> {
+    pub(crate) async fn stuck_runs(&self, by: &Principal) -> Result<Vec<StuckRun>, Error> {
         Error::unless_person(by, "inspect every run")?;
         let mut stuck = Vec::new();
         for status in [Status::Running, Status::Uncertain, Status::Waiting] {
