@@ -18,8 +18,9 @@ use serde_json::{Map, Value};
 
 use crate::desk::History;
 use crate::record::figures;
-use crate::talk::{Talk, sentence};
+use crate::talk::Talk;
 use crate::waiting::Open;
+use crate::words::sentence;
 
 /// The button under every answer.
 pub(crate) const PLAN_IT: &str = "Plan it";

@@ -35,13 +35,11 @@ pub enum Live {
     Event(Box<Posted>),
 }
 
-pub type LiveSink = Arc<dyn Fn(Live) + Send + Sync>;
-
 #[derive(Clone, Default)]
 pub struct TurnOptions {
     /// Where the turn's plans work. By default, the engine's workspace.
     pub workspace: Option<PathBuf>,
-    pub live: Option<LiveSink>,
+    pub live: Option<Arc<dyn Fn(Live) + Send + Sync>>,
     /// Stops a model's work and the wait for a run. It never undoes or cancels anything.
     pub cancel: CancellationToken,
     /// A second turn with the same key gives the first one's result.

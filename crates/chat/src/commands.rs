@@ -1,16 +1,15 @@
 //! The chat commands. Each does what it names, with no router and no guessing.
 
-use sayso_core::event::{Lane, Submission};
+use sayso_core::event::{Body, Lane, Submission};
 use sayso_core::id::RunId;
-use sayso_core::prompt::PromptStatus;
 use sayso_core::status::Status;
-use sayso_core::{diagnostic, json, show, text};
-use sayso_engine::{Engine, Error, PromptQuery, RunQuery, Start};
-use serde_json::Value;
+use sayso_core::{diagnostic, text};
+use sayso_engine::{Error, PromptQuery, RunQuery, Start};
 
-use crate::desk::{Facts, History, Offer};
+use crate::desk::{About, Facts, History, Offer};
 use crate::talk::{Handling, Talk};
 use crate::waiting::Open;
+use crate::words::{first_word, inputs, workflow_called};
 
 pub(crate) const HELP: &str = "\
 Ask a question, or say what you want done. Work becomes a plan, and nothing goes out until you say yes.
@@ -111,12 +110,12 @@ impl Talk {
 
     /// Everything that waits and is theirs to see, from any conversation.
     pub async fn everything_open(&self) -> Result<Vec<Open>, Error> {
-        let query = PromptQuery { status: Some(PromptStatus::Pending), limit: Some(500), ..PromptQuery::default() };
+        let query = PromptQuery::pending();
         let mut open: Vec<_> =
             self.engine().prompts(&self.by, query).await?.items.into_iter().map(|it| it.prompt.into()).collect();
         let own = |it: &Open| match it {
             Open::Plan(_) => true,
-            Open::Asking(it) => matches!(it.about, crate::desk::About::Gap { .. }),
+            Open::Asking(it) => matches!(it.about, About::Gap { .. }),
             Open::Approval(_) | Open::Question(_) => false,
         };
         open.extend(self.waiting().await?.open.into_iter().filter(own));
@@ -148,7 +147,7 @@ impl Talk {
     /// The newest unfinished run that this conversation has been told about.
     async fn live_run_here(&self) -> Result<Option<RunId>, Error> {
         for posted in self.engine().last_events(&self.conversation, 50).await?.into_iter().rev() {
-            if let sayso_core::event::Body::Run { id, status } = posted.event.body
+            if let Body::Run { id, status } = posted.event.body
                 && !status.is_final()
                 && match self.engine().run(&self.by, &id).await {
                     Err(Error::NotFound(_)) => false,
@@ -172,22 +171,4 @@ impl Talk {
             .items;
         Ok(runs.into_iter().find(|run| run.requester == self.by.name).map(|run| run.id))
     }
-}
-
-pub(crate) fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim()))
-}
-
-/// The workflow that `typed` names, though a phone may have put a capital first.
-pub(crate) fn workflow_called(engine: &Engine, typed: &str) -> String {
-    let (names, folded) = (engine.workflow_names(), text::folded(typed));
-    let same = names.iter().find(|name| *name == typed).or(names.iter().find(|name| name.to_lowercase() == folded));
-    same.map_or(typed, String::as_str).into()
-}
-
-pub(crate) fn inputs(text: &str) -> Result<Option<Value>, Error> {
-    let wrong = |mistake| {
-        Error::Invalid(format!("`{}` is not JSON such as {{\"to\": \"…\"}}: {mistake}", show::clip(text, 60)))
-    };
-    (!text.is_empty()).then(|| json::typed(text).map_err(wrong)).transpose()
 }

@@ -11,6 +11,7 @@ use crate::offer::PlanChoice;
 use crate::reply::Meaning;
 use crate::talk::{Handling, Talk};
 use crate::waiting::{Open, Waiting};
+use crate::words::unquoted;
 
 impl Talk {
     pub async fn act(&mut self, open: &Open, meaning: Meaning, waiting: &Waiting) -> Result<Handling, Error> {
@@ -212,11 +213,4 @@ impl Talk {
             }
         }
     }
-}
-
-/// Quotes let a person give an answer that would otherwise read as a command, a greeting or a No.
-pub(crate) fn unquoted(words: &str) -> String {
-    let inner =
-        |(open, close): (char, char)| words.strip_prefix(open)?.strip_suffix(close).filter(|it| !it.contains(close));
-    [('"', '"'), ('“', '”'), ('\'', '\'')].into_iter().find_map(inner).unwrap_or(words).into()
 }

@@ -10,6 +10,7 @@ mod decide;
 mod desk;
 mod exposure;
 mod idempotency;
+mod lanes;
 mod offer;
 mod plan_card;
 mod record;
@@ -20,8 +21,9 @@ mod shortcut;
 mod talk;
 mod tie;
 mod waiting;
+mod words;
 mod work;
 
-pub use chat::{Chat, Live, LiveSink, TurnOptions};
+pub use chat::{Chat, Live, TurnOptions};
 pub use corrections::Correction;
 pub use desk::after_restore;

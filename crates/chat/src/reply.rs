@@ -48,7 +48,7 @@ impl Open {
             labels.iter().map(|label| (label.as_str(), sense(label))).collect()
         }
         match self {
-            Self::Approval(_) => Approval::CHOICES.into_iter().zip([Sense::Yes, Sense::No, Sense::Neither]).collect(),
+            Self::Approval(_) => approval_choices().collect(),
             Self::Plan(it) => {
                 PlanChoice::of(&it.value).iter().map(|choice| (choice.label(&it.value), choice.sense())).collect()
             }
@@ -109,6 +109,10 @@ impl Open {
         !words.contains(|c: char| c.is_numeric())
             && read_reply(words, &[Choice::new(CANCEL, sense)]) == Reply::Chosen(0)
     }
+}
+
+fn approval_choices<'a>() -> impl Iterator<Item = (&'a str, Sense)> {
+    Approval::CHOICES.into_iter().zip([Sense::Yes, Sense::No, Sense::Neither])
 }
 
 /// "yes but to Bo" and "3 to Bo" do; "1 no wait" does not.
@@ -250,8 +254,7 @@ impl Talk {
 
 /// Whether words begin with a yes, a no or a key, and are not a sentence of their own after it.
 fn begins_as_a_reply(words: &str) -> bool {
-    let choices = Approval::CHOICES.into_iter().zip([Sense::Yes, Sense::No, Sense::Neither]);
-    let choices: Vec<_> = choices.map(|(label, sense)| Choice::new(label, sense)).collect();
+    let choices: Vec<_> = approval_choices().map(|(label, sense)| Choice::new(label, sense)).collect();
     match read_reply(words, &choices) {
         Reply::Chosen(_) | Reply::Refused(_) => true,
         Reply::Qualified { rest } => rest.is_empty() || read_reply(&rest, &choices) != Reply::Unrelated,

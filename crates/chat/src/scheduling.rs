@@ -7,11 +7,10 @@ use sayso_engine::{
     Batch, Error, Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Target, Version,
 };
 
-use crate::commands::{first_word, inputs, workflow_called};
-use crate::decide::unquoted;
 use crate::desk::Offer;
 use crate::offer::already_used;
 use crate::talk::Talk;
+use crate::words::{first_word, inputs, unquoted, workflow_called};
 
 const NO_SERVER: &str = "No server is running to fire it: start `sayso serve`, and keep it running.";
 const USAGE: &str = "\

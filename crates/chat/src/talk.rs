@@ -13,6 +13,7 @@ use sayso_models::Cx;
 use sayso_telemetry::Place;
 
 use crate::chat::{Chat, Live, Parts, TurnOptions};
+use crate::words::sentence;
 
 /// What a handler did with the words. A No, a cancel and an empty result are all `Handled`.
 #[must_use]
@@ -268,15 +269,4 @@ impl Drop for Talk {
             self.parts().acting.leave(&self.conversation, self.horizon);
         }
     }
-}
-
-/// An error's message as a sentence.
-pub(crate) fn sentence(message: &str) -> String {
-    let mut chars = message.trim_end().chars();
-    let mut text: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
-    text.extend(chars);
-    if !text.ends_with(['.', '?', '!']) && !text.contains('\n') {
-        text.push('.');
-    }
-    text
 }

@@ -1,19 +1,19 @@
-//! The router's choice of lane, and the work lane: from a sentence to a plan card or one question.
+//! The work lane: from a sentence to a plan card or one question.
 
 use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
 use sayso_agents::clarify::{self, MOST_QUESTIONS};
 use sayso_agents::plan::{Gap, PlanRequest, Planner, Proposal};
-use sayso_core::event::{Lane, Submission};
+use sayso_core::event::Lane;
 use sayso_core::tool::Catalog;
 use sayso_core::{schedule, text};
 use sayso_engine::Error;
-use sayso_models::{ModelKind, ModelRole};
 
-use crate::desk::{About, Asking, Facts, History, Request};
-use crate::talk::{Handling, Talk, sentence};
+use crate::desk::{About, Facts, History, Request};
+use crate::talk::{Handling, Talk};
 use crate::waiting::{Open, Waiting};
+use crate::words::sentence;
 
 /// What came of trying to plan.
 pub(crate) enum Planned {
@@ -48,58 +48,6 @@ impl Surroundings {
 }
 
 impl Talk {
-    pub async fn route(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Lane, Error> {
-        let words = submission.message.as_str();
-        if !submission.skip_plan
-            && !submission.force_plan
-            && let Handling::Handled(lane) = self.manage_schedule(&text::sentence(words)).await?
-        {
-            self.remind(&Vec::from_iter(&waiting.open)).await?;
-            return Ok(lane);
-        }
-        let routed = match sayso_route::route(words).lane {
-            _ if self.named_workflow(words).is_some() => Lane::Work,
-            sayso_route::Lane::Social => Lane::Social,
-            sayso_route::Lane::Work => Lane::Work,
-            _ => Lane::Answer,
-        };
-        let lane = match routed {
-            Lane::Work if submission.skip_plan => Lane::Answer,
-            _ if submission.force_plan => Lane::Work,
-            lane => lane,
-        };
-        if lane != Lane::Social {
-            self.admit()?;
-        }
-        if lane != routed {
-            self.note_correction(words, routed, lane)?;
-        }
-        let mut open: Vec<_> = waiting.open.iter().collect();
-        if let Some(offer) =
-            waiting.offer.as_ref().filter(|it| it.value.request.sentence == words && lane == Lane::Answer)
-        {
-            self.close_plan(offer)?;
-            open.retain(|it| it.id() != &offer.value.id);
-        }
-        match lane {
-            Lane::Social => self.tell(sayso_route::social_reply(words))?,
-            Lane::Work => {
-                if let Some(offer) = waiting.offer.as_ref().filter(|_| Planner::is_follow_up(words))
-                    && self.revise_plan(&offer.value, words, true).await?
-                {
-                    return Ok(lane);
-                }
-                let Planned::NoTool = self.work(words, waiting).await? else { return Ok(lane) };
-                if !submission.force_plan && self.engine().models().kind(ModelRole::Answerer) != ModelKind::None {
-                    self.answer_from_model(submission, &open, false).await?;
-                }
-            }
-            _ => self.answer(submission, &open).await?,
-        }
-        self.remind(&open).await?;
-        Ok(lane)
-    }
-
     pub async fn work(&mut self, sentence: &str, waiting: &Waiting) -> Result<Planned, Error> {
         self.admit()?;
         let words = text::sentence(sentence);
@@ -199,18 +147,6 @@ impl Talk {
             facts: self.facts().await?,
             earlier: self.kept::<History>().await?.and_then(|history| history.earlier),
         })
-    }
-
-    /// *Plan it*: the last answered sentence again, with the plan forced.
-    pub async fn plan_last_answer(&mut self, waiting: &Waiting) -> Result<Handling, Error> {
-        let Some(message) = self.kept::<History>().await?.and_then(|history| history.answered) else {
-            self.tell("There is no answer here to plan. `/workflow SENTENCE` plans any sentence.")?;
-            return Ok(Handling::Handled(Lane::Reply));
-        };
-        self.discard::<Asking>();
-        self.route(&Submission { message, force_plan: true, ..Submission::default() }, waiting)
-            .await
-            .map(Handling::Handled)
     }
 
     /// The saved workflow that a sentence asks to run, now or on a schedule.

@@ -10,7 +10,8 @@ use sayso_agents::answer::record::{self, RecordQuestion};
 use sayso_engine::Error;
 
 use crate::commands::HELP;
-use crate::talk::{Talk, sentence};
+use crate::talk::Talk;
+use crate::words::sentence;
 
 impl Talk {
     /// `None` if the question is about something else.

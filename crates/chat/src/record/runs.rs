@@ -11,6 +11,7 @@ use sayso_core::{card, secrets, show};
 use sayso_engine::{Error, RunQuery};
 
 use crate::talk::Talk;
+use crate::words::first_word;
 
 /// How many runs are searched for a question's words.
 const MOST_SEARCHED: usize = 200;
@@ -40,7 +41,7 @@ impl Talk {
 
     /// `words` are a run's id, and perhaps the step at which to show it.
     pub async fn describe_run(&self, words: &str) -> Result<String, Error> {
-        let run = match crate::commands::first_word(words) {
+        let run = match first_word(words) {
             (id, "") => self.engine().run(&self.by, &RunId::new(id)).await?,
             (id, step) => self.engine().run_at(&self.by, &RunId::new(id), step).await?,
         };

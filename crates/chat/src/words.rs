@@ -1,0 +1,41 @@
+//! Small readings of what was typed, and the wording of a refusal, which several handlers share.
+
+use sayso_core::{json, show, text};
+use sayso_engine::{Engine, Error};
+use serde_json::Value;
+
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim()))
+}
+
+/// Quotes let a person give an answer that would otherwise read as a command, a greeting or a No.
+pub(crate) fn unquoted(words: &str) -> String {
+    let inner =
+        |(open, close): (char, char)| words.strip_prefix(open)?.strip_suffix(close).filter(|it| !it.contains(close));
+    [('"', '"'), ('“', '”'), ('\'', '\'')].into_iter().find_map(inner).unwrap_or(words).into()
+}
+
+/// The workflow that `typed` names, though a phone may have put a capital first.
+pub(crate) fn workflow_called(engine: &Engine, typed: &str) -> String {
+    let (names, folded) = (engine.workflow_names(), text::folded(typed));
+    let same = names.iter().find(|name| *name == typed).or(names.iter().find(|name| name.to_lowercase() == folded));
+    same.map_or(typed, String::as_str).into()
+}
+
+pub(crate) fn inputs(text: &str) -> Result<Option<Value>, Error> {
+    let wrong = |mistake| {
+        Error::Invalid(format!("`{}` is not JSON such as {{\"to\": \"…\"}}: {mistake}", show::clip(text, 60)))
+    };
+    (!text.is_empty()).then(|| json::typed(text).map_err(wrong)).transpose()
+}
+
+/// An error's message as a sentence.
+pub(crate) fn sentence(message: &str) -> String {
+    let mut chars = message.trim_end().chars();
+    let mut text: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
+    text.extend(chars);
+    if !text.ends_with(['.', '?', '!']) && !text.contains('\n') {
+        text.push('.');
+    }
+    text
+}
