@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
 use crate::bot::Fault;
-use crate::service::Undelivered;
 use crate::session::{SETBACK, Session};
 use crate::thread::{Bookmark, Thread};
+use crate::undelivered::Undelivered;
 use crate::{buttons, render};
 
 /// An answer that is done within this time is sent in one piece.

@@ -19,11 +19,13 @@ mod service;
 mod session;
 mod strangers;
 mod thread;
+mod undelivered;
 mod update;
 
 pub use bot::{Bot, Fault, TOKEN_FILE};
 pub use restore::after_restore;
-pub use service::{PairingLink, Status, Telegram, Undelivered};
+pub use service::{PairingLink, Status, Telegram};
+pub use undelivered::Undelivered;
 
 /// For `sayso-fuzz`.
 #[doc(hidden)]

@@ -15,10 +15,9 @@ use sayso_core::{card, show};
 use sayso_engine::{Batch, Engine, Error, Kind, PromptQuery, PromptView};
 use serde::{Deserialize, Serialize};
 
-use crate::render::pending;
-use crate::service::Undelivered;
 use crate::session::{SETBACK, Session};
 use crate::thread::Thread;
+use crate::undelivered::Undelivered;
 use crate::{copies, inbox, messages};
 
 /// How often everything is looked over, which also notices a change to the rules.
@@ -74,7 +73,7 @@ impl Session {
         loop {
             self.forget_lapsed().await?;
             let mut next_round = Timestamp::now() + ROUND;
-            let mut views = all(engine, &owner, pending()).await?;
+            let mut views = all(engine, &owner, PromptQuery::pending()).await?;
             loop {
                 let now = Timestamp::now();
                 self.announce(&views, now).await?;
@@ -122,7 +121,7 @@ impl Session {
             let by = pairing.principal();
             let thread = self.thread(&by, pairing.user, pairing.user).await?;
             let conversation = Some(thread.conversation_of(&by)?);
-            let own = all(engine, &by, PromptQuery { conversation, ..pending() }).await?;
+            let own = all(engine, &by, PromptQuery { conversation, ..PromptQuery::pending() }).await?;
             let own: BTreeSet<&PromptId> = own.iter().map(|it| it.prompt.id()).collect();
             for view in views {
                 if self.may_decide(&by, &view.prompt).await? {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sayso_core::event::{Body, Event, Source};
 use sayso_core::gate::WITHHELD;
 use sayso_core::principal::Principal;
-use sayso_core::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
+use sayso_core::prompt::{Approval, Prompt, Question, QuestionKind};
 use sayso_core::{card, secrets, show};
 use sayso_engine::{Engine, Error, PromptQuery};
 use serde_json::Value;
@@ -93,7 +93,7 @@ async fn private_calls(engine: &Engine, text: &str) -> Result<Vec<String>, Error
     if !text.contains("the call to ") && !text.contains(CALLED_WITH) {
         return Ok(openings);
     }
-    for view in crate::prompts::all(engine, &Principal::local_owner(), pending()).await? {
+    for view in crate::prompts::all(engine, &Principal::local_owner(), PromptQuery::pending()).await? {
         match view.prompt {
             Prompt::Approval(approval) => {
                 let is_private = holds_a_secret(&approval.args) || engine.is_link_only(&approval).await?;
@@ -152,10 +152,6 @@ fn without_named_secrets(text: &str) -> String {
         })
     };
     text.split('\n').filter_map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn pending() -> PromptQuery {
-    PromptQuery { status: Some(PromptStatus::Pending), limit: Some(500), ..PromptQuery::default() }
 }
 
 fn without_arguments(text: &str, openings: &[String]) -> String {

@@ -1,10 +1,9 @@
 //! What the rest of Sayso holds: starting the bot, pairing links, and how it is doing.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use qrcodegen::{QrCode, QrCodeEcc};
 use sayso_chat::Chat;
@@ -18,8 +17,8 @@ use tokio_util::sync::CancellationToken;
 use crate::bot::{self, Bot, Fault, hash};
 use crate::inbox::{self, WEBHOOK_PATH};
 use crate::session::Session;
+use crate::undelivered::Undelivered;
 
-const REPORT_LIFE: SignedDuration = SignedDuration::from_hours(24);
 /// A second poller that was seen this recently is taken to be still there.
 const RIVAL_MEMORY: Duration = Duration::from_secs(120);
 const NO_BOT: &str = "there is no Telegram bot yet; run `sayso telegram setup`";
@@ -47,30 +46,6 @@ pub struct Status {
     pub has_token: bool,
     pub people: Vec<Pairing>,
     pub undelivered: Vec<Undelivered>,
-}
-
-/// The latest message to someone that did not arrive.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Undelivered {
-    pub to: String,
-    pub why: String,
-    pub retrying: bool,
-    pub at: Timestamp,
-}
-
-impl Kind for Undelivered {
-    const NAME: &'static str = "telegram_undelivered";
-
-    fn due_at(&self) -> Option<Timestamp> {
-        Some(self.at + REPORT_LIFE)
-    }
-}
-
-impl fmt::Display for Undelivered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let state = if self.retrying { "is still being tried" } else { "was not delivered" };
-        write!(f, "a message to {} {state}: {}", self.to, self.why)
-    }
 }
 
 /// The name under which one replica leads the bot that has this token.
@@ -146,6 +121,7 @@ impl Telegram {
 
     /// With no `role`, a name that is already known keeps its own, and a new one is an approver's.
     pub async fn link(&self, by: &Principal, name: &str, role: Option<Role>) -> Result<PairingLink, Error> {
+        // Refuses anyone but an owner before Telegram is asked anything.
         self.engine().pairings(by).await?;
         self.nudge.notify_one();
         let token = self.token().ok_or_else(|| Error::Conflict(NO_BOT.into()))?;

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::http::Method;
-use futures::StreamExt;
+use futures::TryStreamExt;
 use sayso_core::event::Body;
 use sayso_core::status::Status;
 use sayso_engine::{Page, Posted};
 use sayso_server::{LINES, Line, ModelInfo, Progress};
 use serde_json::{Value, json};
+use tokio::io::AsyncBufReadExt;
+use tokio_util::io::StreamReader;
 
 use super::editor;
 use super::screen::Screen;
@@ -193,21 +195,16 @@ impl<'a> Session<'a> {
     async fn stream(&mut self, words: &str, seen: u64, screen: &mut Screen) -> Result<()> {
         let route = format!("/v1/chat?workspace={}", escaped(&self.workspace));
         let body = json!({ "message": words, "conversation": self.name, "seen": seen, "spoken": self.spoken });
-        let mut chunks = self.cx.client.send(Method::POST, &route, &body, LINES).await?.into_data_stream();
-        let mut unread = Vec::new();
+        let chunks = self.cx.client.send(Method::POST, &route, &body, LINES).await?.into_data_stream();
+        let mut lines = StreamReader::new(chunks.map_err(std::io::Error::other)).lines();
         loop {
-            let Some(end) = unread.iter().position(|byte| *byte == b'\n') else {
-                let chunk = loop {
-                    match tokio::time::timeout(Duration::from_millis(300), chunks.next()).await {
-                        Ok(chunk) => break chunk.and_then(Result::ok).ok_or(HolderLeft)?,
-                        Err(_) if screen.is_streaming() || screen.indicator.is_shown() => {}
-                        Err(_) => screen.indicator.spin(""),
-                    }
-                };
-                unread.extend_from_slice(&chunk);
+            let Ok(read) = tokio::time::timeout(Duration::from_millis(300), lines.next_line()).await else {
+                if !screen.is_streaming() && !screen.indicator.is_shown() {
+                    screen.indicator.spin("");
+                }
                 continue;
             };
-            match client::parse(unread.drain(..=end).as_slice())? {
+            match client::parse(read.ok().flatten().ok_or(HolderLeft)?.as_bytes())? {
                 Line::Text(_) if self.cx.json => {}
                 Line::Text(piece) => screen.text(&piece)?,
                 Line::Event(posted) => self.show(&posted, screen)?,

@@ -1,4 +1,4 @@
-//! The commands other than `chat`.
+//! The commands other than `chat` and `gate`, and what each does with the home.
 
 mod audit;
 mod clarify;

@@ -50,7 +50,7 @@ on("changes", ({ prompts }) => {
 });
 
 /** @param {Prompt} prompt */
-export const addressOf = (prompt) => path`/${prompt.type}s/${prompt.id}`;
+const addressOf = (prompt) => path`/${prompt.type}s/${prompt.id}`;
 
 /** It names no arguments, since it may show on a locked screen. @param {Prompt} prompt */
 function notify(prompt) {

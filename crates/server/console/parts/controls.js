@@ -73,7 +73,7 @@ export function form(inputs, label, submit, ...otherButtons) {
 }
 
 /** @param {string} title @param {(close: () => void) => Child} content */
-export function dialog(title, content) {
+function dialog(title, content) {
   const heading = h("h2", { id: newId() }, title);
   const box = h("dialog", { "aria-labelledby": heading.id });
   box.onclose = () => box.remove();

@@ -25,10 +25,10 @@ export function schemaForm(schema, values) {
 }
 
 /** The form of a workflow's inputs, where one with no default is required. @param {Record<string, Schema>} inputs */
-export function inputsForm(inputs, /** @type {Fields} */ values = {}) {
+export function inputsForm(inputs) {
   return schemaForm(
     { properties: inputs, required: Object.keys(inputs).filter((it) => inputs[it]?.default === undefined) },
-    values,
+    {},
   );
 }
 

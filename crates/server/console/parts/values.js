@@ -12,7 +12,7 @@ function needsQuotes(text) {
 }
 
 /** @param {unknown} it */
-export function value(it) {
+function value(it) {
   if (typeof it === "string" && !needsQuotes(it)) return h("span", "value", exact(it));
   const short = stringify(it);
   return h("span", "value literal", exact(short.length > 60 ? stringify(it, 2) : short));

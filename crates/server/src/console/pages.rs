@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::extract::{Body, Caller, Path, Query};
 use crate::problem::{Problem, Result};
-use crate::routes::whole;
+use crate::routes::{Paging, checked, whole};
 use crate::{Api, Progress};
 
 /// Long enough to hear that a download cannot start.
@@ -84,11 +84,8 @@ pub async fn conversation(State(api): State<Api>, caller: Caller, Path(name): Pa
 type Outline = Result<Json<Page<PlanStep>>>;
 
 pub async fn run_outline(State(api): State<Api>, caller: Caller, Path(id): Path<RunId>) -> Outline {
-    Ok(whole(
-        api.chat
-            .outline(&caller.principal.name, api.engine.workflow_of(&caller.principal, &id).await?.workflow())
-            .await?,
-    ))
+    let version = api.engine.workflow_of(&caller.principal, &id).await?;
+    Ok(whole(api.chat.outline(&caller.principal.name, version.workflow()).await?))
 }
 
 #[derive(Deserialize)]
@@ -98,10 +95,9 @@ pub struct Text {
 }
 
 pub async fn outline(State(api): State<Api>, caller: Caller, Body(Text { source }): Body<Text>) -> Result<Json<Value>> {
-    let workflow = api.engine.check(&source).await.map_err(|found| Problem::mistakes(&found, "workflow"))?;
-    Ok(Json(
-        json!({ "name": workflow.name, "inputs": workflow.inputs, "steps": api.chat.outline(&caller.principal.name, &workflow).await? }),
-    ))
+    let workflow = checked(&api, &source, "workflow").await?;
+    let steps = api.chat.outline(&caller.principal.name, &workflow).await?;
+    Ok(Json(json!({ "name": workflow.name, "inputs": workflow.inputs, "steps": steps })))
 }
 
 pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
@@ -121,17 +117,10 @@ pub async fn firings(State(api): State<Api>, Query(When { when }): Query<When>) 
     Ok(Json(json!({ "when": timing.describe(), "assumptions": assumptions, "next": next })))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Earlier {
-    cursor: Option<String>,
-    limit: Option<usize>,
-}
-
 pub async fn latest_audit(
     State(api): State<Api>,
     caller: Caller,
-    Query(Earlier { cursor, limit }): Query<Earlier>,
+    Query(Paging { cursor, limit }): Query<Paging>,
 ) -> Result<Json<Page<AuditView>>> {
     Ok(Json(api.engine.latest_audit(&caller.principal, cursor.as_deref(), limit).await?))
 }

@@ -89,8 +89,8 @@ pub async fn model(State(api): State<Api>) -> Json<ModelInfo> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Paging {
-    cursor: Option<String>,
-    limit: Option<usize>,
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
 }
 
 pub async fn audit(
