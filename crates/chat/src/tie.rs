@@ -46,7 +46,8 @@ impl Talk {
                 self.discard::<Tie>();
                 Ok("This conversation is tied to no workflow.".into())
             }
-            (name, _) => {
+            (typed, _) => {
+                let name = &crate::words::workflow_called(self.engine(), typed);
                 text_input(self.engine().workflow(name).await?.workflow())?;
                 self.keep(&Tie { workflow: name.into(), run: None })?;
                 Ok(format!(

@@ -64,6 +64,8 @@ fn a_request_past_a_limit_is_refused_and_leaves_nothing() {
         ("/v1/runs", start(&json!("x".repeat(2 << 20)).to_string()), 413, "larger than 2 MiB"),
         ("/v1/runs", start(&nested(125)), 422, "100 levels"),
         ("/v1/runs", start(&nested(500_000)), 422, "100 levels"),
+        ("/v1/runs", r#"{"workflow": "w", "conversation": ""}"#.into(), 422, "1 to 128"),
+        ("/v1/schedules", r#"{"workflow": "w", "when": "daily at 8", "conversation": ""}"#.into(), 422, "1 to 128"),
         ("/v1/runs", start(WIDE), 422, "more than 64 bits"),
         ("/v1/runs", start("-9223372036854775809"), 422, "more than 64 bits"),
         ("/v1/check", check(&format!("\n  - &a0 [x]{aliases}")), 422, "aliases expand"),

@@ -7,7 +7,8 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use sayso_core::id::{ConversationId, RunId};
+use sayso_chat::Chat;
+use sayso_core::id::RunId;
 use sayso_core::prompt::Settlement;
 use sayso_core::run::Entry;
 use sayso_core::status::{RunView, Status};
@@ -67,7 +68,7 @@ pub async fn start(
         }
         _ => workflows::version(&api, &caller, &new.workflow, new.source).await?,
     };
-    let conversation = new.conversation.map(|name| ConversationId::of(&caller.principal, &name));
+    let conversation = new.conversation.map(|name| Chat::conversation(&caller.principal, Some(&name))).transpose()?;
     let start = Start::new(version, new.input.unwrap_or_default().into());
     let start = Start { workspace, conversation, dry: new.dry, idempotency_key, ..start };
     wait.created(&api, api.engine.start(&caller.principal, start).await?).await

@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use jiff::Timestamp;
+use sayso_chat::Chat;
 use sayso_core::schedule::Timing;
 use sayso_engine::{Missed, NewSchedule, Overlap, Page, ScheduleChange, ScheduleView, Target};
 use serde::Deserialize;
@@ -40,6 +41,7 @@ pub async fn create(
     Body(new): Body<New>,
 ) -> Result<(StatusCode, Json<ScheduleView>)> {
     let timing = Timing::parse(&new.when, Timestamp::now(), api.engine.zone()).map_err(Problem::invalid)?;
+    Chat::conversation(&caller.principal, new.conversation.as_deref())?;
     let target = match new.source {
         None => Target::Named(new.workflow),
         source => Target::Fixed(workflows::version(&api, &caller, &new.workflow, source).await?),
