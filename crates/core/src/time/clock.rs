@@ -55,7 +55,8 @@ impl Clock {
             clock.bare &= !it.skip("o'clock oclock uhr") && shift == 0;
             if let Some(half) = it.take("am pm") {
                 let hour = if clock.hour > 12 {
-                    clock.hour + if half == "am" { 24 } else { 0 }
+                    // `13 am` is put out of range, to be reported.
+                    clock.hour.saturating_add(if half == "am" { 24 } else { 0 })
                 } else {
                     clock.hour % 12 + if half == "pm" { 12 } else { 0 }
                 };
@@ -63,7 +64,11 @@ impl Clock {
             }
             it.skip("sharp");
             if shift < 0 {
-                clock.hour = if clock.hour == 1 && !clock.certain { 12 } else { (clock.hour + 23) % 24 };
+                clock.hour = match clock.hour {
+                    1 if !clock.certain => 12,
+                    hour @ ..=24 => (hour + 23) % 24,
+                    out_of_range => out_of_range,
+                };
             }
             clock.minute += shift.rem_euclid(60).unsigned_abs();
             // A number that is no time of day is a count of something; `25:00` is a mistake to be reported.
