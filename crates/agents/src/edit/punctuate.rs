@@ -32,7 +32,9 @@ pub fn part_run_ons(text: &mut Text) {
         });
         let asked = text.has(sentence.end - 1, |word| word.mark.contains('?'));
         let opens_question = is_question(text, sentence.start);
+        // A quotation or a bracket takes no new mark, so a sentence cannot be ended after one.
         if text.is(at, "and also")
+            && text.has(at - 1, |word| !word.fixed)
             && sentence.len() > LONG
             && sentence.end - at > SHORTEST_PART
             && !reaches
