@@ -61,6 +61,11 @@ pub fn clip(text: &str, most: usize) -> String {
     }
 }
 
+/// The innermost error, which is the one that says what happened. Of a failed request, it does not hold the URL.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
 /// A value as a person would read it: text as it is, objects as `key: value` lines, lists a line an item.
 pub fn readable(value: &Value) -> String {
     let nested = |item: &Value| readable(item).trim_end().replace('\n', "\n  ");

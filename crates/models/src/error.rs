@@ -65,8 +65,3 @@ impl ModelError {
         Self::Timeout { model, seconds: waited.as_secs_f64().ceil() as u64 }
     }
 }
-
-/// The innermost error, which is the one that says what happened.
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
-}

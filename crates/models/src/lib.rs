@@ -1,4 +1,4 @@
-//! Embedded and hosted language models, and embeddings. It knows nothing of workflows or tools.
+//! Embedded and hosted language models, embeddings and speech to text. It knows nothing of workflows or tools.
 //!
 //! Internal to Sayso: this crate has no stable API.
 

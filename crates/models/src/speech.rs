@@ -6,7 +6,7 @@ use sayso_core::config::VoiceConfig;
 use sayso_core::{digest, secrets, show};
 use serde_json::Value;
 
-use crate::error::root_cause;
+use crate::hosted::{LARGEST_REPLY, too_large};
 use crate::hub::{Hub, WHISPER_BASE};
 use crate::{Board, Download, Environment, ModelError};
 
@@ -56,7 +56,7 @@ impl Speech {
 
     async fn hosted(&self, base_url: &str, audio: &[u8]) -> Result<String, ModelError> {
         let name = self.config.name.as_deref().unwrap_or(HOSTED_MODEL);
-        let failed = |error: reqwest::Error| ModelError::failed(name, root_cause(&error.without_url()));
+        let failed = |error: reqwest::Error| ModelError::failed(name, show::root_cause(&error.without_url()));
         let terms = self.config.terms.join(", ");
         let fields = [("model", name), ("prompt", &terms), ("language", self.config.language.as_deref().unwrap_or(""))];
         let (boundary, body) = form(&fields, audio);
@@ -69,8 +69,14 @@ impl Speech {
             request = request.bearer_auth(key);
         }
         let request = request.header("content-type", format!("multipart/form-data; boundary={boundary}"));
-        let response = request.body(body).send().await.map_err(failed)?;
-        let (status, reply) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+        let (mut response, mut reply) = (request.body(body).send().await.map_err(failed)?, Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            reply.extend_from_slice(&chunk);
+            if reply.len() > LARGEST_REPLY {
+                return Err(too_large(name));
+            }
+        }
+        let (status, reply) = (response.status(), serde_json::from_slice::<Value>(&reply).unwrap_or_default());
         reply["text"].as_str().filter(|_| status.is_success()).map(Into::into).ok_or_else(|| {
             let why = secrets::mask(reply["error"]["message"].as_str().unwrap_or("no transcript"));
             ModelError::failed(name, format!("{} ({status}); see `[voice]` in sayso.toml", show::clip(&why, 200)))

@@ -1,12 +1,11 @@
-//! What every HTTP request shares: a client that never repeats one, and which addresses are public.
+//! What HTTP requests share: a client that never repeats one, a bounded read, and which addresses are public.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
-use reqwest::{ClientBuilder, redirect, retry};
+use reqwest::{ClientBuilder, Response, redirect, retry};
 use url::{Host, Url};
 
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,9 +44,16 @@ pub(crate) fn headers<T: FromIterator<(HeaderName, HeaderValue)>>(
     given.iter().map(parse).collect()
 }
 
-/// The innermost cause, which is the telling one and does not hold the URL.
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+/// The whole body, or `None` as soon as it has more than `most` bytes.
+pub(crate) async fn read_up_to(mut response: Response, most: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > most {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
 }
 
 /// Whether `address` belongs to the internet at large, and not to this machine, its networks or a reserved range.

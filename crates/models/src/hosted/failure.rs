@@ -6,11 +6,11 @@ use std::time::{Duration, SystemTime};
 use genai::{Error, webc};
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
+use sayso_core::show::root_cause;
 use serde_json::Value;
 
 use super::Endpoint;
 use crate::ModelError;
-use crate::error::root_cause;
 
 /// A person is told of a longer `Retry-After` instead of being kept waiting.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);

@@ -14,14 +14,17 @@ use futures::StreamExt;
 use genai::Client;
 use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent, StopReason, Usage};
 
-use crate::error::root_cause;
 use crate::{Cx, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Shape};
 pub(crate) use endpoint::{Endpoint, Service};
 use failure::{Failure, Remedy};
+use sayso_core::show::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(400);
+/// In bytes, and many times what any request asks for. A stream is hung up on as it passes this. genai reads any other
+/// body whole, so until that has arrived only the timeout bounds it.
+pub(crate) const LARGEST_REPLY: usize = 1 << 20;
 
 pub(crate) struct Hosted {
     endpoint: Endpoint,
@@ -117,6 +120,7 @@ impl Hosted {
             Some(call) => call.fn_arguments.as_str().map_or_else(|| call.fn_arguments.to_string(), str::to_owned),
             None => response.texts().concat(),
         };
+        self.check_size(text.len())?;
         Ok(Answer { text, usage: response.usage, stop: response.stop_reason })
     }
 
@@ -143,7 +147,17 @@ impl Hosted {
         let failure = |error| Failure::new(&error, &self.endpoint);
         let call = self.client()?.exec_chat_stream(self.endpoint.target()?, chat.clone(), Some(options));
         let mut events = self.in_time(call).await?.map_err(failure)?.stream;
+        let mut received = 0;
         while let Some(event) = self.in_time(events.next()).await? {
+            // Reasoning and empty events are not kept, but each restarts the timeout, so they count too.
+            received += match &event {
+                Ok(ChatStreamEvent::Chunk(chunk) | ChatStreamEvent::ReasoningChunk(chunk)) => {
+                    chunk.content.len().max(1)
+                }
+                Ok(ChatStreamEvent::Start | ChatStreamEvent::End(_)) => 0,
+                _ => 1,
+            };
+            self.check_size(received)?;
             match event {
                 Ok(ChatStreamEvent::Chunk(chunk)) => {
                     cx.emit(&chunk.content);
@@ -184,6 +198,10 @@ impl Hosted {
         Ok(Reply { text, tokens, truncated })
     }
 
+    fn check_size(&self, bytes: usize) -> Result<(), ModelError> {
+        if bytes > LARGEST_REPLY { Err(too_large(self.describe())) } else { Ok(()) }
+    }
+
     async fn in_time<T>(&self, step: impl Future<Output = T>) -> Result<T, ModelError> {
         let timeout = self.endpoint.timeout();
         tokio::time::timeout(timeout, step).await.map_err(|_| ModelError::timeout(self.describe(), timeout))
@@ -198,4 +216,8 @@ impl Hosted {
         });
         client.as_ref().map_err(|reason| ModelError::failed(self.describe(), reason))
     }
+}
+
+pub(crate) fn too_large(model: impl Into<String>) -> ModelError {
+    ModelError::failed(model, format!("its reply is larger than {} MiB", LARGEST_REPLY >> 20))
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::{Client, StatusCode, header};
+use sayso_core::show::root_cause;
 use sha2::{Digest, Sha256};
 
 use super::PinnedFile;
-use crate::error::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
-use sayso_core::config::{ModelConfig, Provider};
+use sayso_core::config::{Config, ModelConfig, Provider, VoiceConfig};
 use sayso_models::{Cx, ModelError, Models, Shape};
 use serde_json::{Value, json};
 
-use crate::harness::{ROLE, ask, ask_for, impatient, listen, models, question};
+use crate::harness::{ROLE, ask, ask_for, environment, impatient, listen, models, question};
 use crate::server::{Server, events, json, open_body, respond};
 
 const KEY: &str = "sk-very-secret";
 const STREAM: &str = "text/event-stream";
+const MIB: usize = 1 << 20;
+const TOO_LARGE: &str = "m (openai) failed: its reply is larger than 1 MiB";
 
 fn config(url: &str) -> ModelConfig {
     ModelConfig { provider: Provider::OpenAi, name: Some("m".into()), base_url: Some(url.into()), ..Default::default() }
@@ -112,6 +114,38 @@ async fn a_reply_that_was_cut_short_says_so() {
     let (_server, models) = start([plain, respond(200, STREAM, events(&[delta("Half")]))]).await;
     assert!(ask(&models, question().shape(Shape::Json(json!({})))).await.unwrap().truncated);
     assert!(listen(&models, question()).await.1.unwrap().truncated);
+}
+
+#[tokio::test]
+async fn a_reply_over_the_cap_is_refused_and_not_asked_for_again() {
+    let (server, models) = start([says(&"a".repeat(MIB)), says(&"a".repeat(MIB + 1))]).await;
+    assert_eq!(ask(&models, question()).await.unwrap().text.len(), MIB);
+    assert_eq!(ask(&models, question()).await.unwrap_err().to_string(), TOO_LARGE);
+    assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test]
+async fn a_stream_is_hung_up_on_as_it_passes_the_cap() {
+    for (field, shown) in [("content", MIB), ("reasoning_content", 0)] {
+        let piece = json!({"choices": [{"delta": {field: "a".repeat(MIB / 16)}}]});
+        let (writer, body) = open_body(events(&vec![piece; 17]));
+        let (server, models) = start([respond(200, STREAM, body)]).await;
+        let (pieces, result) = listen(&models, question()).await;
+        assert_eq!(result.unwrap_err().to_string(), TOO_LARGE);
+        assert_eq!((pieces.concat().len(), server.seen().len()), (shown, 1));
+        writer.closed().await;
+    }
+}
+
+#[tokio::test]
+async fn a_transcript_has_the_same_cap() {
+    let (_writer, endless) = open_body(" ".repeat(MIB + 1));
+    let server = Server::start([json(200, json!({"text": "Hello"})), respond(200, "application/json", endless)]).await;
+    let voice = VoiceConfig { base_url: Some(server.url.clone()), ..Default::default() };
+    let models = Models::with_environment(&Config { voice, ..Default::default() }, &environment(&[]));
+    assert_eq!(models.speech().transcribe(Vec::new()).await.unwrap(), "Hello");
+    let error = models.speech().transcribe(Vec::new()).await.unwrap_err();
+    assert_eq!(error.to_string(), "whisper-1 failed: its reply is larger than 1 MiB");
 }
 
 #[tokio::test]

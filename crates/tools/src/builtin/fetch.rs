@@ -8,11 +8,12 @@ use std::net::SocketAddr;
 use http::{HeaderMap, StatusCode, header};
 use reqwest::Response;
 use sayso_core::config::HttpConfig;
+use sayso_core::show::root_cause;
 use url::{Host, Url};
 
 use super::{Fault, Progress};
 use crate::call::{MAX_RESULT, MAX_RESULT_TEXT};
-use crate::net::{self, is_public_address, root_cause};
+use crate::net::{self, is_public_address};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -135,16 +136,10 @@ impl Page {
     }
 }
 
-async fn body(mut response: Response) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
+async fn body(response: Response) -> Result<Vec<u8>, String> {
     let broke_off = |error: reqwest::Error| format!("the answer broke off: {}", root_cause(&error.without_url()));
-    while let Some(chunk) = response.chunk().await.map_err(broke_off)? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MAX_RESULT {
-            return Err(format!("the answer is larger than {MAX_RESULT_TEXT}"));
-        }
-    }
-    Ok(bytes)
+    let body = net::read_up_to(response, MAX_RESULT).await.map_err(broke_off)?;
+    body.ok_or_else(|| format!("the answer is larger than {MAX_RESULT_TEXT}"))
 }
 
 fn decode(bytes: &[u8], content_type: &str) -> Result<String, String> {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
-use sayso_core::show::clip;
+use sayso_core::show::{clip, root_cause};
 use sayso_core::tool::Outcome;
 use url::Url;
 
 use super::tapped_http::TappedClient;
 use super::{MAX_MESSAGE, expand};
-use crate::net::{self, root_cause};
+use crate::net;
 use crate::oauth::Login;
 
 pub(super) type HttpError = StreamableHttpError<reqwest::Error>;

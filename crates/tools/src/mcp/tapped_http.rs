@@ -20,6 +20,7 @@ use super::MAX_MESSAGE;
 use super::http::HttpError;
 use super::reading;
 use super::tap::Tap;
+use crate::net;
 use crate::oauth::Login;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -126,14 +127,9 @@ impl TappedClient {
 }
 
 /// An answer that is one JSON message. With an error status, only a JSON-RPC error counts as an answer.
-async fn single(mut response: reqwest::Response, mut tap: Tap) -> Posted {
-    let (status, mut body) = (response.status(), Vec::new());
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_MESSAGE {
-            return Err(HttpError::UnexpectedServerResponse(too_long().to_string().into()));
-        }
-    }
+async fn single(response: reqwest::Response, mut tap: Tap) -> Posted {
+    let (status, body) = (response.status(), net::read_up_to(response, MAX_MESSAGE).await?);
+    let body = body.ok_or_else(|| HttpError::UnexpectedServerResponse(too_long().to_string().into()))?;
     let message = reading::message(&body).and_then(|message| tap.hear(message));
     match message.and_then(|message| serde_json::from_value(message).ok()) {
         Some(message) if status.is_success() || matches!(message, JsonRpcMessage::Error(_)) => {

@@ -14,7 +14,6 @@ use sayso_core::show;
 use url::Url;
 
 use self::wire::Wire;
-use crate::net::root_cause;
 pub use attempt::{Attempt, Wishes};
 pub use login::Login;
 
@@ -52,7 +51,7 @@ fn explain(error: AuthError) -> String {
         AuthError::ProtectedResourceMetadataInvalid { reason, .. } => {
             format!("its metadata is unusable, or for another server, so check `url`: {reason}")
         }
-        AuthError::DiscoveryRequestFailed { url, .. } => format!("{url} cannot be read: {}", root_cause(&error)),
+        AuthError::DiscoveryRequestFailed { url, .. } => format!("{url} cannot be read: {}", show::root_cause(&error)),
         other => other.to_string(),
     };
     show::line(&show::clip(&words, 400))

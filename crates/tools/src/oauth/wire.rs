@@ -10,7 +10,7 @@ use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpReq
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::net::{self, is_loopback, root_cause};
+use crate::net::{self, is_loopback};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const LARGEST_ANSWER: usize = 1 << 20;
@@ -40,7 +40,10 @@ impl Wire {
         let asking = client(&self.server)?.post(self.server.clone());
         let asking = asking.header(header::ACCEPT, "application/json, text/event-stream");
         let asking = asking.json(&json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }));
-        let response = asking.send().await.map_err(|error| format!("it cannot be reached: {}", root_cause(&error)))?;
+        let response = asking
+            .send()
+            .await
+            .map_err(|error| format!("it cannot be reached: {}", sayso_core::show::root_cause(&error)))?;
         let challenges = response.headers().get_all(header::WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
         Ok((response.status() == StatusCode::UNAUTHORIZED).then(|| plain(&challenges.collect::<Vec<_>>().join(", "))))
     }
@@ -94,7 +97,7 @@ fn with_secret_in_body(request: &Request) -> Option<Request> {
 }
 
 fn client(url: &Url) -> Result<reqwest::Client, String> {
-    net::client_for(url).timeout(TIMEOUT).build().map_err(|error| root_cause(&error))
+    net::client_for(url).timeout(TIMEOUT).build().map_err(|error| sayso_core::show::root_cause(&error))
 }
 
 /// Only the parameters that count. rmcp would also find their names inside the quoted text of others.
