@@ -14,7 +14,6 @@ use crate::permit::{Call, Clearance};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind, Settlement};
 use crate::status::Status;
 use crate::tool::{Continuation, Impact, Outcome, Tool};
-use crate::workflow::Action;
 
 /// After this many attempts a crash no longer repeats a step, in case the step is what causes it.
 const MOST_RECOVERIES: u32 = 5;
@@ -38,15 +37,8 @@ impl Standing {
 }
 
 impl Machine<'_> {
-    pub fn tool_name(&self, node: NodeId) -> &str {
-        match &self.run.step(node).action {
-            Action::Tool { tool, .. } => tool,
-            _ => "",
-        }
-    }
-
     pub fn tool(&self, node: NodeId) -> Result<Arc<Tool>, String> {
-        let (name, catalog) = (self.tool_name(node), self.env.catalog);
+        let (name, catalog) = (self.run.tool_of(node).unwrap_or_default(), self.env.catalog);
         catalog.get(name).cloned().ok_or_else(|| catalog.explain_missing(name))
     }
 
@@ -148,7 +140,7 @@ impl Machine<'_> {
         if let Some(asked) = round.questions.get(answers.len()) {
             let labels = asked.options.iter().map(|(label, _)| label.as_str());
             let options = labels.chain((!asked.required).then_some(SKIP)).chain([DECLINE]).map(Into::into).collect();
-            let text = format!("`{}` asks: {}", self.tool_name(node), asked.text);
+            let text = format!("`{}` asks: {}", self.run.tool_of(node).unwrap_or_default(), asked.text);
             let mut question = self.question(node, QuestionKind::Tool, text, options);
             question.free_text = asked.options.is_empty();
             return self.change(node, Change::Asked(Box::new(question)));
@@ -182,7 +174,7 @@ impl Machine<'_> {
     /// `tell` words the situation, given the tool and its arguments.
     pub fn ask_what_happened(&mut self, node: NodeId, tell: impl FnOnce(&str, &str) -> String) {
         let args = crate::show::clip(&self.run.nodes[node].value.clone().unwrap_or_default().to_string(), 600);
-        let text = tell(self.tool_name(node), &args)
+        let text = tell(self.run.tool_of(node).unwrap_or_default(), &args)
             + ". It may have happened, so it will not be repeated by itself. Please check, and say which.";
         let question = self.question(node, QuestionKind::Uncertain, text, Settlement::CHOICES.map(Into::into).into());
         self.change(node, Change::Asked(Box::new(question)));

@@ -21,6 +21,7 @@
 //! | not held or asking | a decision or an answer | unchanged, and the input is refused |
 
 mod annex;
+mod apply;
 mod approvals;
 mod calls;
 mod consent;

@@ -79,13 +79,6 @@ impl Run {
         })
     }
 
-    fn tool_of(&self, node: NodeId) -> Option<&str> {
-        match &self.step(node).action {
-            Action::Tool { tool, .. } => Some(tool),
-            _ => None,
-        }
-    }
-
     fn audited(&self, node: NodeId, change: &Change) -> Option<(&'static str, Value)> {
         let (it, tool) = (&self.nodes[node], self.tool_of(node));
         let (action, mut payload) = match change {

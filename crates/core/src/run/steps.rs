@@ -15,7 +15,7 @@ use crate::expr::Allowance;
 use crate::prompt::{Question, QuestionKind};
 use crate::status::Status;
 use crate::template::Template;
-use crate::workflow::{Action, Step};
+use crate::workflow::{Action, MOST_OPTIONS, Step};
 use crate::{show, time};
 
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_hours(24);
@@ -220,8 +220,11 @@ impl Machine<'_> {
 
 fn labels(options: Value) -> Result<Vec<String>, String> {
     match options {
-        Value::Array(options) if options.len() <= 10 => Ok(options.iter().map(show::readable).collect()),
-        other => Err(format!("`options` must be a list of at most 10, not {}", show::clip(&other.to_string(), 80))),
+        Value::Array(options) if options.len() <= MOST_OPTIONS => Ok(options.iter().map(show::readable).collect()),
+        other => Err(format!(
+            "`options` must be a list of at most {MOST_OPTIONS}, not {}",
+            show::clip(&other.to_string(), 80)
+        )),
     }
 }
 
