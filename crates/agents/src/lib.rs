@@ -7,5 +7,6 @@ pub mod claims;
 pub mod clarify;
 pub mod edit;
 pub mod plan;
+mod scoring;
 pub mod search;
 pub mod think;

@@ -153,7 +153,8 @@ impl Template {
     }
 }
 
-fn quoted(value: &Value) -> Value {
+/// `value` with each text in it [quoted](Template::quote), so that it parses back as a literal.
+pub fn quoted(value: &Value) -> Value {
     match value {
         Value::String(text) => Template::quote(text).into(),
         Value::Array(items) => items.iter().map(quoted).collect(),

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, Ran, filter};
-use crate::search::eval::{rows, share};
+use crate::scoring::{rows, share};
 
 #[derive(Deserialize)]
 struct Row {

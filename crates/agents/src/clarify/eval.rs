@@ -1,7 +1,7 @@
 //! Scores detection against requests that are known to need a question, or not to.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sayso_core::tool::Tool;
 use sayso_models::{Cx, ModelRole, Models};
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{detect, hosted};
+use crate::scoring::{median_ms, rows};
 use crate::search::catalog_from_mcp;
-use crate::search::eval::rows;
 
 /// Stands for the model where none is called.
 pub const CODE: &str = "code";
@@ -96,8 +96,7 @@ pub async fn score(models: &Models, jsonl: &str) -> Result<Report, String> {
     let rates: Vec<_> =
         sides.iter().filter(|(_, all)| *all > 0).map(|(wrong, all)| 1.0 - *wrong as f64 / *all as f64).collect();
     report.balanced_accuracy = rates.iter().sum::<f64>() / rates.len() as f64;
-    times.sort();
-    report.median_ms = times.get(times.len() / 2).map_or(0.0, Duration::as_secs_f64) * 1000.0;
+    report.median_ms = median_ms(times);
     report.tokens = cx.meter.tokens();
     Ok(report)
 }

@@ -2,13 +2,13 @@
 //!
 //! The labels are matched as plain words, so the score does not lean on the fact check that it measures.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sayso_models::{Cx, Models};
 use serde::{Deserialize, Serialize};
 
 use super::{ROLE, tighten};
-use crate::search::eval::rows;
+use crate::scoring::{median_ms, rows};
 
 #[derive(Deserialize)]
 struct Row {
@@ -82,7 +82,7 @@ pub async fn score(models: &Models, jsonl: &str) -> Result<Report, String> {
     for (line, row) in rows {
         let began = Instant::now();
         let done = tighten(models, &row.text, &row.instructions, &cx).await;
-        times.push(began.elapsed().as_secs_f64());
+        times.push(began.elapsed());
         let added = additions(&done.text, &format!("{} {} {}", row.text, row.instructions, row.keep.join(" ")));
         // A label may be the stem of a word in the dictation, and is then looked for as one.
         let is_stem = |label: &str| {
@@ -98,13 +98,11 @@ pub async fn score(models: &Models, jsonl: &str) -> Result<Report, String> {
         report.words_drafted += done.text.split_whitespace().count();
         report.drafts.push(Scored { line, text: done.text, notes: done.notes, lost, added, left });
     }
-    times.sort_by(f64::total_cmp);
-    let median_ms = times.get(times.len() / 2).map_or(0.0, |seconds| seconds * 1000.0);
     Ok(Report {
         model_calls: cx.meter.calls(),
         tokens: cx.meter.tokens(),
-        median_ms,
-        seconds: times.iter().sum(),
+        seconds: times.iter().sum::<Duration>().as_secs_f64(),
+        median_ms: median_ms(times),
         ..report
     })
 }

@@ -161,18 +161,6 @@ pub fn as_text(pieces: &[Piece]) -> String {
     }
 }
 
-/// `value` with each text in it written so that it stays as it is.
-pub fn quoted(value: &Value) -> Value {
-    match value {
-        Value::String(text) => Template::quote(text).into(),
-        Value::Array(items) => items.iter().map(quoted).collect(),
-        Value::Object(fields) => {
-            Value::Object(fields.iter().map(|(key, value)| (key.clone(), quoted(value))).collect())
-        }
-        other => other.clone(),
-    }
-}
-
 /// `text` as a CEL literal that can stand inside `${{ }}`.
 pub fn cel_text(text: &str) -> String {
     Value::from(text).to_string().replace('}', "\\u007d")
@@ -331,5 +319,5 @@ pub fn not_guessed(tool: &str, argument: &str) -> Miss {
 /// The steps that the templates in `value` read.
 pub fn steps_read(value: &Value) -> BTreeSet<String> {
     let template = Template::parse(value).ok();
-    template.iter().flat_map(Template::exprs).flat_map(|expr| expr.reads().steps.clone()).collect()
+    template.iter().flat_map(Template::exprs).flat_map(|expr| expr.reads().steps).collect()
 }

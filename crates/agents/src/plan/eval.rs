@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sayso_core::tool::Catalog;
 use sayso_core::workflow::Workflow;
@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::draft::steps_read;
 use super::text::lexicon::listed;
 use super::{Plan, PlanRequest, Planner, Proposal, check};
-use crate::search::eval::{rows, share};
+use crate::scoring::{median_ms, rows, share};
 
 #[derive(Deserialize)]
 struct Row {
@@ -117,7 +117,6 @@ pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, j
         };
         misses.extend(fault.map(|fault| Miss { text: row.text.clone(), fault, got }));
     }
-    times.sort();
     let right_up_to = |fault| rows.len() - misses.iter().filter(|miss| miss.fault <= fault).count();
     Ok(Report {
         requests: rows.len(),
@@ -126,7 +125,7 @@ pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, j
         order: right_up_to(Fault::Order),
         wholly: right_up_to(Fault::LeftOut),
         model_calls: cx.meter.calls(),
-        median_ms: times.get(times.len() / 2).map_or(0.0, Duration::as_secs_f64) * 1000.0,
+        median_ms: median_ms(times),
         misses,
     })
 }

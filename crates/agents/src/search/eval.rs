@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sayso_core::tool::Catalog;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::ToolSearch;
+use crate::scoring::{median_ms, rows, share};
 
 #[derive(Deserialize)]
 struct Row {
@@ -58,25 +58,8 @@ pub async fn score(search: &ToolSearch, catalog: &Arc<Catalog>, jsonl: &str) -> 
             report.misses.push(Miss { text, tool, found });
         }
     }
-    times.sort();
-    report.median_ms = times.get(times.len() / 2).map_or(0.0, Duration::as_secs_f64) * 1000.0;
+    report.median_ms = median_ms(times);
     Ok(report)
-}
-
-/// The rows of a labelled file, each with its line number. `shape` says what a row looks like.
-pub(crate) fn rows<T: DeserializeOwned>(jsonl: &str, shape: &str, keys: &[&str]) -> Result<Vec<(usize, T)>, String> {
-    let lines = (1..).zip(jsonl.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
-    let row = |(number, line)| match sayso_core::json::row(line, keys) {
-        Ok(row) => Ok((number, row)),
-        Err(error) => Err(format!("line {number} is not {shape}: {error}")),
-    };
-    let rows: Vec<_> = lines.map(row).collect::<Result<_, _>>()?;
-    if rows.is_empty() { Err(format!("there is nothing to score: each line should hold {shape}")) } else { Ok(rows) }
-}
-
-/// `part` out of `whole`, with its percentage.
-pub(crate) fn share(part: usize, whole: usize) -> String {
-    format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
 impl fmt::Display for Report {

@@ -1,4 +1,4 @@
-//! A run's model steps: `prompt`, and `check` with a question.
+//! A run's model steps: does `prompt` and `check` with a question, and hands `clarify` and `tighten` to their agents.
 
 pub(crate) mod fence;
 pub(crate) mod parts;

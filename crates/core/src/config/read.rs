@@ -126,9 +126,8 @@ impl Reader<'_> {
 
     fn voice(&mut self, entry: &Entry) -> Option<VoiceConfig> {
         let fields = self.table(entry, &["terms", "language", "base_url", "name", "api_key_env"])?;
-        let terms = fields.get("terms").map(|it| self.report.texts(it)).unwrap_or_default();
         Some(VoiceConfig {
-            terms: terms.into_iter().map(|(term, _)| term.into()).collect(),
+            terms: self.strings(fields, "terms"),
             language: self.string(fields, "language"),
             base_url: fields.get("base_url").and_then(|it| self.url(it)),
             name: self.string(fields, "name"),
@@ -228,6 +227,11 @@ impl Reader<'_> {
 
     pub fn string(&mut self, fields: Fields, key: &str) -> Option<String> {
         self.report.text(fields.get(key)?).map(Into::into)
+    }
+
+    pub fn strings(&mut self, fields: Fields, key: &str) -> Vec<String> {
+        let texts = fields.get(key).map(|it| self.report.texts(it)).unwrap_or_default();
+        texts.into_iter().map(|(text, _)| text.into()).collect()
     }
 
     pub fn flag(&mut self, fields: Fields, key: &str) -> bool {

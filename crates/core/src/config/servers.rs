@@ -90,11 +90,6 @@ impl Reader<'_> {
         }
     }
 
-    pub fn strings(&mut self, fields: Fields, key: &str) -> Vec<String> {
-        let texts = fields.get(key).map(|it| self.report.texts(it)).unwrap_or_default();
-        texts.into_iter().map(|(text, _)| text.into()).collect()
-    }
-
     fn pairs(&mut self, fields: Fields, key: &str) -> BTreeMap<String, String> {
         let entries = fields.get(key).and_then(|it| self.report.map(&it.value, &cited(key))).unwrap_or_default();
         let pair = |entry: &Entry| match &entry.value.kind {

@@ -9,7 +9,7 @@ pub(super) const COMMON_KEYS: [&str; 5] = ["id", "description", "if", "needs", "
 /// What `inputs.NAME` may be in place of a whole schema.
 pub(super) const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 
-pub(super) const MOST_OPTIONS: usize = 10;
+pub(crate) const MOST_OPTIONS: usize = 10;
 pub(super) const MOST_ATTEMPTS: u64 = 100;
 pub(super) const MOST_CONCURRENCY: u64 = 1000;
 pub(super) const MOST_ROUNDS: u64 = 10_000;

@@ -35,7 +35,7 @@ pub(super) struct Desk {
     queue: Arc<watch::Sender<Queue>>,
     /// Counts the notices that the tools changed.
     pub changes: watch::Sender<u64>,
-    /// The same for its prompts, and for its resources.
+    /// Signal that its prompts, or its resources, changed.
     pub prompt_changes: watch::Sender<()>,
     pub resource_changes: watch::Sender<()>,
 }

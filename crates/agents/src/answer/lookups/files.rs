@@ -53,7 +53,7 @@ pub(super) fn lookups(words: &str, asking: &Asking) -> Vec<(&'static str, Value)
         && (ABOUT_THE_CONTENT.is_in(question) || ABOUT_THE_ENTRY.is_in(question))
     {
         let call = |path: &str| {
-            let (folder, name) = path.rsplit_once('/').map_or((".", path), |(folder, name)| (folder, name));
+            let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
             match ABOUT_THE_ENTRY.is_in(question) && !question.contains(" in ") {
                 true => ("files.list", json!({"path": if folder.is_empty() { "/" } else { folder }, "pattern": name})),
                 false => ("files.read", json!({"path": path})),

@@ -24,7 +24,7 @@ static TOPIC: LazyLock<Regex> = LazyLock::new(|| regex(r" (?:about|regarding|men
 
 /// Whether the question names all that the tool's name does, or means much the same as its description.
 pub(super) fn fits(hit: &Hit, words: &str) -> bool {
-    let name = hit.tool.name.split_once('.').map_or(hit.tool.name.as_str(), |(_, name)| name);
+    let name = hit.tool.own_name();
     let subject = |name: &str| -> Vec<String> {
         terms::split(name).iter().filter(|word| !among(word, READING)).flat_map(|word| terms::stems(word)).collect()
     };

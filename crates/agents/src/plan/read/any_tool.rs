@@ -1,9 +1,10 @@
 //! Makes a step for a tool that is known only by its definition.
 
+use sayso_core::template::quoted;
 use serde_json::{Value, json};
 
 use super::super::Gap;
-use super::super::draft::{Blank, Draft, Files, Miss, Piece, Reading, as_text, is_deferral, not_guessed, quoted};
+use super::super::draft::{Blank, Draft, Files, Miss, Piece, Reading, as_text, is_deferral, not_guessed};
 use super::super::profile::Profile;
 use super::super::slots::{self, Filling, Open, Role, Side, Slot};
 use super::super::text::lexicon::Act;

@@ -1,5 +1,6 @@
 //! Turns "if the disk is over 90% full" into a step's `if`. A condition that cannot be read stops its clause.
 
+use sayso_core::template::quoted;
 use serde_json::json;
 
 use super::super::draft::{Content, Draft, Files, Miss, Piece, Reading, cel_text};
@@ -138,8 +139,7 @@ fn existence(draft: &mut Draft<'_>, words: &mut Words) -> Reading<String> {
     let path =
         words.take_first(Token::is_file).map(|token| token.text).or(draft.recent().paths.pop()).ok_or(Miss::NotMine)?;
     let (folder, name) = path.rsplit_once('/').unwrap_or((".", &path));
-    let step =
-        draft.call("exists", "files.list", super::super::draft::quoted(&json!({ "path": folder, "pattern": name })))?;
+    let step = draft.call("exists", "files.list", quoted(&json!({ "path": folder, "pattern": name })))?;
     draft.files = Files::Named(vec![path.clone()]);
     whole(words, format!("size(steps.{step}.entries) {} 0", if is_missing { "==" } else { ">" }))
 }

@@ -1,8 +1,9 @@
 //! Reading, listing and searching files: `files.read`, `files.list` and `files.search`.
 
+use sayso_core::template::quoted;
 use serde_json::json;
 
-use super::super::draft::{Draft, Files, Piece, Reading, quoted};
+use super::super::draft::{Draft, Files, Piece, Reading};
 use super::super::text::lexicon::{Act, FILE_NOUNS, FOLDER_NOUNS, PRONOUNS, RESULTS, listed};
 use super::super::text::token::{Kind, Token};
 use super::super::text::words::Words;

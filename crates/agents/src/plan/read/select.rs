@@ -1,8 +1,9 @@
 //! Which files a clause means: by name, by "it", or by a description such as "the biggest log file in var/".
 
+use sayso_core::template::quoted;
 use serde_json::{Value, json};
 
-use super::super::draft::{Draft, Files, Miss, Reading, cel_text, quoted, splice};
+use super::super::draft::{Draft, Files, Miss, Reading, cel_text, splice};
 use super::super::text::lexicon::{FILE_NOUNS, FOLDER_NOUNS, PRONOUNS, listed};
 use super::super::text::token::{Kind, Token};
 use super::super::text::words::Words;

@@ -1,8 +1,9 @@
 //! Look-ups about this computer: `system.cpu`, `system.memory`, `system.disk` and `time.now`.
 
+use sayso_core::template::quoted;
 use serde_json::json;
 
-use super::super::draft::{Draft, Piece, Reading, quoted};
+use super::super::draft::{Draft, Piece, Reading};
 use super::super::text::lexicon::{Act, PREPOSITIONS};
 use super::super::text::token::Kind;
 use super::super::text::words::Words;

@@ -1,9 +1,9 @@
 //! Requests to a web address: `http.get` and `http.post`.
 
-use sayso_core::template::Template;
+use sayso_core::template::{Template, quoted};
 use serde_json::{Value, json};
 
-use super::super::draft::{Content, Draft, Piece, Reading, as_text, not_guessed, quoted, splice};
+use super::super::draft::{Content, Draft, Piece, Reading, as_text, not_guessed, splice};
 use super::super::text::lexicon::{Act, FILE_NOUNS, SAYING};
 use super::super::text::token::{Kind, Token};
 use super::super::text::words::Words;

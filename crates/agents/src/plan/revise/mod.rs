@@ -4,13 +4,13 @@ mod call;
 mod reword;
 mod swap;
 
+use sayso_core::template::quoted;
 use sayso_core::text::sentence;
 use serde_json::Value;
 
 pub use self::call::arguments;
 pub use self::reword::sentences;
 use self::swap::Swap;
-use super::draft::quoted;
 use super::profile::Profiles;
 use super::text::clause;
 use super::text::token::Token;

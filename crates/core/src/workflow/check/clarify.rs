@@ -111,6 +111,5 @@ fn each(items: &str, concurrency: usize, body: Step) -> Result<Action, String> {
 }
 
 fn step(id: &str, action: Action, waits: impl IntoIterator<Item = usize>) -> Step {
-    let waits = waits.into_iter().collect();
-    Step { id: id.into(), action, condition: None, waits, timeout: None, retry: None, on_error: OnError::Fail }
+    Step { waits: waits.into_iter().collect(), ..Step::new(id, action) }
 }
