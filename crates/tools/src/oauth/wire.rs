@@ -50,15 +50,12 @@ impl Wire {
 
     async fn send(&self, request: Request) -> Result<Response, Box<dyn Error + Send + Sync>> {
         let url = self.check(&request.uri().to_string())?;
-        let mut response = client(&url)?.execute(request.try_into()?).await?;
+        let response = client(&url)?.execute(request.try_into()?).await?;
         let mut answer = Response::new(Vec::new());
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
-        while let Some(chunk) = response.chunk().await? {
-            answer.body_mut().extend_from_slice(&chunk);
-            if answer.body().len() > LARGEST_ANSWER {
-                return Err(format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20).into());
-            }
-        }
+        let body = net::read_up_to(response, LARGEST_ANSWER).await?;
+        *answer.body_mut() =
+            body.ok_or_else(|| format!("{url} answered with more than {} MiB", LARGEST_ANSWER >> 20))?;
         Ok(answer)
     }
 }
