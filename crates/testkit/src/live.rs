@@ -42,7 +42,7 @@ impl Iterator for WebSocket {
 
 /// The data of each event of a response, until it ends or [`PATIENCE`] does.
 pub(crate) fn events(request: reqwest::RequestBuilder) -> mpsc::IntoIter<Value> {
-    let response = block_on(request.send()).and_then(reqwest::Response::error_for_status);
+    let response = block_on(async { request.send().await }).and_then(reqwest::Response::error_for_status);
     let (mut response, (sender, events)) = (response.expect("the stream opens"), mpsc::channel());
     RUNTIME.spawn(async move {
         let mut unread = Vec::new();

@@ -66,8 +66,8 @@ fn another_takes_over_from_a_frozen_leader_which_then_stands_back() {
 #[test]
 fn any_replica_takes_the_webhook() {
     let bot = BotApi::start();
-    let mut fleet = Fleet::new(&format!("{LONG_LEASE}{}webhook = true\n", bot.toml()));
-    fleet.settings.insert_str(0, "public_url = 'https://sayso.example.com'\n");
+    let mut fleet = Fleet::new(&format!("{LONG_LEASE}{}", bot.toml()));
+    fleet.settings = format!("public_url = 'https://sayso.example.com'\n{}webhook = true\n", fleet.settings);
     let _leader = replica(&fleet);
     let secret = eventually("the webhook is set", || bot.webhook()["secret_token"].as_str().map(String::from));
     let other = replica(&fleet);

@@ -71,8 +71,8 @@ fn a_copy_that_fails_at_any_point_can_be_run_again() {
     let fail_on = |table: &str| {
         postgres.sql(
             &url,
-            "CREATE OR REPLACE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS
-                            'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'",
+            "CREATE OR REPLACE FUNCTION public.die() RETURNS trigger LANGUAGE plpgsql AS
+             'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'",
         );
         postgres.sql(
             &url,
