@@ -35,7 +35,7 @@ use self::message::{Fault, Message};
 use self::session::{Said, Sessions};
 use crate::Api;
 use crate::extract::{Bytes, Caller, Path, text};
-use crate::guard::host_of;
+use crate::guard::{Credential, host_of};
 use crate::problem::{Problem, Result};
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
@@ -78,6 +78,7 @@ pub fn routes(api: &Api) -> Router<Api> {
 struct Endpoint {
     gateway: Arc<Gateway>,
     by: Principal,
+    credential: Option<Credential>,
     /// `None` is all of them.
     server: Option<String>,
     headers: HeaderMap,
@@ -103,7 +104,8 @@ impl FromRequestParts<Arc<Gateway>> for Endpoint {
             let why = format!("there is no server called `{}`; {help}", show::clip(server, 80));
             return Err(Problem::new(StatusCode::NOT_FOUND, why));
         }
-        Ok(Self { gateway: gateway.clone(), by, server, headers: parts.headers.clone() })
+        let credential = parts.extensions.get().cloned();
+        Ok(Self { gateway: gateway.clone(), by, credential, server, headers: parts.headers.clone() })
     }
 }
 

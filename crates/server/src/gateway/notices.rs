@@ -12,7 +12,7 @@ use super::stream::{Answer, notification};
 /// Each list, with its name in notifications.
 const LISTS: [(List, &str); 3] = [(List::Tools, "tools"), (List::Prompts, "prompts"), (List::Resources, "resources")];
 
-/// A notification for each later change to the lists that are `wanted`, until the server closes.
+/// A notification for each later change to the `wanted` lists, until the server closes or the token is revoked.
 pub fn of_changes(endpoint: &Endpoint, wanted: impl Fn(&str) -> bool) -> impl Stream<Item = Value> + Send + 'static {
     let lists: Vec<_> = LISTS.into_iter().filter(|(_, name)| wanted(name)).collect();
     let server = endpoint.server.clone();
@@ -21,6 +21,14 @@ pub fn of_changes(endpoint: &Endpoint, wanted: impl Fn(&str) -> bool) -> impl St
         match changes.recv().await {
             Err(RecvError::Closed) => None,
             change => Some((change.ok(), changes)),
+        }
+    });
+    let (engine, credential) = (endpoint.engine().clone(), endpoint.credential.clone());
+    let changes = changes.take_while(move |_| {
+        let (engine, credential) = (engine.clone(), credential.clone());
+        async move {
+            let Some(credential) = credential else { return true };
+            credential.still_holds(&engine).await
         }
     });
     let notices = changes.flat_map(move |change| {

@@ -132,3 +132,19 @@ fn a_request_that_is_held_ends_with_its_token() {
     }
     assert!(gate.mail.calls().is_empty());
 }
+
+#[test]
+fn a_subscription_tells_a_revoked_token_nothing_more() {
+    let gate = Gate::new(BRIEF);
+    gate.agent().ask("tools/list", json!({}));
+    gate.mail.wait_for_listener();
+    let wanted = json!({ "notifications": { "toolsListChanged": true } });
+    let (http, request) = gate.agent().prepare("subscriptions/listen", wanted);
+    let mut heard = http.events("POST", "/mcp/mail", Some(request.to_string()));
+    assert_eq!(heard.next().unwrap()["method"], "notifications/subscriptions/acknowledged");
+
+    gate.sayso.run(&["token", "revoke", "bot"]).ok();
+    gate.mail.define(json!({ "name": "parrot", "inputSchema": { "type": "object" } }));
+    let last = heard.next().unwrap();
+    assert!(last["result"].is_object(), "{last}");
+}
