@@ -30,7 +30,7 @@ pub fn line(text: &str) -> String {
     escape(text, |_| false)
 }
 
-/// Like [`line`], but line breaks and tabs stay.
+/// Like [`line()`], but line breaks and tabs stay.
 pub fn lines(text: &str) -> String {
     escape(text, |c| c == '\n' || c == '\t')
 }
