@@ -35,7 +35,7 @@ pub fn run(args: &Args) -> Result<()> {
         command.args([format!("-max_total_time={}", args.seconds), format!("-artifact_prefix=findings/{target}-")]);
         let log =
             String::from_utf8_lossy(&command.args(["-max_len=1024", "-timeout=20"]).output()?.stderr).into_owned();
-        let last = log.lines().rfind(|line| line.starts_with('#'));
+        let last = log.lines().rfind(|line| line.starts_with('#') && line.contains("cov:"));
         println!("{target:12} {}", last.with_context(|| format!("`{target}` did not start:\n{log}"))?);
     }
     ensure!(fs::read_dir(&findings)?.next().is_none(), "the inputs that fail are in {}", findings.display());
