@@ -21,6 +21,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
 use sayso_unix as unix;
+use tokio::runtime;
 
 use crate::args::{Cli, Command, DEFAULT_ADDRESS};
 use crate::client::Client;
@@ -40,7 +41,12 @@ fn main() -> ExitCode {
         limit_model_threads();
     }
     let _traces = logging::start();
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let mut runtime = match cli.command {
+        // The bridge only passes messages on, and waking another thread would cost more than that.
+        Some(Command::Gate { .. }) => runtime::Builder::new_current_thread(),
+        _ => runtime::Builder::new_multi_thread(),
+    };
+    let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(cli, matches.subcommand_name().unwrap_or("serve")));
         // A thread may still be reading standard input or loading a model, and neither is worth waiting for.
         runtime.shutdown_timeout(Duration::from_millis(50));
