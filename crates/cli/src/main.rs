@@ -10,6 +10,7 @@ mod holder;
 mod home;
 mod input;
 mod logging;
+mod memory;
 mod output;
 mod progress;
 mod render;
@@ -30,9 +31,6 @@ use crate::holder::Duty;
 use crate::home::Home;
 use crate::output::{Exit, Printout, ReaderLeft};
 use crate::unix::Signals;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
@@ -90,6 +88,7 @@ async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {
         return printout?.print();
     }
     let mut signals = Signals::catch()?;
+    memory::keep_giving_back();
     let outcome = match command {
         Command::Serve { listen } => commands::serve(&cx, &listen, &mut signals).await,
         Command::Chat(args) => chat::run(&cx, args, &mut signals).await,

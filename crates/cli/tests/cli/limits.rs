@@ -311,3 +311,19 @@ fn a_server_that_never_starts_does_not_keep_other_work_from_being_planned() {
     // Had the turns waited for the server to give up, that would be the reason.
     assert_has(&told, "has not connected yet");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_idle_server_gives_back_the_memory_that_a_large_request_took() {
+    let sayso = crate::scene::sayso();
+    let (token, server) = (sayso.token("bot", "agent"), sayso.serve());
+    let kib = |field: &str| -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.pid())).unwrap();
+        status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let (before, peak_before) = (kib("RssAnon:"), kib("VmHWM:"));
+    let body = json!({ "x": vec![json!({ "a": [1] }); 120_000] });
+    assert_eq!(server.client(&token).post("/mcp", body).status, 400);
+    assert!(kib("VmHWM:") > peak_before + 50_000, "the request took too little to tell");
+    eventually("the memory is given back", || (kib("RssAnon:") < before + 20_000).then_some(()));
+}
