@@ -34,7 +34,7 @@ impl Home {
     /// The home at `path`, or else the platform's. Nothing is created yet.
     pub fn locate(path: Option<&Path>) -> Result<Self> {
         let path = match path {
-            Some(path) => input::expand(path),
+            Some(path) => unix::expand_home(path),
             None => {
                 let base = etcetera::base_strategy::choose_native_strategy();
                 base.context("cannot find your data folder; give `--home DIR`")?.data_dir().join("sayso")

@@ -2,24 +2,17 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use sayso_core::{json, text};
+use sayso_unix::expand_home;
 use serde_json::Value;
 
 /// Keeps a device or a mistaken path from filling the memory.
 const LARGEST_FILE: u64 = 64 << 20;
 const LONGEST_LINE: usize = 4 << 20;
-
-/// `path`, with a leading `~` that the shell left alone replaced by the user's folder.
-pub fn expand(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(user)) => user.join(rest),
-        _ => path.to_owned(),
-    }
-}
 
 /// The text of a file, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<String> {
@@ -28,7 +21,7 @@ pub fn read(path: &Path) -> Result<String> {
     let read = if path == "-" {
         fill(&mut io::stdin())
     } else {
-        std::fs::File::open(expand(path)).and_then(|mut it| fill(&mut it))
+        std::fs::File::open(expand_home(path)).and_then(|mut it| fill(&mut it))
     };
     if read.with_context(|| format!("cannot read `{}`", path.display()))? as u64 > LARGEST_FILE {
         bail!("`{}` is larger than {} MiB", path.display(), LARGEST_FILE >> 20);
@@ -57,7 +50,7 @@ pub fn workspace(path: &Path) -> Result<String> {
     let unusable = |why: &dyn std::fmt::Display| {
         anyhow!("cannot work in `{}`: {why}; give an existing folder with `--workspace`", path.display())
     };
-    let real = expand(path).canonicalize().map_err(|error| unusable(&error))?;
+    let real = expand_home(path).canonicalize().map_err(|error| unusable(&error))?;
     if !real.is_dir() {
         return Err(unusable(&"it is not a folder"));
     }

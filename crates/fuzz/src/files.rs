@@ -15,11 +15,8 @@ use serde_json::{Value, json};
 
 /// The built-in tools, and servers that the planner has no code for.
 pub static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
-    let listings = [
-        include_str!("../../tools/src/builtin/catalog.json"),
-        include_str!("../../agents/eval/plans-servers-catalog.json"),
-    ];
-    let catalogs = listings.map(|it| catalog_from_mcp(&json::parse(it).unwrap()).unwrap());
+    let listings = ["../tools/src/builtin/catalog.json", "../agents/eval/plans-servers-catalog.json"].map(crate::read);
+    let catalogs = listings.map(|it| catalog_from_mcp(&json::parse(&it).unwrap()).unwrap());
     Arc::new(Catalog::new(catalogs.iter().flat_map(Catalog::tools).cloned()))
 });
 

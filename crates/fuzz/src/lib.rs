@@ -15,8 +15,6 @@ mod times;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use import::input;
-
 /// One parser, or a few that read the same kind of text.
 pub struct Target {
     pub name: &'static str,
@@ -77,17 +75,21 @@ impl Target {
     }
 
     pub fn seeds(&self) -> Vec<String> {
-        let read = |path: String| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
         let of_file = |name: &&str| -> Vec<String> {
             if !name.ends_with(".txt") {
-                return read(format!("seeds/{name}")).lines().map(|line| line.replace('⏎', "\n")).collect();
+                return read(&format!("seeds/{name}")).lines().map(|line| line.replace('⏎', "\n")).collect();
             }
-            let table = format!("\n{}", read(format!("../core/tests/core/tables/{name}")));
+            let table = format!("\n{}", read(&format!("../core/tests/core/tables/{name}")));
             let cases = table.split("\n== ").skip(1).filter_map(|it| it.split_once('\n')?.1.split_once("\n--\n"));
             cases.chain(table.lines().filter_map(|row| row.split_once(" => "))).map(|it| it.0.into()).collect()
         };
         self.seeds.iter().flat_map(of_file).collect()
     }
+}
+
+/// A file of the checkout, by its path from this crate.
+fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {

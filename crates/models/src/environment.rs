@@ -26,11 +26,7 @@ impl Environment {
     }
 
     pub(crate) fn cache_dir(&self) -> PathBuf {
-        let expanded = |path: String| match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(user)) => user.join(rest),
-            _ => path.into(),
-        };
-        self.get("SAYSO_CACHE").map(expanded).unwrap_or_else(|| {
+        self.get("SAYSO_CACHE").map(|path| sayso_unix::expand_home(path.as_ref())).unwrap_or_else(|| {
             let base = etcetera::choose_base_strategy().map_or_else(|_| ".cache".into(), |base| base.cache_dir());
             base.join("sayso")
         })

@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -78,4 +78,12 @@ pub fn allow_open_files(wanted: usize) -> usize {
     let raised = (wanted as u64).min(maximum.unwrap_or(u64::MAX)).max(current);
     let limit = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).map_or(current, |()| raised);
     limit.try_into().unwrap_or(usize::MAX)
+}
+
+/// `path`, with a leading `~` that the shell left alone replaced by the user's folder.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(user)) => user.join(rest),
+        _ => path.to_owned(),
+    }
 }

@@ -14,8 +14,8 @@ mod socket;
 mod terminal;
 
 pub use files::{
-    Disk, allow_open_files, anyone_can_write, create_private_folder, disk, identity, is_executable, keep_owner,
-    open_private, owner, private_file, private_program, private_scratch,
+    Disk, allow_open_files, anyone_can_write, create_private_folder, disk, expand_home, identity, is_executable,
+    keep_owner, open_private, owner, private_file, private_program, private_scratch,
 };
 pub use signals::{Signals, Stop};
 pub use socket::{Listener, Stream, connect};

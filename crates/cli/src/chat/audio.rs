@@ -9,11 +9,11 @@ use sayso_models::Models;
 use crate::commands::Context;
 use crate::output::remark;
 use crate::progress::Indicator;
+use crate::unix;
 
 /// Shows the transcript, and gives it.
 pub async fn transcript(cx: &Context, file: &Path) -> Result<String> {
-    let audio =
-        std::fs::read(crate::input::expand(file)).with_context(|| format!("cannot read `{}`", file.display()))?;
+    let audio = std::fs::read(unix::expand_home(file)).with_context(|| format!("cannot read `{}`", file.display()))?;
     let (models, mut indicator) = (Models::new(&cx.client.home.config()?), Indicator::default());
     let mut progress = models.progress();
     let mut hearing = std::pin::pin!(models.speech().transcribe(audio));

@@ -10,7 +10,7 @@ use super::settings::{self, Draft};
 use super::trust::{self, Choice};
 use super::{Context, pair};
 use crate::output::Printout;
-use crate::{agents, input};
+use crate::unix;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -82,8 +82,8 @@ impl Add {
         if !self.header.is_empty() {
             bail!("`--header` is for an address; a command takes `--env`");
         }
-        let cwd = self.cwd.as_deref().map(|it| std::path::absolute(input::expand(it))).transpose()?;
-        let (command, needed) = agents::anchor(first.clone(), args, &std::env::current_dir()?);
+        let cwd = self.cwd.as_deref().map(|it| std::path::absolute(unix::expand_home(it))).transpose()?;
+        let (command, needed) = sayso_import::anchor(first.clone(), args, &std::env::current_dir()?);
         Ok(Transport::Stdio {
             command,
             args: args.into(),

@@ -6,17 +6,18 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use sayso_core::config::ServerConfig;
+use sayso_import::{Section, Translator};
 use serde_json::{Value, json};
 
 use super::settings::{self, Draft};
 use super::trust::{self, Choice};
 use super::{Context, pair};
-use crate::agents::{self, Section, Translator};
 use crate::args::DEFAULT_ADDRESS;
 use crate::client::Client;
 use crate::holder::Duty;
 use crate::home::Home;
 use crate::output::{Printout, remark};
+use crate::{agents, input};
 
 #[derive(Debug, Args)]
 pub struct Import {
@@ -49,7 +50,7 @@ struct Moved {
 
 pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let (home, file) = (&cx.client.home, import.file.display());
-    let mut sections = agents::sections(&import.file)?;
+    let mut sections = sayso_import::sections(&import.file, &input::read_json(&import.file)?)?;
     if sections.is_empty() {
         bail!("`{file}` lists no servers under `mcpServers` or `servers`");
     }
@@ -102,10 +103,10 @@ fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String,
     for (at, section) in sections.iter().enumerate() {
         for (entry, fields) in &section.servers {
             let mut take = || {
-                if agents::goes_through_sayso(fields) {
+                if sayso_import::goes_through_sayso(fields) {
                     bail!("it goes through Sayso already");
                 }
-                let mut translator = Translator::new(section, answers)?;
+                let mut translator = Translator::new(section, answers, &input::read)?;
                 let transport = translator.transport(fields)?;
                 let wanted = ServerConfig::usable_name(entry);
                 let read = settings::checked(&wanted, &transport)?.transport;

@@ -15,7 +15,7 @@ use super::archive;
 use super::restore::ASIDE;
 use crate::commands::Context;
 use crate::output::{Printout, remark};
-use crate::{input, unix};
+use crate::unix;
 
 /// What the names of half-made backups and restores begin with.
 pub const SCRATCH: &str = ".sayso-partial-";
@@ -28,7 +28,7 @@ pub fn is_backed_up(name: &OsStr) -> bool {
 }
 
 pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
-    let (home, file) = (&cx.client.home, std::path::absolute(input::expand(file))?);
+    let (home, file) = (&cx.client.home, std::path::absolute(unix::expand_home(file))?);
     let name = file.display();
     ensure!(home.path().is_dir(), "there is no home at `{}` to back up", home.path().display());
     ensure!(

@@ -18,7 +18,7 @@ use crate::commands::Context;
 use crate::commands::mcp::Draft;
 use crate::home::Home;
 use crate::output::Printout;
-use crate::{input, unix};
+use crate::unix;
 
 /// What the name of the folder for whatever a restore replaced begins with.
 pub const ASIDE: &str = "before-restore-";
@@ -32,7 +32,7 @@ pub struct Restore {
 }
 
 pub async fn restore(cx: &Context, Restore { file, replace }: Restore) -> Result<Printout> {
-    let (home, file) = (&cx.client.home, input::expand(&file));
+    let (home, file) = (&cx.client.home, unix::expand_home(&file));
     let _lock = super::take(home, "restore")?;
     // The home's own setting says where the store goes. The backup's may name a database that is still in use.
     let url = home.config()?.store;

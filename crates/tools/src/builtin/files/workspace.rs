@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use sayso_core::gate::is_hidden;
@@ -80,10 +80,7 @@ impl Workspace {
 
     fn resolve<'a>(&self, name: &'a str, follow_last: bool) -> Result<Place<'a>, String> {
         let outside = || format!("`{name}` is outside the workspace, `{}`", self.given.display());
-        let written = match (Path::new(name).strip_prefix("~"), env::home_dir()) {
-            (Ok(rest), Some(user)) => user.join(rest),
-            _ => name.into(),
-        };
+        let written = sayso_unix::expand_home(name.as_ref());
         let written = self.below(&written).ok_or_else(outside)?;
         let mut ahead: VecDeque<OsString> = written.iter().map(Into::into).collect();
         let (mut path, mut links) = (PathBuf::new(), 0);

@@ -5,19 +5,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use sayso_core::config::{Transport, Variable, fill};
+use sayso_unix::expand_home;
 use serde_json::Value;
 
-use super::Section;
-use crate::input;
+use crate::Section;
 
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 const OTHER_KEYS: [&str; 9] =
     ["type", "command", "args", "env", "envFile", "cwd", "headers", "disabled", "description"];
 
+/// Gives the text of an `envFile`.
+pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Result<String>;
+
+/// Translates the entries of one [`Section`].
 pub struct Translator<'a> {
     section: &'a Section,
     /// The values given for `${input:ID}`.
     answers: &'a BTreeMap<String, String>,
+    read: ReadFile<'a>,
     /// Where relative paths start.
     folder: PathBuf,
     /// What the owner should know about the entry.
@@ -25,9 +30,9 @@ pub struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(section: &'a Section, answers: &'a BTreeMap<String, String>) -> Result<Self> {
+    pub fn new(section: &'a Section, answers: &'a BTreeMap<String, String>, read: ReadFile<'a>) -> Result<Self> {
         let folder = section.project.clone().map_or_else(std::env::current_dir, Ok)?;
-        Ok(Self { section, answers, folder, notes: Vec::new() })
+        Ok(Self { section, answers, read, folder, notes: Vec::new() })
     }
 
     pub fn transport(&mut self, entry: &Value) -> Result<Transport> {
@@ -65,19 +70,19 @@ impl<'a> Translator<'a> {
         };
         let mut command = command.trim().to_owned();
         // Cursor takes a whole command line here.
-        if args.is_empty() && command.contains(' ') && !self.folder.join(input::expand(Path::new(&command))).exists() {
+        if args.is_empty() && command.contains(' ') && !self.folder.join(expand_home(Path::new(&command))).exists() {
             args = shlex::split(&command).context("its `command` has a quote that is not closed")?;
             command = args.drain(..args.len().min(1)).collect();
         }
         let mut env = self.text(entry, "envFile")?.map(|file| self.env_file(&file)).transpose()?.unwrap_or_default();
         env.extend(self.pairs(entry, "env")?);
-        let cwd = self.text(entry, "cwd")?.map(|it| self.folder.join(input::expand(Path::new(&it))));
+        let cwd = self.text(entry, "cwd")?.map(|it| self.folder.join(expand_home(Path::new(&it))));
         let (command, needed) = anchor(command, &args, cwd.as_ref().unwrap_or(&self.folder));
         Ok(Transport::Stdio { command, args, env, cwd: cwd.or(self.section.project.clone()).or(needed) })
     }
 
     fn env_file(&self, file: &str) -> Result<BTreeMap<String, String>> {
-        let text = input::read(&self.folder.join(input::expand(Path::new(file))))?;
+        let text = (self.read)(&self.folder.join(expand_home(Path::new(file))))?;
         let lines = text.lines().map(str::trim).enumerate().filter(|(_, it)| !it.is_empty() && !it.starts_with('#'));
         let pair = |(at, line): (usize, &str)| {
             let (name, value) = line.trim_start_matches("export ").split_once('=').unwrap_or_default();
@@ -120,7 +125,7 @@ impl<'a> Translator<'a> {
         let (name, cure) = match variable.name.split_once(':').unwrap_or(("", variable.name)) {
             ("", "workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR") => return Ok(shown(&self.folder)),
             ("", "workspaceFolderBasename") => return Ok(shown(self.folder.file_name().unwrap_or_default().as_ref())),
-            ("", "userHome") => return Ok(shown(&input::expand(Path::new("~")))),
+            ("", "userHome") => return Ok(shown(&expand_home(Path::new("~")))),
             ("", "pathSeparator" | "/") => return Ok("/".into()),
             ("" | "env", name) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
                 (name.to_owned(), String::new())

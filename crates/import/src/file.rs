@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use sayso_core::json;
+use sayso_unix::expand_home;
 use serde_json::{Map, Value};
-
-use crate::input;
 
 /// One list of servers.
 pub struct Section {
@@ -19,11 +18,10 @@ pub struct Section {
     pub project: Option<PathBuf>,
 }
 
-/// The lists in `file` that have any servers.
-pub fn sections(file: &Path) -> Result<Vec<Section>> {
-    let root = input::read_json(file)?;
+/// The lists that have any servers in `root`, which was read from `file`.
+pub fn sections(file: &Path, root: &Value) -> Result<Vec<Section>> {
     if root.get("projects").is_none() {
-        json::check_spelling(&root, &["mcpServers", "servers"]).map_err(|why| anyhow!("{}: {why}", file.display()))?;
+        json::check_spelling(root, &["mcpServers", "servers"]).map_err(|why| anyhow!("{}: {why}", file.display()))?;
     }
     let project = project_of(file);
     let lists: [&[&str]; 3] = [&["mcpServers"], &["servers"], &["mcp", "servers"]];
@@ -33,7 +31,7 @@ pub fn sections(file: &Path) -> Result<Vec<Section>> {
 
     let mut sections = Vec::new();
     for (keys, project) in places {
-        let (holder, list) = keys.iter().fold((&root, &root), |(_, value), key| (value, &value[key]));
+        let (holder, list) = keys.iter().fold((root, root), |(_, value), key| (value, &value[key]));
         match list {
             Value::Object(servers) if !servers.is_empty() => sections.push(Section {
                 keys: keys.into_iter().map(Into::into).collect(),
@@ -49,7 +47,7 @@ pub fn sections(file: &Path) -> Result<Vec<Section>> {
 }
 
 fn project_of(file: &Path) -> Option<PathBuf> {
-    let file = std::path::absolute(input::expand(file)).ok()?;
+    let file = std::path::absolute(expand_home(file)).ok()?;
     let folder = file.parent()?;
     let is_in_settings = folder.ends_with(".vscode") || folder.ends_with(".cursor");
     let project = if is_in_settings { folder.parent()? } else { file.ends_with(".mcp.json").then_some(folder)? };

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sayso_engine::Finding;
+use sayso_import::{goes_through_sayso, sections};
 
-use super::{goes_through_sayso, sections};
+use crate::input;
 use crate::unix::owner;
 
 /// Each agent's files: under the user's folder, under the platform's folder for settings, or in a project.
@@ -98,7 +99,7 @@ pub fn exposure(home: &Path) -> Vec<Finding> {
 }
 
 fn direct_servers(file: &Path) -> anyhow::Result<String> {
-    let entries = sections(file)?.into_iter().flat_map(|section| section.servers);
+    let entries = sections(file, &input::read_json(file)?)?.into_iter().flat_map(|section| section.servers);
     let direct =
         entries.filter(|(_, entry)| entry.is_object() && entry["disabled"] != true && !goes_through_sayso(entry));
     let names: BTreeSet<_> = direct.map(|(name, _)| format!("`{name}`")).collect();

@@ -1,0 +1,9 @@
+//! Reads the MCP servers in the settings of Claude, Cursor and VS Code, and turns each into Sayso's settings for it.
+//!
+//! Internal to Sayso: this crate has no stable API.
+
+mod file;
+mod translate;
+
+pub use file::{Section, goes_through_sayso, sections};
+pub use translate::{ReadFile, Translator, anchor};
