@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 use sayso_core::diagnostic::suggest;
-use sayso_core::gate::Grant;
+use sayso_core::gate::{Grant, Policy};
 use sayso_core::id::PromptId;
 use sayso_core::principal::Principal;
 use sayso_core::prompt::Prompt;
 use sayso_core::show;
 use sayso_core::template::Template;
-use sayso_core::tool::{Catalog, Tool};
+use sayso_core::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -44,7 +44,7 @@ pub struct NewGrant {
 pub struct GrantView {
     #[serde(flatten)]
     pub grant: Grant,
-    /// What it covers, in words.
+    /// What it covers, in words, and any rule that keeps it from working.
     pub text: String,
     /// Whether the tool's definition has changed since, so that it covers nothing.
     pub void: bool,
@@ -106,7 +106,7 @@ impl Engine {
         let mut batch = Batch::default();
         batch.give(&grant)?;
         self.change_policy(batch).await?;
-        Ok(view(grant, &catalog))
+        Ok(view(grant, &*self.policy().await?))
     }
 
     /// A grant to a name that nobody holds would do nothing, until it surprised whoever was given that name.
@@ -125,9 +125,11 @@ impl Engine {
     /// The grants that have not lapsed, oldest first.
     pub async fn grants(&self, by: &Principal) -> Result<Vec<GrantView>, Error> {
         Error::unless_person(by, "list the grants")?;
-        let (policy, catalog) = (self.policy().await?, self.catalog().await);
+        // The servers list their tools first.
+        self.catalog().await;
+        let policy = self.policy().await?;
         let lasting = policy.grants.iter().filter(|it| it.until.is_none_or(|until| ids::now() < until));
-        Ok(lasting.map(|grant| view(grant.clone(), &catalog)).collect())
+        Ok(lasting.map(|grant| view(grant.clone(), &policy)).collect())
     }
 
     pub async fn revoke_grant(&self, by: &Principal, id: &str) -> Result<(), Error> {
@@ -185,7 +187,9 @@ impl Batch {
     }
 }
 
-fn view(grant: Grant, catalog: &Catalog) -> GrantView {
-    let void = catalog.get(&grant.tool).is_some_and(|tool| tool.hash() != grant.tool_hash);
-    GrantView { text: grant.scope(), void, grant }
+fn view(grant: Grant, policy: &Policy) -> GrantView {
+    let void = policy.catalog.get(&grant.tool).is_some_and(|tool| tool.hash() != grant.tool_hash);
+    let mut text = grant.scope();
+    text.extend(grant.overruled_by(policy, ids::now()).map(|rule| format!(" (rule {rule} overrules it)")));
+    GrantView { text, void, grant }
 }

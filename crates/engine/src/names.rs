@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use futures::future::join_all;
 use sayso_core::gate::Grant;
+use sayso_core::id::RunId;
 use sayso_core::principal::{Principal, Role, given_name};
-use sayso_core::run::Input;
+use sayso_core::prompt::PromptStatus;
+use sayso_core::run::{Change, Input, Record};
 use sayso_core::show;
 use sayso_core::status::Status;
 use sayso_store::RunRow;
@@ -79,7 +81,8 @@ impl Engine {
     }
 
     /// Commits `batch`, which takes `loss` from `name`. If that leaves them no way in, they have left: their grants and
-    /// schedules end in the same commit, and from then on their runs can only be cancelled.
+    /// schedules end in the same commit, and from then on their runs can only be cancelled. The calls that
+    /// rest on their yes, and have not begun, are cancelled too.
     pub(crate) async fn dismiss(&self, by: &str, name: &str, loss: Loss, mut batch: Batch) -> Result<(), Error> {
         let is_among = |holders: Vec<(String, Role)>| holders.iter().any(|(it, _)| it == name);
         let leaves = is_among(self.name_holders().await?) && !is_among(self.holders_but(Some(loss)).await?);
@@ -101,9 +104,27 @@ impl Engine {
             committed?;
             // Someone who stays loses only the calls that came through the gateway, which their tokens made.
             let ends = |run: &RunRow| leaves || (loss == Loss::Tokens && run.origin == "gateway");
-            engine.cancel_runs(&by, |run| run.requester == name && ends(run)).await
+            let uncollected = if leaves { engine.uncollected(&name).await? } else { Vec::new() };
+            engine.cancel_runs(&by, |run| (run.requester == name && ends(run)) || uncollected.contains(&run.id)).await
         });
         dismissed.await.map_err(|_| Error::stopping())?
+    }
+
+    /// The gateway calls that `approver` has approved, and that wait for their agent.
+    async fn uncollected(&self, approver: &str) -> Result<Vec<RunId>, Error> {
+        let mut found = Vec::new();
+        for run in self.runs_with(Status::Waiting).await?.into_iter().filter(|run| run.origin == "gateway") {
+            let journal = self.journal(&Principal::local_owner(), &run.id).await?;
+            let latest = journal.iter().rev().find_map(|entry| match &entry.record {
+                Record::Step { change: Change::Resolved { status: PromptStatus::Approved, .. }, .. } => {
+                    Some(entry.by == approver)
+                }
+                Record::Step { change: Change::Held { .. } | Change::Called { .. }, .. } => Some(false),
+                _ => None,
+            });
+            found.extend((latest == Some(true)).then_some(run.id));
+        }
+        Ok(found)
     }
 
     async fn cancel_runs(&self, by: &str, chosen: impl Fn(&RunRow) -> bool) -> Result<(), Error> {

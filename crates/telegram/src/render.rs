@@ -1,11 +1,12 @@
 //! An event as messages. They carry no markup, so every character is shown as it is and none needs escaping.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use jiff::Timestamp;
 use sayso_core::event::{Body, Event, Source};
 use sayso_core::gate::WITHHELD;
-use sayso_core::principal::Principal;
+use sayso_core::principal::{Principal, Surface};
 use sayso_core::prompt::{Approval, Prompt, Question, QuestionKind};
 use sayso_core::{card, secrets, show};
 use sayso_engine::{Engine, Error, PromptQuery};
@@ -15,6 +16,7 @@ use url::{Host, Url};
 /// In UTF-16 units. Telegram takes 4,096, and the rest is room to add who decided what.
 const LONGEST_PART: usize = 3780;
 const MOST_BUTTONS: usize = 10;
+const KEPT_OUT: &str = "A rule, or what looks like a secret, keeps its details out of Telegram";
 /// What stands before and after the arguments in the question about an uncertain call.
 const CALLED_WITH: &str = "` was called with ";
 const NO_RESULT: &str = ", and no result came back";
@@ -32,7 +34,14 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
             let mut masked = approval.clone();
             secrets::mask_value(&mut masked.args);
             masked.changed = shown_changes(engine, approval).await?;
-            (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
+            let policy = engine.policy().await?;
+            let gate = policy.gate(&approval.requester, Timestamp::now());
+            if approval.calls().into_iter().all(|(tool, args)| gate.is_approvable_on(Surface::Telegram, tool, args)) {
+                (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
+            } else {
+                let (held, place) = (card::held(&masked, engine.zone()), place(engine, "approvals", &approval.id));
+                (format!("{held}\nHere you can only reply “deny”. To approve it, {place}"), Vec::new())
+            }
         }
         Body::Question(question) if question.kind == QuestionKind::Uncertain => {
             let mut shown = question.clone();
@@ -45,7 +54,7 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
         body => {
             let private = private_calls(engine, &event.text).await?;
             let labels = event.choices.iter().map(|label| without_arguments(label, &private));
-            let text = without_arguments(&without_unmade_calls(engine, event).await?, &private);
+            let text = without_arguments(&without_private_calls(engine, event).await?, &private);
             let is_an_answer = matches!(body, Body::Message { source: Source::Model });
             (if is_an_answer { text } else { without_named_secrets(&text) }, labels.collect())
         }
@@ -68,15 +77,20 @@ async fn shown_changes(engine: &Engine, approval: &Approval) -> Result<Option<BT
     Ok(Some(changed.keys().map(|name| (name.clone(), last.args[name].clone())).collect()))
 }
 
-/// A run's summary lists the arguments of the calls that it did not make, as all of a dry run's effects are.
-async fn without_unmade_calls(engine: &Engine, event: &Event) -> Result<String, Error> {
-    let Body::Run { id, .. } = &event.body else { return Ok(event.text.clone()) };
+/// A run's summary has results and errors, which may quote a call, and the arguments of the calls that it did not make,
+/// as all of a dry run's effects are.
+async fn without_private_calls(engine: &Engine, event: &Event) -> Result<String, Error> {
+    let Body::Run { id, status } = &event.body else { return Ok(event.text.clone()) };
     let run = match engine.run(&Principal::local_owner(), id).await {
         Err(Error::NotFound(_)) => return Ok(event.text.lines().next().unwrap_or_default().into()),
         run => run?,
     };
     let (policy, indent) = (engine.policy().await?, "      ");
     let gate = policy.gate(&run.requester, Timestamp::now());
+    if status.is_final() && gate.has_link_only_call(&run) {
+        let (name, place) = (show::line(&run.workflow), place(engine, "runs", id));
+        return Ok(format!("Run {id} ({name}): {status}. {KEPT_OUT}. To read them, {place}"));
+    }
     let unmade =
         run.steps.iter().filter(|it| it.verdict.is_some()).filter_map(|it| it.tool.as_ref().zip(it.args.as_ref()));
     let private = unmade.filter(|(tool, args)| gate.is_link_only(tool, Some(args)));
@@ -163,13 +177,16 @@ fn without_arguments(text: &str, openings: &[String]) -> String {
 }
 
 fn link(engine: &Engine, approval: &Approval) -> String {
-    let place = match engine.config().public_url.as_deref().filter(|url| opens_on_a_phone(url)) {
-        Some(url) => format!("open {url}/approvals/{}", approval.id),
-        None => format!("open the console, or run `sayso approvals {}`", approval.id),
-    };
-    let tool = show::line(&approval.tool);
-    let why = "A rule, or what looks like a secret, keeps its details out of Telegram";
-    format!("A call to {tool} waits. {why}. To decide it, {place}")
+    let (tool, place) = (show::line(&approval.tool), place(engine, "approvals", &approval.id));
+    format!("A call to {tool} waits. {KEPT_OUT}. To decide it, {place}")
+}
+
+/// Where to see one of the `approvals` or `runs` whole.
+fn place(engine: &Engine, kind: &str, id: &impl Display) -> String {
+    match engine.config().public_url.as_deref().filter(|url| opens_on_a_phone(url)) {
+        Some(url) => format!("open {url}/{kind}/{id}"),
+        None => format!("open the console, or run `sayso {kind} {id}`"),
+    }
 }
 
 fn opens_on_a_phone(url: &str) -> bool {

@@ -44,6 +44,10 @@ async fn questions_about_the_machine_read_it() {
         ("what's today's date", json!({"time.now": {}})),
         ("what time is it in New York?", json!({"time.now": {"timezone": "America/New_York"}})),
         ("what's the time in Japan", json!({"time.now": {"timezone": "Asia/Tokyo"}})),
+        ("what time is it in Switzerland?", json!({"time.now": {"timezone": "Europe/Zurich"}})),
+        ("what time is it in the Netherlands?", json!({"time.now": {"timezone": "Europe/Amsterdam"}})),
+        ("what time is it in LA now?", json!({"time.now": {"timezone": "America/Los_Angeles"}})),
+        ("¿qué hora es en la India?", json!({"time.now": {"timezone": "Asia/Kolkata"}})),
         ("Wie spät ist es?", json!({"time.now": {}})),
     ];
     check(&catalog(true, [channel]), "", &cases).await;

@@ -112,8 +112,9 @@ impl Talk {
         let policy = self.engine().policy().await?;
         let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()));
         let mut text = self.run_line(run);
-        text.extend(run.error.iter().map(|error| format!("\n  {}", show::line(error))));
-        text.extend(run.steps.iter().take(MOST_STEPS).map(|step| step_line(step, exposed)));
+        let with_results = !exposed.is_some_and(|gate| gate.has_link_only_call(run));
+        text.extend(run.error.iter().filter(|_| with_results).map(|error| format!("\n  {}", show::line(error))));
+        text.extend(run.steps.iter().take(MOST_STEPS).map(|step| step_line(step, exposed, with_results)));
         text.extend(
             (run.steps.len() > MOST_STEPS).then(|| format!("\n  … and {} more steps", run.steps.len() - MOST_STEPS)),
         );
@@ -134,7 +135,7 @@ fn searchable(run: &RunView) -> String {
 }
 
 /// `exposed` is the run's gate, if the line goes to a chat service.
-fn step_line(step: &StepView, exposed: Option<Gate<'_>>) -> String {
+fn step_line(step: &StepView, exposed: Option<Gate<'_>>, with_result: bool) -> String {
     let args = step.args.as_ref().filter(|args| args.as_object().is_none_or(|it| !it.is_empty()));
     let call = match (&step.tool, args) {
         (Some(tool), Some(args)) if exposed.is_some_and(|gate| gate.is_link_only(tool, Some(args))) => {
@@ -150,7 +151,8 @@ fn step_line(step: &StepView, exposed: Option<Gate<'_>>) -> String {
     };
     // What a model wrote is not quoted, since this message is the record's.
     let output = (step.tool.is_some() && !step.output.is_null()).then(|| brief(&step.output));
-    let why = step.error.clone().or(step.note.clone()).or(output).map(|why| format!(": {why}")).unwrap_or_default();
+    let why = step.error.clone().or(step.note.clone()).or(output).filter(|_| with_result);
+    let why = why.map(|why| format!(": {why}")).unwrap_or_default();
     format!("\n  {}", show::line(&format!("{call}  {}{}", step.status, show::clip(&why, 300))))
 }
 

@@ -123,6 +123,7 @@ fn a_grant_covers_only_what_it_names_and_never_lifts_a_rule() {
     give();
     rule(&scene, "verdict = \"ask\"");
     assert_eq!((status(to_ann), scene.sent().len()), (json!("waiting"), 1));
+    assert_eq!(give()["text"], r#"mail.send with to = "ann@example.com"; any body (rule 1 overrules it)"#);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Gate;
+use super::{Gate, Policy, Verdict};
 use crate::show;
 use crate::tool::Tool;
 
@@ -41,6 +41,14 @@ impl Grant {
             && self.workspace.as_deref().is_none_or(|folder| gate.workspace == Some(folder))
             && self.args.iter().all(|(name, value)| args.get(name) == Some(value))
             && args.as_object().is_some_and(|args| args.keys().all(named))
+    }
+
+    /// The number of a rule that asks about or denies every call that this covers.
+    pub fn overruled_by(&self, policy: &Policy, now: Timestamp) -> Option<usize> {
+        let whole = self.free.is_empty().then(|| Value::from(self.args.clone()));
+        let gate = policy.gate(&self.caller, now);
+        let mut rules = gate.matching(&self.tool, whole.as_ref());
+        rules.find(|(_, it)| it.verdict != Verdict::Allow && (whole.is_some() || it.when.is_none())).map(|it| it.0)
     }
 
     /// Such as `mail.send with to = "ann@example.com"; any body`.

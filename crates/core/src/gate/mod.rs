@@ -14,8 +14,9 @@ use serde_json::Value;
 pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
 pub use self::slips::{fit, miscalled};
-use crate::principal::{Person, given_name};
+use crate::principal::{Person, Surface, given_name};
 use crate::secrets;
+use crate::status::RunView;
 use crate::tool::{Catalog, Impact, Tool};
 
 /// The reason on a call that nothing but the pause holds.
@@ -163,6 +164,17 @@ impl<'a> Gate<'a> {
     fn terms(&self, by: Option<&Person>, tool: &str, args: &Value) -> Vec<(String, bool)> {
         let authors: Vec<_> = [self.caller].into_iter().chain(self.editor.filter(|it| *it != self.caller)).collect();
         self.matching(tool, Some(args)).flat_map(|(_, rule)| rule.terms.demands(&authors, by)).collect()
+    }
+
+    /// Whether the rules let anybody approve this call from `surface`.
+    pub fn is_approvable_on(&self, surface: Surface, tool: &str, args: &Value) -> bool {
+        self.matching(tool, Some(args)).filter_map(|(_, it)| it.terms.surfaces.as_ref()).all(|it| it.contains(&surface))
+    }
+
+    /// Whether `run` has made a call that stays out of chat services. Its results and errors may quote that call.
+    pub fn has_link_only_call(&self, run: &RunView) -> bool {
+        let mut made = run.steps.iter().filter(|step| step.attempts > 0 || step.error.is_some());
+        made.any(|step| step.tool.as_ref().is_some_and(|tool| self.is_link_only(tool, step.args.as_ref())))
     }
 
     /// How long an approval of this call stays open, if a rule says.

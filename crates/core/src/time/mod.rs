@@ -10,7 +10,7 @@ mod zone;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
-pub use zone::zone;
+pub use zone::{zone, zone_of};
 
 use crate::duration;
 use crate::text::{cited, folded};

@@ -6,22 +6,52 @@ use crate::diagnostic::nearest;
 use crate::text::{cited, folded};
 
 /// Names that the time zone database lacks. Whoever says `EST` in July means New York's clocks, so each stands for a
-/// place and not for an offset. Those with several meanings, such as `IST`, are left out.
-const ALIASES: [(&str, &[&str]); 13] = [
-    ("UTC", &["utc", "gmt", "z", "zulu"]),
-    ("America/New_York", &["et", "est", "edt", "eastern", "nyc", "boston"]),
-    ("America/Chicago", &["ct", "cst", "cdt", "central"]),
-    ("America/Denver", &["mt", "mst", "mdt", "mountain"]),
-    ("America/Los_Angeles", &["pt", "pst", "pdt", "pacific", "california", "san_francisco", "seattle"]),
-    ("Europe/London", &["bst", "uk", "british"]),
-    ("Europe/Berlin", &["cet", "cest", "central_european", "german", "germany"]),
-    ("Europe/Athens", &["eet", "eest", "eastern_european"]),
-    ("Asia/Kolkata", &["india", "indian", "delhi", "mumbai"]),
-    ("Asia/Shanghai", &["china", "beijing"]),
-    ("Asia/Tokyo", &["jst", "japan"]),
-    ("Australia/Sydney", &["aest", "aedt"]),
-    ("Pacific/Auckland", &["nzst", "nzdt", "nz", "new_zealand"]),
+/// place and not for an offset. Countries that span zones, and names with several meanings such as `IST`, are left out.
+const OTHER_NAMES: [(&str, &str); 25] = [
+    ("UTC", "utc|gmt|zulu"),
+    ("America/New_York", "nyc|ny|boston|washington|washington dc|miami|atlanta|eastern|est|edt|et"),
+    ("America/Chicago", "austin|dallas|houston|central|cst|cdt"),
+    ("America/Denver", "mountain|mst|mdt"),
+    ("America/Los_Angeles", "la|sf|san francisco|seattle|california|pacific|pst|pdt|pt"),
+    ("America/Toronto", "montreal|ottawa"),
+    ("America/Sao_Paulo", "rio|rio de janeiro|são paulo"),
+    ("Europe/London", "uk|england|britain|scotland|manchester|edinburgh|bst"),
+    ("Europe/Berlin", "germany|munich|hamburg|frankfurt|central european|cet|cest"),
+    ("Europe/Athens", "greece|eastern european|eet|eest"),
+    ("Europe/Paris", "france|lyon"),
+    ("Europe/Madrid", "spain|barcelona"),
+    ("Europe/Rome", "italy|milan"),
+    ("Europe/Amsterdam", "netherlands|holland"),
+    ("Europe/Zurich", "switzerland|geneva"),
+    ("Europe/Dublin", "ireland"),
+    ("Europe/Stockholm", "sweden"),
+    ("Europe/Warsaw", "poland"),
+    ("Africa/Johannesburg", "south africa|cape town"),
+    ("Asia/Kolkata", "india|delhi|new delhi|mumbai|bangalore|bengaluru|chennai"),
+    ("Asia/Shanghai", "china|beijing|shenzhen"),
+    ("Asia/Tokyo", "japan|osaka|kyoto|jst"),
+    ("Asia/Seoul", "korea|south korea"),
+    ("Australia/Sydney", "canberra|aest|aedt"),
+    ("Pacific/Auckland", "new zealand|wellington|nz|nzst|nzdt"),
 ];
+/// Words that name a zone only where one is expected.
+const LOOSE_NAMES: [(&str, &str); 6] = [
+    ("UTC", "z"),
+    ("America/Chicago", "ct"),
+    ("America/Denver", "mt"),
+    ("Europe/London", "british"),
+    ("Europe/Berlin", "german"),
+    ("Asia/Kolkata", "indian"),
+];
+
+/// The zone of a place or an abbreviation, in lowercase, that no zone is named after.
+pub fn zone_of(place: &str) -> Option<&'static str> {
+    look_up(&OTHER_NAMES, place)
+}
+
+fn look_up(table: &[(&'static str, &str)], name: &str) -> Option<&'static str> {
+    table.iter().find(|(_, names)| names.split('|').any(|it| it == name)).map(|(zone, _)| *zone)
+}
 
 /// Reads `Europe/Berlin`, `berlin`, `New York`, `CET`, `UTC` or `UTC+5:30`, in any letter case.
 pub fn zone(name: &str) -> Result<TimeZone, String> {
@@ -46,8 +76,8 @@ pub(crate) fn known_zone(name: &str) -> Option<TimeZone> {
     }
     let place = [" time", " standard", " daylight", " summer"].iter().fold(&*name, |it, end| it.trim_end_matches(end));
     let name = place.replace(' ', "_");
-    let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&name.as_str()));
-    let found = TimeZone::get(alias.map_or(&name, |(zone, _)| zone)).ok().or_else(|| {
+    let alias = zone_of(&place.replace('_', " ")).or_else(|| look_up(&LOOSE_NAMES, place));
+    let found = TimeZone::get(alias.unwrap_or(&name)).ok().or_else(|| {
         let in_city = |zone: &String| zone.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(&name));
         TimeZone::get(&tz::db().available().map(|zone| zone.to_string()).filter(in_city).min()?).ok()
     });

@@ -1,9 +1,9 @@
 //! Questions about this machine and the time.
 
-use jiff::tz;
 use serde_json::{Value, json};
 
 use crate::answer::asking::Asking;
+use crate::plan::text::zone;
 use crate::search::values::{Kind, values};
 use crate::search::words::{FEW, among, patterns};
 
@@ -68,36 +68,13 @@ pub(super) fn lookups(words: &str, asking: &Asking) -> Vec<(&'static str, Value)
     calls
 }
 
-/// Places that people name, and that no zone is named after.
-const ZONE_OF: [(&str, &str); 14] = [
-    ("japan", "Asia/Tokyo"),
-    ("china|beijing", "Asia/Shanghai"),
-    ("india|delhi|new delhi|mumbai|bangalore", "Asia/Kolkata"),
-    ("korea|south korea", "Asia/Seoul"),
-    ("germany|munich|frankfurt|hamburg", "Europe/Berlin"),
-    ("france", "Europe/Paris"),
-    ("spain|barcelona", "Europe/Madrid"),
-    ("italy|milan", "Europe/Rome"),
-    ("uk|england|britain|scotland", "Europe/London"),
-    ("california|san francisco|seattle|la", "America/Los_Angeles"),
-    ("nyc|boston|miami|washington dc", "America/New_York"),
-    ("dallas|houston|austin", "America/Chicago"),
-    ("new zealand|wellington", "Pacific/Auckland"),
-    ("utc|gmt", "UTC"),
-];
-
 /// The zone of the place after "in".
 fn zone(question: &str) -> Option<String> {
     let words: Vec<&str> = question.split(' ').collect();
     let after = &words[words.iter().position(|word| among(word, "in en em a"))? + 1..];
-    let after = after.strip_prefix(&["the"]).unwrap_or(after);
-    (1..=3).rev().filter_map(|length| after.get(..length)).find_map(|place| {
-        let known = ZONE_OF.iter().find(|(names, _)| names.split('|').any(|name| name == place.join(" ")));
-        let city = format!("/{}", place.join("_"));
-        let mut zones = tz::db()
-            .available()
-            .map(|name| name.to_string())
-            .filter(|name| !among(name.split('/').next().unwrap_or_default(), "Brazil Canada US Etc"));
-        known.map(|(_, zone)| (*zone).to_owned()).or_else(|| zones.find(|name| name.to_lowercase().ends_with(&city)))
-    })
+    let place = |words: &[&str]| (1..=3).rev().find_map(|length| zone::named(&words.get(..length)?.join(" ")));
+    match after {
+        [article, rest @ ..] if among(article, "the la") => place(rest).or_else(|| place(after)),
+        _ => place(after),
+    }
 }

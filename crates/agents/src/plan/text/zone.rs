@@ -4,36 +4,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use sayso_core::time::zone_of;
+
 use super::lexicon::listed;
 use super::words::Words;
 
-/// Places and abbreviations that the time zone database does not name. Countries that span zones are left out.
-const OTHER_NAMES: [(&str, &str); 24] = [
-    ("UTC", "utc|gmt|zulu"),
-    ("America/New_York", "nyc|ny|boston|washington|miami|atlanta|eastern|est|edt|et"),
-    ("America/Chicago", "austin|dallas|houston|central|cst|cdt"),
-    ("America/Denver", "mountain|mst|mdt"),
-    ("America/Los_Angeles", "la|sf|san francisco|seattle|california|pacific|pst|pdt|pt"),
-    ("America/Toronto", "montreal|ottawa"),
-    ("America/Sao_Paulo", "rio|rio de janeiro|são paulo"),
-    ("Europe/London", "uk|england|britain|scotland|manchester|edinburgh|bst"),
-    ("Europe/Berlin", "germany|munich|hamburg|frankfurt|cet|cest"),
-    ("Europe/Paris", "france|lyon"),
-    ("Europe/Madrid", "spain|barcelona"),
-    ("Europe/Rome", "italy|milan"),
-    ("Europe/Amsterdam", "netherlands|holland"),
-    ("Europe/Zurich", "switzerland|geneva"),
-    ("Europe/Dublin", "ireland"),
-    ("Europe/Stockholm", "sweden"),
-    ("Europe/Warsaw", "poland"),
-    ("Africa/Johannesburg", "south africa|cape town"),
-    ("Asia/Kolkata", "india|delhi|new delhi|mumbai|bangalore|bengaluru|chennai|ist"),
-    ("Asia/Shanghai", "china|beijing|shenzhen"),
-    ("Asia/Tokyo", "japan|osaka|kyoto|jst"),
-    ("Asia/Seoul", "korea|south korea"),
-    ("Australia/Sydney", "canberra|aest"),
-    ("Pacific/Auckland", "new zealand|wellington|nz"),
-];
 const REGIONS: &str = "Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific";
 /// Zones whose last part is more often an ordinary word.
 const ORDINARY: &str = "christmas|easter|wake|center|reunion|midway|north|south|west|act|virgin|resolute|stanley";
@@ -56,8 +31,9 @@ static ZONES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
 /// The IANA name of the zone that `place` names or lies in.
 pub fn named(place: &str) -> Option<String> {
     let place = place.to_lowercase();
-    let other = OTHER_NAMES.iter().find(|(_, names)| listed(names, &place));
-    other.map(|(zone, _)| (*zone).to_owned()).or_else(|| ZONES.get(&place).cloned())
+    // A schedule refuses to guess at `IST`. Here the call and its result name the zone that was taken.
+    let other = zone_of(if place == "ist" { "india" } else { &place });
+    other.map(Into::into).or_else(|| ZONES.get(&place).cloned())
 }
 
 /// The places in the unused `words`, each with the words that it takes up and its zone.

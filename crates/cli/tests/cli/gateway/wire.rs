@@ -3,8 +3,8 @@
 use sayso_testkit::{Client, McpServer, Response};
 use serde_json::{Value, json};
 
-use super::{Agent, BRIEF, Gate, LONG, request, send, standing, text, tool};
-use crate::scene::{assert_has, id};
+use super::{Agent, BRIEF, Gate, LONG, SENT, request, send, standing, text, tool};
+use crate::scene::{assert_has, decide, id};
 
 fn refusal(response: Response) -> (u16, Value) {
     (response.status, response.body["error"]["code"].clone())
@@ -131,6 +131,20 @@ fn a_request_that_is_held_ends_with_its_token() {
         assert_eq!(standing(&waiting.join().unwrap()), "cancelled");
     }
     assert!(gate.mail.calls().is_empty());
+}
+
+#[test]
+fn a_yes_that_has_not_been_collected_ends_with_whoever_gave_it() {
+    let gate = Gate::new(BRIEF);
+    let (agent, bo) = (gate.agent(), gate.server.client(&gate.sayso.token("bo", "approver")));
+    for (body, approver) in [("A", &bo), ("B", &gate.owner())] {
+        assert_eq!(standing(&agent.call(&send(body))), "pending");
+        decide(approver, &gate.pending(), "approve").ok();
+    }
+    gate.sayso.run(&["token", "revoke", "bo"]).ok();
+    assert_eq!(standing(&agent.call(&send("A"))), "pending");
+    assert_eq!(text(&agent.call(&send("B"))), SENT);
+    assert_eq!(gate.mail.calls_to("send"), [send("B")["arguments"].clone()]);
 }
 
 #[test]

@@ -112,6 +112,36 @@ fn a_link_only_call_is_not_explained_edited_or_compared_with_the_next() {
 }
 
 #[test]
+fn what_came_of_a_link_only_call_stays_out() {
+    let phone = Phone::new("[[rules]]\ntool = 'mail.*'\nverdict = 'ask'\nlink_only = true");
+    let bot = &phone.bot;
+    phone.scene.sayso.workflow("failing", "name: failing\nsteps: [{ id: it, tool: mail.fail }]");
+    for (count, (workflow, status)) in (1..).zip([("failing", "failed"), ("send", "succeeded")]) {
+        bot.say(ANN, &format!("/run {workflow}"));
+        bot.wait_for_nth(ANN, "To decide it", count);
+        let approval = phone.client.get("/v1/approvals?status=pending").ok()["items"][0].clone();
+        let run = decide(&phone.client, &approval, "approve").ok();
+        assert_has(&bot.wait_for_nth(ANN, "To read them", count).text, &format!("({workflow}): {status}"));
+        bot.say(ANN, &format!("/runs {}", id(&run)));
+        bot.wait_for_nth(ANN, "approved the call to", count);
+        let step = &phone.client.get(&format!("/v1/runs/{}", id(&run))).ok()["steps"][0];
+        assert_eq!(bot.holding(ANN, step["error"].as_str().or(step["output"].as_str()).unwrap()), []);
+    }
+}
+
+#[test]
+fn a_call_that_must_be_approved_elsewhere_offers_no_button() {
+    let phone = Phone::new("[[rules]]\ntool = 'mail.send'\nverdict = 'ask'\nsurfaces = ['console']");
+    phone.bot.say(ANN, "/run send");
+    let card = phone.bot.wait_for(ANN, "To approve it, open the console");
+    assert_has(&card.text, "body: Hello");
+    assert!(card.buttons.is_empty());
+    phone.bot.say(ANN, "deny");
+    phone.bot.wait_for(ANN, "Denied. This call to mail.send was not made");
+    assert_eq!(phone.scene.sent(), NOTHING);
+}
+
+#[test]
 fn a_nested_secret_is_masked_in_a_dry_run_and_outlasts_an_edit() {
     let (scene, bot) = with_bot();
     let schema = json!({ "type": "object", "properties": { "to": {}, "body": {}, "headers": {} } });
