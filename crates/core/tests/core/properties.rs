@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config as Settings, RngSeed, TestRunner};
+use proptest::test_runner::{Config as Settings, TestRunner};
 use sayso_core::config::Config;
 use sayso_core::schedule::{self, Timing};
 use sayso_core::template::Template;
@@ -53,7 +53,7 @@ fn for_mixed(files: &[&str], cases: u32, property: impl Fn(&str)) {
         [first[..end.index(first.len() + 1)].concat(), odd.into(), second[start.index(second.len() + 1)..].concat()]
             .concat()
     });
-    let settings = Settings { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Settings::default() };
+    let settings = Settings { cases, failure_persistence: None, ..Settings::default() };
     let outcome = TestRunner::new(settings).run(&mixed, |text| {
         property(&text);
         Ok(())

@@ -3,7 +3,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, TestRunner};
 use sayso_fuzz::{TARGETS, Target};
 
 /// With a bar between them.
@@ -21,8 +21,7 @@ fn holds(target: &Target) {
         let tail = if way == 1 { own_tail } else { &second[start.index(second.len() + 1)..] };
         [head.concat(), odd.into(), tail.concat()].concat()
     });
-    let (cases, rng_seed) = (target.cases, RngSeed::Fixed(4));
-    let config = Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
+    let config = Config { cases: target.cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
     let outcome = TestRunner::new(config).run(&mixed, |text| {
         target.check(text.as_bytes());
         Ok(())

@@ -119,7 +119,7 @@ pub fn read_reply(text: &str, choices: &[Choice]) -> Reply {
         (Meaning::Label(index), _) if Some(index) == yes => match (second, aside::read(text)) {
             (None, _) => qualified(text.len()),
             // "run the tests" is a new request, where "run, but later" is about this one.
-            (Some(_), Reply::Unrelated) if aside::has_object(text) => Reply::Unrelated,
+            (Some(_), Reply::Unrelated) if aside::has_object(text) && !units::is_a_yes(text, first) => Reply::Unrelated,
             (Some(_), _) => qualified(first.span.end),
         },
         (Meaning::Label(_), None) => Reply::Fragment,

@@ -88,6 +88,11 @@ pub(super) fn split(text: &str, choices: &[Choice]) -> Vec<Unit> {
     units
 }
 
+/// Whether a label is also a plain yes, as "approve" is and "run" is not.
+pub(super) fn is_a_yes(text: &str, label: &Unit) -> bool {
+    unlabelled(&token::split(text.get(label.span.clone()).unwrap_or_default()), true, 0).1 == Meaning::Yes
+}
+
 /// The length and meaning of what `tokens` begins with, labels aside. `opening` is whether nothing was said yet.
 fn unlabelled(tokens: &[Token], opening: bool, keys: usize) -> (usize, Meaning) {
     if let Some((len, [meaning, ..])) = WORDS.starting(tokens).last()

@@ -44,6 +44,12 @@ fn a_key_a_label_or_a_plain_word_chooses() {
 }
 
 #[test]
+fn a_label_that_is_a_plain_yes_never_begins_a_new_request() {
+    assert_read(APPROVAL, qualified("the first email"), &["approve the first email"]);
+    assert_read(PLAN, Reply::Unrelated, &["run the tests"]);
+}
+
+#[test]
 fn typography_changes_nothing() {
     let yes = [
         "１",
