@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::tree::{files_under, root};
@@ -62,4 +63,23 @@ fn what_is_particular_to_a_platform_is_in_one_crate() {
     assert!(places.iter().any(|(file, _)| file.starts_with("unix")));
     places.retain(|(file, _)| !file.starts_with("unix") && !file.starts_with("testkit"));
     assert!(places.is_empty(), "move these to crates/unix: {places:#?}");
+}
+
+/// `cargo package` finds the same, but takes far longer.
+#[test]
+fn no_crate_compiles_a_file_that_its_package_lacks() {
+    let named = Regex::new(r#"(?:include_str!\(|include_bytes!\(|#\[path =)\s*"([^"]+)""#).unwrap();
+    let mut checked = 0;
+    for folder in fs::read_dir(root().join("crates")).unwrap().map(|entry| entry.unwrap().path()) {
+        for file in files_under(&folder.join("src"), "rs") {
+            for found in named.captures_iter(&fs::read_to_string(&file).unwrap()) {
+                let path = file.with_file_name(&found[1]).canonicalize().unwrap();
+                let is_left_out =
+                    ["benches", "corpus", "eval", "tests"].iter().any(|it| path.starts_with(folder.join(it)));
+                assert!(path.starts_with(&folder) && !is_left_out, "{} needs {}", file.display(), path.display());
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 0);
 }
