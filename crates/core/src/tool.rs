@@ -128,6 +128,9 @@ impl Catalog {
         let server = name.split_once('.').map_or(name, |(server, _)| server);
         match self.down.get(server) {
             Some(reason) => format!("`{name}` cannot be used, because the server `{server}` is down: {reason}"),
+            None if name == "email.send" => {
+                format!("there is no tool called `{name}` until `sayso.toml` has `[email]`")
+            }
             None => format!("there is no tool called `{name}`"),
         }
     }

@@ -81,8 +81,8 @@ impl Engine {
     }
 
     /// Commits `batch`, which takes `loss` from `name`. If that leaves them no way in, they have left: their grants and
-    /// schedules end in the same commit, and from then on their runs can only be cancelled. The calls that
-    /// rest on their yes, and have not begun, are cancelled too.
+    /// schedules end in the same commit, and from then on their runs can only be cancelled. The gateway
+    /// calls that wait with their yes are cancelled too.
     pub(crate) async fn dismiss(&self, by: &str, name: &str, loss: Loss, mut batch: Batch) -> Result<(), Error> {
         let is_among = |holders: Vec<(String, Role)>| holders.iter().any(|(it, _)| it == name);
         let leaves = is_among(self.name_holders().await?) && !is_among(self.holders_but(Some(loss)).await?);

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use sayso_agents::search::catalog_from_mcp;
-use sayso_core::config::{Config, fill};
+use sayso_core::config::{Config, fill, verbatim};
 use sayso_core::diagnostic::Diagnostic;
 use sayso_core::gate::{self, Policy};
 use sayso_core::template::Template;
@@ -98,10 +98,11 @@ pub fn settings(source: &str) {
     }
 }
 
-/// Filling each variable with its own spelling gives the text back.
+/// Filling each variable with its own spelling gives the text back, and any text can be written so that it has none.
 pub fn variables(source: &str) {
     let filled = fill(source, |it| {
         Ok::<_, ()>(format!("${{{}{}}}", it.name, it.default.map(|it| format!(":-{it}")).unwrap_or_default()))
     });
-    assert_eq!(filled.as_deref(), Ok(source));
+    assert!(source.contains("$${") || filled.as_deref() == Ok(source));
+    assert_eq!(fill(&verbatim(source), |_| Err(())).as_deref(), Ok(source));
 }

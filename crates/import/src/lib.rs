@@ -2,6 +2,7 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+mod env_file;
 mod file;
 mod translate;
 

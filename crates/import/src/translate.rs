@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use sayso_core::config::{Transport, Variable, fill};
+use sayso_core::config::{Transport, Variable, fill, verbatim};
 use sayso_unix::expand_home;
 use serde_json::Value;
 
-use crate::Section;
+use crate::{Section, env_file};
 
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 const OTHER_KEYS: [&str; 9] =
@@ -83,17 +83,7 @@ impl<'a> Translator<'a> {
 
     fn env_file(&self, file: &str) -> Result<BTreeMap<String, String>> {
         let text = (self.read)(&self.folder.join(expand_home(Path::new(file))))?;
-        let lines = text.lines().map(str::trim).enumerate().filter(|(_, it)| !it.is_empty() && !it.starts_with('#'));
-        let pair = |(at, line): (usize, &str)| {
-            let (name, value) = line.trim_start_matches("export ").split_once('=').unwrap_or_default();
-            let value = match value.trim() {
-                quoted if quoted.starts_with(['"', '\'']) => shlex::split(quoted).map(|words| words.join(" ")),
-                bare => bare.split(" #").next().map(|it| it.trim_end().into()),
-            };
-            let pair = value.filter(|_| !name.is_empty()).map(|value| (name.trim().into(), value));
-            pair.ok_or_else(|| anyhow!("line {} of `{file}` is not `NAME=value`", at + 1))
-        };
-        lines.map(pair).collect()
+        env_file::read(&text).map_err(|line| anyhow!("line {line} of `{file}` is not `NAME=value`"))
     }
 
     fn text(&mut self, entry: &Value, key: &str) -> Result<Option<String>> {
@@ -133,7 +123,7 @@ impl<'a> Translator<'a> {
             ("input", id) => {
                 let usual = self.section.inputs.iter().find(|it| it["id"] == id).and_then(|it| it["default"].as_str());
                 if let Some(answer) = self.answers.get(id).map(String::as_str).or(usual) {
-                    return Ok(answer.into());
+                    return Ok(if later { verbatim(answer) } else { answer.into() });
                 }
                 let name = id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
                 (name, format!(", or import with `--input {id}=VALUE`"))

@@ -48,6 +48,14 @@ async fn questions_about_the_machine_read_it() {
         ("what time is it in the Netherlands?", json!({"time.now": {"timezone": "Europe/Amsterdam"}})),
         ("what time is it in LA now?", json!({"time.now": {"timezone": "America/Los_Angeles"}})),
         ("¿qué hora es en la India?", json!({"time.now": {"timezone": "Asia/Kolkata"}})),
+        ("what time is it in Eastern Europe?", json!({"time.now": {"timezone": "Europe/Athens"}})),
+        ("what time is it in Sydney Australia right now", json!({"time.now": {"timezone": "Australia/Sydney"}})),
+        ("what time is it in UTC+2?", json!({"time.now": {"timezone": "UTC+2"}})),
+        ("what time is it in israel", json!({"time.now": {"timezone": "israel"}})),
+        ("what time is it in Eastern Australia?", json!({"time.now": {"timezone": "eastern australia"}})),
+        ("what time is it in Canada?", json!({"time.now": {"timezone": "canada"}})),
+        ("what time is it in ISO format?", json!({"time.now": {}})),
+        ("what time is it in my timezone?", json!({"time.now": {}})),
         ("Wie spät ist es?", json!({"time.now": {}})),
     ];
     check(&catalog(true, [channel]), "", &cases).await;

@@ -147,6 +147,11 @@ fn a_damaged_or_newer_backup_is_refused_by_name() {
 }
 
 #[test]
+fn a_dash_is_not_taken_for_the_name_of_a_backup() {
+    assert_has(&sayso().run(&["backup", "-"]).stderr, "cannot go to standard output");
+}
+
+#[test]
 fn an_empty_store_does_not_replace_a_backup() {
     let source = sayso();
     source.token("ann", "owner");

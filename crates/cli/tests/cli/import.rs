@@ -158,3 +158,19 @@ fn doctor_warns_of_a_shared_account_and_of_servers_reached_directly() {
     }
     assert_eq!(warnings(), ["account"]);
 }
+
+#[test]
+fn the_values_of_an_env_file_reach_the_server_as_they_were_meant() {
+    let (sayso, mail) = (sayso(), McpServer::start());
+    let lines =
+        "A='pa${ss}'\nBASE=/opt\nB=${BASE}/x\nC=\"a\\nb\" # why\nD=\"one\r\n two\"\r\nE=pa$word\nF=${UNSET:-f}\n";
+    let (command, args) = mail.command();
+    let entry = json!({ "command": command, "args": args, "envFile": put(&sayso, "app/.env", lines) });
+    let file = put(&sayso, "app/.mcp.json", json!({ "mcpServers": { "mail": entry } }).to_string());
+    sayso.run(&["mcp", "import", file.to_str().unwrap()]).ok();
+    sayso.run(&["tools"]).ok();
+    let (env, kept) = (&mail.children()[0].env, &imported(&sayso)["mail"][2]);
+    assert_eq!(["A", "B", "E", "F"].map(|name| &*env[name]), ["pa${ss}", "/opt/x", "pa$word", "f"]);
+    // The recording server keeps no line breaks.
+    assert_eq!([&kept["C"], &kept["D"]], ["a\nb", "one\n two"]);
+}

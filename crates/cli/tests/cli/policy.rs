@@ -120,10 +120,11 @@ fn a_grant_covers_only_what_it_names_and_never_lifts_a_rule() {
     open_up(&scene, "Changed.");
     assert_eq!(status(to_ann.clone()), "waiting");
     assert_has(&scene.sayso.run(&["grant", "list"]).ok(), "void");
-    give();
-    rule(&scene, "verdict = \"ask\"");
+    rule(&scene, "verdict = 'ask'\nwhen = 'args.body == \"secret\"'");
+    assert_eq!(give()["text"], grant["text"]);
+    rule(&scene, "verdict = 'ask'\nwhen = 'args.to.endsWith(\"@example.com\")'");
     assert_eq!((status(to_ann), scene.sent().len()), (json!("waiting"), 1));
-    assert_eq!(give()["text"], r#"mail.send with to = "ann@example.com"; any body (rule 1 overrules it)"#);
+    assert_eq!(give()["text"], r#"mail.send with to = "ann@example.com"; any body (rule 2 overrules it)"#);
 }
 
 #[test]

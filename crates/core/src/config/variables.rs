@@ -1,4 +1,4 @@
-//! `${VAR}` and `${VAR:-default}` in settings.
+//! `${VAR}` and `${VAR:-default}` in settings, where `$${` stands for a plain `${`.
 
 /// One `${…}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,21 @@ impl Variable<'_> {
 /// `text` with each variable replaced by what `value` gives for it. Values are not searched for more variables.
 pub fn fill<E>(text: &str, mut value: impl FnMut(Variable) -> Result<String, E>) -> Result<String, E> {
     let (mut filled, mut rest) = (String::new(), text);
-    while let Some((before, tail)) = rest.split_once("${")
-        && let Some((inside, after)) = tail.split_once('}')
-    {
+    while let Some((before, tail)) = rest.split_once("${") {
+        if before.ends_with('$') {
+            filled.extend([before, "{"]);
+            rest = tail;
+            continue;
+        }
+        let Some((inside, after)) = tail.split_once('}') else { break };
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
         filled.extend([before, &value(Variable { name, default })?]);
         rest = after;
     }
     Ok(filled + rest)
+}
+
+/// What [`fill`] turns into exactly `text`.
+pub fn verbatim(text: &str) -> String {
+    text.replace("${", "$${")
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Gate, Policy, Verdict};
+use crate::expr::Expr;
 use crate::show;
 use crate::tool::Tool;
 
@@ -45,10 +46,13 @@ impl Grant {
 
     /// The number of a rule that asks about or denies every call that this covers.
     pub fn overruled_by(&self, policy: &Policy, now: Timestamp) -> Option<usize> {
-        let whole = self.free.is_empty().then(|| Value::from(self.args.clone()));
-        let gate = policy.gate(&self.caller, now);
-        let mut rules = gate.matching(&self.tool, whole.as_ref());
-        rules.find(|(_, it)| it.verdict != Verdict::Allow && (whole.is_some() || it.when.is_none())).map(|it| it.0)
+        let (gate, fixed) = (policy.gate(&self.caller, now), Value::from(self.args.clone()));
+        let may_vary = |when: &Expr| {
+            let mut read = when.reads().fields.into_iter().filter(|(variable, _)| variable == "args");
+            read.any(|(_, name)| name.map_or(!self.free.is_empty(), |name| self.free.contains(&name)))
+        };
+        let mut rules = gate.matching(&self.tool, Some(&fixed));
+        rules.find(|(_, it)| it.verdict != Verdict::Allow && !it.when.as_ref().is_some_and(may_vary)).map(|it| it.0)
     }
 
     /// Such as `mail.send with to = "ann@example.com"; any body`.

@@ -17,6 +17,7 @@ const VERBS: &str = "add alert append archive back backup build call check clean
     message monitor move notify open ping post print pull push put read refresh remind remove rename restart run save \
     say scan search send show start stop summarise summarize sync take tell test text turn update upload wake write";
 const SPEECH: &str = "tell message text email mail write post reply answer notify remind ask know note send announce say inform warn dm ping alert";
+const REMINDING: &str = "remind notify alert ping wake";
 const CONTENT_OPENERS: &str = "saying says reading containing titled subject :";
 /// Words that make what follows a speech verb a statement of its own.
 const CLAUSE_WORDS: &str = "i i'm i'll i've i'd we we're we'll we've he he's she she's they they're they'll you're it's is \
@@ -85,6 +86,18 @@ impl<'a> Context<'a> {
         }
         if among(self.before[0], QUESTION_WORDS) || self.is_content(phrase) || self.describes_a_thing() {
             return false;
+        }
+        // A reminder's own words can be anything, so they need not begin with a link.
+        let is_firm = opens_well && length > 2;
+        let reminds = match self.before[..] {
+            [.., verb, "me" | "us"] if among(verb, REMINDING) => {
+                opens_well || matches!(phrase.day, Some(Day::After(_)))
+            }
+            ["remind", "me" | "us", "to", ..] => is_firm && phrase.names_a_time(),
+            _ => false,
+        };
+        if reminds {
+            return true;
         }
         if phrase.repeats() {
             return ends_well || (among(first, "every each") && among(self.next, "a an the my what how"));

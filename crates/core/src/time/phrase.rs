@@ -16,8 +16,8 @@ pub(crate) use super::recurrence::{MonthDay, Period};
 pub(crate) const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// Abbreviations that name a zone with no "time" after them.
-const ZONE_WORDS: &str =
-    "utc gmt et est edt ct cst cdt mst mdt pt pst pdt bst cet cest eet eest jst aest aedt nzst nzdt ist";
+const ZONE_WORDS: &str = "utc gmt et est edt ct cst cdt mst mdt pt pst pdt bst cet cest eet eest jst aest aedt nzst nzdt ist \
+    hkt sgt kst msk sast awst acst acdt akst akdt hst brt";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Phrase {
@@ -159,6 +159,7 @@ impl Phrase {
             it.skip("at");
             Clock::read(it).filter(|clock| !clock.bare || !Clock::counts(it))
         })?;
+        cursor.skip("sharp");
         (self.clocks.is_empty() && (opened || clocks.iter().all(|it| !it.bare))).then(|| self.clocks = clocks)
     }
 
@@ -229,8 +230,10 @@ impl Phrase {
             return None;
         }
         let bracketed = cursor.skip("(");
-        cursor.skip("in");
-        if !cursor.run(&["local my our", "time"]) {
+        if cursor.skip("in") && !self.clocks.is_empty() {
+            self.zone = Self::place_of_a_reminder(cursor);
+        }
+        if self.zone.is_none() && !cursor.run(&["local my our", "time"]) {
             let called_time = (1..=3).find_map(|count| {
                 cursor.attempt(|it| {
                     let name: Vec<&str> = (0..count).map(|_| it.word(Some)).collect::<Option<_>>()?;
@@ -259,6 +262,18 @@ impl Phrase {
             }
         }
         (!bracketed || cursor.skip(")")).then_some(())
+    }
+
+    /// "remind me at 9 in London to…". Elsewhere a place belongs to the request, as in "the weather at 9 in London".
+    fn place_of_a_reminder(cursor: &mut Cursor) -> Option<TimeZone> {
+        let mut before = cursor.words.iter().take(cursor.at).rev().take(12).take_while(|it| it.text != "to");
+        before.find(|it| it.text == "remind")?;
+        (1..=3).find_map(|count| {
+            cursor.attempt(|it| {
+                let name: Vec<&str> = (0..count).map(|_| it.word(Some)).collect::<Option<_>>()?;
+                among(it.peek(), "to that about , :").then(|| known_zone(&name.join(" ")))?
+            })
+        })
     }
 
     /// The times of day that the phrase names, in order.

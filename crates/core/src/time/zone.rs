@@ -1,23 +1,30 @@
 //! Time zones, by the names that people give them.
 
 use jiff::tz::{self, Offset, TimeZone};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::diagnostic::nearest;
 use crate::text::{cited, folded};
 
 /// Names that the time zone database lacks. Whoever says `EST` in July means New York's clocks, so each stands for a
 /// place and not for an offset. Countries that span zones, and names with several meanings such as `IST`, are left out.
-const OTHER_NAMES: [(&str, &str); 25] = [
-    ("UTC", "utc|gmt|zulu"),
-    ("America/New_York", "nyc|ny|boston|washington|washington dc|miami|atlanta|eastern|est|edt|et"),
-    ("America/Chicago", "austin|dallas|houston|central|cst|cdt"),
-    ("America/Denver", "mountain|mst|mdt"),
-    ("America/Los_Angeles", "la|sf|san francisco|seattle|california|pacific|pst|pdt|pt"),
+const OTHER_NAMES: [(&str, &str); 33] = [
+    ("UTC", "utc|gmt|zulu|greenwich mean|coordinated universal"),
+    ("America/New_York", "nyc|ny|boston|washington|washington dc|miami|atlanta|eastern|us eastern|est|edt|et"),
+    ("America/Chicago", "austin|dallas|houston|central|us central|cst|cdt"),
+    ("America/Denver", "mountain|us mountain|mst|mdt"),
+    (
+        "America/Los_Angeles",
+        "la|sf|san francisco|mountain view|seattle|california|washington state|pacific|us pacific|pst|pdt|pt",
+    ),
+    ("America/Anchorage", "alaska|akst|akdt"),
+    ("Pacific/Honolulu", "hawaii|hst"),
     ("America/Toronto", "montreal|ottawa"),
-    ("America/Sao_Paulo", "rio|rio de janeiro|são paulo"),
+    ("America/Sao_Paulo", "rio|rio de janeiro|são paulo|brt"),
     ("Europe/London", "uk|england|britain|scotland|manchester|edinburgh|bst"),
-    ("Europe/Berlin", "germany|munich|hamburg|frankfurt|central european|cet|cest"),
-    ("Europe/Athens", "greece|eastern european|eet|eest"),
+    ("Europe/Berlin", "germany|munich|hamburg|frankfurt|central europe|central european|cet|cest"),
+    ("Europe/Athens", "greece|eastern europe|eastern european|eet|eest"),
     ("Europe/Paris", "france|lyon"),
     ("Europe/Madrid", "spain|barcelona"),
     ("Europe/Rome", "italy|milan"),
@@ -26,11 +33,17 @@ const OTHER_NAMES: [(&str, &str); 25] = [
     ("Europe/Dublin", "ireland"),
     ("Europe/Stockholm", "sweden"),
     ("Europe/Warsaw", "poland"),
-    ("Africa/Johannesburg", "south africa|cape town"),
+    ("Africa/Johannesburg", "south africa|cape town|sast"),
     ("Asia/Kolkata", "india|delhi|new delhi|mumbai|bangalore|bengaluru|chennai"),
     ("Asia/Shanghai", "china|beijing|shenzhen"),
     ("Asia/Tokyo", "japan|osaka|kyoto|jst"),
-    ("Asia/Seoul", "korea|south korea"),
+    ("Asia/Seoul", "korea|south korea|kst"),
+    ("Asia/Hong_Kong", "hkt"),
+    ("Asia/Singapore", "sgt"),
+    ("Europe/Lisbon", "portugal|porto"),
+    ("Europe/Moscow", "msk"),
+    ("Australia/Perth", "awst"),
+    ("Australia/Adelaide", "acst|acdt"),
     ("Australia/Sydney", "canberra|aest|aedt"),
     ("Pacific/Auckland", "new zealand|wellington|nz|nzst|nzdt"),
 ];
@@ -70,7 +83,7 @@ pub fn zone(name: &str) -> Result<TimeZone, String> {
 }
 
 pub(crate) fn known_zone(name: &str) -> Option<TimeZone> {
-    let name = folded(name);
+    let name: String = folded(name).nfd().filter(|c| !is_combining_mark(*c)).collect();
     if let Some(offset) = offset(&name) {
         return Some(TimeZone::fixed(offset));
     }

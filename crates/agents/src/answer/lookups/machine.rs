@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::place;
 use crate::answer::asking::Asking;
-use crate::plan::text::zone;
 use crate::search::values::{Kind, values};
 use crate::search::words::{FEW, among, patterns};
 
@@ -50,7 +50,7 @@ pub(super) fn lookups(words: &str, asking: &Asking) -> Vec<(&'static str, Value)
     if let Some((_, phrase, rest)) = TIME.split(question).filter(|_| !asking.how_to() && !TIME_OF.is_in(question)) {
         calls.push((
             "time.now",
-            zone(&format!("{phrase} {rest}")).map_or_else(|| json!({}), |zone| json!({"timezone": zone})),
+            place::zone(words, &format!("{phrase} {rest}")).map_or_else(|| json!({}), |zone| json!({"timezone": zone})),
         ));
     }
     if asking.in_general() {
@@ -66,15 +66,4 @@ pub(super) fn lookups(words: &str, asking: &Asking) -> Vec<(&'static str, Value)
         }
     }
     calls
-}
-
-/// The zone of the place after "in".
-fn zone(question: &str) -> Option<String> {
-    let words: Vec<&str> = question.split(' ').collect();
-    let after = &words[words.iter().position(|word| among(word, "in en em a"))? + 1..];
-    let place = |words: &[&str]| (1..=3).rev().find_map(|length| zone::named(&words.get(..length)?.join(" ")));
-    match after {
-        [article, rest @ ..] if among(article, "the la") => place(rest).or_else(|| place(after)),
-        _ => place(after),
-    }
 }

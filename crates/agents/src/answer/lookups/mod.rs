@@ -2,6 +2,7 @@
 
 mod files;
 mod machine;
+mod place;
 mod served;
 
 use std::sync::Arc;

@@ -28,6 +28,7 @@ pub fn is_backed_up(name: &OsStr) -> bool {
 }
 
 pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
+    ensure!(file != "-", "a backup cannot go to standard output; give a file's name");
     let (home, file) = (&cx.client.home, std::path::absolute(unix::expand_home(file))?);
     let name = file.display();
     ensure!(home.path().is_dir(), "there is no home at `{}` to back up", home.path().display());
