@@ -56,6 +56,8 @@ async fn questions_about_the_machine_read_it() {
         ("what time is it in Canada?", json!({"time.now": {"timezone": "canada"}})),
         ("what time is it in ISO format?", json!({"time.now": {}})),
         ("what time is it in my timezone?", json!({"time.now": {}})),
+        ("is it a Monday?", json!({"time.now": {}})),
+        ("how many days until Christmas in December?", json!({"time.now": {}})),
         ("Wie spät ist es?", json!({"time.now": {}})),
     ];
     check(&catalog(true, [channel]), "", &cases).await;

@@ -11,8 +11,10 @@ const AFTER_A_PLACE: &str =
     ", and now right today tomorrow currently please at time zone timezone ahora maintenant jetzt";
 /// These name a zone alone, and begin the name of some other place otherwise.
 const OPENINGS: &str = "eastern central mountain pacific washington la et pt";
-/// "in ISO format" and "in English" are no places, though they have capitals.
-const MANNERS: &str = "format iso unix epoch english spanish french german words numbers";
+/// "in ISO format", "in English", "in May" and "a Monday" are no places, though they have capitals.
+const NO_PLACES: &str = "format iso unix epoch english spanish french german words numbers january february march april \
+    may june july august september october november december monday tuesday wednesday thursday friday saturday sunday \
+    weekday weekend holiday";
 
 static OFFSET: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)\b(?:utc|gmt) ?[+-][0-9]{1,4}(?::[0-9]{2})?").ok());
@@ -34,7 +36,7 @@ pub(super) fn zone(typed: &str, question: &str) -> Option<String> {
         let has_a_capital = typed
             .split_whitespace()
             .any(|it| it.starts_with(char::is_uppercase) && plain(it).split(' ').next() == Some(first));
-        let is_a_name = has_a_capital && !place.iter().any(|word| among(word, MANNERS));
+        let is_a_name = has_a_capital && !place.iter().any(|word| among(word, NO_PLACES));
         (is_a_name || sayso_core::time::zone(&name).is_ok()).then_some(name)
     })
 }
