@@ -57,6 +57,10 @@ async fn questions_about_the_machine_read_it() {
         ("what time is it in ISO format?", json!({"time.now": {}})),
         ("what time is it in my timezone?", json!({"time.now": {}})),
         ("is it a Monday?", json!({"time.now": {}})),
+        ("is it still Friday in Sydney?", json!({"time.now": {"timezone": "Australia/Sydney"}})),
+        ("is it a Monday in Tokyo?", json!({"time.now": {"timezone": "Asia/Tokyo"}})),
+        ("what time is it in ISO format in Paris?", json!({"time.now": {"timezone": "Europe/Paris"}})),
+        ("what time is it in Cape May?", json!({"time.now": {"timezone": "cape may"}})),
         ("how many days until Christmas in December?", json!({"time.now": {}})),
         ("Wie spät ist es?", json!({"time.now": {}})),
     ];

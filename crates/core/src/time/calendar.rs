@@ -6,8 +6,9 @@ use jiff::civil::Date;
 use super::words::{Cursor, among};
 
 /// From Sunday, as cron counts them.
-pub(crate) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-pub(crate) const MONTHS: [&str; 12] = [
+pub const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+/// From January.
+pub const MONTHS: [&str; 12] = [
     "January",
     "February",
     "March",

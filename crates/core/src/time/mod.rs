@@ -10,6 +10,7 @@ mod zone;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
+pub use calendar::{MONTHS, WEEKDAYS};
 pub use zone::{zone, zone_of};
 
 use crate::duration;

@@ -37,6 +37,7 @@ patterns! {
     TIME = "what(?: is the)?(?: current| local)? time(?: is it|$| now| right now| in| here| please)|(?:current|local) (?:time|date)|(?:tell me|have|got|know) the (?:time|date)$\
         |what (?:day|date|year|month)(?: of the [a-z]+)? (?:is it|is today|are we|is tomorrow|was yesterday|will it be|it is)|what time it is|what is (?:the |today s |tomorrow s )(?:date|day)(?:$| today| tomorrow| now)\
         |today s date|what is today$|^time (?:now|in)|is (?:it|today) (?:an? )?(?:[a-z]+day|weekend)(?: today)?$|how many (?:days|weeks){FEW} (?:until|till)|(?:what|which) time ?zone (?:am i|are we|is this)\
+        |is it (?:still |already )?(?:an? |the )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)day|weekend)(?: today| yet)? in\
         |que hora es|que (?:dia|fecha) es hoy|quelle heure (?:est il|il est)|quel jour (?:sommes nous|on est)|wie (?:spat|viel uhr) ist es|welcher tag ist heute|che or[ae] (?:e|sono)\
         |che giorno e|que horas sao|que dia e hoje|hoe laat is het|который час|сколько (?:сейчас )?времени$|ktora (?:jest )?godzina|saat kac|कितने बजे हैं|كم الساعة|몇 시(?:야|예요|입니까|인가요)\
         |[^ ]*(?:现在几点|几点了|今天几号|今天星期几|今何時|今日は何日)[^ ]*";

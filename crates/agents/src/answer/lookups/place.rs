@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use sayso_core::time::{MONTHS, WEEKDAYS};
 
 use crate::plan::text::zone;
 use crate::search::words::{among, plain};
@@ -11,10 +12,10 @@ const AFTER_A_PLACE: &str =
     ", and now right today tomorrow currently please at time zone timezone ahora maintenant jetzt";
 /// These name a zone alone, and begin the name of some other place otherwise.
 const OPENINGS: &str = "eastern central mountain pacific washington la et pt";
-/// "in ISO format", "in English", "in May" and "a Monday" are no places, though they have capitals.
-const NO_PLACES: &str = "format iso unix epoch english spanish french german words numbers january february march april \
-    may june july august september october november december monday tuesday wednesday thursday friday saturday sunday \
-    weekday weekend holiday";
+/// "in ISO format" and "in English" are no places, though they have capitals.
+const MANNERS: &str = "format iso unix epoch english spanish french german words numbers";
+/// Each one reads the rest of the question, so their number is bounded.
+const PREPOSITIONS_READ: usize = 8;
 
 static OFFSET: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)\b(?:utc|gmt) ?[+-][0-9]{1,4}(?::[0-9]{2})?").ok());
@@ -23,7 +24,12 @@ static OFFSET: LazyLock<Option<Regex>> =
 /// given as it is, so that the look-up says so instead of giving the local time.
 pub(super) fn zone(typed: &str, question: &str) -> Option<String> {
     let words: Vec<&str> = question.split(' ').collect();
-    let after = &words[words.iter().position(|word| among(word, "in en em a"))? + 1..];
+    let prepositions = (0..words.len()).filter(|&at| among(words[at], "in en em a"));
+    prepositions.take(PREPOSITIONS_READ).find_map(|at| opening(typed, &words[at + 1..]))
+}
+
+/// The zone of the place that the words `after` a preposition begin with.
+fn opening(typed: &str, after: &[&str]) -> Option<String> {
     let whole = &after[..after.iter().take_while(|word| !among(word, AFTER_A_PLACE)).count()];
     let place = match whole {
         [article, rest @ ..] if among(article, "the la") && !rest.is_empty() => rest,
@@ -36,7 +42,9 @@ pub(super) fn zone(typed: &str, question: &str) -> Option<String> {
         let has_a_capital = typed
             .split_whitespace()
             .any(|it| it.starts_with(char::is_uppercase) && plain(it).split(' ').next() == Some(first));
-        let is_a_name = has_a_capital && !place.iter().any(|word| among(word, NO_PLACES));
+        let is_a_date = among(first, "weekday weekend holiday")
+            || MONTHS.iter().chain(&WEEKDAYS).any(|it| it.eq_ignore_ascii_case(first));
+        let is_a_name = has_a_capital && !is_a_date && !place.iter().any(|word| among(word, MANNERS));
         (is_a_name || sayso_core::time::zone(&name).is_ok()).then_some(name)
     })
 }

@@ -2,6 +2,7 @@
 
 use jiff::civil::{Date, Weekday};
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
+use sayso_core::time::WEEKDAYS;
 
 use crate::search::words::patterns;
 
@@ -14,7 +15,6 @@ pub struct Period {
     pub label: String,
 }
 
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const NUMBERS: [&str; 12] =
     ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 const COUNT: &str = "[0-9]+|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|few|couple of";
@@ -83,7 +83,7 @@ fn named(question: &str, now: &ZonedDateTime) -> Option<Period> {
         let (offset, name) = (0..).zip(WEEKDAYS).find(|(_, each)| each.eq_ignore_ascii_case(name))?;
         let before = if question.contains("last ") { today } else { tomorrow };
         return day(
-            before.nth_weekday(-1, Weekday::from_monday_zero_offset(offset).ok()?).ok()?,
+            before.nth_weekday(-1, Weekday::from_sunday_zero_offset(offset).ok()?).ok()?,
             &format!("on {name}"),
         );
     }
