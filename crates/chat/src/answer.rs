@@ -114,11 +114,13 @@ impl Talk {
     }
 
     /// With no model at hand the results are the answer. So are the machine's own figures and lists of files, which a small
-    /// model would only restate, slowly and not always rightly.
+    /// model would only restate, slowly and not always rightly, and would invent if their look-up failed.
     fn results_speak_for_themselves(&self, looked_up: &[LookedUp]) -> bool {
         let models = self.engine().models();
-        let figures =
-            looked_up.iter().all(|it| it.result.as_ref().is_ok_and(|out| figures::in_words(&it.tool, out).is_some()));
+        let figures = looked_up.iter().all(|it| match &it.result {
+            Ok(output) => figures::in_words(&it.tool, output).is_some(),
+            Err(_) => figures::come_from(&it.tool),
+        });
         let small = models.kind(ModelRole::Answerer) == ModelKind::Embedded;
         !looked_up.is_empty() && (!models.is_ready(ModelRole::Answerer) || (small && figures))
     }

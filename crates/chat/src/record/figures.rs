@@ -4,6 +4,7 @@ use sayso_core::show;
 use serde_json::Value;
 
 const MOST_ENTRIES: usize = 30;
+const LISTER: &str = "files.list";
 
 /// For each tool, a sentence in which `{name}` stands for that field of its output.
 const SENTENCES: [(&str, &str); 4] = [
@@ -21,9 +22,13 @@ const SENTENCES: [(&str, &str); 4] = [
     ("system.disk", "The disk has {disk_free_gb} GB free, of {disk_total_gb} GB. It is {disk_used_percent}% full."),
 ];
 
+pub(crate) fn come_from(tool: &str) -> bool {
+    tool == LISTER || SENTENCES.iter().any(|(name, _)| *name == tool)
+}
+
 /// `None` for any other tool, and for an output that lacks a field.
 pub(crate) fn in_words(tool: &str, output: &Value) -> Option<String> {
-    if tool == "files.list" {
+    if tool == LISTER {
         return listing(output);
     }
     let (_, sentence) = SENTENCES.iter().find(|(name, _)| *name == tool)?;

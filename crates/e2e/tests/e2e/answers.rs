@@ -13,8 +13,7 @@ use sayso_models::{Cx, ModelRole, Models, Request};
 use sayso_testkit::Sayso;
 use serde_json::json;
 
-#[test]
-fn the_binary_streams_the_default_models_answer_and_marks_it_unverified() {
+fn with_the_default_model() -> Sayso {
     let mut sayso = Sayso::new(std::env::var_os("SAYSO_BIN").expect("`cargo xtask e2e` names the binary"));
     let models = Models::new(&Config::default());
     // The harness forbids downloads, so the model is fetched here.
@@ -27,7 +26,20 @@ fn the_binary_streams_the_default_models_answer_and_marks_it_unverified() {
     if let Ok(threads) = std::env::var("RAYON_NUM_THREADS") {
         sayso.env("RAYON_NUM_THREADS", &threads);
     }
+    sayso
+}
 
+#[test]
+fn a_time_that_could_not_be_read_is_not_left_to_the_default_model() {
+    let sayso = with_the_default_model();
+    let output = sayso.command(&["chat", "what time is it in Atlantis?"]).stdin(Stdio::null()).output().unwrap();
+    let said = String::from_utf8(output.stdout).unwrap();
+    assert!(said.starts_with("time.now failed: ") && !said.contains("Unverified"), "{said}");
+}
+
+#[test]
+fn the_binary_streams_the_default_models_answer_and_marks_it_unverified() {
+    let sayso = with_the_default_model();
     let mut command = sayso.command(&["chat", "why is the sky blue?"]);
     let mut chat = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
     let mut output = chat.stdout.take().unwrap();
