@@ -165,7 +165,7 @@ impl Models {
             _ => {}
         }
         // Only prose streams. Any other shape may need tidying, so it arrives in one piece.
-        let is_prose = request.shape == Shape::Text;
+        let is_prose = matches!(request.shape, Shape::Text | Shape::Calls { .. });
         let call = async {
             cx.meter.count_call();
             model.generate(role, request, &if is_prose { cx.clone() } else { cx.quiet() }).await

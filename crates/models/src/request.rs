@@ -1,5 +1,6 @@
 //! What is asked of a language model, and what comes back.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,16 +48,61 @@ impl Request {
 pub struct Message {
     pub role: Role,
     pub text: String,
+    /// The calls that an assistant's message makes, or the one call that a tool's message answers.
+    pub calls: Vec<ToolCall>,
 }
 
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
-        Self { role: Role::User, text: text.into() }
+        Self { role: Role::User, text: text.into(), calls: Vec::new() }
     }
 
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, text: text.into() }
+        Self::calling(text, Vec::new())
     }
+
+    /// An assistant's message that calls tools. One [`Self::result`] follows it for each call, in order.
+    pub fn calling(text: impl Into<String>, calls: Vec<ToolCall>) -> Self {
+        Self { role: Role::Assistant, text: text.into(), calls }
+    }
+
+    pub fn result(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self { role: Role::Tool, text: text.into(), calls: vec![call.clone()] }
+    }
+}
+
+/// A tool as a model is told of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolSpec {
+    /// Any text. Where a provider limits names, its model changes them on the way out and back.
+    pub name: String,
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub schema: Value,
+}
+
+/// A call that a model asks for. The name and the arguments are unchecked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Pairs it with its result. Empty in a reply whose provider gives none.
+    pub id: String,
+    pub name: String,
+    /// What the model wrote: a string if that was not JSON.
+    pub args: Value,
+    /// What a provider wants back with the call, such as Gemini's thought signatures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<String>,
+}
+
+/// Whether a reply may call tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ToolChoice {
+    #[default]
+    Auto,
+    /// It must. A hosted model may still answer in words.
+    Required,
+    /// It must answer in words. The tools stay in the prompt, which then begins as before.
+    Never,
 }
 
 /// Who said a [`Message`].
@@ -64,6 +110,7 @@ impl Message {
 pub enum Role {
     User,
     Assistant,
+    Tool,
 }
 
 /// The form that the reply must take.
@@ -79,6 +126,8 @@ pub enum Shape {
     Span { of: String },
     /// The arguments, as JSON, of one forced tool call. The embedded model treats it as [`Shape::Json`].
     Tool { name: String, description: String, schema: Value },
+    /// Prose, or calls of these tools in [`Reply::calls`].
+    Calls { tools: Vec<ToolSpec>, choice: ToolChoice },
 }
 
 impl Shape {
@@ -86,7 +135,7 @@ impl Shape {
     pub(crate) fn instruction(&self) -> Option<String> {
         let json = |schema| format!("Reply with only JSON that fits this JSON Schema:\n{schema}");
         match self {
-            Self::Text => None,
+            Self::Text | Self::Calls { .. } => None,
             Self::Json(schema) => Some(json(schema)),
             Self::Choice(choices) => {
                 Some(format!("Reply with exactly one of these, and nothing else:\n{}", choices.join("\n")))
@@ -104,6 +153,7 @@ impl Shape {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reply {
     pub text: String,
+    pub calls: Vec<ToolCall>,
     /// Those read and those written, together.
     pub tokens: u64,
     /// The model was stopped before it had finished.

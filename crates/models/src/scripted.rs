@@ -32,6 +32,6 @@ where
             tokens += 1;
             tokio::task::yield_now().await;
         }
-        Ok(Reply { text, tokens, truncated: false })
+        Ok(Reply { text, tokens, ..Reply::default() })
     }
 }

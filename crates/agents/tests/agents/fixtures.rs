@@ -65,6 +65,6 @@ impl LanguageModel for CutOff {
     }
 
     async fn generate(&self, _: ModelRole, _: Request, _: &Cx) -> Result<Reply, ModelError> {
-        Ok(Reply { text: self.0.into(), tokens: 1, truncated: true })
+        Ok(Reply { text: self.0.into(), tokens: 1, truncated: true, ..Reply::default() })
     }
 }

@@ -133,7 +133,12 @@ impl Decoder {
         tracing::debug!(
             "the embedded model read {read} tokens in {reading:.3} s, and wrote {written} in {writing:.3} s"
         );
-        Ok(Reply { tokens: (prompt.len() + output.tokens.len()) as u64, text: output.text, truncated })
+        Ok(Reply {
+            tokens: (prompt.len() + output.tokens.len()) as u64,
+            text: output.text,
+            truncated,
+            calls: Vec::new(),
+        })
     }
 
     fn read(&self, tokens: &[u32], memory: &mut Memory, listener: &dyn Listener) -> Result<Vec<f32>, ModelError> {

@@ -7,7 +7,7 @@ use crate::Shape;
 
 pub(super) fn grammar(shape: &Shape) -> Option<TopLevelGrammar> {
     match shape {
-        Shape::Text => None,
+        Shape::Text | Shape::Calls { .. } => None,
         Shape::Json(schema) | Shape::Tool { schema, .. } => Some(json_grammar(schema)),
         Shape::Choice(choices) => {
             let choices: Vec<_> = choices.iter().map(|choice| json!(choice).to_string()).collect();

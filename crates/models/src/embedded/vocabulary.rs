@@ -74,7 +74,7 @@ impl Vocabulary {
         let instructions = tokens.len();
         for message in messages {
             let speaker = match message.role {
-                Role::User => "user",
+                Role::User | Role::Tool => "user",
                 Role::Assistant => "assistant",
             };
             tokens.extend(self.turn(speaker, Some(&message.text))?);

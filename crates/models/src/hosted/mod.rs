@@ -195,7 +195,7 @@ impl Hosted {
             Err(_) if truncated && !answer.text.is_empty() => answer.text,
             Err(wanted) => return Err(ModelError::WrongShape { model: self.describe(), wanted }),
         };
-        Ok(Reply { text, tokens, truncated })
+        Ok(Reply { text, tokens, truncated, calls: Vec::new() })
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ModelError> {

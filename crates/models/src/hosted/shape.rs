@@ -14,7 +14,7 @@ const LONGEST_TOOL_NAME: usize = 64;
 pub(super) fn chat(request: &Request, endpoint: &Endpoint, enforce: bool) -> (ChatRequest, ChatOptions) {
     let messages = request.messages.iter().filter(|message| !message.text.trim().is_empty());
     let messages = messages.map(|message| match message.role {
-        Role::User => ChatMessage::user(message.text.as_str()),
+        Role::User | Role::Tool => ChatMessage::user(message.text.as_str()),
         Role::Assistant => ChatMessage::assistant(message.text.as_str()),
     });
     let mut chat = ChatRequest::new(messages.collect());
@@ -71,7 +71,7 @@ fn is_closed(schema: &Value) -> bool {
 pub fn extract(shape: &Shape, text: &str) -> Result<String, &'static str> {
     match shape {
         Shape::Text if text.trim().is_empty() => Err("any text"),
-        Shape::Text => Ok(text.into()),
+        Shape::Text | Shape::Calls { .. } => Ok(text.into()),
         Shape::Json(_) | Shape::Tool { .. } => find_json(text).map(String::from).ok_or("JSON"),
         Shape::Choice(choices) => find_choice(choices, text).cloned().ok_or("one of the choices"),
         Shape::Span { of } => Ok(find_span(of, text).unwrap_or_default().into()),

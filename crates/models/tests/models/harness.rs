@@ -48,5 +48,5 @@ pub fn impatient() -> Cx {
 }
 
 pub fn reply(text: &str, tokens: u64) -> Result<Reply, ModelError> {
-    Ok(Reply { text: text.into(), tokens, truncated: false })
+    Ok(Reply { text: text.into(), tokens, ..Reply::default() })
 }
