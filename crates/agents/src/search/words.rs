@@ -1,6 +1,7 @@
 //! A plain form of a sentence, and patterns over it. Claims, look-ups and questions about the record share both.
 
 use regex::Regex;
+pub(crate) use sayso_text::{among, head};
 use unicode_normalization::UnicodeNormalization;
 
 /// Declares [`Pattern`]s. Their text may name `&str` constants in braces.
@@ -46,11 +47,6 @@ impl Pattern {
 #[expect(clippy::expect_used, reason = "the expressions are constants, and the tests use each one")]
 pub(crate) fn regex(source: &str) -> Regex {
     Regex::new(source).expect("a valid expression")
-}
-
-/// Whether `word` is one of those in `list`, which has a space or a bar between each two.
-pub(crate) fn among(word: &str, list: &str) -> bool {
-    list.split([' ', '|']).any(|each| each == word)
 }
 
 /// `text` in lower case, without Latin accents and with contractions spelt out. Words have one space between them, a
@@ -109,9 +105,4 @@ fn spell_out(word: &str) -> [&str; 2] {
         Some((head, tail)) => [head, tail],
         None => [word, ""],
     }
-}
-
-/// The first `most` characters of `text`.
-pub(crate) fn head(text: &str, most: usize) -> &str {
-    text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end])
 }

@@ -2,27 +2,11 @@
 
 use jiff::ToSpan;
 use jiff::civil::Date;
+pub use sayso_text::calendar::{MONTHS, WEEKDAYS};
+pub(crate) use sayso_text::calendar::{month, weekday};
+pub(crate) use sayso_text::ordinal;
 
 use super::words::{Cursor, among};
-
-/// From Sunday, as cron counts them.
-pub const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-/// From January.
-pub const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
-const ORDINALS: &str = "first second third fourth fifth sixth seventh eighth ninth tenth";
 
 /// One day, which may depend on today's date.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,34 +29,6 @@ pub(crate) enum Day {
         first: u8,
         second: u8,
     },
-}
-
-/// The number of a day of the week, by its name, its plural or its short form.
-pub(crate) fn weekday(word: &str) -> Option<u8> {
-    let word = if among(word, "tues weds thurs") {
-        word.get(..3)?
-    } else {
-        word.strip_suffix("days").and(word.strip_suffix('s')).unwrap_or(word)
-    };
-    position(&WEEKDAYS, word)
-}
-
-pub(crate) fn month(word: &str) -> Option<u8> {
-    position(&MONTHS, word).map(|index| index + 1)
-}
-
-fn position(names: &[&str], word: &str) -> Option<u8> {
-    let is = |name: &&str| {
-        name.eq_ignore_ascii_case(word)
-            || word.len() <= 4 && word.len() >= 3 && name.to_ascii_lowercase().starts_with(word)
-    };
-    names.iter().position(is).and_then(|index| index.try_into().ok())
-}
-
-/// `1st`, `22nd` or `third`.
-pub(crate) fn ordinal(word: &str) -> Option<u8> {
-    let digits = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)?.parse().ok());
-    digits.or_else(|| u8::try_from(ORDINALS.split(' ').position(|it| it == word)? + 1).ok())
 }
 
 pub(crate) fn nth(number: u8) -> String {

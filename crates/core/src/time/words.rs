@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use jiff::SignedDuration;
+pub(crate) use sayso_text::among;
 
 use super::calendar::weekday;
 use crate::duration;
@@ -11,22 +12,12 @@ use crate::text::{is_emoji, is_invisible, plain};
 /// Stands for a whole quotation, whose words are never read.
 pub(crate) const QUOTATION: &str = "\"";
 
-const NUMBERS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
-    sixteen seventeen eighteen nineteen twenty";
-const TENS: [(&str, u32); 6] =
-    [("thirty", 30), ("forty", 40), ("forty-five", 45), ("fifty", 50), ("sixty", 60), ("ninety", 90)];
-
 /// A word or a punctuation mark, in lower case and plain characters.
 #[derive(Clone, Debug)]
 pub(crate) struct Word {
     pub text: String,
     /// Where it stands in the sentence, in bytes.
     pub span: Range<usize>,
-}
-
-/// Whether `word` is in `list`, which is separated by spaces.
-pub(crate) fn among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|it| it == word)
 }
 
 pub(crate) fn split(sentence: &str) -> Vec<Word> {
@@ -161,9 +152,8 @@ impl<'a> Cursor<'a> {
 
     pub fn number(&mut self) -> Option<u32> {
         self.word(|word| {
-            let spelt = || Some(NUMBERS.split(' ').position(|it| it == word)? as u32);
             let digits = word.parse().ok().filter(|_| !word.starts_with('+'));
-            digits.or_else(spelt).or_else(|| Some(TENS.iter().find(|it| it.0 == word)?.1))
+            digits.or_else(|| sayso_text::cardinal(word).map(u32::from))
         })
     }
 
