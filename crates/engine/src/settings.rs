@@ -95,7 +95,7 @@ fn stamp(file: &Path) -> Stamp {
 }
 
 fn register_secrets(config: &Config) {
-    let keys = config.role_models.values().chain([&config.model]).filter_map(|model| model.api_key_env.as_deref());
+    let keys = config.models().filter_map(|model| model.api_key_env.as_deref());
     let hooks = config.webhooks.values().map(|hook| hook.secret_env.as_str());
     let mut named: Vec<_> = keys.chain(hooks).collect();
     named.extend(config.email.iter().filter_map(|email| email.password_env.as_deref()));

@@ -35,6 +35,11 @@ pub enum ModelError {
     /// The model, or the service in front of it, failed or refused.
     #[error("{model} failed: {reason}")]
     Failed { model: String, reason: String },
+    /// The service cannot be reached or is overloaded, which may pass.
+    #[error("{model} failed: {reason}")]
+    Unavailable { model: String, reason: String },
+    #[error("{outage}. The model under `[model.fallback]` could not stand in: {reason}")]
+    FallbackFailed { outage: String, reason: String },
     #[error("{name} is not downloaded, and `{variable}` forbids downloads: unset it, or copy the model to `{folder}`")]
     Offline { name: String, variable: &'static str, folder: PathBuf },
     #[error("{name} is still being fetched or loaded: try again shortly")]

@@ -7,6 +7,7 @@ mod cx;
 mod embedded;
 mod environment;
 mod error;
+mod fallback;
 mod hosted;
 pub mod hub;
 mod model;

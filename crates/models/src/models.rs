@@ -12,6 +12,7 @@ use sayso_telemetry::trace::{Kind, Span};
 use tokio::sync::watch;
 
 use crate::embedded::Embedded;
+use crate::fallback::WithFallback;
 use crate::hosted::{Endpoint, Hosted, Service};
 use crate::model::Absent;
 use crate::scripted::Scripted;
@@ -45,7 +46,7 @@ impl Models {
     pub fn with_environment(config: &Config, environment: &Environment) -> Arc<Self> {
         let board = Board::default();
         let embedded = Embedded::new(environment, &board);
-        let build = |config: &ModelConfig| -> Arc<dyn LanguageModel> {
+        let alone = |table, config: &ModelConfig| -> Arc<dyn LanguageModel> {
             let service = match config.provider {
                 Provider::None => return Arc::new(Absent(ModelError::NoModel)),
                 Provider::Embedded => {
@@ -56,7 +57,14 @@ impl Models {
                 Provider::Gemini => Service::GEMINI,
                 Provider::Ollama => Service::OLLAMA,
             };
-            Arc::new(Hosted::new(Endpoint::new(service, config, environment)))
+            Arc::new(Hosted::new(Endpoint::new(service, table, config, environment)))
+        };
+        let fallback = config.fallback_model.as_ref().map(|config| alone("model.fallback", config));
+        let build = |config: &ModelConfig| match (alone("model", config), &fallback) {
+            (main, Some(fallback)) if main.kind() != ModelKind::None => {
+                Arc::new(WithFallback::new(main, fallback.clone()))
+            }
+            (main, _) => main,
         };
         Arc::new(Self {
             model: build(&config.model),
@@ -73,6 +81,16 @@ impl Models {
     pub fn scripted(
         kind: ModelKind,
         script: impl Fn(ModelRole, &Request) -> Result<String, ModelError> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Self::scripted_replies(kind, move |role, request| {
+            Ok(Reply { text: script(role, request)?, ..Reply::default() })
+        })
+    }
+
+    /// Like [`Self::scripted`], with a script that gives whole replies, and so can call tools.
+    pub fn scripted_replies(
+        kind: ModelKind,
+        script: impl Fn(ModelRole, &Request) -> Result<Reply, ModelError> + Send + Sync + 'static,
     ) -> Arc<Self> {
         match kind {
             ModelKind::None => Self::with_model(Arc::new(Absent(ModelError::NoModel))),
@@ -107,7 +125,8 @@ impl Models {
         self.model(role).describe()
     }
 
-    /// How much text fits in a prompt, leaving room for instructions and the reply.
+    /// How much text fits in a prompt, leaving room for instructions and the reply. It is the fallback model's while
+    /// that stands in, so ask before each call.
     pub fn context_chars(&self, role: ModelRole) -> usize {
         self.model(role).context_chars()
     }

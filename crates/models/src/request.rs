@@ -84,7 +84,7 @@ pub struct ToolSpec {
 /// A call that a model asks for. The name and the arguments are unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
-    /// Pairs it with its result. Empty in a reply whose provider gives none.
+    /// Pairs it with its result. A hosted model's is made up if the provider gives none.
     pub id: String,
     pub name: String,
     /// What the model wrote: a string if that was not JSON.
@@ -158,4 +158,6 @@ pub struct Reply {
     pub tokens: u64,
     /// The model was stopped before it had finished.
     pub truncated: bool,
+    /// The fallback model, if it answered in place of the main one.
+    pub fallback: Option<String>,
 }

@@ -13,7 +13,7 @@ pub(crate) struct Scripted<F> {
 #[async_trait]
 impl<F> LanguageModel for Scripted<F>
 where
-    F: Fn(ModelRole, &Request) -> Result<String, ModelError> + Send + Sync,
+    F: Fn(ModelRole, &Request) -> Result<Reply, ModelError> + Send + Sync,
 {
     fn kind(&self) -> ModelKind {
         self.kind
@@ -23,15 +23,15 @@ where
         "a scripted model".into()
     }
 
-    /// Streams a word at a time, and counts each as a token.
+    /// Streams a word at a time, and counts each as a token unless the script gave a count.
     async fn generate(&self, role: ModelRole, request: Request, cx: &Cx) -> Result<Reply, ModelError> {
-        let text = (self.script)(role, &request)?;
+        let reply = (self.script)(role, &request)?;
         let mut tokens = 0;
-        for word in text.split_inclusive(' ') {
+        for word in reply.text.split_inclusive(' ') {
             cx.emit(word);
             tokens += 1;
             tokio::task::yield_now().await;
         }
-        Ok(Reply { text, tokens, ..Reply::default() })
+        Ok(Reply { tokens: if reply.tokens == 0 { tokens } else { reply.tokens }, ..reply })
     }
 }

@@ -6,12 +6,15 @@ use sayso_core::config::VoiceConfig;
 use sayso_core::{digest, secrets, show};
 use serde_json::Value;
 
-use crate::hosted::{LARGEST_REPLY, too_large};
+use crate::hosted::{LARGEST_REPLY, client, too_large};
 use crate::hub::{Hub, WHISPER_BASE};
 use crate::{Board, Download, Environment, ModelError};
 
-const HOSTED_MODEL: &str = "whisper-1";
-const HOSTED_PATIENCE: Duration = Duration::from_secs(120);
+const OPENAI_HOST: &str = "api.openai.com";
+const OPENAI_MODEL: &str = "gpt-transcribe";
+/// OpenAI's former model, whose name the servers that imitate its route answer to.
+const USUAL_MODEL: &str = "whisper-1";
+const HOSTED_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Speech {
     config: VoiceConfig,
@@ -55,13 +58,15 @@ impl Speech {
     }
 
     async fn hosted(&self, base_url: &str, audio: &[u8]) -> Result<String, ModelError> {
-        let name = self.config.name.as_deref().unwrap_or(HOSTED_MODEL);
+        let url = reqwest::Url::parse(&format!("{}/audio/transcriptions", base_url.trim_end_matches('/')))
+            .map_err(|error| ModelError::failed("`base_url` under `[voice]`", error))?;
+        let name = self.config.name.as_deref().unwrap_or(default_model(&url));
         let failed = |error: reqwest::Error| ModelError::failed(name, show::root_cause(&error.without_url()));
         let terms = self.config.terms.join(", ");
-        let fields = [("model", name), ("prompt", &terms), ("language", self.config.language.as_deref().unwrap_or(""))];
+        let language = if name.contains(OPENAI_MODEL) { "languages[]" } else { "language" };
+        let fields = [("model", name), ("prompt", &terms), (language, self.config.language.as_deref().unwrap_or(""))];
         let (boundary, body) = form(&fields, audio);
-        let client = reqwest::Client::builder().timeout(HOSTED_PATIENCE).build().map_err(failed)?;
-        let mut request = client.post(format!("{}/audio/transcriptions", base_url.trim_end_matches('/')));
+        let mut request = client(&url).map_err(failed)?.post(url).timeout(HOSTED_TIMEOUT);
         if let Some(variable) = &self.config.api_key_env {
             let missing = || ModelError::MissingKey { provider: name.into(), variable: variable.clone() };
             let key = self.environment.get(variable).ok_or_else(missing)?;
@@ -84,6 +89,10 @@ impl Speech {
     }
 }
 
+fn default_model(url: &reqwest::Url) -> &'static str {
+    if url.host_str() == Some(OPENAI_HOST) { OPENAI_MODEL } else { USUAL_MODEL }
+}
+
 /// A multipart body and its boundary, which is the recording's hash and so cannot occur in it.
 fn form(fields: &[(&str, &str)], audio: &[u8]) -> (String, Vec<u8>) {
     let boundary: String = digest::of_bytes(audio).chars().rev().take(40).collect();
@@ -93,4 +102,13 @@ fn form(fields: &[(&str, &str)], audio: &[u8]) -> (String, Vec<u8>) {
     head += &format!("{opening}\"file\"; filename=\"voice.ogg\"\r\nContent-Type: audio/ogg\r\n\r\n");
     let body = [head.as_bytes(), audio, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
     (boundary, body)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_openai_itself_defaults_to_its_new_model() {
+        let default = |url: &str| super::default_model(&url.parse().unwrap());
+        assert_eq!(["https://api.openai.com/v1", "http://localhost/v1"].map(default), ["gpt-transcribe", "whisper-1"]);
+    }
 }

@@ -21,12 +21,25 @@ use crate::background::{HttpServer, wait_until};
 pub enum Reply {
     /// Streamed word by word if the request asks for a stream.
     Text(String),
+    /// Calls of tools, by Sayso's names and with their arguments. A string is sent as it is, so it can be broken JSON.
+    Calls(Vec<(String, Value)>),
     /// Streams the text, and then the connection breaks.
     Cut(String),
     /// Streams the text, and then never ends.
     Stall(String),
     /// An error status, with `Retry-After` in seconds.
     Error { status: u16, message: String, retry_after: Option<u32> },
+}
+
+impl Reply {
+    /// A call of the offered tool that Sayso names `name`, such as `files.read`. Any other name is sent as it is.
+    pub fn call(name: &str, args: Value) -> Self {
+        Self::calls([(name, args)])
+    }
+
+    pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        Self::Calls(calls.into_iter().map(|(name, args)| (name.into(), args)).collect())
+    }
 }
 
 impl<T: Into<String>> From<T> for Reply {
@@ -106,6 +119,16 @@ async fn complete(State(script): State<watch::Sender<Script>>, Json(request): Js
     let (text, ending) = match reply {
         None => return refusal(400, "the test scripted no reply", None),
         Some(Reply::Error { status, message, retry_after }) => return refusal(status, &message, retry_after),
+        Some(Reply::Calls(calls)) => {
+            let calls: Value = calls.iter().enumerate().map(|(index, call)| tool_call(index, call, &request)).collect();
+            let message = json!({ "role": "assistant", "content": null, "tool_calls": calls });
+            if request["stream"] != true {
+                let choice = json!({ "message": message, "finish_reason": "tool_calls" });
+                return Json(completion("chat.completion", choice, usage("call"))).into_response();
+            }
+            let last = chunk(json!({ "delta": message, "finish_reason": "tool_calls" }), usage("call"));
+            (String::new(), stream::iter([Ok(last), Ok("data: [DONE]\n\n".into())]).boxed())
+        }
         Some(Reply::Text(text)) if request["stream"] != true => {
             let choice = json!({ "message": { "role": "assistant", "content": text }, "finish_reason": "stop" });
             return Json(completion("chat.completion", choice, usage(&text))).into_response();
@@ -125,6 +148,17 @@ async fn complete(State(script): State<watch::Sender<Script>>, Json(request): Js
     let words: Vec<_> = text.split_inclusive(' ').map(word).collect();
     ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(stream::iter(words).chain(ending)))
         .into_response()
+}
+
+fn tool_call(index: usize, (name, args): &(String, Value), request: &Value) -> Value {
+    let legal = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let tools = request["tools"].as_array().into_iter().flatten();
+    let mut offered = tools.filter_map(|tool| tool["function"]["name"].as_str());
+    // A long name loses its front.
+    let name = offered.find(|it| *it == legal || (it.len() == 64 && legal.ends_with(&it[1..]))).unwrap_or(name);
+    let arguments = args.as_str().map_or_else(|| args.to_string(), str::to_owned);
+    let id = format!("call_{}_{index}", request["messages"].as_array().map_or(0, Vec::len));
+    json!({ "index": index, "id": id, "type": "function", "function": { "name": name, "arguments": arguments } })
 }
 
 fn completion(object: &str, mut choice: Value, usage: Value) -> Value {

@@ -12,7 +12,7 @@ use crate::args::Contenders;
 /// Each chosen model once, ready to serve `role`. With none chosen, it is the role's own.
 pub fn choose(config: &Config, role: ModelRole, chosen: &Contenders) -> Result<Vec<Arc<Models>>> {
     let mut all = match chosen.named.as_slice() {
-        [] if chosen.all => [ModelConfig::default()].into_iter().chain(configured(config).cloned()).collect(),
+        [] if chosen.all => [ModelConfig::default()].into_iter().chain(config.models().cloned()).collect(),
         [] => vec![config.model_for(role).clone()],
         named => named.iter().map(|name| find(config, name)).collect::<Result<_>>()?,
     };
@@ -20,14 +20,11 @@ pub fn choose(config: &Config, role: ModelRole, chosen: &Contenders) -> Result<V
     all.retain(|model| seen.insert(model.clone()));
     let ready = |model: ModelConfig| {
         let is_local = matches!(model.provider, Provider::Embedded | Provider::None);
-        let models = Models::new(&Config { model, role_models: BTreeMap::new(), ..config.clone() });
+        let models =
+            Models::new(&Config { model, role_models: BTreeMap::new(), fallback_model: None, ..config.clone() });
         if is_local { Ok(models) } else { models.check(role).map(|()| models).map_err(Into::into) }
     };
     all.into_iter().map(ready).collect()
-}
-
-fn configured(config: &Config) -> impl Iterator<Item = &ModelConfig> {
-    [&config.model].into_iter().chain(config.role_models.values())
 }
 
 /// A provider that is configured lends its address and its key to another of its models.
@@ -43,7 +40,7 @@ fn find(config: &Config, given: &str) -> Result<ModelConfig> {
     let provider = Provider::named(provider).ok_or_else(|| {
         anyhow!("`{given}` is no model; give `embedded`, `none`, `default`, a role such as `planner`, or PROVIDER:NAME")
     })?;
-    let same = || configured(config).filter(|it| it.provider == provider);
+    let same = || config.models().filter(|it| it.provider == provider);
     let base = same().find(|it| it.name == name).or_else(|| same().next()).cloned().unwrap_or_default();
     Ok(ModelConfig { provider, name: name.or(base.name.clone()), ..base })
 }

@@ -22,6 +22,8 @@ pub struct Config {
     pub model: ModelConfig,
     /// The roles that override `model`, with what they inherit already filled in.
     pub role_models: BTreeMap<ModelRole, ModelConfig>,
+    /// Answers for any role whose model is down.
+    pub fallback_model: Option<ModelConfig>,
     pub servers: BTreeMap<String, ServerConfig>,
     pub rules: Vec<Rule>,
     /// How long an approval stays open; `None` is for ever.
@@ -47,6 +49,7 @@ impl Default for Config {
             allowed_origins: Vec::new(),
             model: ModelConfig::default(),
             role_models: BTreeMap::new(),
+            fallback_model: None,
             servers: BTreeMap::new(),
             rules: Vec::new(),
             expire_after: Some(SignedDuration::from_hours(7 * 24)),
@@ -66,6 +69,11 @@ impl Default for Config {
 impl Config {
     pub fn model_for(&self, role: ModelRole) -> &ModelConfig {
         self.role_models.get(&role).unwrap_or(&self.model)
+    }
+
+    /// Every model that is set up, the main one first.
+    pub fn models(&self) -> impl Iterator<Item = &ModelConfig> {
+        [&self.model].into_iter().chain(self.role_models.values()).chain(&self.fallback_model)
     }
 }
 
@@ -98,6 +106,8 @@ pub struct ModelConfig {
     pub api_key_env: Option<String>,
     /// For the embedded provider: a folder that holds the model, in place of the download.
     pub path: Option<PathBuf>,
+    /// For a hosted provider: how many tokens the model reads and writes in one call.
+    pub context_tokens: Option<usize>,
     pub timeout: Option<Duration>,
 }
 

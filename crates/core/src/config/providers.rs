@@ -1,12 +1,10 @@
-//! Reads `[model]` and the roles under it.
-
-use std::collections::BTreeMap;
+//! Reads `[model]`, and the roles and the fallback under it.
 
 use super::read::Reader;
-use super::{ModelConfig, ModelRole, Provider};
+use super::{Config, ModelConfig, ModelRole, Provider};
 use crate::document::{Entry, Fields};
 
-const KEYS: [&str; 6] = ["provider", "name", "base_url", "api_key_env", "path", "timeout"];
+const KEYS: [&str; 7] = ["provider", "name", "base_url", "api_key_env", "path", "context_tokens", "timeout"];
 
 const ROLES: [(&str, ModelRole); 4] = [
     ("answerer", ModelRole::Answerer),
@@ -39,22 +37,26 @@ impl Provider {
 }
 
 impl Reader<'_> {
-    pub fn models(&mut self, entry: &Entry) -> Option<(ModelConfig, BTreeMap<ModelRole, ModelConfig>)> {
-        let keys: Vec<&str> = KEYS.into_iter().chain(ROLES.map(|(name, _)| name)).collect();
-        let fields = self.report.fields(&entry.value, "`[model]`", &keys)?;
+    pub fn models(&mut self, entry: &Entry, config: &mut Config) {
+        let keys: Vec<&str> = KEYS.into_iter().chain(ROLES.map(|(name, _)| name)).chain(["fallback"]).collect();
+        let Some(fields) = self.report.fields(&entry.value, "`[model]`", &keys) else { return };
         let main = self.model(fields, &ModelConfig::default());
-        let role = |(name, role)| {
+        let mut under = |name: &str| {
             let fields = self.report.fields(&fields.get(name)?.value, &format!("`[model.{name}]`"), &KEYS)?;
-            Some((role, self.model(fields, &main)))
+            // A fallback at an address of its own is another service, which must not get the main one's key.
+            let is_elsewhere = name == "fallback" && fields.get("base_url").is_some();
+            let api_key_env = main.api_key_env.clone().filter(|_| !is_elsewhere);
+            Some(self.model(fields, &ModelConfig { api_key_env, ..main.clone() }))
         };
-        let roles = ROLES.into_iter().filter_map(role).collect();
-        Some((main, roles))
+        config.role_models = ROLES.into_iter().filter_map(|(name, role)| Some((role, under(name)?))).collect();
+        config.fallback_model = under("fallback").filter(|fallback| fallback.provider != Provider::None);
+        config.model = main;
     }
 
     fn model(&mut self, fields: Fields, parent: &ModelConfig) -> ModelConfig {
         let provider = fields.get("provider").map_or(Some(parent.provider), |it| self.report.choice(it, &PROVIDERS));
         let misplaced: &[&str] = match provider {
-            Some(Provider::Embedded) => &["base_url", "api_key_env"],
+            Some(Provider::Embedded) => &["base_url", "api_key_env", "context_tokens"],
             Some(Provider::None) | None => &[],
             Some(_) => &["path"],
         };
@@ -71,7 +73,9 @@ impl Reader<'_> {
         }
         // One provider's key and address must never go to another.
         let inherited = if provider == Some(parent.provider) { parent.clone() } else { ModelConfig::default() };
+        let context = fields.get("context_tokens").and_then(|it| self.report.number(it, 1024..=100_000_000));
         ModelConfig {
+            context_tokens: context.or(inherited.context_tokens),
             provider: provider.unwrap_or_default(),
             name: self.string(fields, "name").or(inherited.name),
             base_url: fields.get("base_url").and_then(|it| self.url(it)).or(inherited.base_url),

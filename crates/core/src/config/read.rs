@@ -76,8 +76,8 @@ impl Reader<'_> {
             replicas: fields.get("replicas").and_then(|it| self.replicas(it)).unwrap_or_default(),
             ..Config::default()
         };
-        if let Some(models) = fields.get("model").and_then(|it| self.models(it)) {
-            (config.model, config.role_models) = models;
+        if let Some(entry) = fields.get("model") {
+            self.models(entry, &mut config);
         }
         if let Some(entry) = self.sole(fields, "approvals", "expire_after") {
             let never = entry.value.as_text().is_some_and(|text| text.trim().eq_ignore_ascii_case("never"));

@@ -134,6 +134,7 @@ impl Decoder {
             "the embedded model read {read} tokens in {reading:.3} s, and wrote {written} in {writing:.3} s"
         );
         Ok(Reply {
+            fallback: None,
             tokens: (prompt.len() + output.tokens.len()) as u64,
             text: output.text,
             truncated,

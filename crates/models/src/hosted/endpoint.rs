@@ -2,22 +2,25 @@
 
 use std::time::Duration;
 
-use genai::adapter::AdapterKind;
-use genai::resolver::AuthData;
-use genai::{ModelIden, ServiceTarget};
-use reqwest::Url;
+use reqwest::header::HeaderValue;
+use reqwest::{Client, RequestBuilder, Url};
 use sayso_core::config::ModelConfig;
+use serde_json::Value;
 
+use super::prompt::Prompt;
+use super::wire::{self, Answer, Wire};
 use crate::{Environment, ModelError, ModelKind};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-/// The adapters insist on a key, and a server that wants none ignores it.
-const NO_KEY: &str = "none";
+/// Longer is as good as for ever, and could overflow a clock.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// What Ollama is asked for, and what any other server that the user runs or chose is taken to have.
+const USUAL_CONTEXT_TOKENS: usize = 16_384;
 
 /// What is known about a provider.
 pub(crate) struct Service {
     name: &'static str,
-    pub(super) adapter: AdapterKind,
+    wire: Wire,
     base_url: &'static str,
     key_variable: Option<&'static str>,
     default_model: Option<&'static str>,
@@ -26,37 +29,38 @@ pub(crate) struct Service {
 impl Service {
     pub const OPENAI: Self = Self {
         name: "openai",
-        adapter: AdapterKind::OpenAI,
+        wire: wire::OPENAI,
         base_url: "https://api.openai.com/v1/",
         key_variable: Some("OPENAI_API_KEY"),
         default_model: Some("gpt-5.4-mini"),
     };
     pub const ANTHROPIC: Self = Self {
         name: "anthropic",
-        adapter: AdapterKind::Anthropic,
+        wire: wire::ANTHROPIC,
         base_url: "https://api.anthropic.com/v1/",
         key_variable: Some("ANTHROPIC_API_KEY"),
         default_model: Some("claude-haiku-4-5"),
     };
     pub const GEMINI: Self = Self {
         name: "gemini",
-        adapter: AdapterKind::Gemini,
+        wire: wire::GEMINI,
         base_url: "https://generativelanguage.googleapis.com/v1beta/",
         key_variable: Some("GEMINI_API_KEY"),
-        default_model: Some("gemini-3.5-flash"),
+        default_model: Some("gemini-3.8-flash"),
     };
-    /// Ollama's OpenAI-compatible API, because genai's adapter for its own sends neither schemas nor keys.
     pub const OLLAMA: Self = Self {
         name: "ollama",
-        adapter: AdapterKind::OpenAI,
-        base_url: "http://localhost:11434/v1/",
+        wire: wire::OLLAMA,
+        base_url: "http://localhost:11434/",
         key_variable: None,
         default_model: None,
     };
 }
 
 pub(crate) struct Endpoint {
-    pub(super) service: Service,
+    service: Service,
+    /// The table of sayso.toml that sets it up.
+    table: &'static str,
     config: ModelConfig,
     /// The variable that the key comes from, if one is needed.
     pub(super) key_variable: Option<String>,
@@ -64,8 +68,8 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(service: Service, config: &ModelConfig, environment: &Environment) -> Self {
-        let mut this = Self { service, config: config.clone(), key_variable: None, key: None };
+    pub fn new(service: Service, table: &'static str, config: &ModelConfig, environment: &Environment) -> Self {
+        let mut this = Self { service, table, config: config.clone(), key_variable: None, key: None };
         // A provider's usual key goes to that provider alone, never to another address.
         let usual = this.service.key_variable.filter(|_| this.is_official());
         this.key_variable = config.api_key_env.clone().or(usual.map(String::from));
@@ -79,25 +83,37 @@ impl Endpoint {
         self.service.key_variable.is_some() && self.base_url().ok().map(|url| url.origin()) == origin
     }
 
-    fn name(&self) -> Option<&str> {
-        self.config.name.as_deref().or(self.service.default_model)
+    fn is_ollama(&self) -> bool {
+        self.service.name == Service::OLLAMA.name
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.config.name.as_deref().or(self.service.default_model).unwrap_or("a model")
+    }
+
+    pub(super) fn place(&self) -> String {
+        format!("`[{}]` in sayso.toml", self.table)
     }
 
     pub(super) fn describe(&self) -> String {
-        format!("{} ({})", self.name().unwrap_or("a model"), self.service.name)
+        format!("{} ({})", self.name(), self.service.name)
     }
 
-    /// A server that the user runs may have a small context, and some cut a longer prompt without saying so.
+    /// The size of the context, where it is known.
+    pub(super) fn context_tokens(&self) -> Option<usize> {
+        self.config.context_tokens.or(self.is_ollama().then_some(USUAL_CONTEXT_TOKENS))
+    }
+
+    /// Half of the context at three characters a token.
     pub(super) fn context_chars(&self) -> usize {
-        match self.service.key_variable {
-            _ if self.is_official() => ModelKind::Hosted.context_chars(),
-            Some(_) => 24_000,
-            None => ModelKind::Embedded.context_chars(),
+        match self.context_tokens() {
+            None if self.is_official() => ModelKind::Hosted.context_chars(),
+            tokens => tokens.unwrap_or(USUAL_CONTEXT_TOKENS) / 2 * 3,
         }
     }
 
     pub(super) fn timeout(&self) -> Duration {
-        self.config.timeout.unwrap_or(DEFAULT_TIMEOUT)
+        self.config.timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT)
     }
 
     /// The scheme, host and port alone, as the rest of an address can hold a secret.
@@ -111,7 +127,7 @@ impl Endpoint {
     }
 
     /// Ends in a slash. A bare host gets the provider's usual path.
-    fn base_url(&self) -> Result<Url, ModelError> {
+    pub(super) fn base_url(&self) -> Result<Url, ModelError> {
         let parse = |text: &str| {
             Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
                 let problem = format!("is not a web address: write it like `{}`", self.service.base_url);
@@ -120,7 +136,9 @@ impl Endpoint {
         };
         let usual = parse(self.service.base_url)?;
         let Some(mut url) = self.config.base_url.as_deref().map(parse).transpose()? else { return Ok(usual) };
-        let path = match url.path().trim_end_matches('/') {
+        let path = url.path().trim_end_matches('/');
+        // Ollama's address is often given as that of its imitation of OpenAI.
+        let path = match if self.is_ollama() { path.trim_end_matches("/v1") } else { path } {
             "" => usual.path().to_owned(),
             path => format!("{path}/"),
         };
@@ -128,16 +146,36 @@ impl Endpoint {
         Ok(url)
     }
 
-    pub(super) fn target(&self) -> Result<ServiceTarget, ModelError> {
-        let endpoint = genai::resolver::Endpoint::from_owned(self.base_url()?.to_string());
-        let name = self.name().ok_or_else(|| ModelError::Setting {
-            key: "name",
-            problem: "is missing: set it to one of the models that `ollama list` shows".into(),
-        })?;
+    pub(super) fn check(&self) -> Result<(), ModelError> {
+        self.base_url()?;
+        if self.config.name.is_none() && self.service.default_model.is_none() {
+            let problem = "is missing: set it to one of the models that `ollama list` shows".into();
+            return Err(ModelError::Setting { key: "name", problem });
+        }
         if let (Some(variable), None) = (&self.key_variable, &self.key) {
             return Err(ModelError::MissingKey { provider: self.service.name.into(), variable: variable.clone() });
         }
-        let auth = AuthData::from_single(self.key.as_deref().unwrap_or(NO_KEY));
-        Ok(ServiceTarget { endpoint, auth, model: ModelIden::new(self.service.adapter, name.to_owned()) })
+        Ok(())
+    }
+
+    pub(super) fn post(&self, client: &Client, prompt: &Prompt) -> Result<RequestBuilder, ModelError> {
+        let (wire, mut url) = (&self.service.wire, self.base_url()?);
+        let (route, body) = (wire.request)(prompt, self);
+        let (path, query) = route.split_once('?').unwrap_or((&route, ""));
+        url.set_path(&format!("{}{path}", url.path()));
+        let query = [url.query().unwrap_or_default(), query].join("&");
+        url.set_query(Some(query.trim_matches('&')).filter(|query| !query.is_empty()));
+        let post = wire.headers.iter().fold(client.post(url).json(&body), |post, it| post.header(it.0, it.1));
+        let Some(key) = &self.key else { return Ok(post) };
+        let (header, prefix) = wire.key_header;
+        let mut value = HeaderValue::try_from(format!("{prefix}{key}"))
+            .map_err(|_| ModelError::failed(self.describe(), "its key holds a character that no key has"))?;
+        value.set_sensitive(true);
+        Ok(post.header(header, value))
+    }
+
+    /// Whether `frame` was in this provider's format.
+    pub(super) fn read(&self, frame: &Value, answer: &mut Answer) -> bool {
+        (self.service.wire.read)(frame, answer).is_some()
     }
 }

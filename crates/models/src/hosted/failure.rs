@@ -1,15 +1,14 @@
 //! Reads a failed call: what to tell the person, and whether another try could help.
 
-use std::error::Error as StdError;
 use std::time::{Duration, SystemTime};
 
-use genai::{Error, webc};
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use sayso_core::show::root_cause;
 use serde_json::Value;
 
-use super::Endpoint;
+use super::frames::Broken;
+use super::{Endpoint, too_large};
 use crate::ModelError;
 
 /// A person is told of a longer `Retry-After` instead of being kept waiting.
@@ -39,62 +38,78 @@ impl From<ModelError> for Failure {
 }
 
 impl Failure {
-    pub fn new(error: &Error, endpoint: &Endpoint) -> Self {
-        let (reason, remedy) = explain(error, endpoint);
-        Self { error: ModelError::failed(endpoint.describe(), endpoint.redact(&reason)), remedy }
+    /// What may pass is an outage, for which a fallback model stands in.
+    fn new(reason: &str, remedy: Remedy, endpoint: &Endpoint) -> Self {
+        let (model, reason) = (endpoint.describe(), endpoint.redact(reason));
+        match remedy {
+            Remedy::Retry { after } => {
+                let remedy = if after > Some(LONGEST_WAIT) { Remedy::GiveUp } else { remedy };
+                Self { error: ModelError::Unavailable { model, reason }, remedy }
+            }
+            Remedy::Simplify | Remedy::GiveUp => Self { error: ModelError::Failed { model, reason }, remedy },
+        }
+    }
+
+    pub fn connection(error: &reqwest::Error, endpoint: &Endpoint) -> Self {
+        let reason = format!("the connection to {} failed ({})", endpoint.origin(), root_cause(error));
+        Self::new(
+            &format!("{reason}; see that the server is up, and {}", check("`base_url`", endpoint)),
+            RETRY,
+            endpoint,
+        )
+    }
+
+    pub fn broken(broken: Broken, endpoint: &Endpoint) -> Self {
+        match broken {
+            Broken::Connection(error) => Self::connection(&error, endpoint),
+            Broken::TooLarge => too_large(endpoint.describe()).into(),
+        }
+    }
+
+    pub fn foreign(endpoint: &Endpoint) -> Self {
+        let cure = check("`provider` and `base_url`", endpoint);
+        Self::new(&format!("the reply from {} is not a model's; {cure}", endpoint.origin()), Remedy::GiveUp, endpoint)
+    }
+
+    /// An error that came in the body of a success.
+    pub fn reported(body: &str, endpoint: &Endpoint) -> Self {
+        Self::new(&quote(body, endpoint), if is_out_of_credit(body) { Remedy::GiveUp } else { RETRY }, endpoint)
+    }
+
+    pub fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, has_tools: bool, endpoint: &Endpoint) -> Self {
+        let said = quote(body, endpoint);
+        let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
+        let (cure, remedy) = match (status.as_u16(), retry_after(headers)) {
+            (code, _) if code == 402 || is_out_of_credit(body) => ("add credit to the account".into(), Remedy::GiveUp),
+            (401 | 403, _) => match &endpoint.key_variable {
+                Some(variable) => (format!("check the key in `{variable}`"), Remedy::GiveUp),
+                None => {
+                    (format!("name the key's variable with `api_key_env` under {}", endpoint.place()), Remedy::GiveUp)
+                }
+            },
+            (400, _) if mentions(&["context length", "context size", "context window"]) => {
+                (format!("shorten the text, or {}", check("`context_tokens`", endpoint)), Remedy::GiveUp)
+            }
+            // OpenRouter says so with a 404, and llama.cpp with a 500.
+            (400 | 404 | 422 | 500 | 501, _) if has_tools && mentions(&["tool", "function"]) => {
+                let cure = "it must take tool calls, so name a model that does, or turn them on in its server";
+                (format!("{cure}; {}", check("`name`", endpoint)), Remedy::Simplify)
+            }
+            (408 | 429 | 500.., after @ Some(wait)) if wait > LONGEST_WAIT => {
+                (format!("try again in {} s", wait.as_secs()), Remedy::Retry { after })
+            }
+            (408 | 429 | 500.., after) => ("try again later".into(), Remedy::Retry { after }),
+            (400 | 422, _) => (check("the settings", endpoint), Remedy::Simplify),
+            (413, _) => ("shorten the text".into(), Remedy::GiveUp),
+            _ => (check("`name` and `base_url`", endpoint), Remedy::GiveUp),
+        };
+        let said = if said.is_empty() { said } else { format!(" ({said})") };
+        Self::new(&format!("{} answered {}{said}; {cure}", endpoint.origin(), status.as_u16()), remedy, endpoint)
     }
 }
 
-fn explain(error: &Error, endpoint: &Endpoint) -> (String, Remedy) {
-    match error {
-        Error::HttpError { status, body, headers, .. }
-        | Error::WebModelCall { webc_error: webc::Error::ResponseFailedStatus { status, body, headers }, .. } => {
-            refusal(*status, body, headers, endpoint)
-        }
-        Error::WebModelCall { webc_error: webc::Error::Reqwest(error), .. } => connection(error, endpoint),
-        Error::WebStream { error, .. } => match error.downcast_ref::<Error>() {
-            Some(inner) => explain(inner, endpoint),
-            None => connection(error.as_ref(), endpoint),
-        },
-        Error::ChatResponse { body, .. } => {
-            let body = body.to_string();
-            (quote(&body, endpoint), if is_out_of_credit(&body) { Remedy::GiveUp } else { RETRY })
-        }
-        // genai's own words would quote the whole prompt.
-        Error::WebModelCall { .. } | Error::ChatResponseGeneration { .. } | Error::StreamParse { .. } => {
-            let reason = format!("the reply from {} is not a model's", endpoint.origin());
-            (format!("{reason}; {}", check("`provider` and `base_url`")), Remedy::GiveUp)
-        }
-        other => (quote(&other.to_string(), endpoint), Remedy::GiveUp),
-    }
-}
-
-fn connection(error: &(dyn StdError + 'static), endpoint: &Endpoint) -> (String, Remedy) {
-    let reason = format!("the connection to {} failed ({})", endpoint.origin(), root_cause(error));
-    (format!("{reason}; see that the server is up, and {}", check("`base_url`")), RETRY)
-}
-
-fn refusal(status: StatusCode, body: &str, headers: &HeaderMap, endpoint: &Endpoint) -> (String, Remedy) {
-    let (cure, remedy) = match (status.as_u16(), retry_after(headers)) {
-        (code, _) if code == 402 || is_out_of_credit(body) => ("add credit to the account".into(), Remedy::GiveUp),
-        (401 | 403, _) => match &endpoint.key_variable {
-            Some(variable) => (format!("check the key in `{variable}`"), Remedy::GiveUp),
-            None => ("name the key's variable with `api_key_env` under `[model]` in sayso.toml".into(), Remedy::GiveUp),
-        },
-        (408 | 429 | 500.., Some(wait)) if wait > LONGEST_WAIT => {
-            (format!("try again in {} s", wait.as_secs()), Remedy::GiveUp)
-        }
-        (408 | 429 | 500.., after) => ("try again later".into(), Remedy::Retry { after }),
-        (400 | 422, _) => (check("the settings"), Remedy::Simplify),
-        (413, _) => ("shorten the text".into(), Remedy::GiveUp),
-        _ => (check("`name` and `base_url`"), Remedy::GiveUp),
-    };
-    let said = Some(quote(body, endpoint)).filter(|said| !said.is_empty()).map(|said| format!(" ({said})"));
-    (format!("{} answered {}{}; {cure}", endpoint.origin(), status.as_u16(), said.unwrap_or_default()), remedy)
-}
-
-fn check(what: &str) -> String {
-    format!("check {what} under `[model]` in sayso.toml")
+fn check(what: &str, endpoint: &Endpoint) -> String {
+    format!("check {what} under {}", endpoint.place())
 }
 
 fn is_out_of_credit(body: &str) -> bool {

@@ -2,7 +2,13 @@
 
 mod endpoint;
 mod failure;
+mod frames;
+mod names;
+mod prompt;
+mod schema;
 pub(crate) mod shape;
+mod tags;
+mod wire;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,36 +16,43 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use futures::StreamExt;
-use genai::Client;
-use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent, StopReason, Usage};
+use reqwest::{Client, Url};
+use sayso_core::show::root_cause;
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 
-use crate::{Cx, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Shape};
+use crate::{Cx, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Shape, ToolCall};
 pub(crate) use endpoint::{Endpoint, Service};
 use failure::{Failure, Remedy};
-use sayso_core::show::root_cause;
+use frames::Frames;
+use names::{Ids, Names};
+use prompt::Prompt;
+use tags::Tags;
+use wire::{Answer, Stop};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(400);
-/// In bytes, and many times what any request asks for. A stream is hung up on as it passes this. genai reads any other
-/// body whole, so until that has arrived only the timeout bounds it.
+/// Servers count a model's hidden reasoning against the limit on its reply.
+const REASONING_TOKENS: usize = 2048;
+/// In bytes, and many times what any request asks for. A stream is hung up on as it passes this.
 pub(crate) const LARGEST_REPLY: usize = 1 << 20;
 
 pub(crate) struct Hosted {
     endpoint: Endpoint,
     /// Built on first use, as that reads the system's certificates.
     client: OnceLock<Result<Client, String>>,
-    /// Set once the server has answered a request for a stream with something else.
-    cannot_stream: AtomicBool,
+    /// Assumed of the big providers' models, and learnt of others.
+    reasons: AtomicBool,
 }
 
-/// What a server sent, before it is held to the request's shape.
+/// One response, as it arrives.
 #[derive(Default)]
-struct Answer {
-    text: String,
-    usage: Usage,
-    stop: Option<StopReason>,
+struct Exchange {
+    answer: Answer,
+    tags: Tags,
+    /// The words that have been given to the listener.
+    shown: String,
 }
 
 #[async_trait]
@@ -57,7 +70,7 @@ impl LanguageModel for Hosted {
     }
 
     fn check(&self) -> Result<(), ModelError> {
-        self.endpoint.target().map(drop)
+        self.endpoint.check()
     }
 
     async fn reach(&self) -> Result<(), ModelError> {
@@ -65,44 +78,64 @@ impl LanguageModel for Hosted {
             return Ok(());
         }
         let origin = self.endpoint.origin();
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(CONNECT_TIMEOUT);
-        async { client.build()?.head(&origin).send().await }.await.map(drop).map_err(|error| {
-            let cure = "start it, or mend `base_url` under `[model]` in sayso.toml";
+        self.client()?.head(&origin).timeout(CONNECT_TIMEOUT).send().await.map(drop).map_err(|error| {
+            let cure = format!("start it, or mend `base_url` under {}", self.endpoint.place());
             ModelError::failed(self.describe(), format!("{origin} does not answer ({}); {cure}", root_cause(&error)))
         })
     }
 
     async fn generate(&self, _: ModelRole, request: Request, cx: &Cx) -> Result<Reply, ModelError> {
-        let answer = match self.ask(&request, true, cx).await {
-            // Every service enforces a different subset of JSON Schema, but the prompt states the shape too.
-            Err(Failure { remedy: Remedy::Simplify, .. }) if request.shape != Shape::Text => {
-                self.ask(&request, false, cx).await
+        let mut prompt = self.prompt(&request, false, cx)?;
+        let mut result = self.ask(&prompt, cx).await;
+        // Every service enforces a different subset of JSON Schema, and some models cannot be made to call a tool.
+        if let Err(Failure { remedy: Remedy::Simplify, .. }) = result {
+            let plain = self.prompt(&request, true, cx)?;
+            if plain != prompt {
+                prompt = plain;
+                result = self.ask(&prompt, cx).await;
             }
-            answer => answer,
-        };
-        self.reply(&request, answer.map_err(|failure| failure.error)?)
+        }
+        let mut exchange = result.map_err(|failure| failure.error)?;
+        let Exchange { answer, tags, shown } = &exchange;
+        if (answer.has_reasoned || tags.has_thought) && !self.reasons.swap(true, Ordering::Relaxed) {
+            // It spent its tokens on reasoning, which had not been allowed for.
+            if answer.stop == Some(Stop::Cut) && (shown.is_empty() || cx.on_text.is_none()) {
+                cx.meter.count_tokens(answer.tokens_read.saturating_add(answer.tokens_written));
+                prompt.max_tokens = request.max_tokens.saturating_add(REASONING_TOKENS);
+                exchange = self.ask(&prompt, cx).await.map_err(|failure| failure.error)?;
+            }
+        }
+        self.reply(&request, &prompt, exchange, cx)
     }
 }
 
 impl Hosted {
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, client: OnceLock::new(), cannot_stream: AtomicBool::new(false) }
+        Self { reasons: endpoint.is_official().into(), endpoint, client: OnceLock::new() }
     }
 
-    /// With `enforce`, the server is asked to hold the model to the request's shape.
-    async fn ask(&self, request: &Request, enforce: bool, cx: &Cx) -> Result<Answer, Failure> {
-        let (chat, options) = shape::chat(request, &self.endpoint, enforce);
+    fn prompt(&self, request: &Request, is_plain: bool, cx: &Cx) -> Result<Prompt, ModelError> {
+        let mut prompt = Prompt::new(request, &self.describe(), is_plain);
+        prompt.is_streamed = cx.on_text.is_some();
+        if self.reasons.load(Ordering::Relaxed) {
+            prompt.max_tokens = prompt.max_tokens.saturating_add(REASONING_TOKENS);
+        }
+        match (prompt.estimated_tokens(), self.endpoint.context_tokens()) {
+            (tokens, Some(limit)) if tokens > limit => {
+                Err(ModelError::TooLong { model: self.describe(), tokens, limit })
+            }
+            _ => Ok(prompt),
+        }
+    }
+
+    async fn ask(&self, prompt: &Prompt, cx: &Cx) -> Result<Exchange, Failure> {
         let attempt = || async {
-            let is_streamed = cx.on_text.is_some() && !self.cannot_stream.load(Ordering::Relaxed);
-            if is_streamed && let Some(answer) = self.stream(&chat, &options, cx).await? {
-                return Ok(answer);
+            let mut exchange = Exchange::default();
+            match self.exchange(prompt, &mut exchange, cx).await {
+                // A second try would say the opening words twice.
+                Err(failure) if prompt.is_streamed && !exchange.shown.is_empty() => Err(failure.error.into()),
+                result => result.map(|()| exchange),
             }
-            let answer = self.fetch(&chat, &options).await?;
-            if is_streamed && !answer.text.is_empty() {
-                self.cannot_stream.store(true, Ordering::Relaxed);
-            }
-            cx.emit(&answer.text);
-            Ok(answer)
         };
         attempt
             .retry(ExponentialBuilder::new().with_min_delay(FIRST_DELAY).with_max_times(RETRIES).with_jitter())
@@ -113,109 +146,116 @@ impl Hosted {
             .await
     }
 
-    async fn fetch(&self, chat: &ChatRequest, options: &ChatOptions) -> Result<Answer, Failure> {
-        let call = self.client()?.exec_chat(self.endpoint.target()?, chat.clone(), Some(options));
-        let response = self.in_time(call).await?.map_err(|error| Failure::new(&error, &self.endpoint))?;
-        let text = match response.tool_calls().first() {
-            Some(call) => call.fn_arguments.as_str().map_or_else(|| call.fn_arguments.to_string(), str::to_owned),
-            None => response.texts().concat(),
-        };
-        self.check_size(text.len())?;
-        Ok(Answer { text, usage: response.usage, stop: response.stop_reason })
-    }
-
-    /// `None` when the server sent no stream.
-    async fn stream(&self, chat: &ChatRequest, options: &ChatOptions, cx: &Cx) -> Result<Option<Answer>, Failure> {
-        let mut answer = Answer::default();
-        let result = self.follow(chat, options, cx, &mut answer).await;
-        match result {
-            // A second try would say the opening words twice.
-            Err(failure) if !answer.text.is_empty() => Err(failure.error.into()),
-            Err(failure) => Err(failure),
-            Ok(()) if answer.text.is_empty() && answer.stop.is_none() => Ok(None),
-            Ok(()) => Ok(Some(answer)),
+    async fn exchange(&self, prompt: &Prompt, exchange: &mut Exchange, cx: &Cx) -> Result<(), Failure> {
+        let (endpoint, Exchange { answer, tags, shown }) = (&self.endpoint, exchange);
+        let late = |_| ModelError::timeout(self.describe(), endpoint.timeout());
+        let mut deadline = Instant::now() + endpoint.timeout();
+        let sent = timeout_at(deadline, endpoint.post(self.client()?, prompt)?.send()).await.map_err(late)?;
+        let response = sent.map_err(|error| Failure::connection(&error, endpoint))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let (mut frames, mut is_understood) = (Frames::new(response), false);
+        if !status.is_success() {
+            let body = timeout_at(deadline, frames.next()).await.map_err(late)?.ok().flatten().unwrap_or_default();
+            return Err(Failure::refusal(status, &headers, &body, !prompt.tools.is_empty(), endpoint));
         }
-    }
-
-    async fn follow(
-        &self,
-        chat: &ChatRequest,
-        options: &ChatOptions,
-        cx: &Cx,
-        answer: &mut Answer,
-    ) -> Result<(), Failure> {
-        let failure = |error| Failure::new(&error, &self.endpoint);
-        let call = self.client()?.exec_chat_stream(self.endpoint.target()?, chat.clone(), Some(options));
-        let mut events = self.in_time(call).await?.map_err(failure)?.stream;
-        let mut received = 0;
-        while let Some(event) = self.in_time(events.next()).await? {
-            // Reasoning and empty events are not kept, but each restarts the timeout, so they count too.
-            received += match &event {
-                Ok(ChatStreamEvent::Chunk(chunk) | ChatStreamEvent::ReasoningChunk(chunk)) => {
-                    chunk.content.len().max(1)
-                }
-                Ok(ChatStreamEvent::Start | ChatStreamEvent::End(_)) => 0,
-                _ => 1,
-            };
-            self.check_size(received)?;
-            match event {
-                Ok(ChatStreamEvent::Chunk(chunk)) => {
-                    cx.emit(&chunk.content);
-                    answer.text.push_str(&chunk.content);
-                }
-                Ok(ChatStreamEvent::End(end)) => {
-                    (answer.usage, answer.stop) = (end.captured_usage.unwrap_or_default(), end.captured_stop_reason);
-                    return Ok(());
-                }
-                Ok(_) => {}
-                Err(genai::Error::StreamParse { .. }) if answer.text.is_empty() => return Ok(()),
-                Err(error) => return Err(failure(error)),
+        while let Some(text) =
+            timeout_at(deadline, frames.next()).await.map_err(late)?.map_err(|it| Failure::broken(it, endpoint))?
+        {
+            if text == "[DONE]" {
+                answer.stop.get_or_insert(Stop::Finished);
+                break;
+            }
+            let frame: Value = serde_json::from_str(&text).map_err(|_| Failure::foreign(endpoint))?;
+            if !frame["error"].is_null() {
+                return Err(Failure::reported(&text, endpoint));
+            }
+            let (said, bytes) = (answer.text.len(), answer.bytes());
+            is_understood |= endpoint.read(&frame, answer);
+            if answer.bytes() > LARGEST_REPLY {
+                return Err(too_large(self.describe()).into());
+            }
+            if answer.bytes() > bytes {
+                deadline = Instant::now() + endpoint.timeout();
+            }
+            if !matches!(answer.stop, Some(Stop::Declined(_))) {
+                let words = tags.push(&answer.text[said..]);
+                cx.emit(&words);
+                shown.push_str(&words);
             }
         }
-        if !answer.text.is_empty() {
-            answer.stop = Some(StopReason::MaxTokens("the stream ended early".into()));
-        }
-        Ok(())
+        answer.stop.get_or_insert(if frames.is_stream { Stop::Cut } else { Stop::Finished });
+        if is_understood { Ok(()) } else { Err(Failure::foreign(endpoint)) }
     }
 
-    fn reply(&self, request: &Request, answer: Answer) -> Result<Reply, ModelError> {
-        let truncated = answer.stop.as_ref().is_some_and(StopReason::is_max_tokens);
-        let declined = |stop: &StopReason| matches!(stop, StopReason::ContentFilter(_)) || stop.raw() == "refusal";
-        if answer.stop.as_ref().is_some_and(declined) {
-            return Err(ModelError::failed(self.describe(), "it declined to answer; try other words"));
+    fn reply(&self, request: &Request, prompt: &Prompt, exchange: Exchange, cx: &Cx) -> Result<Reply, ModelError> {
+        let Exchange { answer, mut tags, shown } = exchange;
+        if let Some(Stop::Declined(why)) = &answer.stop {
+            let why = sayso_core::show::clip(why, 40);
+            return Err(ModelError::failed(self.describe(), format!("it declined to answer ({why}); try other words")));
         }
-        let Usage { prompt_tokens, completion_tokens, .. } = answer.usage;
+        let truncated = answer.stop == Some(Stop::Cut);
         // A server that counts nothing must still use up a budget.
-        let tokens = match [prompt_tokens, completion_tokens].into_iter().flatten().flat_map(u64::try_from).sum() {
-            0 => (request.estimated_tokens() + answer.text.len() / 4) as u64,
+        let tokens = match answer.tokens_read.saturating_add(answer.tokens_written) {
+            0 => (prompt.estimated_tokens() + answer.bytes() / 4) as u64,
             counted => counted,
         };
-        let text = match shape::extract(&request.shape, &answer.text) {
+        let (last_words, written) =
+            tags.finish(matches!(request.shape, Shape::Calls { .. } | Shape::Tool { .. }), truncated);
+        cx.emit(&last_words);
+        let (mut text, mut calls) = (shown + &last_words, self.calls(request, answer, written));
+        if !matches!(request.shape, Shape::Calls { .. })
+            && let Some(call) = std::mem::take(&mut calls).first()
+        {
+            text = call.args.as_str().map_or_else(|| call.args.to_string(), str::to_owned);
+        }
+        let text = match shape::extract(&request.shape, &text) {
             Ok(text) => text,
-            Err(_) if truncated && !answer.text.is_empty() => answer.text,
+            Err(_) if truncated && !text.is_empty() => text,
             Err(wanted) => return Err(ModelError::WrongShape { model: self.describe(), wanted }),
         };
-        Ok(Reply { text, tokens, truncated, calls: Vec::new() })
+        Ok(Reply { text, tokens, truncated, calls, fallback: None })
     }
 
-    fn check_size(&self, bytes: usize) -> Result<(), ModelError> {
-        if bytes > LARGEST_REPLY { Err(too_large(self.describe())) } else { Ok(()) }
-    }
-
-    async fn in_time<T>(&self, step: impl Future<Output = T>) -> Result<T, ModelError> {
-        let timeout = self.endpoint.timeout();
-        tokio::time::timeout(timeout, step).await.map_err(|_| ModelError::timeout(self.describe(), timeout))
+    /// The calls that the server found, or else those `written` in the text, under the tools' own names.
+    fn calls(&self, request: &Request, answer: Answer, written: Vec<ToolCall>) -> Vec<ToolCall> {
+        let native = |call: wire::Call| ToolCall {
+            id: call.id,
+            name: call.name,
+            args: tags::arguments(&call.args),
+            signatures: Vec::new(),
+        };
+        let mut calls = if answer.calls.is_empty() { written } else { answer.calls.into_iter().map(native).collect() };
+        let (names, mut ids) = (Names::new(&prompt::tools(&request.shape)), Ids::default());
+        let earlier = request.messages.iter().filter(|message| message.role == crate::Role::Assistant);
+        earlier.flat_map(|message| &message.calls).for_each(|call| drop(ids.claim(call)));
+        for call in &mut calls {
+            call.name = names.own(std::mem::take(&mut call.name));
+            call.id = ids.claim(call);
+        }
+        if let Some(first) = calls.first_mut() {
+            first.signatures = answer.keepsakes.iter().map(|it| prompt::signature(&self.describe(), it)).collect();
+        }
+        calls
     }
 
     fn client(&self) -> Result<&Client, ModelError> {
-        let client = self.client.get_or_init(|| {
-            // A redirect would carry a key in a custom header to wherever it points.
-            let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-            let http = http.connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| root_cause(&error))?;
-            Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
-        });
+        let url = self.endpoint.base_url()?;
+        let client = self.client.get_or_init(|| client(&url).map_err(|error| root_cause(&error)));
         client.as_ref().map_err(|reason| ModelError::failed(self.describe(), reason))
     }
+}
+
+/// A client for the server at `url`.
+pub(crate) fn client(url: &Url) -> reqwest::Result<Client> {
+    // A redirect would carry a key in a custom header to wherever it points.
+    let client = Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_here =
+        host.parse().map_or(host == "localhost", |ip: std::net::IpAddr| ip.is_loopback() || ip.is_unspecified());
+    // `HTTP_PROXY` catches loopback too, where the proxy would find its own machine.
+    let client = if is_here { client.no_proxy() } else { client };
+    // Plain HTTP must work on a machine with no certificates.
+    if is_here && url.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()
 }
 
 pub(crate) fn too_large(model: impl Into<String>) -> ModelError {

@@ -1,71 +1,8 @@
-//! Asks a hosted model for a [`Shape`], and finds that shape in what it wrote.
+//! Finds a [`Shape`] in what a hosted model wrote.
 
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponseFormat, JsonSpec, Tool, ToolChoice};
 use serde_json::{Deserializer, Value};
 
-use super::Endpoint;
-use crate::{Request, Role, Shape};
-
-/// The big providers count a model's hidden reasoning against the limit on its reply.
-const REASONING_TOKENS: usize = 2048;
-const LONGEST_TOOL_NAME: usize = 64;
-
-pub(super) fn chat(request: &Request, endpoint: &Endpoint, enforce: bool) -> (ChatRequest, ChatOptions) {
-    let messages = request.messages.iter().filter(|message| !message.text.trim().is_empty());
-    let messages = messages.map(|message| match message.role {
-        Role::User | Role::Tool => ChatMessage::user(message.text.as_str()),
-        Role::Assistant => ChatMessage::assistant(message.text.as_str()),
-    });
-    let mut chat = ChatRequest::new(messages.collect());
-    let max_tokens = request.max_tokens.saturating_add(if endpoint.is_official() { REASONING_TOKENS } else { 0 });
-    let mut options = ChatOptions::default()
-        .with_max_tokens(max_tokens.try_into().unwrap_or(u32::MAX))
-        .with_capture_usage(true)
-        .with_normalize_reasoning_content(true);
-    let mut instruction = request.shape.instruction();
-    match &request.shape {
-        Shape::Tool { name, description, schema } if enforce => {
-            let name = wire_name(name);
-            chat = chat.with_tools([Tool::new(name.clone()).with_description(description).with_schema(schema.clone())]);
-            instruction = Some(format!("Reply by calling the tool `{name}` once."));
-            options = options.with_tool_choice(ToolChoice::tool(name));
-        }
-        Shape::Json(schema) if enforce && schema["type"] == "object" => {
-            if is_closed(schema) {
-                options = options.with_response_format(JsonSpec::new("reply", schema.clone()));
-            } else if endpoint.service.adapter == AdapterKind::OpenAI {
-                options = options.with_response_format(ChatResponseFormat::JsonMode);
-            }
-        }
-        _ => {}
-    }
-    let system = format!("{}\n\n{}", request.system, instruction.unwrap_or_default());
-    chat.system = Some(system.trim().to_owned()).filter(|system| !system.is_empty());
-    (chat, options)
-}
-
-/// Providers take only letters, digits, `_` and `-` in a tool's name.
-fn wire_name(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).take(LONGEST_TOOL_NAME).collect()
-}
-
-/// Whether strict structured output keeps the schema's meaning. Strict modes require every property and allow no
-/// others, so they would force optional fields to be invented and leave free-form objects empty.
-fn is_closed(schema: &Value) -> bool {
-    match schema["type"].as_str() {
-        Some("object") => {
-            let is_required =
-                |name: &String| schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
-            let properties = schema["properties"].as_object().filter(|properties| !properties.is_empty());
-            schema.get("additionalProperties").is_none_or(|others| others == false)
-                && properties.is_some_and(|all| all.iter().all(|(name, inner)| is_required(name) && is_closed(inner)))
-        }
-        Some("array") => is_closed(&schema["items"]),
-        Some(_) => true,
-        None => false,
-    }
-}
+use crate::Shape;
 
 /// The reply without what a model puts around it. The error says what was wanted.
 pub fn extract(shape: &Shape, text: &str) -> Result<String, &'static str> {

@@ -13,29 +13,29 @@ use crate::harness::{ROLE, ask, ask_for, environment, impatient, listen, models,
 use crate::server::{Server, events, json, open_body, respond};
 
 const KEY: &str = "sk-very-secret";
-const STREAM: &str = "text/event-stream";
+pub const STREAM: &str = "text/event-stream";
 const MIB: usize = 1 << 20;
 const TOO_LARGE: &str = "m (openai) failed: its reply is larger than 1 MiB";
 
-fn config(url: &str) -> ModelConfig {
+pub fn config(url: &str) -> ModelConfig {
     ModelConfig { provider: Provider::OpenAi, name: Some("m".into()), base_url: Some(url.into()), ..Default::default() }
 }
 
-async fn start(script: impl IntoIterator<Item = Response>) -> (Server, Arc<Models>) {
+pub async fn start(script: impl IntoIterator<Item = Response>) -> (Server, Arc<Models>) {
     let server = Server::start(script).await;
     let models = models(ModelConfig { api_key_env: Some("KEY".into()), ..config(&server.url) }, &[("KEY", KEY)]);
     (server, models)
 }
 
-fn says(text: &str) -> Response {
+pub fn says(text: &str) -> Response {
     json(200, json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}))
 }
 
-fn delta(text: &str) -> Value {
+pub fn delta(text: &str) -> Value {
     json!({"choices": [{"delta": {"content": text}}]})
 }
 
-fn refuses(status: u16, message: &str, retry_after: &str) -> Response {
+pub fn refuses(status: u16, message: &str, retry_after: &str) -> Response {
     let mut response = json(status, json!({"error": {"message": message}}));
     response.headers_mut().insert("retry-after", retry_after.parse().unwrap());
     response
@@ -49,7 +49,7 @@ async fn another_address_needs_no_key_and_is_not_sent_the_usual_one() {
         let reply = ask(&models, question()).await.unwrap();
         assert!(reply.text == "ok" && reply.tokens > 0);
         assert_eq!(server.seen()[0].uri, format!("{expected}/chat/completions"));
-        assert!(!server.seen()[0].header("authorization").unwrap().contains(KEY));
+        assert_eq!(server.seen()[0].header("authorization"), None);
     }
 }
 

@@ -1,14 +1,17 @@
 //! Tests of `sayso-models`.
 #![cfg(test)]
 
+mod calls;
 mod downloads;
 #[cfg(feature = "embedded")]
 mod embedded;
+mod fallback;
 #[cfg(feature = "embedded")]
 mod first_use;
 mod harness;
 mod hosted;
 mod protocols;
+mod quirks;
 mod roles;
 mod server;
 #[cfg(feature = "embedded")]

@@ -8,31 +8,31 @@ use serde_json::{Value, json};
 use crate::harness::{ask, ask_for, listen, models, question, reply};
 use crate::server::{Server, events, json, respond};
 
-struct Protocol {
-    provider: Provider,
+pub struct Protocol {
+    pub provider: Provider,
     plain_path: &'static str,
     stream_path: &'static str,
     key_header: (&'static str, &'static str),
-    /// Where the request holds the system text, and the name of the forced tool.
+    /// Where the request holds the system text, and what it holds where when a call is forced.
     system: &'static str,
-    forced_tool: &'static str,
+    forced_tool: (&'static str, &'static str),
     /// Each says "Hé there" in 7 tokens.
-    plain: Value,
+    pub plain: Value,
     stream: Vec<Value>,
     tool_call: Value,
 }
 
-fn openai(provider: Provider) -> Protocol {
+pub fn openai() -> Protocol {
     let usage = json!({"prompt_tokens": 5, "completion_tokens": 2, "total_tokens": 7});
     let delta = |text| json!({"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": null}]});
     let call = json!({"id": "c", "type": "function", "function": {"name": "files_write", "arguments": "{\"a\":1}"}});
     Protocol {
-        provider,
+        provider: Provider::OpenAi,
         plain_path: "/v1/chat/completions",
         stream_path: "/v1/chat/completions",
         key_header: ("authorization", "Bearer secret"),
         system: "/messages/0/content",
-        forced_tool: "/tool_choice/function/name",
+        forced_tool: ("/tool_choice", "required"),
         plain: json!({"choices": [{"message": {"content": "Hé there"}, "finish_reason": "stop"}], "usage": usage}),
         stream: vec![
             delta("Hé"),
@@ -45,7 +45,22 @@ fn openai(provider: Provider) -> Protocol {
     }
 }
 
-fn anthropic() -> Protocol {
+pub fn ollama() -> Protocol {
+    let last = |message| json!({"message": message, "done": true, "done_reason": "stop", "prompt_eval_count": 5, "eval_count": 2});
+    Protocol {
+        provider: Provider::Ollama,
+        plain_path: "/api/chat",
+        stream_path: "/api/chat",
+        key_header: ("authorization", "Bearer secret"),
+        system: "/messages/0/content",
+        forced_tool: ("/messages/0/content", "Be brief.\n\nReply by calling the tool `files_write` once."),
+        plain: last(json!({"content": "Hé there"})),
+        stream: vec![json!({"message": {"content": "Hé"}, "done": false}), last(json!({"content": " there"}))],
+        tool_call: last(json!({"tool_calls": [{"function": {"name": "files_write", "arguments": {"a": 1}}}]})),
+    }
+}
+
+pub fn anthropic() -> Protocol {
     let message = |block, stop| json!({"model": "m", "content": [block], "stop_reason": stop, "usage": {"input_tokens": 5, "output_tokens": 2}});
     let delta =
         |text| json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}});
@@ -55,7 +70,7 @@ fn anthropic() -> Protocol {
         stream_path: "/v1/messages",
         key_header: ("x-api-key", "secret"),
         system: "/system",
-        forced_tool: "/tool_choice/name",
+        forced_tool: ("/tool_choice/type", "any"),
         plain: message(json!({"type": "text", "text": "Hé there"}), "end_turn"),
         stream: vec![
             json!({"type": "message_start", "message": {"usage": {"input_tokens": 5, "output_tokens": 0}}}),
@@ -74,7 +89,7 @@ fn anthropic() -> Protocol {
     }
 }
 
-fn gemini() -> Protocol {
+pub fn gemini() -> Protocol {
     let last = |part| {
         json!({
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
@@ -87,7 +102,7 @@ fn gemini() -> Protocol {
         stream_path: "/v1beta/models/m:streamGenerateContent?alt=sse",
         key_header: ("x-goog-api-key", "secret"),
         system: "/systemInstruction/parts/0/text",
-        forced_tool: "/toolConfig/functionCallingConfig/allowedFunctionNames/0",
+        forced_tool: ("/toolConfig/functionCallingConfig/mode", "ANY"),
         plain: last(json!({"text": "Hé there"})),
         stream: vec![
             json!({"candidates": [{"content": {"role": "model", "parts": [{"text": "Hé"}]}}]}),
@@ -97,11 +112,22 @@ fn gemini() -> Protocol {
     }
 }
 
-fn all() -> [Protocol; 4] {
-    [openai(Provider::OpenAi), openai(Provider::Ollama), anthropic(), gemini()]
+pub fn all() -> [Protocol; 4] {
+    [openai(), ollama(), anthropic(), gemini()]
 }
 
-async fn start(
+impl Protocol {
+    pub fn streamed(&self, frames: &[Value]) -> Response {
+        match self.provider {
+            Provider::Ollama => {
+                respond(200, "application/x-ndjson", frames.iter().map(|it| format!("{it}\n")).collect::<String>())
+            }
+            _ => respond(200, "text/event-stream", events(frames)),
+        }
+    }
+}
+
+pub async fn start(
     protocol: &Protocol,
     script: impl IntoIterator<Item = Response>,
 ) -> (Server, std::sync::Arc<sayso_models::Models>) {
@@ -134,8 +160,7 @@ async fn a_listener_gets_a_stream_even_after_a_busy_server() {
     for protocol in all() {
         let mut busy = json(529, json!({"error": {"message": "overloaded"}}));
         busy.headers_mut().insert("retry-after", 0.into());
-        let (server, models) =
-            start(&protocol, [busy, respond(200, "text/event-stream", events(&protocol.stream))]).await;
+        let (server, models) = start(&protocol, [busy, protocol.streamed(&protocol.stream)]).await;
         let (pieces, result) = listen(&models, question()).await;
         assert_eq!(result, reply("Hé there", 7), "{:?}", protocol.provider);
         assert_eq!(pieces, ["Hé", " there"]);
@@ -151,7 +176,7 @@ async fn a_server_that_cannot_stream_is_still_heard() {
             let heard = listen(&models, question()).await;
             assert_eq!(heard, (vec!["Hé there".into()], reply("Hé there", 7)), "{:?}", protocol.provider);
         }
-        assert_eq!(server.seen().len(), 3);
+        assert_eq!(server.seen().len(), 2);
     }
 }
 
@@ -163,14 +188,14 @@ async fn a_tool_call_is_forced_and_gives_its_arguments() {
         let shape = Shape::Tool { name: "files.write".into(), description: "Writes.".into(), schema };
         assert_eq!(ask_for(&models, shape).await.unwrap(), r#"{"a":1}"#, "{:?}", protocol.provider);
         let body = server.seen().remove(0).body;
-        assert_eq!(body.pointer(protocol.forced_tool), Some(&json!("files_write")), "{body}");
+        assert_eq!(body.pointer(protocol.forced_tool.0), Some(&json!(protocol.forced_tool.1)), "{body}");
     }
 }
 
 #[tokio::test]
 async fn a_refusal_sent_as_a_success_is_an_error() {
     for (protocol, place, reason) in [
-        (openai(Provider::OpenAi), "/choices/0/finish_reason", "content_filter"),
+        (openai(), "/choices/0/finish_reason", "content_filter"),
         (anthropic(), "/stop_reason", "refusal"),
         (gemini(), "/candidates/0/finishReason", "SAFETY"),
     ] {

@@ -1,7 +1,7 @@
 //! Which model serves a role, what is said when none can, and the meter.
 
 use sayso_core::config::{Config, ModelConfig, Provider};
-use sayso_models::{Cx, ModelError, ModelKind, ModelRole, Models, Shape};
+use sayso_models::{Cx, ModelError, ModelKind, ModelRole, Models, Reply, Shape};
 
 use crate::harness::{ROLE, ask_for, environment, impatient, listen, models, question, reply};
 
@@ -69,4 +69,12 @@ async fn a_shape_with_nothing_in_it_asks_no_model() {
     let models = Models::scripted(ModelKind::Embedded, |_, _| panic!("the model was asked"));
     assert_eq!(ask_for(&models, Shape::Span { of: " ".into() }).await, Ok(String::new()));
     assert!(matches!(ask_for(&models, Shape::Choice(Vec::new())).await, Err(ModelError::Failed { .. })));
+}
+
+#[tokio::test]
+async fn a_script_can_give_a_whole_reply() {
+    let whole = Reply { calls: vec![Default::default()], tokens: 9, ..Reply::default() };
+    let script = whole.clone();
+    let models = Models::scripted_replies(ModelKind::Hosted, move |_, _| Ok(script.clone()));
+    assert_eq!(listen(&models, question()).await.1, Ok(whole));
 }

@@ -18,6 +18,7 @@ pub struct Seen {
     pub uri: String,
     pub headers: HeaderMap,
     pub body: Value,
+    pub text: String,
 }
 
 impl Seen {
@@ -38,8 +39,9 @@ impl Server {
         let seen = Arc::<Mutex<Vec<Seen>>>::default();
         let record = seen.clone();
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap, body: Bytes| async move {
+            let text = String::from_utf8_lossy(&body).into();
             let body = serde_json::from_slice(&body).unwrap_or_default();
-            record.lock().push(Seen { uri: uri.to_string(), headers, body });
+            record.lock().push(Seen { uri: uri.to_string(), headers, body, text });
             script.lock().pop_front().unwrap_or_else(|| respond(418, "text/plain", "unscripted"))
         });
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -33,3 +33,14 @@ fn a_stream_comes_word_by_word_and_can_break() {
     assert_eq!(events.last(), Some(&"[DONE]"));
     assert!(client.try_send("POST", ROUTE, Some(json!({ "stream": true }).to_string())).is_err());
 }
+
+#[test]
+fn a_call_takes_the_name_that_was_offered() {
+    let model = ModelServer::start();
+    model.reply(Reply::calls([("files.read", json!({ "path": "a" })), ("made.up", json!("{oops"))]));
+    let request = json!({ "tools": [{ "function": { "name": "files_read" } }] });
+    let reply = Client::new(&model.base_url()).post(ROUTE, request).ok();
+    let function = |n: usize| &reply["choices"][0]["message"]["tool_calls"][n]["function"];
+    assert_eq!(function(0), &json!({ "name": "files_read", "arguments": r#"{"path":"a"}"# }));
+    assert_eq!(function(1), &json!({ "name": "made.up", "arguments": "{oops" }));
+}

@@ -13,7 +13,7 @@ use crate::output::remark;
 
 const ROLE: ModelRole = ModelRole::Answerer;
 /// The keys of `[model]` that belong to one provider. One provider's key and address must never go to another.
-const OWN_KEYS: [&str; 4] = ["name", "base_url", "api_key_env", "path"];
+const OWN_KEYS: [&str; 5] = ["name", "base_url", "api_key_env", "path", "context_tokens"];
 
 struct Offer {
     word: &'static str,
@@ -65,9 +65,9 @@ const OFFERS: &[Offer] = &[
 pub async fn choose(home: &Home) -> Result<()> {
     let config = home.config()?;
     let now = Models::new(&config).describe(ROLE);
-    if !config.role_models.is_empty() {
-        // The roles inherit from `[model]`, so a change there could send their keys and names elsewhere.
-        remark(&format!("\nThe model is {now}. Some roles have their own, so change models in sayso.toml."));
+    if config.models().count() > 1 {
+        // The others inherit from `[model]`, so a change there could send their keys and names elsewhere.
+        remark(&format!("\nThe model is {now}. Others are set up beside it, so change models in sayso.toml."));
         return Ok(());
     }
     remark("\nWhich model should answer questions, and fill in what your words leave open?");
