@@ -13,8 +13,8 @@ pub fn safetensors(header: &[u8]) {
     for bytes in [header, &framed] {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(bytes).unwrap();
-        let _refused = for_each_tensor(file.path(), |_, tensor| {
-            assert!(tensor.elem_count() * tensor.dtype().size_in_bytes() <= bytes.len());
+        let _refused = for_each_tensor(file.path(), |tensor| {
+            assert!(tensor.data.len() <= bytes.len());
             Ok(())
         });
     }

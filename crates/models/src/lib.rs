@@ -24,7 +24,7 @@ pub use error::ModelError;
 pub use model::{Embedder, LanguageModel, ModelKind};
 pub use models::Models;
 pub use progress::{Board, Download, Progress, Reporter};
-pub use request::{Message, Reply, Request, Role, Shape, ToolCall, ToolChoice, ToolSpec};
+pub use request::{CallConfidence, Confidence, Message, Reply, Request, Role, Shape, ToolCall, ToolChoice, ToolSpec};
 pub use sayso_core::config::ModelRole;
 pub use speech::Speech;
 pub use tokio_util::sync::CancellationToken;

@@ -1,5 +1,7 @@
 //! What is asked of a language model, and what comes back.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,6 +10,7 @@ pub struct Request {
     pub system: String,
     pub messages: Vec<Message>,
     /// The longest reply wanted. A reply that reaches it is marked [`Reply::truncated`].
+    /// With none, the embedded model only reads the prompt, so that a later one that begins alike is quick.
     pub max_tokens: usize,
     pub shape: Shape,
 }
@@ -33,14 +36,6 @@ impl Request {
     #[must_use]
     pub fn max_tokens(self, max_tokens: usize) -> Self {
         Self { max_tokens, ..self }
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.system.len() + self.messages.iter().map(|message| message.text.len()).sum::<usize>()
-    }
-
-    pub(crate) fn estimated_tokens(&self) -> usize {
-        self.bytes().div_ceil(4)
     }
 }
 
@@ -150,7 +145,7 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
@@ -160,4 +155,22 @@ pub struct Reply {
     pub truncated: bool,
     /// The fallback model, if it answered in place of the main one.
     pub fallback: Option<String>,
+    /// Only from the embedded model, for [`Shape::Calls`].
+    pub confidence: Option<Confidence>,
+}
+
+/// The model's own probabilities, before any grammar. A token that the grammar forced counts as certain.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Confidence {
+    /// That the reply opens with a call, whatever the [`ToolChoice`].
+    pub calling: f32,
+    /// One for each of [`Reply::calls`].
+    pub calls: Vec<CallConfidence>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallConfidence {
+    pub name: f32,
+    /// The least likely token of each top-level argument, counting its key and the comma before it.
+    pub arguments: BTreeMap<String, f32>,
 }

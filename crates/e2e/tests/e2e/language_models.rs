@@ -59,7 +59,7 @@ async fn small_model_keeps_to_every_shape() {
 async fn default_model_answers_a_question_and_leaves_only_its_converted_weights() {
     assert!(ask(&DEFAULT, "Why is the sky blue?", Shape::Text).await.text.to_lowercase().contains("scatter"));
     assert!(DEFAULT.is_ready(ModelRole::Answerer));
-    let folder = DEFAULT.cache_dir().join("models").join(sayso_models::hub::SMOLLM2_1_7B.id());
+    let folder = DEFAULT.cache_dir().join("models").join(sayso_models::hub::SMOLLM3_3B.id());
     assert!(folder.is_dir() && !folder.join("model.safetensors").exists());
 }
 

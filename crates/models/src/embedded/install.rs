@@ -4,19 +4,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sayso_core::config::ModelConfig;
-use sha2::{Digest, Sha256};
 
+use super::architecture::Architecture;
 use super::convert::{convert, converted_size};
-use super::files_in;
-use super::llama::Architecture;
-use crate::hub::{FolderLock, Hub, LANGUAGE_MODELS, Package, PinnedFile, SMOLLM2_1_7B};
+use super::{files_in, hash};
+use crate::hub::{FolderLock, Hub, LANGUAGE_MODELS, Package, PinnedFile, SMOLLM3_3B};
 use crate::{Download, ModelError, Progress, Reporter};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const TOKENIZER: &str = "tokenizer.json";
-const ORIGINAL: &str = "model.safetensors";
+const ORIGINAL: &str = "safetensors";
 /// The number changes with the conversion, so that an old file is never misread.
-const CONVERTED: &str = "quantised-1.gguf";
+const CONVERTED: &str = "quantised-2.weights";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -28,13 +27,21 @@ pub(super) struct Installed {
     /// Holds the configuration and the tokenizer.
     pub folder: PathBuf,
     pub weights: PathBuf,
+    pub architecture: Architecture,
+}
+
+impl Installed {
+    /// The same wherever the cache is, and different for models that would answer differently.
+    pub fn identity(&self) -> String {
+        format!("{:?}", (self.folder.file_name(), self.weights.file_name(), &self.architecture))
+    }
 }
 
 impl Source {
     pub fn new(config: &ModelConfig) -> Result<Self, ModelError> {
         let name = match (&config.path, &config.name) {
             (Some(path), _) => return Ok(Self::Folder(path.clone())),
-            (None, None) => return Ok(Self::Hub(SMOLLM2_1_7B)),
+            (None, None) => return Ok(Self::Hub(SMOLLM3_3B)),
             (None, Some(name)) => name,
         };
         let is_named = |known: &Package| [known.repo, known.name()].iter().any(|it| it.eq_ignore_ascii_case(name));
@@ -80,7 +87,7 @@ impl Source {
 /// The original weights are wanted only until they are converted.
 fn wanted(package: &Package, hub: &Hub) -> Vec<PinnedFile> {
     let is_converted = hub.folder(package).join(CONVERTED).is_file();
-    package.files.iter().filter(|file| !is_converted || file.name != ORIGINAL).copied().collect()
+    package.files.iter().filter(|file| !is_converted || !file.name.ends_with(ORIGINAL)).copied().collect()
 }
 
 fn to_fetch(package: &Package, hub: &Hub) -> Vec<PinnedFile> {
@@ -89,7 +96,9 @@ fn to_fetch(package: &Package, hub: &Hub) -> Vec<PinnedFile> {
 
 fn install_package(package: &Package, hub: &Hub, reporter: &Reporter) -> Result<Installed, ModelError> {
     let folder = hub.folder(package);
-    let (original, weights) = (folder.join(ORIGINAL), folder.join(CONVERTED));
+    let weights = folder.join(CONVERTED);
+    let originals = package.files.iter().filter(|file| file.name.ends_with(ORIGINAL));
+    let originals: Vec<_> = originals.map(|file| folder.join(file.name)).collect();
     if !weights.is_file() || !to_fetch(package, hub).is_empty() {
         let lock = hub.lock(package, reporter)?;
         // Asked again under the lock, as another process may have done the work meanwhile.
@@ -98,11 +107,12 @@ fn install_package(package: &Package, hub: &Hub, reporter: &Reporter) -> Result<
         hub.fetch(package, &wanted, spare, &lock, reporter)?;
         if !weights.is_file() {
             reporter.report(Progress::Preparing);
-            convert(std::slice::from_ref(&original), &Architecture::read(&folder)?, &weights)?;
+            discard_conversions(&folder);
+            convert(&originals, &Architecture::read(&folder)?, &weights)?;
         }
     }
-    discard(&original);
-    Ok(Installed { folder, weights })
+    originals.iter().for_each(|original| discard(original));
+    Ok(Installed { architecture: Architecture::read(&folder)?, folder, weights })
 }
 
 /// The user's folder is only read. Its conversion is kept in the cache, and redone when the weights change.
@@ -122,28 +132,36 @@ fn install_folder(folder: &Path, hub: &Hub, reporter: &Reporter) -> Result<Insta
         reporter.report(Progress::Preparing);
         let lock = FolderLock::take(&cache, || ())?;
         if !weights.is_file() {
-            files_in(&cache, "gguf").iter().for_each(|outdated| discard(outdated));
+            discard_conversions(&cache);
             lock.require_space(&place.to_string_lossy(), converted_size(bytes))?;
             convert(&sources, &architecture, &weights)?;
         }
     }
-    Ok(Installed { folder: folder.into(), weights })
+    Ok(Installed { folder: folder.into(), weights, architecture })
 }
 
 fn originals(folder: &Path) -> Result<Vec<PathBuf>, ModelError> {
-    let sources = files_in(folder, "safetensors");
+    let sources = files_in(folder, ORIGINAL);
     let lack = match [CONFIG, TOKENIZER].into_iter().find(|name| !folder.join(name).is_file()) {
         _ if !folder.is_dir() => "is not a folder".to_owned(),
         Some(name) => format!("has no `{name}`"),
         None if sources.is_empty() => "has no `.safetensors` file".to_owned(),
         None => return Ok(sources),
     };
-    let cure = format!("name a folder with a model's `{CONFIG}`, `{TOKENIZER}` and `{ORIGINAL}`");
+    let cure = format!("name a folder with a model's `{CONFIG}`, `{TOKENIZER}` and `model.{ORIGINAL}`");
     Err(ModelError::Setting { key: "path", problem: format!("is `{}`, which {lack}: {cure}", folder.display()) })
 }
 
 fn short_hash(text: &str) -> String {
-    format!("{:.12}", hex::encode(Sha256::digest(text)))
+    format!("{:.12}", hash(text))
+}
+
+/// Those of other weights, or made by another version of Sayso.
+fn discard_conversions(folder: &Path) {
+    ["weights", "gguf"]
+        .iter()
+        .flat_map(|extension| files_in(folder, extension))
+        .for_each(|outdated| discard(&outdated));
 }
 
 /// A file left behind costs only space.

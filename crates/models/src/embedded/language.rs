@@ -6,11 +6,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::crashed;
+use super::install::Source;
 use super::worker::{Event, Worker};
+use crate::hub::SMOLLM3_3B;
 use crate::{Cx, Download, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Role, Shape};
 
 /// A longer description of the reply's shape takes a small model more time to read than it is worth.
 const LONGEST_HINT: usize = 1200;
+/// SmolLM3 reads twice as many tokens as SmolLM2, and needs fewer for numbers.
+const SMOLLM3_CONTEXT_CHARS: usize = 16_000;
 
 pub(super) struct EmbeddedModel {
     pub worker: Arc<Worker>,
@@ -26,6 +30,10 @@ impl LanguageModel for EmbeddedModel {
 
     fn describe(&self) -> String {
         format!("{} (embedded)", self.worker.source.name())
+    }
+
+    fn context_chars(&self) -> usize {
+        if self.worker.source == Source::Hub(SMOLLM3_3B) { SMOLLM3_CONTEXT_CHARS } else { self.kind().context_chars() }
     }
 
     fn pending_download(&self) -> Option<Download> {

@@ -1,18 +1,23 @@
 //! The models that run inside Sayso, on the CPU.
 
+mod architecture;
+mod calls;
 mod convert;
 mod decode;
 mod grammar;
 mod install;
 mod language;
-mod llama;
-mod memory;
 mod minilm;
+mod prompt;
+mod reader;
+mod reply_cache;
 pub(crate) mod safetensors;
 pub(crate) mod sound;
 mod vocabulary;
+mod warm;
 mod whisper;
 mod worker;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,12 +26,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sayso_core::config::ModelConfig;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
 use crate::hub::Hub;
 use crate::{Board, Embedder, Environment, LanguageModel, ModelError};
 use install::Source;
 use language::EmbeddedModel;
 use minilm::LazyMiniLm;
+use reply_cache::ReplyCache;
 pub(crate) use whisper::transcribe;
 use worker::Worker;
 
@@ -34,6 +41,7 @@ pub(crate) struct Embedded {
     hub: Hub,
     board: Board,
     minilm: LazyMiniLm,
+    replies: ReplyCache,
     /// Roles that name the same weights share one copy of them.
     workers: Mutex<Vec<Arc<Worker>>>,
 }
@@ -44,6 +52,7 @@ impl Embedded {
             hub: Hub::new(environment),
             board: board.clone(),
             minilm: LazyMiniLm::default(),
+            replies: ReplyCache::new(environment),
             workers: Mutex::default(),
         }
     }
@@ -52,7 +61,7 @@ impl Embedded {
         let source = Source::new(config)?;
         let mut workers = self.workers.lock();
         let worker = workers.iter().find(|worker| worker.source == source).cloned().unwrap_or_else(|| {
-            let worker = Arc::new(Worker::new(source, self.hub.clone(), self.board.clone()));
+            let worker = Arc::new(Worker::new(source, self.hub.clone(), self.board.clone(), self.replies.clone()));
             workers.push(worker.clone());
             worker
         });
@@ -70,6 +79,10 @@ fn read(path: &Path) -> Result<Vec<u8>, ModelError> {
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, ModelError> {
     serde_json::from_slice(&read(path)?).map_err(|error| ModelError::file(path, error))
+}
+
+fn hash(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// The files in `folder` with this extension, in order.

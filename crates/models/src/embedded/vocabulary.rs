@@ -1,14 +1,16 @@
 //! Turns a conversation into tokens in the model's chat format, and tokens back into bytes.
 //!
-//! Control tokens enter a prompt only by id, from here. The same characters in anyone's text stay plain text.
+//! Control tokens and tags enter a prompt only by id, from here. The same characters in anyone's text stay plain text.
 
 use std::path::Path;
 
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
-use tokenizers::Tokenizer;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tokenizers::{AddedVocabulary, Tokenizer};
 
-use super::read;
-use crate::{Message, ModelError, Role};
+use super::prompt::{Piece, TAGS, Turn};
+use crate::ModelError;
 
 /// The control tokens of a chat format.
 enum Format {
@@ -36,11 +38,25 @@ impl Format {
 
 pub(super) struct Prompt {
     pub tokens: Vec<u32>,
-    /// How many of the tokens reach to the end of the system text.
+    /// How many of the tokens reach to the end of the system text and the tools.
     pub instructions: usize,
 }
 
+/// What llguidance needs of `tokenizer.json`, which is a small part.
+#[derive(Deserialize)]
+struct Spellings {
+    added_tokens: Vec<Map<String, Value>>,
+    decoder: Value,
+    model: Words,
+}
+
+#[derive(Deserialize)]
+struct Words {
+    vocab: Value,
+}
+
 pub(super) struct Vocabulary {
+    /// It has no added tokens, so no text can become one.
     tokenizer: Tokenizer,
     trie: TokTrie,
     format: Format,
@@ -48,14 +64,14 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub fn load(path: &Path) -> Result<Self, ModelError> {
-        let file = read(path)?;
-        let mut tokenizer = Tokenizer::from_bytes(&file).map_err(|error| ModelError::file(path, error))?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(|error| ModelError::file(path, error))?;
-        tokenizer.set_encode_special_tokens(true);
-        let json = serde_json::from_slice(&file).map_err(|error| ModelError::file(path, error))?;
-        let words =
-            llguidance::token_bytes_from_tokenizer_json(&json).map_err(|error| ModelError::file(path, error))?;
-        let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, 0), &words);
+        let file = std::fs::read_to_string(path).map_err(|error| ModelError::file(path, error))?;
+        let (tokenizer, trie) = std::thread::scope(|scope| {
+            let tokenizer = scope.spawn(|| tokenizer(&file));
+            let trie = trie(&file);
+            (tokenizer.join().unwrap_or_else(|_| Err("it is not a tokenizer".into())), trie)
+        });
+        let tokenizer = tokenizer.map_err(|error| ModelError::file(path, error))?;
+        let trie = trie.map_err(|error| ModelError::file(path, error))?;
         let format = Format::detect(&trie).ok_or_else(|| {
             let reason = "it has neither ChatML's nor Llama 3's chat tokens; serve the model with Ollama instead";
             ModelError::file(path, reason)
@@ -63,44 +79,74 @@ impl Vocabulary {
         Ok(Self { tokenizer, trie: trie.with_eos_token(format.end_of_turn()), format })
     }
 
-    pub fn prompt(&self, system: &str, messages: &[Message]) -> tokenizers::Result<Prompt> {
+    pub fn prompt(&self, turns: &[Turn]) -> tokenizers::Result<Prompt> {
         let mut tokens = match self.format {
             Format::ChatMl { .. } => Vec::new(),
             Format::Llama3 { begin, .. } => vec![begin],
         };
-        if !system.is_empty() {
-            tokens.extend(self.turn("system", Some(system))?);
+        let mut instructions = 0;
+        for turn in turns {
+            self.add_turn(turn, &mut tokens)?;
+            if turn.speaker == "system" {
+                instructions = tokens.len();
+            }
         }
-        let instructions = tokens.len();
-        for message in messages {
-            let speaker = match message.role {
-                Role::User | Role::Tool => "user",
-                Role::Assistant => "assistant",
-            };
-            tokens.extend(self.turn(speaker, Some(&message.text))?);
-        }
-        tokens.extend(self.turn("assistant", None)?);
         Ok(Prompt { tokens, instructions })
     }
 
-    /// With no text, the turn is left open for the model.
-    fn turn(&self, speaker: &str, text: Option<&str>) -> tokenizers::Result<Vec<u32>> {
-        let words = text.unwrap_or_default();
-        let (open, close) = match self.format {
-            Format::ChatMl { start, end } => {
-                (vec![vec![start], self.encode(&format!("{speaker}\n{words}"))?], vec![vec![end], self.encode("\n")?])
+    fn add_turn(&self, Turn { speaker, pieces, is_closed }: &Turn, tokens: &mut Vec<u32>) -> tokenizers::Result<()> {
+        let (open, mut text, after) = match self.format {
+            Format::ChatMl { start, .. } => (vec![start], format!("{speaker}\n"), "\n"),
+            Format::Llama3 { header, body, .. } => {
+                ([vec![header], self.encode(speaker)?, vec![body]].concat(), "\n\n".into(), "")
             }
-            Format::Llama3 { header, body, end, .. } => (
-                vec![vec![header], self.encode(speaker)?, vec![body], self.encode(&format!("\n\n{words}"))?],
-                vec![vec![end]],
-            ),
         };
-        Ok(open.into_iter().chain(close.into_iter().filter(|_| text.is_some())).flatten().collect())
+        tokens.extend(open);
+        for piece in pieces {
+            match piece {
+                Piece::Text(words) => text += words,
+                Piece::Tag(tag) => match self.trie.get_special_token(tag) {
+                    Some(token) => tokens.extend(self.encode(&std::mem::take(&mut text))?.into_iter().chain([token])),
+                    None => text += tag,
+                },
+            }
+        }
+        tokens.extend(self.encode(&text)?);
+        if *is_closed {
+            tokens.push(self.format.end_of_turn());
+            tokens.extend(self.encode(after)?);
+        }
+        Ok(())
+    }
+
+    /// A model with no token for a tag spells it out.
+    pub fn tag(&self, tag: &str) -> Vec<u32> {
+        self.trie.get_special_token(tag).map_or_else(|| self.tokenize(tag), |token| vec![token])
     }
 
     fn encode(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
         Ok(self.tokenizer.encode_fast(text, false)?.get_ids().to_vec())
     }
+}
+
+fn tokenizer(file: &str) -> tokenizers::Result<Tokenizer> {
+    let mut tokenizer: Tokenizer = file.parse()?;
+    tokenizer.with_padding(None).with_truncation(None)?.with_added_vocabulary(AddedVocabulary::new());
+    Ok(tokenizer)
+}
+
+/// Tags count as control tokens, so that no grammar takes one for text.
+fn trie(file: &str) -> tokenizers::Result<TokTrie> {
+    let Spellings { mut added_tokens, decoder, model } = serde_json::from_str(file)?;
+    for token in &mut added_tokens {
+        if token.get("content").is_some_and(|content| TAGS.iter().any(|tag| content == tag)) {
+            token.insert("special".into(), true.into());
+        }
+    }
+    let mut json = json!({"added_tokens": added_tokens, "decoder": decoder});
+    json["model"]["vocab"] = model.vocab;
+    let words = llguidance::token_bytes_from_tokenizer_json(&json)?;
+    Ok(TokTrie::from(&TokRxInfo::new(words.len() as u32, 0), &words))
 }
 
 impl TokenizerEnv for Vocabulary {

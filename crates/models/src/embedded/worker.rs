@@ -7,11 +7,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::decode::{Decoder, Listener};
-use super::install::Source;
+use super::decode::Decoder;
+use super::install::{Installed, Source};
+use super::reader::Listener;
+use super::reply_cache::ReplyCache;
 use super::{crashed, spawn};
 use crate::hub::Hub;
-use crate::{Board, ModelError, Progress, Reply, Request};
+use crate::{Board, ModelError, Progress, Reply, Reporter, Request};
 
 /// The model's memory is given back after this long without a call.
 const UNLOAD_AFTER: Duration = Duration::from_secs(10 * 60);
@@ -49,13 +51,14 @@ pub(super) struct Worker {
     pub source: Source,
     pub hub: Hub,
     board: Board,
+    replies: ReplyCache,
     /// `None` until the first call starts the thread, which ends when this is dropped.
     jobs: Mutex<Option<Sender<Job>>>,
 }
 
 impl Worker {
-    pub fn new(source: Source, hub: Hub, board: Board) -> Self {
-        Self { source, hub, board, jobs: Mutex::default() }
+    pub fn new(source: Source, hub: Hub, board: Board, replies: ReplyCache) -> Self {
+        Self { source, hub, board, replies, jobs: Mutex::default() }
     }
 
     /// Dropping the receiver stops the reply, but not a download or a conversion.
@@ -71,7 +74,8 @@ impl Worker {
     fn start(&self) -> Result<Sender<Job>, ModelError> {
         let (sender, jobs) = mpsc::channel();
         let (source, hub, board) = (self.source.clone(), self.hub.clone(), self.board.clone());
-        spawn("language model", move || Thread { source, hub, board, jobs, loaded: None }.run())?;
+        let replies = self.replies.clone();
+        spawn("language model", move || Thread { source, hub, board, replies, jobs, loaded: None }.run())?;
         Ok(sender)
     }
 }
@@ -80,6 +84,7 @@ struct Thread {
     source: Source,
     hub: Hub,
     board: Board,
+    replies: ReplyCache,
     jobs: Receiver<Job>,
     loaded: Option<Decoder>,
 }
@@ -100,24 +105,33 @@ impl Thread {
     }
 
     fn answer(&mut self, job: &Job) -> Result<Reply, ModelError> {
+        let entry = self.replies.entry(&job.request, || self.install(&self.board.job()))?;
+        if let Some(reply) = entry.get() {
+            job.text(&reply.text);
+            return Ok(reply);
+        }
         let mut decoder = self.loaded.take().map_or_else(|| self.load(job), Ok)?;
         job.send(Event::Started);
         let reply = if job.is_gone() { Err(ModelError::Cancelled) } else { decoder.generate(&job.request, job) };
         self.loaded = Some(decoder);
-        reply
+        reply.inspect(|reply| entry.put(reply))
+    }
+
+    fn install(&self, reporter: &Reporter) -> Result<Installed, ModelError> {
+        self.source.install(&self.hub, reporter).inspect_err(|error| {
+            tracing::info!("the embedded model is not installed: {error}");
+            // The calls that queued behind this attempt were waiting for the same thing.
+            self.jobs.try_iter().for_each(|queued| queued.send(Event::Done(Err(error.clone()))));
+        })
     }
 
     fn load(&self, job: &Job) -> Result<Decoder, ModelError> {
         let reporter = self.board.job();
-        let installed = self.source.install(&self.hub, &reporter).inspect_err(|error| {
-            tracing::info!("the embedded model is not installed: {error}");
-            // The calls that queued behind this attempt were waiting for the same thing.
-            self.jobs.try_iter().for_each(|queued| queued.send(Event::Done(Err(error.clone()))));
-        })?;
+        let installed = self.install(&reporter)?;
         if job.is_gone() {
             return Err(ModelError::Cancelled);
         }
         reporter.report(Progress::Loading);
-        Decoder::load(self.source.name(), &installed)
+        Decoder::load(self.source.name(), installed, self.hub.root())
     }
 }

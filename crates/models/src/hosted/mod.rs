@@ -213,7 +213,7 @@ impl Hosted {
             Err(_) if truncated && !text.is_empty() => text,
             Err(wanted) => return Err(ModelError::WrongShape { model: self.describe(), wanted }),
         };
-        Ok(Reply { text, tokens, truncated, calls, fallback: None })
+        Ok(Reply { text, tokens, truncated, calls, ..Reply::default() })
     }
 
     /// The calls that the server found, or else those `written` in the text, under the tools' own names.

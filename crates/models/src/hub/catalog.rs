@@ -29,7 +29,26 @@ const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PinnedFil
     PinnedFile { name, bytes, sha256 }
 }
 
-pub const LANGUAGE_MODELS: [Package; 2] = [SMOLLM2_1_7B, SMOLLM2_135M];
+pub const LANGUAGE_MODELS: [Package; 3] = [SMOLLM3_3B, SMOLLM2_1_7B, SMOLLM2_135M];
+
+pub const SMOLLM3_3B: Package = Package {
+    repo: "HuggingFaceTB/SmolLM3-3B",
+    commit: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    files: &[
+        file("config.json", 1_915, "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1"),
+        file("tokenizer.json", 17_208_819, "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005"),
+        file(
+            "model-00001-of-00002.safetensors",
+            4_966_315_264,
+            "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+        ),
+        file(
+            "model-00002-of-00002.safetensors",
+            1_183_919_744,
+            "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+        ),
+    ],
+};
 
 const SMOLLM2_TOKENIZER: PinnedFile =
     file("tokenizer.json", 2_104_556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c");

@@ -10,7 +10,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use catalog::{LANGUAGE_MODELS, MINILM, Package, PinnedFile, SMOLLM2_1_7B, SMOLLM2_135M, WHISPER_BASE};
+pub use catalog::{LANGUAGE_MODELS, MINILM, Package, PinnedFile, SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM3_3B, WHISPER_BASE};
 
 use crate::progress::Reporter;
 use crate::{Environment, ModelError, Progress};

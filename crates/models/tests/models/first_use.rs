@@ -27,7 +27,8 @@ fn named(name: &str) -> ModelConfig {
 async fn the_download_is_announced_before_anything_is_touched() {
     let hub = Server::start([]).await;
     for (config, name, size) in [
-        (ModelConfig::default(), "SmolLM2-1.7B-Instruct", "3.4 GB"),
+        (ModelConfig::default(), "SmolLM3-3B", "6.2 GB"),
+        (named("SmolLM2-1.7B-Instruct"), "SmolLM2-1.7B-Instruct", "3.4 GB"),
         (named("HuggingFaceTB/SmolLM2-135M-Instruct"), "SmolLM2-135M-Instruct", "271 MB"),
     ] {
         let (cache, models) = fresh(config, &hub, "");

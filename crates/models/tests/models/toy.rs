@@ -64,7 +64,7 @@ impl Toy {
     fn write(&self, width: usize, control: &[&str], mut weight: impl FnMut(&str, usize, usize) -> f32) {
         let config = json!({
             "model_type": "llama", "hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 4,
-            "num_key_value_heads": 2, "head_dim": 8, "max_position_embeddings": CONTEXT, "rms_norm_eps": 1e-5,
+            "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": CONTEXT, "rms_norm_eps": 1e-5,
         });
         fs::create_dir_all(self.folder()).unwrap();
         fs::write(self.folder().join("config.json"), config.to_string()).unwrap();
@@ -78,10 +78,10 @@ impl Toy {
         let inner = vec![
             layer("input_layernorm", &[width]),
             layer("post_attention_layernorm", &[width]),
-            layer("self_attn.q_proj", &[32, width]),
-            layer("self_attn.k_proj", &[16, width]),
-            layer("self_attn.v_proj", &[16, width]),
-            layer("self_attn.o_proj", &[width, 32]),
+            layer("self_attn.q_proj", &[64, width]),
+            layer("self_attn.k_proj", &[32, width]),
+            layer("self_attn.v_proj", &[32, width]),
+            layer("self_attn.o_proj", &[width, 64]),
             layer("mlp.gate_proj", &[8, width]),
             layer("mlp.up_proj", &[8, width]),
             layer("mlp.down_proj", &[width, 8]),
