@@ -33,6 +33,7 @@ use crate::output::{Exit, Printout, ReaderLeft};
 use crate::unix::Signals;
 
 fn main() -> ExitCode {
+    sayso_engine::work_if_asked();
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if matches!(matches.subcommand_name(), None | Some("serve" | "chat" | "run" | "approve")) {

@@ -80,6 +80,13 @@ impl Tool {
         })
     }
 
+    /// Keeps the hash of an earlier definition, and so its grants and approvals. Only for a built-in tool whose earlier
+    /// calls all still mean the same.
+    #[must_use]
+    pub fn approved_as(self, hash: &str) -> Self {
+        Self { hash: OnceLock::from(hash.to_owned()), ..self }
+    }
+
     /// The compiled input schema, or why the tool's own schema cannot be used.
     pub fn schema(&self) -> Result<&Schema, String> {
         self.schema.get_or_init(|| Schema::compile(&self.input_schema)).as_ref().map_err(Clone::clone)

@@ -65,7 +65,7 @@ pub use prompts::{PromptKind, PromptQuery, PromptView};
 pub use replicas::{ActingTurn, Hold, Letter};
 pub use restore::Restored;
 pub use runs::{RunQuery, Start};
-pub use sayso_tools::{Attempt, Login, Wishes, survey};
+pub use sayso_tools::{Attempt, Login, Wishes, survey, work_if_asked};
 pub use schedules::{Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Target};
 pub use sessions::{SESSION_LIFE, SessionView, SignedIn};
 pub use tokens::TokenInfo;

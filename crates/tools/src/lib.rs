@@ -7,7 +7,8 @@
 
 mod builtin;
 mod call;
-
+mod documents;
+mod figure;
 mod lease;
 mod listing;
 mod mcp;
@@ -16,6 +17,8 @@ mod oauth;
 mod toolbox;
 
 pub use call::{CallContext, Called, Relay};
+pub use documents::delimited::rows_as_csv;
+pub use documents::worker::{use_worker, work_if_asked};
 pub use lease::{Deadline, Lease};
 pub use listing::{Change, List};
 pub use mcp::{Inquiry, Offering, survey};

@@ -14,6 +14,7 @@ use sayso_telemetry::metrics::CALLS;
 use sayso_telemetry::trace::{Kind, Span};
 use serde_json::Value;
 use tokio::sync::broadcast;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use crate::builtin::Builtins;
@@ -95,6 +96,21 @@ impl Toolbox {
             lease: None,
         };
         it.inquire(inquiry, params, &Limit::start(&cx, it.timeout(), &self.0.closing)).await
+    }
+
+    /// At most 40 lines that say what is in `workspace`: paths, breadth first, with a big folder as `logs/ (212 files)`.
+    /// Hidden and vendored folders and Sayso's home are left out.
+    pub async fn outline(&self, workspace: &Path) -> Vec<String> {
+        let (builtins, workspace) = (self.0.builtins.clone(), workspace.to_owned());
+        spawn_blocking(move || builtins.outline(&workspace)).await.unwrap_or_default()
+    }
+
+    /// For a file tool with effects, why the call would fail, do nothing or spoil a file if it were made now. It changes
+    /// no file, but the reason may quote lines of the one that is named, unless that is hidden.
+    pub async fn rehearse(&self, tool: &str, args: &Value, workspace: &Path) -> Result<(), String> {
+        let (builtins, tool, args, workspace) =
+            (self.0.builtins.clone(), tool.to_owned(), args.clone(), workspace.to_owned());
+        spawn_blocking(move || builtins.rehearse(&tool, &args, &workspace)).await.unwrap_or(Ok(()))
     }
 
     /// Makes the call that `permit` allows, at most once.

@@ -1,11 +1,13 @@
 //! Child processes: what they inherit, and how they are made to end with Sayso.
 
+use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::{env, io};
 
 pub use rustix::process::Signal;
-use rustix::process::{Pid, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, kill_process_group, setrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
@@ -22,7 +24,7 @@ const INHERITED: [&str; 11] =
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _ || { sleep 1; kill -s TERM 0; sleep 2; kill -s KILL 0; }";
 
 /// A command with a cleared environment and three pipes.
-pub fn command(program: &str) -> Command {
+pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -45,6 +47,20 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 pub fn start_over_with(name: &str, value: &str) {
     if let Ok(program) = env::current_exe() {
         let _ = std::process::Command::new(program).args(env::args_os().skip(1)).env(name, value).exec();
+    }
+}
+
+/// The program that this process runs. On Linux it is that one even after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<PathBuf> {
+    let link = PathBuf::from("/proc/self/exe");
+    if link.exists() { Ok(link) } else { env::current_exe() }
+}
+
+/// Has the system end this process, with no core dump, if it takes more. Only Linux holds it to `memory`.
+pub fn limit_self(memory: u64, processor_seconds: u64) {
+    for (resource, most) in [(Resource::Data, memory), (Resource::Cpu, processor_seconds), (Resource::Core, 0)] {
+        let most = Some(getrlimit(resource).current.map_or(most, |present| present.min(most)));
+        let _ = setrlimit(resource, Rlimit { current: most, maximum: most });
     }
 }
 

@@ -1,11 +1,16 @@
 //! The built-in tools. `catalog.json` defines them, and this module hands each call to its code.
+//!
+//! A tool's `approvedAs` is the hash that stored grants and approvals know it by. Keep it while a change leaves the
+//! meaning of every earlier call as it was, and remove it otherwise.
 
+mod calculate;
 mod email;
 mod fetch;
 mod files;
 mod http;
 mod shell;
 mod system;
+mod time;
 mod web;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +26,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::files::decode;
 use crate::call::{Called, Limit};
 
 /// How a built-in tool did not succeed. A bare message is a failure.
@@ -93,6 +99,16 @@ impl Builtins {
         listing["tools"].as_array().into_iter().flatten().filter_map(define).filter(is_on).map(Arc::new).collect()
     }
 
+    pub fn outline(&self, workspace: &Path) -> Vec<String> {
+        // Opening would make a workspace that is missing.
+        let opened = workspace.is_dir().then(|| files::Workspace::open(workspace, &self.home).ok());
+        opened.flatten().as_ref().map(files::outline).unwrap_or_default()
+    }
+
+    pub fn rehearse(&self, tool: &str, args: &Value, workspace: &Path) -> Result<(), String> {
+        files::rehearse(tool, args, || files::Workspace::open(workspace, &self.home))
+    }
+
     pub async fn call(self: &Arc<Self>, call: Call, workspace: &Path, limit: &Limit) -> Called {
         if let Err(stop) = limit.clear().await {
             return stop.not_sent().into();
@@ -123,7 +139,9 @@ impl Builtins {
             ("email.send", Some(config), ..) => email::send(parse(args)?, config, &progress).await,
             ("web.wikipedia", _, Some(base), _) => web::wikipedia(parse(args)?, base, &progress).await,
             ("web.search", .., Some(template)) => web::search(parse(args)?, template, &progress).await,
-            ("time.now", ..) => system::now(parse(args)?, &self.zone),
+            ("time.now", ..) => time::now(parse(args)?, &self.zone),
+            ("time.convert", ..) => time::convert(parse(args)?, &self.zone),
+            ("time.calculate", ..) => time::calculate(parse(args)?, &self.zone),
             _ => {
                 progress.commit();
                 let work =
@@ -136,12 +154,17 @@ impl Builtins {
     fn run_blocking(&self, tool: &str, args: Value, workspace: &Path, progress: &Progress) -> Answer {
         let open = || files::Workspace::open(workspace, &self.home);
         Ok(match tool {
+            "system.calculate" => calculate::calculate(parse(args)?),
             "system.cpu" => system::cpu(),
             "system.memory" => system::memory(),
             "system.disk" => system::disk(parse(args)?, open()?.root()),
             "files.list" => files::list(parse(args)?, &open()?, &self.zone, &progress.given_up),
             "files.search" => files::search(parse(args)?, &open()?, &progress.given_up),
-            "files.read" => files::read(parse(args)?, &open()?),
+            "files.find" => files::find(parse(args)?, &open()?, &progress.given_up),
+            "files.read" => files::read(parse(args)?, &open()?, &progress.given_up),
+            "files.query" => files::query(parse(args)?, &open()?, &progress.given_up),
+            "files.copy" => files::copy(parse(args)?, &open()?),
+            "files.restore" => files::restore(parse(args)?, &open()?),
             "files.write" => files::write(parse(args)?, &open()?),
             "files.edit" => files::edit(parse(args)?, &open()?),
             "files.move" => files::rename(parse(args)?, &open()?),
@@ -157,7 +180,10 @@ fn define(entry: &Value) -> Option<Tool> {
         Tool::new(entry["name"].as_str()?, entry["description"].as_str()?, entry["inputSchema"].clone(), impact);
     tool.output_schema = entry.get("outputSchema").cloned();
     tool.annotations = entry.get("annotations").cloned();
-    Some(tool)
+    Some(match entry["approvedAs"].as_str() {
+        Some(hash) => tool.approved_as(hash),
+        None => tool,
+    })
 }
 
 fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Fault> {

@@ -1,35 +1,10 @@
-//! `time.now` and `system.*`. Their results are read as `key: value` lines, so the keys carry the units.
+//! `system.cpu`, `system.memory` and `system.disk`. Their results are read as `key: value` lines, so the keys carry the units.
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
-
-use super::Answer;
-
-#[derive(Deserialize)]
-pub(super) struct Now {
-    timezone: Option<String>,
-}
-
-pub(super) fn now(args: Now, usual: &TimeZone) -> Answer {
-    let zone = match args.timezone {
-        Some(name) => sayso_core::time::zone(&name)?,
-        None => usual.clone(),
-    };
-    let now = Timestamp::now().to_zoned_datetime(zone);
-    let show = |format| now.strftime(format).to_string();
-    Ok(json!({
-        "date": show("%F"),
-        "time": show("%T"),
-        "weekday": show("%A"),
-        "timezone": show("%:Q"),
-        "timestamp": show("%FT%T%:z"),
-    }))
-}
 
 pub(super) fn cpu() -> Result<Value, String> {
     let mut system = System::new().map_err(unreadable)?;

@@ -52,6 +52,7 @@ impl Bench {
         let (home, workspace) = (root.path().join(home), root.path().join(workspace));
         [&home, &workspace].into_iter().try_for_each(fs::create_dir_all).unwrap();
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        sayso_tools::use_worker(env!("CARGO_BIN_EXE_sayso_worker").into());
         let toolbox = Toolbox::new(&config, &home, TimeZone::fixed(jiff::tz::offset(2)));
         runtime.block_on(toolbox.ready());
         Self { toolbox, runtime, root, workspace }
@@ -62,6 +63,17 @@ impl Bench {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
+    }
+
+    /// Puts a file of `tests/documents` in the workspace.
+    pub fn document(&self, name: &str) -> Vec<u8> {
+        let bytes = fs::read(format!("{}/tests/documents/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        self.write(name, &bytes);
+        bytes
+    }
+
+    pub fn rehearse(&self, name: &str, args: &Value) -> Result<(), String> {
+        self.runtime.block_on(self.toolbox.rehearse(name, args, &self.workspace))
     }
 
     pub fn read(&self, path: &str) -> Option<String> {

@@ -17,15 +17,30 @@ fn only_the_look_ups_are_without_effects() {
     };
     assert_eq!(
         names(Impact::Lookup),
-        "files.list files.read files.search system.cpu system.disk system.memory time.now"
+        "files.find files.list files.query files.read files.search system.calculate system.cpu system.disk \
+         system.memory time.calculate time.convert time.now"
     );
     assert_eq!(
         names(Impact::Effect),
-        "files.delete files.edit files.move files.write http.get http.post notify.send shell.run"
+        "files.copy files.delete files.edit files.move files.restore files.write http.get http.post notify.send shell.run"
     );
     for tool in catalog.tools() {
         assert_contains(&tool.check_args(&json!({ "stray": 1 })).unwrap_err(), "stray");
     }
+}
+
+/// The hashes are from grants that Sayso 0.1.0 stored.
+#[test]
+fn a_reworded_tool_keeps_the_hash_that_grants_hold() {
+    let catalog = Bench::new().toolbox.catalog();
+    let hashes = ["files.write", "shell.run"].map(|name| catalog.get(name).unwrap().hash());
+    assert_eq!(
+        hashes,
+        [
+            "a800f6ea681e4ccac6551fd45482ced79b2ce7068ab244a3bfd135d69f4202a9",
+            "87dc2ce6fe546af9fa86652decdfb97c5ec75c6cde1e552c2764d4f7166df3a7"
+        ]
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
-//! `files.read`, `files.list` and `files.search`.
+//! `files.list` and `files.search`.
 
 use std::cmp::Reverse;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -10,29 +11,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::OnePath;
-use super::text::decode;
 use super::walk::{Entry, Found};
-use super::workspace::{Place, Workspace};
-use crate::call::{MAX_RESULT, MAX_RESULT_TEXT};
+use super::workspace::Workspace;
+use crate::documents::worker;
 
-const MAX_SEARCHED: usize = 64 << 20;
 /// Of a matching line, in characters.
 const MAX_LINE: usize = 300;
-
-pub fn read(args: OnePath, workspace: &Workspace) -> Result<Value, String> {
-    Ok(read_text(&workspace.follow(&args.path)?, workspace)?.1.into())
-}
-
-/// A file's bytes, and the text that they hold.
-pub(super) fn read_text(place: &Place, workspace: &Workspace) -> Result<(Vec<u8>, String), String> {
-    let name = place.name;
-    let bytes = workspace.read_up_to(place, MAX_RESULT)?.ok_or_else(|| {
-        format!("`{name}` is larger than {MAX_RESULT_TEXT}; search it with `files.search`, or use `shell.run`")
-    })?;
-    let text = decode(&bytes).ok_or_else(|| format!("`{name}` is a binary file, not text"))?;
-    Ok((bytes, text))
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -108,7 +92,7 @@ fn size(entry: &Entry) -> u64 {
     if entry.metadata.is_file() { entry.metadata.len() } else { 0 }
 }
 
-fn modified(entry: &Entry) -> Timestamp {
+pub(super) fn modified(entry: &Entry) -> Timestamp {
     entry.metadata.modified().ok().and_then(|time| time.into_std().try_into().ok()).unwrap_or_default()
 }
 
@@ -130,19 +114,14 @@ pub fn search(args: Search, workspace: &Workspace, given_up: &CancellationToken)
     let Found { entries, mut incomplete } = workspace.walk(&start, args.pattern.as_deref(), true, given_up)?;
 
     let limit = args.limit.unwrap_or(200);
-    let mut matches = Vec::new();
+    let (mut matches, deadline) = (Vec::new(), Instant::now() + worker::TIMEOUT);
     'search: for entry in entries.into_iter().filter(|entry| entry.metadata.is_file()) {
         if given_up.is_cancelled() {
             return Err("the search was given up".into());
         }
         let name = entry.path.display().to_string();
-        let fits = entry.metadata.len() <= MAX_SEARCHED as u64;
-        let read = fits.then(|| workspace.read_up_to(&Place { name: &name, path: entry.path }, MAX_SEARCHED));
-        let Some(Ok(Some(bytes))) = read else {
-            incomplete = Some(format!("`{name}` is too large to search, or could not be read"));
-            continue;
-        };
-        for (line, number) in decode(&bytes).unwrap_or_default().lines().zip(1..) {
+        let text = workspace.searchable(&entry, deadline, given_up).map_err(|why| incomplete = Some(why));
+        for (line, number) in text.unwrap_or_default().lines().zip(1..) {
             let Some(found) = query.find(line) else { continue };
             if matches.len() == limit {
                 incomplete = Some(format!("these are the first {limit} matches; raise `limit` for more"));
@@ -161,7 +140,7 @@ fn excerpt(line: &str, at: usize) -> String {
     if from > 0 { format!("…{rest}") } else { rest }
 }
 
-fn report(key: &str, items: Vec<Value>, incomplete: Option<String>) -> Value {
+pub(super) fn report(key: &str, items: Vec<Value>, incomplete: Option<String>) -> Value {
     let note = incomplete.map(|reason| ("incomplete", Value::from(reason)));
     [(key, Value::from(items))].into_iter().chain(note).collect()
 }

@@ -57,6 +57,9 @@ impl Workspace {
     /// A whole file, or `None` if it has more than `most` bytes.
     pub(super) fn read_up_to(&self, place: &Place, most: usize) -> Result<Option<Vec<u8>>, String> {
         let file = self.open_file(place, OpenOptions::new().read(true))?;
+        if file.metadata().is_ok_and(|it| it.len() > most as u64) {
+            return Ok(None);
+        }
         let mut bytes = Vec::new();
         file.take(most as u64 + 1).read_to_end(&mut bytes).map_err(|error| place.fault(error))?;
         Ok((bytes.len() <= most).then_some(bytes))

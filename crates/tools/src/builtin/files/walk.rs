@@ -11,7 +11,20 @@ use tokio_util::sync::CancellationToken;
 
 use super::workspace::{Place, Workspace};
 
-const MAX_ENTRIES: usize = 200_000;
+pub(super) const MAX_ENTRIES: usize = 200_000;
+/// Folders that programs fill: the name, if it has a usual one, and a file that is in it or, with `..`, beside it.
+const VENDORED: [(Option<&str>, &str); 10] = [
+    (Some("node_modules"), "."),
+    (Some("__pycache__"), "."),
+    (Some("site-packages"), "."),
+    (Some("target"), "../Cargo.toml"),
+    (Some("target"), "../pom.xml"),
+    (Some("vendor"), "../Cargo.toml"),
+    (Some("vendor"), "../go.mod"),
+    (Some("vendor"), "../composer.json"),
+    (None, "CACHEDIR.TAG"),
+    (None, "pyvenv.cfg"),
+];
 
 pub(super) struct Entry {
     /// Below the workspace.
@@ -28,7 +41,11 @@ pub(super) struct Found {
 }
 
 impl Workspace {
-    pub(super) fn children(&self, folder: &Path, with_hidden: bool) -> io::Result<impl Iterator<Item = Entry>> {
+    pub(super) fn children(
+        &self,
+        folder: &Path,
+        with_hidden: bool,
+    ) -> io::Result<impl Iterator<Item = Entry> + use<'_>> {
         let entries = self.dir.read_dir(folder)?;
         let folder = folder.strip_prefix(".").unwrap_or(folder).to_owned();
         Ok(entries.flatten().filter_map(move |entry| {
@@ -37,6 +54,33 @@ impl Workspace {
             let shown = with_hidden || !is_hidden(&name.to_string_lossy());
             (shown && !self.is_in_home(&found.path, Some(&found.metadata))).then_some(found)
         }))
+    }
+
+    /// The children of a folder that are the person's own: neither hidden nor vendored.
+    pub(super) fn own_children(&self, folder: &Path) -> impl Iterator<Item = Entry> + use<'_> {
+        let is_vendored = |folder: &Path| {
+            VENDORED
+                .iter()
+                .any(|(name, mark)| name.is_none_or(|it| folder.ends_with(it)) && self.dir.exists(folder.join(mark)))
+        };
+        self.children(folder, false)
+            .into_iter()
+            .flatten()
+            .filter(move |it| !(it.metadata.is_dir() && is_vendored(&it.path)))
+    }
+
+    /// All that is the person's own, breadth first.
+    pub(super) fn tree(&self) -> impl Iterator<Item = Entry> {
+        let (mut open, mut folders) = (self.own_children(Path::new(".")), VecDeque::new());
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(entry) = open.next() {
+                    folders.extend(entry.metadata.is_dir().then(|| entry.path.clone()));
+                    return Some(entry);
+                }
+                open = self.own_children(&folders.pop_front()?);
+            }
+        })
     }
 
     /// What is in `start` and matches `pattern`; a file stands for itself. Hidden entries count only inside a hidden

@@ -135,20 +135,9 @@ impl Workspace {
     /// What is at `place`. If nothing is, the error offers the names that come close.
     pub(super) fn require(&self, place: &Place) -> Result<Metadata, String> {
         self.find(place)?.ok_or_else(|| match self.near(place).join("`, `").as_str() {
-            "" => format!("there is no `{}` in `{}`", place.name, self.given.display()),
+            "" => format!("there is no `{}` in `{}`; `files.find` can look for it", place.name, self.given.display()),
             near => format!("there is no `{}`; did you mean `{near}`?", place.name),
         })
-    }
-
-    fn near(&self, place: &Place) -> Vec<String> {
-        let lower = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let wanted = lower(&place.path);
-        let siblings = self.children(place.folder(), false).into_iter().flatten();
-        let scored =
-            siblings.take(10_000).map(|entry| (strsim::jaro_winkler(&wanted, &lower(&entry.path)), entry.path));
-        let mut close: Vec<_> = scored.filter(|(score, _)| *score > 0.85).collect();
-        close.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-        close.into_iter().take(3).map(|(_, path)| path.display().to_string()).collect()
     }
 
     /// Opens an ordinary file. Anything else could block for ever, or act when it is opened.
