@@ -9,4 +9,5 @@ pub mod edit;
 pub mod plan;
 mod scoring;
 pub mod search;
+mod slot;
 pub mod think;

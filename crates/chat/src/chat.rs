@@ -6,14 +6,11 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use sayso_agents::answer::Answerer;
-use sayso_agents::plan::Planner;
 use sayso_agents::search::ToolSearch;
-use sayso_core::config::{Config, ModelConfig, Provider};
 use sayso_core::event::{Lane, Submission, Turn};
 use sayso_core::id::{ConversationId, PromptId};
 use sayso_core::principal::Principal;
 use sayso_engine::{Engine, Error, Posted};
-use sayso_models::Models;
 use sayso_telemetry::Queue;
 use sayso_telemetry::metrics::TURNS;
 use sayso_telemetry::trace::{Kind, Span};
@@ -55,9 +52,6 @@ pub struct Chat(pub(crate) Arc<Parts>);
 pub(crate) struct Parts {
     pub engine: Engine,
     pub search: Arc<ToolSearch>,
-    pub planner: Planner,
-    /// The same planner with no model behind it, for words that must not reach one.
-    pub code_planner: Planner,
     pub answerer: Answerer,
     pub acting: Acting,
     pub keys: KeyLocks,
@@ -72,14 +66,10 @@ impl Chat {
     pub fn new(engine: Engine) -> Self {
         let models = Arc::clone(engine.models());
         let search = Arc::new(ToolSearch::new(Arc::clone(&models)));
-        let no_model =
-            Config { model: ModelConfig { provider: Provider::None, ..ModelConfig::default() }, ..Config::default() };
         let limits = engine.config().limits.clone();
         Self(Arc::new(Parts {
             turns: Queue::new("turns", limits.turns),
             model_calls: models.queue(limits.model_calls),
-            planner: Planner::new(Arc::clone(&models), Arc::clone(&search)),
-            code_planner: Planner::new(Models::new(&no_model), Arc::clone(&search)),
             answerer: Answerer::new(models, (*search).clone()),
             engine,
             search,
@@ -96,11 +86,6 @@ impl Chat {
     /// The tool search that turns use.
     pub fn search(&self) -> &Arc<ToolSearch> {
         &self.0.search
-    }
-
-    /// The planner that turns use.
-    pub fn planner(&self) -> &Planner {
-        &self.0.planner
     }
 
     /// Takes one turn, and returns once any run that it moved has parked or ended. A caller who goes away does not

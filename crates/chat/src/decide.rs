@@ -34,7 +34,7 @@ impl Talk {
             }
             (Open::Plan(offer), Meaning::No { more }) => self.drop_plan(offer, more.is_some())?,
             (Open::Plan(offer), Meaning::Change(words)) => {
-                if !self.revise_plan(&offer.value, &words, false).await? {
+                if !self.revise_plan(&offer.value, &words).await? {
                     self.show_again(open).await?;
                 }
             }
@@ -49,7 +49,7 @@ impl Talk {
                 self.decide(it, Decision::Revise { args: serde_json::Value::Null }, None).await?;
             }
             (Open::Approval(it), Meaning::Aside(_)) => self.ask_for_edit(it)?,
-            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words, false).await?,
+            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words).await?,
             (Open::Question(it), Meaning::Yes(index)) => self.answer_question(it, Answer::Option(index)).await?,
             (Open::Question(it), Meaning::Words(words)) => {
                 self.answer_question(it, Answer::Text(unquoted(&words))).await?
@@ -139,13 +139,10 @@ impl Talk {
     }
 
     /// A change only ever yields a new card.
-    async fn revise_call(&mut self, approval: &Approval, words: &str, with_model: bool) -> Result<(), Error> {
-        let revised = match self.engine().catalog().await.get(&approval.tool) {
-            Some(tool) => {
-                self.parts().planner.revise_args(tool, &approval.args, words, with_model.then_some(&self.cx)).await
-            }
-            None => None,
-        };
+    async fn revise_call(&mut self, approval: &Approval, words: &str) -> Result<(), Error> {
+        let catalog = self.engine().catalog().await;
+        let revised =
+            catalog.get(&approval.tool).and_then(|tool| sayso_agents::plan::revise_args(tool, &approval.args, words));
         let revised = revised.and_then(|mut args| secrets::unmask(&mut args, &approval.args).then_some(args));
         let Some(args) = revised.filter(|args| *args != approval.args) else {
             self.tell(
@@ -187,7 +184,7 @@ impl Talk {
             },
             About::PlanName(id) => self.save_plan(offer(id), &unquoted(words)).await?,
             About::CallEdit(id) => match self.pending(id).await? {
-                Some(Open::Approval(approval)) => self.revise_call(&approval, words, true).await?,
+                Some(Open::Approval(approval)) => self.revise_call(&approval, words).await?,
                 _ => self.tell("That call no longer waits, so nothing was changed.")?,
             },
             About::Which(ids) => {

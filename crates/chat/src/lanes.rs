@@ -1,6 +1,6 @@
 //! Sends a sentence down its lane: the router's choice, unless *Just answer it* or *Plan it* overrules it.
 
-use sayso_agents::plan::Planner;
+use sayso_agents::plan;
 use sayso_core::event::{Lane, Submission};
 use sayso_core::text;
 use sayso_engine::Error;
@@ -48,8 +48,8 @@ impl Talk {
         match lane {
             Lane::Social => self.tell(sayso_route::social_reply(words))?,
             Lane::Work => {
-                if let Some(offer) = waiting.offer.as_ref().filter(|_| Planner::is_follow_up(words))
-                    && self.revise_plan(&offer.value, words, true).await?
+                if let Some(offer) = waiting.offer.as_ref().filter(|_| plan::is_follow_up(words))
+                    && self.revise_plan(&offer.value, words).await?
                 {
                     return Ok(lane);
                 }

@@ -1,7 +1,7 @@
 //! A plan that has been made: offering it, and what can be done with its card.
 
 use jiff::Timestamp;
-use sayso_agents::plan::Plan;
+use sayso_agents::plan::{self, Plan};
 use sayso_core::event::{Lane, Submission};
 use sayso_core::run::Consent;
 use sayso_core::status::{Origin, RunView, Status};
@@ -9,7 +9,7 @@ use sayso_core::workflow::{Action, Provenance, Workflow};
 use sayso_core::{card, schedule, show};
 use sayso_engine::{Batch, Error, Start, Stored, Version};
 use sayso_route::Sense;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::desk::{About, Asking, History, Offer, Request};
 use crate::shortcut::Shortcut;
@@ -164,7 +164,7 @@ impl Talk {
     }
 
     /// Shows a new card with the change that `words` ask for, if they ask for one that can be made.
-    pub async fn revise_plan(&mut self, offer: &Offer, words: &str, with_model: bool) -> Result<bool, Error> {
+    pub async fn revise_plan(&mut self, offer: &Offer, words: &str) -> Result<bool, Error> {
         let (mut request, mut rest) = (offer.request.clone(), words.to_owned());
         let found = match &request.timing {
             _ if self.by.person().is_none() => None,
@@ -175,11 +175,10 @@ impl Talk {
         if let Some((timing, assumptions, others)) = retimed.clone() {
             (request.timing, request.assumptions, rest) = (Some(timing), assumptions, others);
         }
-        let planner = if with_model && retimed.is_none() { &self.parts().planner } else { &self.parts().code_planner };
         let revised = if offer.plan.document.is_null() {
             None
         } else {
-            planner.revise(&offer.plan, &rest, &self.surroundings(&request).await?.around(&request), &self.cx).await
+            plan::revise(&offer.plan, &rest, &self.surroundings(&request).await?.around(&request))
         };
         request.sentence = format!("{}; {words}", request.sentence);
         match revised {
@@ -201,7 +200,7 @@ impl Talk {
                 let edited = Offer::new(offer.request.clone(), Plan::default(), workflow);
                 return self.put_up(Offer { written: Some(words.into()), ..edited }).await;
             }
-        } else if self.revise_plan(offer, words, true).await? {
+        } else if self.revise_plan(offer, words).await? {
             return Ok(());
         } else {
             self.tell("I could not make a change of that. The plan is as it was.")?;
@@ -221,33 +220,14 @@ impl Talk {
         if offer.open { self.put_up(offer.clone()).await } else { Ok(()) }
     }
 
-    /// Keeps a run's last result as material, and proposes the next plan of a request that takes several.
+    /// Keeps a run's last result as material.
     pub async fn after_the_end(&mut self, run: &RunView) -> Result<(), Error> {
         let found = run.steps.iter().rfind(|step| !step.output.is_null());
         if let Some(step) = found.filter(|_| run.status == Status::Succeeded) {
             let history = self.kept::<History>().await?.unwrap_or_default();
             self.keep(&History { earlier: Some(show::readable(&step.output)), ..history })?;
         }
-        let leads_on = |offer: &Offer| {
-            let own = matches!(&run.origin, Origin::Plan { sentence } if *sentence == offer.request.sentence);
-            own && !offer.open && offer.plan.then.is_some() && matches!(run.status, Status::Succeeded | Status::Failed)
-        };
-        let Some(offer) = self.kept::<Offer>().await?.filter(leads_on) else { return Ok(()) };
-        let result = |step: &sayso_core::status::StepView| match &step.error {
-            Some(error) => (step.id.clone(), json!({ "error": error })),
-            None => (step.id.clone(), step.output.clone()),
-        };
-        let results = Value::Object(run.steps.iter().map(result).collect());
-        let surroundings = self.surroundings(&offer.request).await?;
-        match self
-            .parts()
-            .planner
-            .continue_with(&offer.plan, &results, &surroundings.around(&offer.request), &self.cx)
-            .await
-        {
-            Some(plan) => self.offer(plan, offer.request).await,
-            None => self.tell("No further plan follows from these results."),
-        }
+        Ok(())
     }
 }
 

@@ -82,7 +82,7 @@ impl Talk {
         {
             text += &format!("\n{heading}: {}", show::line(note));
         }
-        text.extend(offer.plan.then.iter().map(|then| format!("\nAfterwards, as a new plan: {}", show::line(then))));
+
         text.extend(card.schedule.iter().map(|schedule| format!("\n{schedule}")));
         text.extend(offer.shortcut.iter().filter_map(|it| Some(format!("\n{}", it.explanation()?))));
         let choices: Vec<_> = PlanChoice::of(offer).into_iter().map(|choice| choice.label(offer)).collect();

@@ -1,7 +1,7 @@
 //! Works out whether words are a reply, and to which prompt. Yes must be unmistakable, and No is easy.
 
 use jiff::Timestamp;
-use sayso_agents::plan::{Planner, Proposal};
+use sayso_agents::plan::{self, Proposal};
 use sayso_core::event::{Body, Lane, Submission};
 use sayso_core::id::PromptId;
 use sayso_core::prompt::{Approval, PromptStatus, QuestionKind};
@@ -90,7 +90,7 @@ impl Open {
             _ if self.takes_words() => Meaning::Words(words.into()),
             Reply::Qualified { rest } if is_card && asks_for_a_change(words, &rest) => Meaning::Change(rest),
             Reply::Fragment | Reply::Unrelated
-                if is_card && (Planner::is_follow_up(words) || crate::tie::is_an_edit(words, self)) =>
+                if is_card && (plan::is_follow_up(words) || crate::tie::is_an_edit(words, self)) =>
             {
                 Meaning::Change(words.into())
             }
@@ -118,7 +118,7 @@ fn approval_choices<'a>() -> impl Iterator<Item = (&'a str, Sense)> {
 /// "yes but to Bo" and "3 to Bo" do; "1 no wait" does not.
 fn asks_for_a_change(words: &str, rest: &str) -> bool {
     let first = |text: &str| text.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
-    first(rest) == "but" || Planner::is_follow_up(rest) || (words.starts_with("3 ") && !rest.is_empty())
+    first(rest) == "but" || plan::is_follow_up(rest) || (words.starts_with("3 ") && !rest.is_empty())
 }
 
 impl Talk {
@@ -232,7 +232,7 @@ impl Talk {
                 let timed = schedule::find(words, Timestamp::now(), self.engine().zone());
                 let words = timed.map_or_else(|| words.into(), |found| found.rest);
                 let request = Request { words, workspace: self.workspace(), ..Request::default() };
-                matches!(self.propose(&self.parts().code_planner, &request).await?, Proposal::Plan(_))
+                matches!(plan::exact(&self.surroundings(&request).await?.around(&request)), Some(Proposal::Plan(_)))
             }
             _ => words.ends_with(['?', '？']),
         })

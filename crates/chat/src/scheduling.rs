@@ -118,7 +118,7 @@ impl Talk {
         // Only words that are a time and nothing else are about the last plan; `add NAME WHEN` is not.
         if timed.is_some_and(|found| !found.rest.contains(char::is_alphanumeric))
             && let Some(offer) = self.kept::<Offer>().await?
-            && self.revise_plan(&offer, rest, false).await?
+            && self.revise_plan(&offer, rest).await?
         {
             return Ok(());
         }

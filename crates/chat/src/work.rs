@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
 use sayso_agents::clarify::{self, MOST_QUESTIONS};
-use sayso_agents::plan::{Gap, PlanRequest, Planner, Proposal};
+use sayso_agents::plan::{self, Gap, PlanRequest, Proposal};
 use sayso_core::event::Lane;
 use sayso_core::tool::Catalog;
 use sayso_core::{schedule, text};
@@ -107,10 +107,10 @@ impl Talk {
         }
         let surroundings = self.surroundings(request).await?;
         let request = surroundings.around(request);
-        let proposal = self.parts().planner.plan(&request, &self.cx).await;
-        let Proposal::Plan(plan) = &proposal else { return Ok(proposal) };
-        let gap = clarify::question_on_plan(self.engine().models(), &request, plan, &self.cx).await;
-        Ok(gap.map_or(proposal, Proposal::Ask))
+        Ok(match plan::exact(&request) {
+            Some(proposal) => proposal,
+            None => plan::by_search(&self.parts().search, &request).await,
+        })
     }
 
     pub async fn fill_gap(
@@ -133,10 +133,6 @@ impl Talk {
             self.batch.put(&self.by.name, &self.by.name, &facts)?;
         }
         Ok(Handling::Handled(Lane::Reply))
-    }
-
-    pub async fn propose(&self, planner: &Planner, request: &Request) -> Result<Proposal, Error> {
-        Ok(planner.plan(&self.surroundings(request).await?.around(request), &self.cx).await)
     }
 
     pub async fn surroundings(&self, request: &Request) -> Result<Surroundings, Error> {

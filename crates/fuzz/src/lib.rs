@@ -38,7 +38,7 @@ const fn bytes(name: &'static str, property: fn(&[u8]), cases: u32, seeds: &'sta
     Target { name, seeds, property: Property::Bytes(property), cases }
 }
 
-pub static TARGETS: [Target; 24] = [
+pub static TARGETS: [Target; 25] = [
     bytes("text", files::text, 1000, &["requests"]),
     text("json", files::json, 2000, &["json", "import"]),
     text("template", files::template, 400, &["expressions.txt"]),
@@ -50,6 +50,7 @@ pub static TARGETS: [Target; 24] = [
     text("moment", times::moment, 1000, &["moments.txt"]),
     text("schedule", times::schedule, 1000, &["timings.txt", "requests.txt", "changes.txt"]),
     text("route", sentences::route, 2000, &["requests", "turns"]),
+    text("tokens", sentences::tokens, 300, &["requests"]),
     text("plan", sentences::plan, 300, &["requests"]),
     text("revise", sentences::revise, 200, &["changes"]),
     text("question", sentences::question, 300, &["requests"]),

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use sayso_agents::answer::record;
 use sayso_agents::claims::{Facts, Filter, filter};
-use sayso_agents::plan::{Plan, PlanRequest, Planner, Proposal};
+use sayso_agents::plan::{self, Plan, PlanRequest, Proposal};
 use sayso_agents::search::ToolSearch;
 use sayso_agents::{clarify, edit, think};
 use sayso_core::text;
@@ -20,7 +20,6 @@ use crate::times::now;
 
 static NO_MODEL: LazyLock<Arc<Models>> = LazyLock::new(|| Models::scripted(ModelKind::None, |_, _| panic!()));
 static SEARCH: LazyLock<Arc<ToolSearch>> = LazyLock::new(|| Arc::new(ToolSearch::new(NO_MODEL.clone())));
-static PLANNER: LazyLock<Planner> = LazyLock::new(|| Planner::new(NO_MODEL.clone(), SEARCH.clone()));
 
 fn request<'a>(words: &'a str, answers: &'a [(String, String)]) -> PlanRequest<'a> {
     static FACTS: BTreeMap<String, String> = BTreeMap::new();
@@ -28,8 +27,8 @@ fn request<'a>(words: &'a str, answers: &'a [(String, String)]) -> PlanRequest<'
     PlanRequest { words, catalog, workspace: "/work", now: now(), facts, answers, earlier: None, scheduled: false }
 }
 
-fn propose(planner: &Planner, request: &PlanRequest<'_>) -> Proposal {
-    let proposal = block_on(planner.plan(request, &Cx::default()));
+fn propose(request: &PlanRequest<'_>) -> Proposal {
+    let proposal = plan::exact(request).unwrap_or_else(|| block_on(plan::by_search(&SEARCH, request)));
     match &proposal {
         Proposal::Plan(plan) => assert_sound(plan),
         Proposal::Ask(gap) => assert!(!gap.question.is_empty()),
@@ -58,24 +57,27 @@ pub fn route(words: &str) {
 pub fn plan(input: &str) {
     let input = text::sentence(input);
     let (words, answer) = input.split_once('\t').unwrap_or((&input, "a.txt"));
-    match propose(&PLANNER, &request(words, &[])) {
-        Proposal::Ask(gap) => drop(propose(&PLANNER, &request(words, &[(gap.key, answer.into())]))),
-        Proposal::Plan(plan) => {
-            let gap = block_on(clarify::question_on_plan(&NO_MODEL, &request(words, &[]), &plan, &Cx::default()));
-            assert!(gap.is_none_or(|gap| !gap.question.is_empty()));
-        }
-        Proposal::NoTool { .. } => {}
+    if let Proposal::Ask(gap) = propose(&request(words, &[])) {
+        propose(&request(words, &[(gap.key, answer.into())]));
     }
+}
+
+/// Tokens lie in order within the text, and letter case changes no number or date.
+pub fn tokens(text: &str) {
+    let spans: Vec<_> = sayso_text::tokenise(text).into_iter().map(|it| it.span).collect();
+    assert!(spans.iter().all(|it| text.get(it.clone()).is_some()) && spans.is_sorted_by(|a, b| a.end <= b.start));
+    let read = |text: &str| (sayso_text::numbers(text), sayso_text::dates(text, now().date()));
+    assert_eq!(read(&text.to_ascii_uppercase()), read(text));
 }
 
 /// A change gives another sound plan or none, and other arguments or none.
 pub fn revise(words: &str) {
-    let first = request("email ann@example.com saying hi on Monday, then move a.txt to old/", &[]);
+    let first = request("notify me saying hi on Monday, then move a.txt to old/", &[]);
     static PLAN: std::sync::OnceLock<Proposal> = std::sync::OnceLock::new();
-    let Proposal::Plan(plan) = PLAN.get_or_init(|| propose(&PLANNER, &first)) else { panic!("there is no plan") };
-    block_on(PLANNER.revise(plan, words, &first, &Cx::default())).iter().for_each(assert_sound);
+    let Proposal::Plan(plan) = PLAN.get_or_init(|| propose(&first)) else { panic!("there is no plan") };
+    plan::revise(plan, words, &first).iter().for_each(assert_sound);
     let args = json!({ "to": "ann@example.com", "body": "See you on Monday. Bring the keys." });
-    let revised = block_on(PLANNER.revise_args(CATALOG.get("mail.send").unwrap(), &args, words, None));
+    let revised = plan::revise_args(CATALOG.get("mail.send").unwrap(), &args, words);
     assert!(revised.is_none_or(|it| it.is_object() && it != args));
 }
 
@@ -123,5 +125,4 @@ pub fn model_reply(reply: &str) {
     let models = Models::scripted(ModelKind::Hosted, move |_, _| Ok(said.clone()));
     let input = json!({ "prompt": "Count them", "schema": { "type": "array" } });
     assert!(block_on(think::think(&models, Job::Prompt, &input, &Cx::default())).ok().is_none_or(|it| it.is_array()));
-    propose(&Planner::new(models, SEARCH.clone()), &request("read a.txt and frobnicate it for ann@example.com", &[]));
 }

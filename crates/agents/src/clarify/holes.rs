@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::text::lexicon::{DETERMINERS, NOUN_VERBS, act};
+use super::words::DETERMINERS;
 use crate::search::terms;
 use crate::search::words::{among, regex};
 
@@ -206,13 +206,18 @@ fn placeholder(text: &str, span: Range<usize>) -> Option<Hole> {
 fn description<'a>(lead: &'a str, wanted: &str) -> (&'a str, &'a str) {
     let sentence = last_words(last_sentence(lead), LONGEST_DESCRIPTION);
     let words: Vec<_> = WORD.find_iter(sentence).collect();
+    // A request opens with its verb, which may follow a courtesy or another clause.
+    let is_verb = |at: &usize, word: &str| {
+        let before = at.checked_sub(2).and_then(|at| words.get(at));
+        !terms::is_stop_word(word) && before.is_none_or(|it| among(&lower(it.as_str()), "please you to and then"))
+    };
     let opens = |determiners: &str, at: &usize| {
         let previous = at.checked_sub(1).and_then(|at| words.get(at));
         words.get(*at).is_some_and(|word| among(&lower(word.as_str()), determiners))
             && previous.is_none_or(|word| {
                 let lower = lower(word.as_str());
                 among(&lower, LEADS)
-                    || act(&lower).is_some() && !among(&lower, NOUN_VERBS)
+                    || is_verb(at, &lower)
                     || sentence.get(word.end()..).is_some_and(|it| it.starts_with(','))
             })
     };

@@ -7,6 +7,7 @@ mod holes;
 mod hosted;
 mod needs;
 mod reply;
+mod role;
 pub(crate) mod step;
 mod times;
 mod turn;
@@ -20,8 +21,9 @@ use sayso_models::{Cx, Models};
 use serde::Serialize;
 
 pub use self::detect::by_code;
-use self::reply::{LEAVE, Reply};
-pub use self::turn::{question_on_plan, question_on_words, with_answer};
+use self::reply::LEAVE;
+pub(crate) use self::reply::Reply;
+pub use self::turn::{question_on_words, with_answer};
 
 /// No request is asked about more often than this.
 pub const MOST_QUESTIONS: usize = 3;

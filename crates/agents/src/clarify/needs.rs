@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use sayso_core::tool::Tool;
+use sayso_text::among;
 
-use crate::plan::slots::{Role, Slot, slots};
-use crate::plan::text::lexicon::listed;
+use super::role::{Role, Side};
 use crate::search::terms;
 use crate::search::words::regex;
+use crate::slot::{Slot, slots};
 
 /// Where a description stops saying what a thing is, and starts on examples.
 static EXAMPLES: LazyLock<Regex> =
@@ -44,6 +45,8 @@ pub(super) enum Need {
 pub(super) struct Argument {
     pub slot: Slot,
     pub need: Need,
+    pub role: Role,
+    pub side: Option<Side>,
     /// Of its name.
     pub stems: Vec<String>,
     /// Of its description, without the examples.
@@ -62,13 +65,19 @@ pub(super) struct Form {
 impl Form {
     pub fn of(tool: &Tool) -> Self {
         let about = terms::split(&format!("{} {}", tool.name, tool.description));
+        let slots = slots(tool);
+        // A lone piece of text is the content, whatever it is called; beside a body, a summary is a title.
+        let has_texts = slots.iter().filter(|slot| slot.role(&about) == Role::Content).count() > 1;
+        let role = |slot: &Slot| if has_texts && slot.is("summary") { Role::Title } else { slot.role(&about) };
         let argument = |slot: Slot| Argument {
-            need: need(&slot, &about),
+            need: need(&slot, role(&slot), &about),
+            role: role(&slot),
+            side: slot.side(),
             stems: terms::stems(slot.key()),
             described: terms::stems(gist(&slot.description)),
             slot,
         };
-        let mut arguments: Vec<_> = slots(tool).into_iter().map(argument).collect();
+        let mut arguments: Vec<_> = slots.into_iter().map(argument).collect();
         arguments.sort_by_key(|it| it.need);
         let name = terms::stems(&tool.name);
         let own = arguments.iter().flat_map(|it| it.stems.iter().chain(&it.described)).chain(&name).cloned();
@@ -116,25 +125,25 @@ fn gist(description: &str) -> &str {
 fn says(slot: &Slot, words: &str) -> bool {
     let sentence = slot.description.split(". ").next().unwrap_or_default();
     let lead = sentence.split("such as").next().and_then(|it| it.split("e.g").next()).unwrap_or_default();
-    terms::split(lead).iter().take(14).any(|word| listed(words, word))
+    terms::split(lead).iter().take(14).any(|word| among(word, words))
 }
 
-fn need(slot: &Slot, about: &[String]) -> Need {
+fn need(slot: &Slot, role: Role, about: &[String]) -> Need {
     let (is, says) = (|words| slot.is(words), |words| says(slot, words));
-    let ends = |words| slot.words.last().is_some_and(|word| listed(words, word));
-    let tool_says = |words| about.iter().any(|word| listed(words, word));
+    let ends = |words| slot.words.last().is_some_and(|word| among(word, words));
+    let tool_says = |words| about.iter().any(|word| among(word, words));
     let opens = |words| {
-        terms::split(&slot.description).iter().find(|it| !terms::is_stop_word(it)).is_some_and(|it| listed(words, it))
+        terms::split(&slot.description).iter().find(|it| !terms::is_stop_word(it)).is_some_and(|it| among(it, words))
     };
     let has_default =
         slot.schema.get("default").is_some() || terms::stems(&slot.description).iter().any(|it| it == "default");
-    let is_time = matches!(slot.role, Role::Clock | Role::Date | Role::Moment)
+    let is_time = matches!(role, Role::Clock | Role::Date | Role::Moment)
         || ends("when|deadline|at")
         || is("date")
         || ends("start|end|in|out|from|until|departure|arrival") && says("date|time")
         || opens("date|time|when");
-    let is_day = slot.role == Role::Date || is("date|day|datetime|when") || says("date|day|recurrence|when");
-    match slot.role {
+    let is_day = role == Role::Date || is("date|day|datetime|when") || says("date|day|recurrence|when");
+    match role {
         Role::Flag | Role::Opaque | Role::Root => Need::Nothing,
         _ if ends("command|cmd|expression")
             || slot.schema.get("type").is_none() && slot.choices.is_empty() && !slot.description.is_empty() =>
@@ -145,7 +154,7 @@ fn need(slot: &Slot, about: &[String]) -> Need {
         Role::Choice => Need::Choice,
         _ if ends("id|ids|uuid|identifier|token|sku|isbn") => Need::Id,
         _ if ends("serial|hash|password|secret|version|apikey") || is("api|access|license") && ends("key") => Need::Id,
-        _ if is("party|guests|people|attendees|passengers") && (slot.role == Role::Number || says("number|many")) => {
+        _ if is("party|guests|people|attendees|passengers") && (role == Role::Number || says("number|many")) => {
             Need::Party
         }
         Role::Number => Need::Number,

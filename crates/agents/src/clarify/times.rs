@@ -1,7 +1,8 @@
 //! Whether a word is part of a time or a date. Only that one is given matters here, not which.
 
+use sayso_text::Kind;
+
 use super::words::Words;
-use crate::plan::text::token::Kind;
 
 pub(super) const ORDINALS: &str = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|\
     thirteenth|fourteenth|fifteenth|sixteenth|seventeenth|eighteenth|nineteenth|twentieth|thirtieth";

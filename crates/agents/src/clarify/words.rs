@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::plan::text::lexicon::listed;
-use crate::plan::text::token::{Kind, tokenise};
+use sayso_text::{Kind, among, head, tokenise};
+
 use crate::search::terms;
-use crate::search::words::head;
 
 /// Arguments are looked for in this much of a request. What follows is material.
 const LONGEST: usize = 4000;
 const NUMBERS: &str = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|\
     sixteen|seventeen|eighteen|nineteen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|\
     billion|dozen|half|quarter";
-const DETERMINERS: &str = "the|a|an|my|our|your|this|that|these|those|some|his|her|their|its|new";
+pub(super) const DETERMINERS: &str = "the|a|an|my|our|your|this|that|these|those|some|his|her|their|its|new";
 const MEASURES: &str = "dollar|dollars|bucks|euro|euros|pounds|cents|usd|eur|gbp|percent|%|kg|kilos|lbs|cm|km|miles|\
     degrees|pixels|people|items|results|minutes|hours|days|weeks|months|years";
 const LANGUAGES: &str =
@@ -43,7 +42,7 @@ pub(super) struct Word {
 
 impl Word {
     pub fn is(&self, words: &str) -> bool {
-        !self.plain.is_empty() && listed(words, &self.plain)
+        !self.plain.is_empty() && among(&self.plain, words)
     }
 
     pub fn is_kind(&self, kind: Kind) -> bool {
@@ -64,7 +63,7 @@ impl Word {
     }
 
     pub fn is_spelt_number(&self) -> bool {
-        listed(NUMBERS, self.plain.split('-').next().unwrap_or_default())
+        among(self.plain.split('-').next().unwrap_or_default(), NUMBERS)
     }
 
     pub fn has_stem_in(&self, stems: &[String]) -> bool {
@@ -100,7 +99,7 @@ impl Words {
             word.is_capital = !is_quoted && has_capital && (!word.stems.is_empty() || word.is_upper());
             let figure = word.text.trim_start_matches(['-', '+', '$', '€', '£', '#', '[', '.']);
             word.is_number = match is_quoted {
-                true => figure.parse::<f64>().is_ok() || listed(NUMBERS, figure),
+                true => figure.parse::<f64>().is_ok() || among(figure, NUMBERS),
                 false => figure.starts_with(|c: char| c.is_ascii_digit()) || word.is_spelt_number(),
             };
             words.push(word);

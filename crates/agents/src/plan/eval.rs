@@ -5,15 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sayso_core::template::Template;
 use sayso_core::tool::Catalog;
 use sayso_core::workflow::Workflow;
 use sayso_models::Cx;
+use sayso_text::among;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::draft::steps_read;
-use super::text::lexicon::listed;
-use super::{Plan, PlanRequest, Planner, Proposal, check};
+use super::{Plan, PlanRequest, Proposal, check};
 use crate::scoring::{median_ms, rows, share};
 
 #[derive(Deserialize)]
@@ -82,8 +82,13 @@ pub struct Miss {
     pub got: String,
 }
 
-/// Scores `jsonl`, which has `{"text", "steps"}` or `{"text", "outcome"}` on each line.
-pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, jsonl: &str) -> Result<Report, String> {
+/// Scores `jsonl`, which has `{"text", "steps"}` or `{"text", "outcome"}` on each line, by what `propose` makes of each.
+pub async fn score(
+    propose: impl AsyncFn(&PlanRequest<'_>, &Cx) -> Proposal,
+    catalog: &Arc<Catalog>,
+    workspace: &str,
+    jsonl: &str,
+) -> Result<Report, String> {
     let rows =
         rows::<Row>(jsonl, r#"{"text", "steps"} or {"text", "outcome"}"#, &["text", "steps", "outcome", "left_out"])?;
     for (line, row) in &rows {
@@ -106,7 +111,7 @@ pub async fn score(planner: &Planner, catalog: &Arc<Catalog>, workspace: &str, j
             scheduled: false,
         };
         let began = Instant::now();
-        let proposal = planner.plan(&request, &cx).await;
+        let proposal = propose(&request, &cx).await;
         times.push(began.elapsed());
         let (fault, got) = match proposal {
             Proposal::Plan(plan) => {
@@ -134,7 +139,7 @@ fn fault(row: &Row, plan: &Plan, catalog: &Catalog) -> Option<Fault> {
     let steps = plan.steps();
     let pairs = || row.steps.iter().zip(steps);
     if row.steps.len() != steps.len()
-        || pairs().any(|(wanted, step)| !listed(&wanted.tool, step["tool"].as_str().unwrap_or("prompt")))
+        || pairs().any(|(wanted, step)| !among(step["tool"].as_str().unwrap_or("prompt"), &wanted.tool))
     {
         return Some(Fault::Tools);
     }
@@ -154,7 +159,7 @@ fn fault(row: &Row, plan: &Plan, catalog: &Catalog) -> Option<Fault> {
     if row.steps.iter().enumerate().skip(1).any(|(at, wanted)| wanted.beside && waits_for(&workflow, at, at - 1)) {
         return Some(Fault::Order);
     }
-    (plan.left_out.iter().any(|note| !note.starts_with(super::NEEDS_MODEL)) != row.left_out).then_some(Fault::LeftOut)
+    (plan.left_out.is_empty() == row.left_out).then_some(Fault::LeftOut)
 }
 
 /// The places in `@0,1`.
@@ -167,6 +172,10 @@ fn reads(step: &Value, value: &Value, steps: &[Value]) -> BTreeSet<usize> {
     let is_template = value.to_string().contains("${{");
     let ids = steps_read(value).into_iter().chain(steps_read(&step["for_each"]).into_iter().filter(|_| is_template));
     ids.filter_map(|id| steps.iter().position(|step| step["id"] == id)).collect()
+}
+
+fn steps_read(value: &Value) -> BTreeSet<String> {
+    Template::parse(value).iter().flat_map(Template::exprs).flat_map(|expr| expr.reads().steps).collect()
 }
 
 fn fits(wanted: &Value, got: &Value) -> bool {

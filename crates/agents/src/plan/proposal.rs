@@ -31,7 +31,7 @@ pub enum Proposal {
     Plan(Plan),
     /// Only the person knows something that the plan needs. Plan again with the answer added.
     Ask(Gap),
-    /// Nothing can be done. `reason` says why, and what to connect.
+    /// Nothing can be done. `reason` says why.
     NoTool {
         reason: String,
     },
@@ -48,6 +48,13 @@ pub struct Gap {
     pub remember_as: Option<String>,
 }
 
+impl Gap {
+    /// A question with no options, whose answer is not remembered.
+    pub fn new(key: &str, question: &str) -> Self {
+        Self { key: key.into(), question: question.into(), options: Vec::new(), remember_as: None }
+    }
+}
+
 /// A workflow to show to the person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,10 +67,6 @@ pub struct Plan {
     pub left_out: Vec<String>,
     /// The step id and the argument of each literal value that a model wrote.
     pub from_model: Vec<(String, String)>,
-    /// What is left to plan once the results are in. Only a hosted model sets it.
-    pub then: Option<String>,
-    /// How many plans came before this one in a chain of [`Plan::then`].
-    pub round: u32,
     /// The answers that the plan rests on, so that a revision does not ask again.
     pub answers: Vec<(String, String)>,
 }

@@ -22,6 +22,7 @@ use sayso_models::{ModelError, Models};
 use self::index::Index;
 pub use self::mcp::catalog_from_mcp;
 use self::query::Query;
+pub(crate) use self::query::said;
 
 const KEPT_INDEXES: usize = 4;
 /// The most that a point of BM25 is worth beside the cosine.

@@ -43,3 +43,14 @@ impl Query {
         }
     }
 }
+
+/// The stems that `request` says, outright or in other words.
+pub(crate) fn said(request: &str) -> Vec<String> {
+    Query::new(request)
+        .words
+        .into_iter()
+        .flatten()
+        .filter(|(_, weight)| *weight > PAYLOAD_WEIGHT)
+        .map(|it| it.0)
+        .collect()
+}

@@ -8,7 +8,6 @@ mod edit;
 mod fixtures;
 mod lookups;
 mod plan;
-mod plan_models;
 mod record;
 mod search;
 mod think;

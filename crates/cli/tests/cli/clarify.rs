@@ -113,7 +113,7 @@ fn a_chat_turn_asks_once_about_a_placeholder() {
     let (sayso, _mail) = without_model("");
     let chat = Surface::Terminal(&sayso);
     for (answer, content) in [("Friday", "we open on Friday"), ("you decide", "we open on [date]")] {
-        assert_has(&chat.say("write we open on [date] to notes.txt").text(), "What belongs in");
+        assert_has(&chat.say("save this to notes.txt: we open on [date]").text(), "What belongs in");
         assert_eq!(chat.say(answer).event("plan")["steps"][0]["args"]["content"].as_str().unwrap().trim(), content);
     }
 }
@@ -126,19 +126,4 @@ fn in_a_chat_turn_the_answer_takes_the_place_of_what_was_forgotten() {
     assert_eq!(chat.say("q3.txt").event("plan")["steps"][0]["args"]["path"], "q3.txt");
     chat.say("cancel");
     assert_eq!(chat.say("notify me saying I forget the name").types(), ["plan"]);
-}
-
-#[test]
-fn a_chat_turn_asks_about_a_value_that_the_planners_model_made_up() {
-    let model = ModelServer::start();
-    let (sayso, mail) = home(&model.toml(), "");
-    let schema = json!({ "type": "object", "properties": { "time": { "type": "string" } }, "required": ["time"] });
-    mail.define(json!({ "name": "set_alarm", "description": "Set an alarm.", "inputSchema": schema }));
-    let plan =
-        |time| json!({ "steps": [{ "id": "a", "tool": "mail.set_alarm", "args": { "time": time } }] }).to_string();
-    model.reply(plan("07:00")).reply(r#"{"ask": true, "missing": ["time"]}"#);
-    model.otherwise(move |_| plan("06:15").into());
-    let chat = Surface::Terminal(&sayso);
-    assert_has(&chat.say("/workflow rouse us early").text(), "What should `time` be for mail.set_alarm?");
-    assert_eq!(chat.say("06:15").event("plan")["steps"][0]["args"]["time"], "06:15");
 }

@@ -38,9 +38,43 @@ const LEVELS: &str =
 const LINKS: &str = ", . ; : ! ? ) - and then to that please pls if unless with about saying so for in on via using into from \
     but or thanks thank too instead until when whether";
 const PIECES_OF_WORK: &str = "workflow automation job task schedule routine reminder";
+/// These have times and repeats of their own, which another tool keeps.
+const BOOKINGS: &str = "meeting meetings event events appointment appointments calendar alarm book reserve schedule invite \
+    transfer payment task order reservation reservations";
 
 /// How far back the words of a clause are read.
 const CLAUSE_WORDS_READ: usize = 60;
+
+/// Whether the `phrase` at `place` can only say when to act: it belongs to a reminder, it opens a command, or it
+/// repeats and closes one.
+pub(super) fn is_sure(words: &[Word], place: &Range<usize>, phrase: &Phrase) -> bool {
+    let telling = |words: &'_ [Word]| -> Vec<String> {
+        words.iter().map(|it| it.text.clone()).filter(|it| !among(it, COURTESY) && !among(it, "? thanks")).collect()
+    };
+    let (before, after) = (telling(&words[..place.start]), telling(&words[place.end..]));
+    let all: Vec<&str> = before.iter().chain(&after).map(String::as_str).chain(["", ""]).collect();
+    let is_reminder = all.windows(3).take(8).any(|it| match it {
+        ["remind" | "nudge", "me" | "us", next] => !among(next, QUESTION_WORDS),
+        [verb, "a", "reminder"] => among(verb, "set up create make add me"),
+        _ => false,
+    });
+    let is_to_me = among(all[1], "me us");
+    let has = |list: &str| before.iter().any(|word| among(word, list));
+    match &before[..] {
+        _ if is_reminder => true,
+        [] => {
+            let opens = |list: &str| all.iter().take(4).any(|word| among(word, list));
+            let is_statement = among(all[0], CLAUSE_WORDS) || among(all[0], DETERMINERS);
+            !is_statement && (is_to_me || !opens(BOOKINGS)) && (phrase.repeats() || is_to_me || !opens(QUESTION_WORDS))
+        }
+        [verb, _] | [verb, _, _] if is_to_me && among(verb, REMINDING) => true,
+        [verb, .., last] | [verb @ last] => {
+            let is_adverb = among(verb, VERBS) && !last.ends_with("ed") && !has(CLAUSE_WORDS);
+            let closes = after.is_empty() || words.get(place.end).is_some_and(|it| among(&it.text, "and then"));
+            phrase.repeats() && is_adverb && (is_to_me || closes && !has(BOOKINGS))
+        }
+    }
+}
 
 /// The words around a phrase.
 pub(super) struct Context<'a> {
@@ -84,7 +118,10 @@ impl<'a> Context<'a> {
                 opens_well && length > 1 && !is_bare && !(length == 2 && phrase.period.is_some_and(is_second));
             return ends_well || is_sure || among(self.next, "i you can could would");
         }
-        if among(self.before[0], QUESTION_WORDS) || self.is_content(phrase) || self.describes_a_thing() {
+        // "I arrive on Sunday" asks for nothing.
+        let is_statement = among(self.before[0], CLAUSE_WORDS) && !self.has("you remind reminder reminded notified");
+        if among(self.before[0], QUESTION_WORDS) || is_statement || self.is_content(phrase) || self.describes_a_thing()
+        {
             return false;
         }
         // A reminder's own words can be anything, so they need not begin with a link.
@@ -93,6 +130,7 @@ impl<'a> Context<'a> {
             [.., verb, "me" | "us"] if among(verb, REMINDING) => {
                 opens_well || matches!(phrase.day, Some(Day::After(_)))
             }
+            [.., "a", "reminder"] => opens_well,
             ["remind", "me" | "us", "to", ..] => is_firm && phrase.names_a_time(),
             _ => false,
         };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::context::Context;
+use super::context::{self, Context};
 use super::{Timing, build, change, cron};
 use crate::text::{folded, is_emoji};
 use crate::time::phrase::{Period, Phrase};
@@ -20,6 +20,9 @@ pub struct Found {
     pub rest: String,
     /// What the words left open, and how it was filled in.
     pub assumptions: Vec<String>,
+    /// Whether the words can only say when to act. If not, they may as well belong to what is asked, as in "move the
+    /// call on Friday", and are a schedule only if the rest is wholly understood.
+    pub sure: bool,
 }
 
 struct Candidate {
@@ -43,7 +46,7 @@ fn lift(sentence: &str, old: Option<&Timing>, now: Timestamp, zone: &TimeZone) -
     let mut assumptions = Vec::new();
     if let Some((expression, place)) = cron_in(sentence, &words) {
         let timing = Timing::from_cron(&expression, now, zone, &mut assumptions);
-        return Some(Found { timing, rest: without(sentence, &words, &[place]), assumptions });
+        return Some(Found { timing, rest: without(sentence, &words, &[place]), assumptions, sure: true });
     }
     let mut candidates = candidates(&words);
     let repeating = candidates.iter().position(|it| it.phrase.repeats());
@@ -51,6 +54,7 @@ fn lift(sentence: &str, old: Option<&Timing>, now: Timestamp, zone: &TimeZone) -
     // A start or an end alone is no schedule, but it changes one.
     let main = main.or((old.is_some() && !candidates.is_empty()).then_some(0))?;
     let Candidate { mut phrase, place } = candidates.remove(main);
+    let sure = context::is_sure(&words, &place, &phrase);
     let mut places = vec![place];
     for other in candidates {
         let stands_alone = words.get(other.place.start).is_some_and(|word| among(&word.text, "every each"));
@@ -63,7 +67,7 @@ fn lift(sentence: &str, old: Option<&Timing>, now: Timestamp, zone: &TimeZone) -
         Some(old) => change::timing(phrase, old, now, &mut assumptions),
         None => build::timing(&phrase, now, zone, &mut assumptions),
     };
-    Some(Found { timing, rest: without(sentence, &words, &places), assumptions })
+    Some(Found { timing, rest: without(sentence, &words, &places), assumptions, sure })
 }
 
 fn candidates(words: &[Word]) -> Vec<Candidate> {
@@ -74,10 +78,12 @@ fn candidates(words: &[Word]) -> Vec<Candidate> {
             cursor.at = start + 1;
             continue;
         };
-        let place = start..cursor.at;
+        // The "for" of "a reminder for 5pm" is part of the time.
+        let is_for = matches!(&words[..start], [.., a, noun, link] if a.text == "a" && noun.text == "reminder" && link.text == "for");
+        let place = start - usize::from(is_for)..cursor.at;
         let context = Context::of(words, &place);
         let is_bound = !phrase.repeats() && !phrase.names_a_moment();
-        if context.schedules(&phrase, if is_bound { "on" } else { &first.text }, place.len()) {
+        if context.schedules(&phrase, if is_bound || is_for { "on" } else { &first.text }, place.len()) {
             found.push(Candidate { phrase, place });
             if context.precedes_content() {
                 break;

@@ -331,10 +331,16 @@ impl Phrase {
             None => now.date().tomorrow().map_err(too_far)?,
         };
         let is_guess = self.parts.is_empty() && self.clocks.iter().any(|clock| !clock.certain);
-        if is_guess && day == Some(Day::After(0)) && time.hour() < 12 && !is_ahead(date, time) {
-            time = time.wrapping_add(SignedDuration::from_hours(12));
+        let morning = time.wrapping_sub(SignedDuration::from_hours(if time.hour() < 12 { 0 } else { 12 }));
+        let halves = [morning, morning.wrapping_add(SignedDuration::from_hours(12))];
+        // A time with no half of the day is the next such time, if that is still today.
+        if is_guess
+            && matches!(day, None | Some(Day::After(0)))
+            && let Some(next) = halves.into_iter().find(|it| is_ahead(now.date(), *it)).filter(|it| *it != time)
+        {
+            (date, time) = (now.date(), next);
             assumptions.pop();
-            assumptions.push(format!("the morning has passed, so it is {}", time.strftime("%H:%M")));
+            assumptions.push(format!("the next such time is {}", time.strftime("%H:%M")));
         }
         // The small hours of a day's night are on the next date.
         if day.is_some() && self.parts == [DayPart::Night] && time.hour() < 6 {

@@ -60,9 +60,29 @@ fn timings() {
 fn a_schedule_is_lifted_out_of_a_request_and_other_times_are_left_in() {
     let (now, zone) = present();
     table::rows("requests.txt", |text| match schedule::find(text, now, &zone) {
-        Some(found) => format!("{} | {}", or_error(found.timing.map(|it| it.describe())), found.rest),
+        Some(found) => {
+            let doubt = if found.sure { "" } else { "perhaps " };
+            format!("{doubt}{} | {}", or_error(found.timing.map(|it| it.describe())), found.rest)
+        }
         None => "now".into(),
     });
+}
+
+#[test]
+fn a_time_with_no_half_of_the_day_is_the_next_such_time() {
+    for (now, time, expected) in [
+        ("2027-01-04T20:00Z", "8:45", "2027-01-04T20:45:00Z"),
+        ("2027-01-04T07:00Z", "8:45", "2027-01-04T08:45:00Z"),
+        ("2027-01-04T05:00Z", "6", "2027-01-04T06:00:00Z"),
+        ("2027-01-04T21:00Z", "8:45", "2027-01-05T08:45:00Z"),
+        ("2027-01-04T20:00Z", "3", "2027-01-05T15:00:00Z"),
+        ("2027-01-04T20:00Z", "08:45", "2027-01-05T08:45:00Z"),
+        ("2027-01-04T20:00Z", "8:45 tomorrow", "2027-01-05T08:45:00Z"),
+    ] {
+        let now = now.parse().unwrap();
+        let found = schedule::find(&format!("remind me to feed the cat at {time}"), now, &TimeZone::UTC).unwrap();
+        assert_eq!(found.timing.unwrap().upcoming(now).next().unwrap().to_string(), expected, "{time} at {now}");
+    }
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use sayso_core::time::{MONTHS, WEEKDAYS};
 
-use crate::plan::text::zone;
 use crate::search::words::{among, plain};
 
 const AFTER_A_PLACE: &str =
@@ -53,5 +52,6 @@ fn opening(typed: &str, after: &[&str]) -> Option<String> {
 fn known(place: &[&str]) -> Option<String> {
     let names = (1..=3).rev().filter_map(|length| place.get(..length));
     let mut names = names.filter(|name| name.len() == place.len() || !among(&name.join(" "), OPENINGS));
-    names.find_map(|name| zone::named(&name.join(" ")))
+    let zone = |name: String| sayso_core::time::zone(if name == "ist" { "india" } else { &name }).ok();
+    names.find_map(|name| zone(name.join(" "))?.iana_name().filter(|it| it.contains('/')).map(Into::into))
 }

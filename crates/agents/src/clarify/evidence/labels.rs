@@ -4,8 +4,8 @@ use sayso_core::show;
 
 use super::Search;
 use crate::clarify::needs::{Argument, Need};
+use crate::clarify::role::{Role, Side};
 use crate::clarify::words::Word;
-use crate::plan::slots::{Role, Side};
 use crate::search::terms;
 
 /// What may stand between a label and its value.
@@ -22,13 +22,9 @@ impl Search<'_> {
         let choices = argument.slot.choices.iter().map(|it| terms::stems(&show::readable(it)));
         let examples = argument.examples().filter(|stems| stems.iter().all(|stem| !self.form.says(stem)));
         let known: Vec<_> = choices.chain(examples.filter(|_| argument.slot.required)).collect();
-        let has_twin =
-            others().any(|it| it.need == argument.need && it.slot.side.is_some() && it.slot.side != argument.slot.side);
-        let side = argument
-            .slot
-            .side
-            .filter(|_| has_twin)
-            .map_or("", |side| if side == Side::Source { "from" } else { "to|into" });
+        let has_twin = others().any(|it| it.need == argument.need && it.side.is_some() && it.side != argument.side);
+        let side =
+            argument.side.filter(|_| has_twin).map_or("", |side| if side == Side::Source { "from" } else { "to|into" });
         self.take(|it, at, word| {
             let words = it.words;
             let is_labelled = words.before_all(at, LINKS).has_stem_in(&labels);
@@ -65,8 +61,8 @@ impl Search<'_> {
         word.is_quoted
             && word.text.contains(' ')
             && self.words.iter().filter(|it| it.is_quoted).count() == 1
-            && self.form.required().any(|it| it.slot.role == Role::Content)
-            && self.form.required().all(|it| it.slot.role != Role::Title)
+            && self.form.required().any(|it| it.role == Role::Content)
+            && self.form.required().all(|it| it.role != Role::Title)
     }
 }
 

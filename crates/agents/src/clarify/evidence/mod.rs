@@ -1,18 +1,17 @@
 //! Looks in a request for evidence of each required argument of one tool. A value serves one argument only.
 //!
-//! The planner must know an argument's exact value. Here it is enough that the person has said one, in any form.
+//! It is enough that the person has said one, in any form.
 
 mod labels;
 
 use sayso_core::show;
+use sayso_text::Kind;
 
 use super::needs::{Argument, Form, Need};
+use super::role::Side;
 use super::times::{HALVES, LONG_UNITS, ORDINALS, SHORT_UNITS};
 use super::vague;
 use super::words::{Word, Words, is_common};
-use crate::plan::slots::Side;
-use crate::plan::text::lexicon::PREPOSITIONS;
-use crate::plan::text::token::Kind;
 use crate::search::terms;
 
 /// Words that settle an amount without being one.
@@ -27,6 +26,8 @@ const ADDRESSING: &str = "to|with|from|cc|tell|ask|call|phone|ring|dial|contact|
 
 /// Words before the means by which something is done: "with DHL".
 const MEANS: &str = "with|via|using|through";
+const PREPOSITIONS: &str =
+    "to|in|into|on|onto|at|from|of|for|with|as|by|about|under|inside|within|via|using|against|between|near|over";
 const FOLDERS: &str = "folder|directory|dir";
 
 /// The required arguments of `form` for which `words` give nothing.
@@ -119,9 +120,7 @@ impl<'a> Search<'a> {
             Need::Nothing => true,
             Need::Choice => self.choice(argument),
             Need::Clock => self.any(|at, _| words.is_clock(at)) || self.bare_hour(),
-            Need::When if argument.slot.side == Some(Side::Target) && self.form.requires(Need::When) > 1 => {
-                self.has_range()
-            }
+            Need::When if argument.side == Some(Side::Target) && self.form.requires(Need::When) > 1 => self.has_range(),
             Need::When => {
                 is_timed || self.any(|_, word| word.text.parse().is_ok_and(|year: u16| (1900..2100).contains(&year)))
             }
