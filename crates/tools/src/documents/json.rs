@@ -1,5 +1,6 @@
 //! The lists in JSON and JSON Lines, as grids.
 
+use regex::{Captures, Regex};
 use serde_json::{Deserializer, Map, Value};
 
 use super::table::Grid;
@@ -9,6 +10,11 @@ pub(super) type List = (String, Option<Vec<String>>, Grid);
 
 /// The values of the file or the list that it is; or each list of objects in the one object that it is.
 pub(super) fn read(text: &str) -> Result<Vec<List>, String> {
+    // Python writes these for numbers that are missing.
+    let not_finite = Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).map_err(|error| error.to_string())?;
+    let nulled = |found: &Captures| found.get(1).map_or("null", |quoted| quoted.as_str()).to_owned();
+    let has_any = text.contains("NaN") || text.contains("Infinity");
+    let text = &if has_any { not_finite.replace_all(text, nulled) } else { text.into() };
     let values: Result<Vec<Value>, _> = Deserializer::from_str(text).into_iter().collect();
     let mut values = values.or_else(|error| {
         // With comments, or a comma too many.

@@ -1,5 +1,6 @@
 //! Reads documents and tables. Their parsers meet files from anywhere, so they run in a [worker] process.
 
+mod date;
 pub(crate) mod delimited;
 mod functions;
 mod json;

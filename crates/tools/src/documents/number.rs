@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Number;
+use unicode_normalization::UnicodeNormalization;
 
 const UNIT: &str = r"[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł";
 
@@ -16,7 +17,8 @@ pub(super) fn read(text: &str, point: char) -> Option<(Number, String)> {
     if let Some(plain) = bare(text.trim_start_matches('-'), point, text.starts_with('-')) {
         return Some((plain, String::new()));
     }
-    let text = text.replace(['−', '–'], "-");
+    let narrow = |it: char| if ('！'..='～').contains(&it) { it.nfkc().next().unwrap_or(it) } else { it };
+    let text = text.chars().map(narrow).collect::<String>().replace(['−', '–'], "-");
     let parts = DRESSED.as_ref()?.captures(&text)?;
     let part = |at| parts.get(at).map_or("", |it| it.as_str());
     let is_negative = match [part(1), part(3), part(6)].concat().as_str() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::{Value as Stored, ValueRef};
@@ -126,12 +126,13 @@ impl Database {
                 format!("a result has at most {MAX_ROWS} rows and {MAX_RESULT_TEXT}; add WHERE or LIMIT").into();
         } else if is_empty {
             let named = self.tables.iter().find(|it| letters(&sql).contains(&letters(&it.name)));
-            result["sample"] = named.or(self.tables.first()).map(sample).into();
+            result["sample"] = named.or(main_table(self.tables.iter())).map(sample).into();
             notes.push("nothing may have matched; `sample` shows how the file's rows are written".into());
         }
         if self.tables.windows(2).any(|pair| pair[0].path == pair[1].path) {
             let names: Vec<_> = self.tables.iter().map(|it| it.name.as_str()).collect();
-            notes.push(format!("the tables are {}", names.join(", ")));
+            let main = main_table(self.tables.iter()).map_or("", |it| &it.name);
+            notes.push(format!("the tables are {}, and `data` is {main}", names.join(", ")));
         }
         Ok(result)
     }
@@ -167,36 +168,34 @@ impl Database {
     /// Changes the query or the database so that `error` goes away, if it is clear what was meant.
     fn mend(&mut self, sql: &mut String, error: &str) -> Option<()> {
         self.connection.authorizer(None::<fn(AuthContext) -> Authorization>).ok()?;
-        let mut rewrite = |pattern: &str, with: &str| {
-            let rewritten = Regex::new(pattern).ok()?.replace_all(sql, with).into_owned();
-            (rewritten != *sql).then(|| *sql = rewritten)
-        };
         if let Some(name) = error.strip_prefix("no such column: ") {
             let name = name.split(" - should this").next()?.trim_matches('"');
-            let (column, wanted) = (name.rsplit('.').next()?, letters(name.rsplit('.').next()?));
-            if let Some(meant) =
-                self.tables.iter().flat_map(|it| &it.columns).find(|it| letters(it) == wanted && *it != column)
-            {
-                let spelt = format!(r#"('[^']*')|"{0}"|\b{0}\b"#, regex::escape(column));
-                let put_right =
-                    |found: &regex::Captures| found.get(1).map_or_else(|| quoted(meant), |text| text.as_str().into());
-                let rewritten = Regex::new(&spelt).ok()?.replace_all(sql, put_right).into_owned();
-                return (rewritten != *sql && !sql.contains(&quoted(meant))).then(|| *sql = rewritten);
-            }
-            return rewrite(&format!(r#"(?i)([=<>]|\blike)\s*"({})""#, regex::escape(name)), "$1 '$2'");
+            let column = name.rsplit('.').next()?;
+            let mut columns = self.tables.iter().flat_map(|it| &it.columns);
+            return match columns.find(|it| letters(it) == letters(column)).map(|it| quoted(it)) {
+                Some(meant) if sql.contains(&meant) => None,
+                Some(meant) => rewrite(sql, &format!(r#""{0}"|\b{0}\b"#, regex::escape(column)), |_| meant.clone()),
+                // Text in the quotes that SQL keeps for names.
+                None => rewrite(sql, &format!(r#"([=<>]|\blike)\s*"{}""#, regex::escape(name)), |found| {
+                    format!("{} '{}'", &found[1], name.replace('\'', "''"))
+                }),
+            };
         }
+        let unknown = error.strip_prefix("no such table: ");
         // A file's name, which SQL takes only in quotes.
-        let bare_file = r"(?i)\b(from|join)\s+([\w./-]*\w[./-][\w./-]+|\d+[a-z_]\w*)";
-        rewrite(bare_file, "$1 \"$2\"").or_else(|| self.alias(error.strip_prefix("no such table: ")?))
+        let bare_file = r"\b(from|join)\s+([\w./-]*\w[./-][\w./-]+|\d+[a-z_]\w*)";
+        let quote = |found: &Captures| format!("{} {}", &found[1], quoted(&found[2]));
+        let may_be_bare = unknown.is_none_or(|name| name.contains('.'));
+        may_be_bare.then(|| rewrite(sql, bare_file, quote)).flatten().or_else(|| self.alias(unknown?))
     }
 
     fn alias(&mut self, name: &str) -> Option<()> {
         let stem = |path: &str| letters(&Path::new(path).file_stem().unwrap_or_default().to_string_lossy());
         let meant = (self.tables.iter().find(|it| letters(&it.name) == letters(name) || it.path == name))
-            .or_else(|| self.tables.iter().find(|it| stem(&it.path) == stem(name)));
+            .or_else(|| main_table(self.tables.iter().filter(|it| stem(&it.path) == stem(name))));
         let may_guess = name.eq_ignore_ascii_case("data") || (self.tables.len() == 1 && !self.has_guessed);
         self.has_guessed |= meant.is_none();
-        let table = meant.or(self.tables.first().filter(|_| may_guess))?;
+        let table = meant.or(main_table(self.tables.iter()).filter(|_| may_guess))?;
         self.connection
             .execute_batch(&format!("CREATE VIEW {} AS SELECT * FROM {}", quoted(name), quoted(&table.name)))
             .ok()
@@ -216,6 +215,18 @@ impl Database {
         };
         self.tables.iter().map(one).collect::<Vec<_>>().join("; ")
     }
+}
+
+/// Replaces `pattern`, in any case, but not in the query's own texts. `None` if that changes nothing.
+fn rewrite(sql: &mut String, pattern: &str, with: impl Fn(&Captures) -> String) -> Option<()> {
+    let unless_text = |found: &Captures| if found[0].starts_with('\'') { found[0].into() } else { with(found) };
+    let rewritten = Regex::new(&format!("(?i)'[^']*'|{pattern}")).ok()?.replace_all(sql, unless_text).into_owned();
+    (rewritten != *sql).then(|| *sql = rewritten)
+}
+
+/// The table that stands for the first file in `tables`: its longest, since a first sheet may be only a cover.
+fn main_table<'a>(tables: impl Iterator<Item = &'a Table>) -> Option<&'a Table> {
+    tables.reduce(|best, next| if next.path == best.path && next.rows.len() > best.rows.len() { next } else { best })
 }
 
 fn value(stored: ValueRef) -> Value {

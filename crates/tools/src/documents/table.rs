@@ -1,4 +1,4 @@
-//! Makes tables of what a file holds: finds the header, and tells numbers from text.
+//! Makes tables of what a file holds: finds the header, and tells numbers and dates from text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,7 +7,7 @@ use sayso_core::show::clip;
 use serde_json::Value;
 
 use super::delimited::{self, cell};
-use super::{Format, extension, json, number, sheets};
+use super::{Format, date, extension, json, number, sheets};
 use crate::builtin::decode;
 
 pub(super) type Grid = Vec<Vec<Value>>;
@@ -56,6 +56,7 @@ pub(super) fn read(path: &str, bytes: &[u8]) -> Result<Vec<Table>, String> {
         table.name_columns(columns);
         table.read_numbers(delimiter == Some(b';'));
         table.drop_total();
+        (0..table.columns.len()).for_each(|at| table.read_dates(at));
         table
     };
     Ok(lists.into_iter().map(table).collect())
@@ -151,7 +152,24 @@ impl Table {
         }
     }
 
-    /// Makes numbers of a column that is mostly numbers, and text of any other.
+    /// Where the day cannot be told from the month, a column stays as it is written.
+    fn read_dates(&mut self, at: usize) {
+        let texts: Vec<_> = self.column(at).filter_map(Value::as_str).collect();
+        let Some(first) = texts.first() else { return };
+        match &date::readings(&texts)[..] {
+            [] => {}
+            [dates] => {
+                let cells = self.rows.iter_mut().map(|row| &mut row[at]).filter(|it| it.is_string());
+                cells.zip(dates).for_each(|(cell, date)| *cell = date.as_str().into());
+            }
+            _ => self.notes.push(format!(
+                "`{}` has dates such as `{first}` whose day and month cannot be told apart, so it is text",
+                self.columns[at]
+            )),
+        }
+    }
+
+    /// Makes numbers of a column that is at least half numbers, and text of any other.
     fn read_column(&mut self, at: usize, point: char) {
         let (mut units, mut numbers, mut others, mut has_codes) = (BTreeSet::new(), 0, Vec::new(), false);
         let read = |value: &Value| match value.as_str().map(|text| (text, number::read(text, point))) {
@@ -172,7 +190,7 @@ impl Table {
             }
         };
         let read: Vec<_> = self.column(at).map(read).collect();
-        let (name, is_numeric) = (&self.columns[at], numbers > others.len() && !has_codes);
+        let (name, is_numeric) = (&self.columns[at], numbers >= others.len().max(1) && !has_codes);
         if is_numeric && units.len() > 1 {
             self.notes.push(format!(
                 "`{name}` mixes {}, so it is text and cannot be added up",
@@ -197,7 +215,10 @@ impl Table {
         // Short rows add up by chance: 1, 2, 3.
         let is_bare = above.len() > 2
             && (0..last.len()).any(|at| last[at].is_null() && above.iter().all(|row| !row[at].is_null()));
-        if (is_named || is_bare) && (0..last.len()).any(adds_up) {
+        // The label alone is enough, since the figure may be rounded, or a formula with no saved value.
+        let is_label =
+            |row: &Vec<Value>| row.iter().find_map(Value::as_str).is_some_and(|it| it.eq_ignore_ascii_case("total"));
+        if (is_label(last) && !above.iter().any(is_label)) || ((is_named || is_bare) && (0..last.len()).any(adds_up)) {
             self.notes.push("left out the last row, which is the total of the others".into());
             self.rows.pop();
         }

@@ -72,13 +72,13 @@ fn a_document_that_cannot_be_read_says_why() {
     assert_contains(&why("bomb.docx"), "unpacks to more than 512 MiB");
 }
 
-/// The sheet has its first cell and its last, and the parser makes room for all between.
+/// The sheet has two cells, 90 million apart, and the parser makes room for all between.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_parser_that_runs_out_of_memory_takes_only_its_worker_down() {
     let bench = Bench::new();
     bench.document("sparse.xlsx");
-    assert_contains(&bench.failure("files.read", json!({ "path": "sparse.xlsx" })), "damaged");
+    assert_contains(&bench.failure("files.read", json!({ "path": "sparse.xlsx" })), "1 GiB of memory");
 }
 
 #[test]

@@ -24,6 +24,7 @@ fn a_query_forgives_names_and_case() {
         ("select qty / 2 x from money/my-costs.csv where code = '007'", json!(3.5)),
         ("select median(c.UnitPrice) x from my-costs c", json!(0.2)),
         ("with a as (select distinct item from 'my-costs.csv') select count(*) x from a", json!(2)),
+        ("select 'qty from a.b' x from my-costs where unit_price > 1", json!("qty from a.b")),
         ("select sum(value) x from json_each('[1, 2]')", json!(3)),
     ] {
         assert_eq!(query(&bench, "money/my-costs.csv", sql), json!({ "rows": [{ "x": expected }] }), "{sql}");
@@ -89,7 +90,7 @@ fn a_query_without_end_is_cut_or_stopped() {
 fn numbers_are_read_as_spreadsheets_save_them() {
     let bench = Bench::new();
     let utf16: Vec<u8> = "\u{feff}a\tn\r\nx\t1200\r\ny\t0.5\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let cases: [(&str, &[u8], &str); 12] = [
+    let cases: [(&str, &[u8], &str); 15] = [
         ("a.csv", "\u{feff}a;n\nx;1.200 €\ny;0,50 €\n".as_bytes(), ""),
         ("a.csv", b"a;n\nx;1\xa0300,5\ny;(100)\n", ""),
         ("a.tsv", &utf16, ""),
@@ -100,6 +101,9 @@ fn numbers_are_read_as_spreadsheets_save_them() {
         ("a.csv", b"a;n\nx;1199\ny;1,500\n", "`1,500` was read as 1.5"),
         ("a.json", br#"[{"n": 1200}, {"a": [1], "n": "0.5"}]"#, ""),
         ("a.json", br#"{"page": 1, "data": {"items": [{"n": 1200.5}]}}"#, ""),
+        ("a.csv", "a,n\nx,１２００\ny,0.5\nTOTAL,1201\n".as_bytes(), "left out the last row"),
+        ("a.json", br#"[{"n": 1200.5}, {"n": NaN}]"#, ""),
+        ("a.json", br#"{"about": [{"n": 1}], "costs": [{"n": 1200}, {"n": 0.5}]}"#, "`data` is costs"),
         ("a.json", br#"[["a", "n"], ["x", 1200.5]]"#, ""),
         ("a.jsonl", b"{\"n\": 1200}\n\n{\"n\": 0.5}\n", ""),
     ];
@@ -119,6 +123,20 @@ fn numbers_are_read_as_spreadsheets_save_them() {
     assert_contains(found["note"].as_str().unwrap(), "`cost` mixes $ and €");
     bench.write("a.csv", "a,n\n\"x,1\ny,2\n");
     assert_contains(&bench.failure("files.query", json!({ "path": "a.csv" })), "line 2 is never closed");
+}
+
+#[test]
+fn dates_begin_with_the_year_unless_that_would_be_a_guess() {
+    let bench = Bench::new();
+    bench.write(
+        "a.csv",
+        "a;b;c;d;e\n02/01/2030;2/1/2030 09:30;2.1.2030;2 Jan 2030;02/01/2030\n31/01/2030;1/31/2030;;;03/01/2030\n",
+    );
+    let found = query(&bench, "a.csv", "select * from a limit 1");
+    let first =
+        json!({ "a": "2030-01-02", "b": "2030-02-01 09:30", "c": "2030-01-02", "d": "2030-01-02", "e": "02/01/2030" });
+    assert_eq!(found["rows"][0], first);
+    assert_contains(found["note"].as_str().unwrap(), "`e` has dates such as `02/01/2030`");
 }
 
 #[test]
