@@ -38,6 +38,12 @@ pub(crate) fn to_i8(value: f32) -> i8 {
     (value + ROUNDER).to_bits() as i8
 }
 
+/// The value of a finite 16-bit float: its sign and digits are moved into place, and its exponent is corrected.
+#[inline(always)]
+pub(crate) fn widen(half: u16) -> f32 {
+    f32::from_bits((i32::from(half as i16) << 13) as u32 & 0x8fff_e000) * f32::from_bits((127 + 112) << 23)
+}
+
 /// Right to about five digits, for powers from -60 to 60. Beyond those it stays level, and clear of slow subnormals.
 #[inline(always)]
 pub(crate) fn exp(power: f32) -> f32 {

@@ -1,13 +1,12 @@
-//! The two inner loops, each in a plain version and one for AVX2, and the mapping of a file. All `unsafe` is here.
+//! The two inner loops, plainly and for AVX2 and NEON, and the mapping of a file. All `unsafe` is here.
 #![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io;
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
 use memmap2::Mmap;
 
+use crate::floats::{lanes, widen};
 use crate::matrix::{BLOCK, Group, LANES, Lanes, OFFSET_UNIT, Patch, RUN};
 
 pub(crate) fn map(file: &File) -> io::Result<Mmap> {
@@ -15,34 +14,32 @@ pub(crate) fn map(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
-/// Which versions run. Only [`Self::best`] can choose instructions that a CPU may lack.
+/// Whether the versions for this kind of CPU run. Only [`Self::best`] can say so, and it asks the CPU.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels {
-    #[cfg(target_arch = "x86_64")]
-    has_avx2: bool,
+    is_fast: bool,
 }
 
 impl Kernels {
     #[cfg(test)]
-    pub const PLAIN: Self = Self {
-        #[cfg(target_arch = "x86_64")]
-        has_avx2: false,
-    };
+    pub const PLAIN: Self = Self { is_fast: false };
 
     pub fn best() -> Self {
-        Self {
-            #[cfg(target_arch = "x86_64")]
-            has_avx2: is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("fma")
-                && is_x86_feature_detected!("f16c"),
-        }
+        let is_fast = cfg_select! {
+            target_arch = "x86_64" => {
+                is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
+            }
+            target_arch = "aarch64" => { std::arch::is_aarch64_feature_detected!("dotprod") }
+            _ => { false }
+        };
+        Self { is_fast }
     }
 
     /// Lets the compiler use the best vector instructions for whatever is inlined into `work`.
     #[inline(always)]
     pub fn vectorised<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx2 {
+        if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::vectorised(work) };
         }
@@ -53,9 +50,14 @@ impl Kernels {
     #[inline]
     pub fn multiply(self, patch: Patch, tokens: &[Group], sums: &mut [Lanes]) {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx2 {
+        if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::multiply(patch, tokens, sums) };
+        }
+        #[cfg(target_arch = "aarch64")]
+        if self.is_fast {
+            // SAFETY: the CPU has the feature.
+            return unsafe { neon::multiply(patch, tokens, sums) };
         }
         multiply(patch, tokens, sums);
     }
@@ -64,7 +66,7 @@ impl Kernels {
     #[inline]
     pub fn mix(self, factors: &[[f32; 4]], halves: &[[u16; LANES]], sums: &mut [Lanes; 4]) {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx2 {
+        if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::mix(factors, halves, sums) };
         }
@@ -89,13 +91,14 @@ fn multiply(patch: Patch, tokens: &[Group], sums: &mut [Lanes]) {
 }
 
 fn mix(factors: &[[f32; 4]], halves: &[[u16; LANES]], sums: &mut [Lanes; 4]) {
-    let mut values = [0.0; LANES];
+    let mut wide = *sums;
     for (factors, halves) in factors.iter().zip(halves) {
-        halves.map(f16::from_bits).convert_to_f32_slice(&mut values);
-        for (factor, sums) in factors.iter().zip(&mut *sums) {
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+        let values = lanes(|lane| widen(halves[lane]));
+        for (factor, wide) in factors.iter().zip(&mut wide) {
+            *wide = lanes(|lane| wide[lane] + factor * values[lane]);
         }
     }
+    *sums = wide;
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -107,6 +110,11 @@ mod avx2 {
 
     use super::*;
     use crate::matrix::{BLOCKS, GROUP, OFFSETS, PATCH_BYTES, SCALES, UNITS};
+
+    /// The pairs of runs in a patch.
+    const PAIRS: usize = GROUP / RUN / 2;
+    /// From this many sets of four tokens on, it pays to unpack a patch's levels once for them all.
+    const UNPACK_ONCE_FROM: usize = 2;
 
     /// One number, or one run of bytes, for each of a patch's rows.
     type Rows = [__m256i; 2];
@@ -137,25 +145,36 @@ mod avx2 {
             *offsets = _mm256_mullo_epi16(wide, _mm256_set1_epi16(-OFFSET_UNIT));
         }
         let unpack = |pair: usize| -> [Rows; 2] {
-            // Patches are read in order, and the CPU does not look past the end of a page by itself.
-            _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(pair * 74 + 2 * PATCH_BYTES).cast());
             let ([a, b], low): (Rows, _) = (load(&bytes[pair * 64..][..64]), _mm256_set1_epi8(15));
             let (c, d) = (_mm256_srli_epi16::<4>(a), _mm256_srli_epi16::<4>(b));
             [[_mm256_and_si256(a, low), _mm256_and_si256(b, low)], [_mm256_and_si256(c, low), _mm256_and_si256(d, low)]]
         };
+        // Patches are used in order, so a later one is fetched little by little while this one is worked on.
+        let later = bytes.as_ptr().wrapping_add(2 * PATCH_BYTES);
+        let fetch = |offset: usize| _mm_prefetch::<_MM_HINT_T0>(later.wrapping_add(offset).cast());
+        let streamed = |pair: usize| {
+            fetch(pair * PATCH_BYTES / PAIRS);
+            unpack(pair)
+        };
         let ((fours, rest), (four_sums, rest_sums)) = (tokens.as_chunks::<4>(), sums.as_chunks_mut::<4>());
-        if let ([tokens], [sums]) = (fours, &mut *four_sums) {
-            tile::<4>(&factors, unpack, tokens, sums);
-        } else if !fours.is_empty() {
-            let unpacked: [_; GROUP / RUN / 2] = from_fn(unpack);
+        if fours.len() < UNPACK_ONCE_FROM {
             for (tokens, sums) in fours.iter().zip(four_sums) {
-                tile::<4>(&factors, |pair| unpacked[pair], tokens, sums);
+                tile::<4>(&factors, streamed, tokens, sums);
+            }
+        } else {
+            let (unpacked, step): ([_; PAIRS], _) = (from_fn(unpack), (PATCH_BYTES / PAIRS).div_ceil(fours.len()));
+            for (index, (tokens, sums)) in fours.iter().zip(four_sums).enumerate() {
+                let levels = |pair: usize| {
+                    fetch((index * PAIRS + pair) * step);
+                    unpacked[pair]
+                };
+                tile::<4>(&factors, levels, tokens, sums);
             }
         }
         match rest.len() {
-            1 => tile::<1>(&factors, unpack, rest, rest_sums),
-            2 => tile::<2>(&factors, unpack, rest, rest_sums),
-            3 => tile::<3>(&factors, unpack, rest, rest_sums),
+            1 => tile::<1>(&factors, streamed, rest, rest_sums),
+            2 => tile::<2>(&factors, streamed, rest, rest_sums),
+            3 => tile::<3>(&factors, streamed, rest, rest_sums),
             _ => {}
         }
     }
@@ -230,5 +249,85 @@ mod avx2 {
             }
         }
         *sums = cast(wide);
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+    use std::array::from_fn;
+
+    use bytemuck::{cast, pod_read_unaligned as load};
+
+    use super::*;
+    use crate::matrix::{BLOCKS, UNITS};
+
+    #[target_feature(enable = "dotprod")]
+    pub fn multiply(patch: Patch, tokens: &[Group], sums: &mut [Lanes]) {
+        let scales = from_fn(|block| from_fn(|row| i32::from(patch.scale(row, block))));
+        let offsets = from_fn(|block| from_fn(|row| i32::from(i16::from(patch.offset(row, block)) * OFFSET_UNIT)));
+        for (tokens, sums) in tokens.chunks(4).zip(sums.chunks_mut(4)) {
+            match tokens.len() {
+                1 => tile::<1>(patch, &scales, &offsets, tokens, sums),
+                2 => tile::<2>(patch, &scales, &offsets, tokens, sums),
+                3 => tile::<3>(patch, &scales, &offsets, tokens, sums),
+                _ => tile::<4>(patch, &scales, &offsets, tokens, sums),
+            }
+        }
+    }
+
+    type Factors = [[i32; LANES]; BLOCKS];
+
+    /// A vector holds a quarter of the rows.
+    #[inline]
+    #[target_feature(enable = "dotprod")]
+    fn tile<const N: usize>(
+        Patch(bytes): Patch,
+        scales: &Factors,
+        offsets: &Factors,
+        tokens: &[Group],
+        sums: &mut [Lanes],
+    ) {
+        let (tokens, mut totals) = (&tokens[..N], [[vdupq_n_s32(0); 4]; N]);
+        for block in 0..BLOCKS {
+            let values: [[int8x16_t; 2]; N] = from_fn(|token| cast(tokens[token].values.as_chunks::<BLOCK>().0[block]));
+            let [scales, offsets]: [[int32x4_t; 4]; 2] = cast([scales[block], offsets[block]]);
+            for quarter in 0..4 {
+                let mut dots = [vdupq_n_s32(0); N];
+                for half in 0..2 {
+                    let pair = |pair: usize| load(&bytes[(block * 4 + half * 2 + pair) * 64 + quarter * 16..][..16]);
+                    let (a, b, low): (uint8x16_t, uint8x16_t, _) = (pair(0), pair(1), vdupq_n_u8(15));
+                    let levels = [vandq_u8(a, low), vshrq_n_u8::<4>(a), vandq_u8(b, low), vshrq_n_u8::<4>(b)];
+                    for (sum, values) in dots.iter_mut().zip(&values) {
+                        *sum = dot::<1>(dot::<0>(*sum, levels[0], values[half]), levels[1], values[half]);
+                        *sum = dot::<3>(dot::<2>(*sum, levels[2], values[half]), levels[3], values[half]);
+                    }
+                }
+                for ((totals, dot), token) in totals.iter_mut().zip(dots).zip(tokens) {
+                    let scaled = vmlaq_s32(totals[quarter], dot, scales[quarter]);
+                    totals[quarter] = vmlsq_n_s32(scaled, offsets[quarter], token.sums[block].into());
+                }
+            }
+        }
+        let units: Lanes = load(&bytes[UNITS..]);
+        for ((token, totals), sums) in tokens.iter().zip(totals).zip(sums) {
+            let totals: [i32; LANES] = cast(totals);
+            *sums = lanes(|row| sums[row] + totals[row] as f32 * (units[row] * token.unit));
+        }
+    }
+
+    /// Adds each row's product with run `AT` of `values`. Stable Rust has no function for this instruction.
+    #[inline]
+    #[target_feature(enable = "dotprod")]
+    fn dot<const AT: usize>(mut sums: int32x4_t, levels: uint8x16_t, values: int8x16_t) -> int32x4_t {
+        // SAFETY: it uses only these registers.
+        unsafe {
+            std::arch::asm!(
+                "sdot {0:v}.4s, {1:v}.16b, {2:v}.4b[{3}]",
+                inout(vreg) sums, in(vreg) levels, in(vreg) values, const AT,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        sums
     }
 }

@@ -41,7 +41,7 @@ pub fn run() -> Result<()> {
         server.process.wait_for_stderr("the embedded model read ");
         let logged = server.process.wait_for_stderr("\n");
         let figures: Vec<f64> = logged.split(' ').filter_map(|word| word.parse().ok()).collect();
-        let [read, reading, written, writing] = figures[..] else { return Err(anyhow!("the log says {logged}")) };
+        let [read, reading, written, writing, ..] = figures[..] else { return Err(anyhow!("the log says {logged}")) };
         println!("| {case} | {read} | {reading:.2} | {first_words:.2} | {:.1} |", written / writing);
     }
     println!("\nWith the model loaded, Sayso takes {:.0} MiB.\n", memory_mib(server.process.pid())?);

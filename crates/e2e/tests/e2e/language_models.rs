@@ -1,9 +1,9 @@
-//! The real SmolLM2 models, fetched into the user's cache. The small one is for plumbing, the default for sense.
+//! The real language models, fetched into the user's cache. The small one is for plumbing, the default for sense.
 
 use std::sync::{Arc, LazyLock, Mutex};
 
 use sayso_core::config::{Config, ModelConfig};
-use sayso_models::{Cx, ModelRole, Models, Reply, Request, Shape};
+use sayso_models::{Cx, Message, ModelRole, Models, Reply, Request, Shape, ToolChoice, ToolSpec};
 use serde_json::{Value, json};
 
 const SYSTEM: &str = "You are a helpful assistant. Answer briefly.";
@@ -57,10 +57,12 @@ async fn small_model_keeps_to_every_shape() {
 
 #[tokio::test]
 async fn default_model_answers_a_question_and_leaves_only_its_converted_weights() {
-    assert!(ask(&DEFAULT, "Why is the sky blue?", Shape::Text).await.text.to_lowercase().contains("scatter"));
+    let text = ask(&DEFAULT, "Why is the sky blue?", Shape::Text).await.text;
+    assert!(text.starts_with("The sky appears blue") && text.contains("scatter"));
     assert!(DEFAULT.is_ready(ModelRole::Answerer));
     let folder = DEFAULT.cache_dir().join("models").join(sayso_models::hub::SMOLLM3_3B.id());
-    assert!(folder.is_dir() && !folder.join("model.safetensors").exists());
+    let mut files = folder.read_dir().unwrap().map(|file| file.unwrap().path());
+    assert!(!files.any(|path| path.extension().is_some_and(|it| it == "safetensors")));
 }
 
 #[tokio::test]
@@ -76,4 +78,55 @@ async fn default_model_makes_sense_under_a_grammar() {
     });
     let reply = ask(&DEFAULT, "Extract the pet: my cat Biscuit is 7 years old.", Shape::Json(schema)).await;
     assert_eq!(serde_json::from_str::<Value>(&reply.text).unwrap(), json!({"name": "Biscuit", "age": 7}));
+}
+
+fn weather_and_mail() -> Shape {
+    let tool = |name: &str, description: &str, properties, required| ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        schema: json!({"type": "object", "properties": properties, "required": required}),
+    };
+    let text = json!({"type": "string"});
+    let days = json!({"type": "integer", "description": "How many days ahead.", "default": 1});
+    let tools = vec![
+        tool("get_weather", "Get the weather in a city.", json!({"city": text, "days": days}), json!(["city"])),
+        tool("send_mail", "Send an email.", json!({"to": text, "body": text}), json!(["to", "body"])),
+    ];
+    Shape::Calls { tools, choice: ToolChoice::Auto }
+}
+
+/// The figures are those of the unquantised model in `transformers`: see docs/models.md.
+#[tokio::test]
+async fn default_model_calls_tools_as_the_reference_does() {
+    let generate = async |request| DEFAULT.generate(ModelRole::Answerer, request, &Cx::default()).await.unwrap();
+    assert_eq!(generate(Request::new(SYSTEM, "Why is the sky blue?").max_tokens(0)).await.tokens, 56);
+    let request = Request::new(SYSTEM, "Get the weather in Oslo and in Rome, 3 days ahead.").shape(weather_and_mail());
+    assert_eq!(generate(request.clone().max_tokens(0)).await.tokens, 270);
+
+    let reply = generate(request.clone()).await;
+    let calls: Value = reply.calls.iter().map(|call| json!([call.name, call.args])).collect();
+    assert_eq!(
+        calls,
+        json!([["get_weather", {"city": "Oslo", "days": 3}], ["get_weather", {"city": "Rome", "days": 3}]])
+    );
+    assert_eq!((reply.text.as_str(), reply.tokens), ("", 270 + 53));
+    let confidence = reply.confidence.unwrap();
+    assert!((confidence.calling - 0.914).abs() < 0.1, "{confidence:?}");
+    assert!(confidence.calls.iter().all(|call| call.name > 0.99 && call.arguments.values().all(|it| *it > 0.99)));
+
+    let mut messages = request.messages.clone();
+    messages.push(Message::calling("", reply.calls.clone()));
+    messages.extend(
+        reply.calls.iter().zip(["Oslo: snow, -4 C", "Rome: sun, 17 C"]).map(|(call, it)| Message::result(call, it)),
+    );
+    let answer = generate(Request { messages, ..request }.max_tokens(80)).await;
+    assert!(answer.calls.is_empty() && answer.text.contains("-4") && answer.text.contains("17"), "{answer:?}");
+}
+
+#[tokio::test]
+async fn default_model_is_unsure_of_an_argument_that_nobody_asked_for() {
+    let reply = ask(&DEFAULT, "What is the weather in Zürich?", weather_and_mail()).await;
+    assert_eq!(reply.calls[0].args["city"], "Zürich");
+    let arguments = &reply.confidence.unwrap().calls[0].arguments;
+    assert!(arguments.get("days").is_none_or(|days| *days < 0.97 && *days < arguments["city"]), "{arguments:?}");
 }

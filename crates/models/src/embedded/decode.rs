@@ -68,7 +68,7 @@ impl Decoder {
         let reply = read.and_then(|()| write(&mut writer, request));
         let Reader { tokens, memory, passes, .. } = writer.reader;
         tracing::debug!(
-            "the embedded model knew {known} tokens, read {} in {reading:.3} s, and wrote {} in {:.3} s and {passes} passes",
+            "the embedded model read {} tokens in {reading:.3} s, and wrote {} in {:.3} s and {passes} passes; it reused {known}",
             start - known,
             tokens.len() - start,
             began.elapsed().as_secs_f64() - reading,

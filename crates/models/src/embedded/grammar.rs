@@ -91,6 +91,7 @@ fn guided(schema: &Value) -> Value {
         "item_separator": ", ",
         "key_separator": ": ",
         "coerce_one_of": true,
+        "json_allow_general_unicode_escapes": true,
         "lenient": true,
     });
     schema.insert("x-guidance".into(), options);

@@ -5,6 +5,8 @@ mod calls;
 mod downloads;
 #[cfg(feature = "embedded")]
 mod embedded;
+#[cfg(feature = "embedded")]
+mod embedded_calls;
 mod fallback;
 #[cfg(feature = "embedded")]
 mod first_use;

@@ -14,14 +14,16 @@ use crate::harness::models;
 /// Control tokens, with the end of a turn first.
 pub const CHAT_ML: &[&str] = &["<|im_end|>", "<|im_start|>"];
 pub const LLAMA_3: &[&str] = &["<|eot_id|>", "<|begin_of_text|>", "<|start_header_id|>", "<|end_header_id|>"];
-pub const CONTEXT: usize = 512;
+pub const SMOLLM3: &[&str] = &["<|im_end|>", "<|im_start|>", "<tool_call>", "</tool_call>", "<think>", "</think>"];
+pub const CONTEXT: usize = 2048;
 const END_OF_TURN: usize = 256;
-const TOKENS: usize = 260;
+const TOKENS: usize = 262;
 
 pub struct Toy(TempDir);
 
 impl Toy {
     /// After each byte of `chain` it writes the next, and after any other it stops. Prompts end in a newline.
+    /// A byte below 6 stands for the control token with that index.
     pub fn reciting(chain: &str, control: &[&str]) -> Self {
         let toy = Self(TempDir::new().unwrap());
         toy.recite(chain, control);
@@ -30,7 +32,8 @@ impl Toy {
 
     pub fn recite(&self, chain: &str, control: &[&str]) {
         let mut next = [END_OF_TURN; 288];
-        chain.as_bytes().windows(2).for_each(|pair| next[usize::from(pair[0])] = pair[1].into());
+        let token = |byte: u8| usize::from(byte) + if byte < 6 { END_OF_TURN } else { 0 };
+        chain.as_bytes().windows(2).for_each(|pair| next[token(pair[0])] = token(pair[1]));
         self.write(next.len(), control, |name, row, column| match name {
             "model.embed_tokens" => f32::from(row == column),
             "lm_head" => f32::from(next[column] == row),
@@ -57,13 +60,21 @@ impl Toy {
     }
 
     pub fn models(&self) -> Arc<Models> {
+        self.models_with(&[])
+    }
+
+    pub fn models_with(&self, variables: &[(&str, &str)]) -> Arc<Models> {
         let config = ModelConfig { path: Some(self.folder()), ..Default::default() };
-        models(config, &[("SAYSO_CACHE", self.cache().to_str().unwrap()), ("SAYSO_OFFLINE", "1")])
+        models(
+            config,
+            &[&[("SAYSO_CACHE", self.cache().to_str().unwrap()), ("SAYSO_OFFLINE", "1")], variables].concat(),
+        )
     }
 
     fn write(&self, width: usize, control: &[&str], mut weight: impl FnMut(&str, usize, usize) -> f32) {
+        let kind = if control == SMOLLM3 { "smollm3" } else { "llama" };
         let config = json!({
-            "model_type": "llama", "hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 4,
+            "model_type": kind, "hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 4,
             "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": CONTEXT, "rms_norm_eps": 1e-5,
         });
         fs::create_dir_all(self.folder()).unwrap();
@@ -115,7 +126,7 @@ fn tokenizer(control: &[&str]) -> Value {
     let vocabulary: Map<_, _> = (0..=255).map(|byte| (spell(byte).to_string(), byte.into())).collect();
     let added = control.iter().zip(END_OF_TURN..).map(|(content, id)| {
         json!({
-            "id": id, "content": content, "special": true,
+            "id": id, "content": content, "special": content.starts_with("<|"),
             "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
         })
     });
