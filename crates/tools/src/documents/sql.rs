@@ -8,6 +8,7 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Map, Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use super::table::{Table, distinct};
 use crate::call::{MAX_RESULT, MAX_RESULT_TEXT};
@@ -60,7 +61,11 @@ fn load(tables: &[Table]) -> rusqlite::Result<Connection> {
     let connection = Connection::open_in_memory()?;
     // Otherwise a misspelt "column" is read as text, and adds up to 0.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    connection.create_collation("anycase", |a, b| a.to_lowercase().cmp(&b.to_lowercase()))?;
+    connection.create_collation("anycase", |a, b| match a.is_ascii() && b.is_ascii() {
+        true => a.bytes().map(|it| it.to_ascii_lowercase()).cmp(b.bytes().map(|it| it.to_ascii_lowercase())),
+        // An accent may be a character of its own.
+        false => a.to_lowercase().nfd().cmp(b.to_lowercase().nfd()),
+    })?;
     let is_true = |text: &str| text == "1" || text.eq_ignore_ascii_case("true");
     connection.create_collation("truth", move |a, b| is_true(a).cmp(&is_true(b)))?;
     super::functions::add(&connection)?;

@@ -21,6 +21,7 @@ fn a_query_forgives_names_and_case() {
         ("SELECT sum(\"Unit Price\") AS x FROM data WHERE item = 'HOSTING';", json!(0.3)),
         ("select max(unit_price) x from my_costs", json!(1200.5)),
         ("select count(*) x from expenses where item = \"éclair\"", json!(1)),
+        ("select count(*) x from data where item = 'e\u{301}clair'", json!(1)),
         ("select qty / 2 x from money/my-costs.csv where code = '007'", json!(3.5)),
         ("select median(c.UnitPrice) x from my-costs c", json!(0.2)),
         ("with a as (select distinct item from 'my-costs.csv') select count(*) x from a", json!(2)),
