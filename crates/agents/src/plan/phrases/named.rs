@@ -13,7 +13,7 @@ use crate::plan::pattern::Match;
 
 pub const ROWS: Rows = &[
     ("[cue=(use | call | run)] [the] [tool] tool=ANY [tool] [with | :] [json=JSON | labelled=REST]", tool),
-    ("(with | using | via) [the] server=WORD [server] [,] rest=REST", server),
+    ("opens=(with | using | via) [the] server=WORD [server] [,] rest=REST", server),
     ("rest=REST (via | using | with) [the] server=WORD [server]", server),
 ];
 
@@ -35,7 +35,7 @@ fn tool(draft: &mut Draft<'_>, found: &Match<'_>) -> Option<()> {
 
 fn server(draft: &mut Draft<'_>, found: &Match<'_>) -> Option<()> {
     let (name, catalog) = (&found.token("server")?.word, draft.request.catalog);
-    if let Some((_, why)) = catalog.down().find(|(down, _)| down == name) {
+    if let Some((_, why)) = catalog.down().find(|(down, _)| down == name && found.has("opens")) {
         draft.refuse(format!("the server `{name}` is down: {why}"));
         return Some(());
     }
