@@ -30,6 +30,9 @@ const CLIENT_PACKAGES: &[&str] =
     &["@modelcontextprotocol/client@2.6.0", "@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22.23.3"];
 const PYTHON_PACKAGES: &[&str] =
     &["mcp==2.4.1", "mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19", "aiosmtpd==1.4.6"];
+/// From conda-forge, each in an environment of its own, since their builds of `libggml` clash.
+const MODEL_SERVERS: &[(&str, &str)] = &[("llama.cpp", "llama.cpp=9222=cpu*"), ("ollama", "ollama=0.24.0=cpu*")];
+const SERVED_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +50,8 @@ pub fn run(args: &Args) -> Result<()> {
     let outside = outside_folder()?;
     install_programs()?;
     install(&outside)?;
-    succeed(tests()?.env("SAYSO_E2E", outside).args(&args.filter))
+    install_model_servers(&outside)?;
+    succeed(tests()?.env("SAYSO_XTASK", env::current_exe()?).env("SAYSO_E2E", outside).args(&args.filter))
 }
 
 pub fn crash(args: &Crash) -> Result<()> {
@@ -99,7 +103,7 @@ fn install_programs() -> Result<()> {
         .with_context(|| format!("install these packages, and try again: {}", missing.join(" ")))
 }
 
-fn install(folder: &Path) -> Result<()> {
+pub fn install(folder: &Path) -> Result<()> {
     for (prefix, packages) in [(folder.join("node"), NPM_PACKAGES), (folder.join("clients"), CLIENT_PACKAGES)] {
         once(&prefix, packages, || {
             let mut npm = Command::new("npm");
@@ -107,6 +111,24 @@ fn install(folder: &Path) -> Result<()> {
         })?;
     }
     install_python(&folder.join("venv"), PYTHON_PACKAGES)
+}
+
+fn install_model_servers(folder: &Path) -> Result<()> {
+    for (name, package) in MODEL_SERVERS {
+        let prefix = folder.join(name);
+        once(&prefix, &[package], || {
+            // It will not make an environment in a folder that exists.
+            fs::remove_dir_all(&prefix)?;
+            let create = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
+            succeed(Command::new("micromamba").args(create).arg(&prefix).arg(package))
+        })?;
+    }
+    let (client, model) = (folder.join("hub-client"), folder.join("smollm2"));
+    install_python(&client, &["huggingface_hub==2.9.0"])?;
+    once(&model, &[SERVED_MODEL], || {
+        let files = ["--include", "*.json", "--include", "model.safetensors", "--local-dir"];
+        succeed(Command::new(client.join("bin/hf")).args(["download", "--quiet", SERVED_MODEL]).args(files).arg(&model))
+    })
 }
 
 pub fn install_python(venv: &Path, packages: &[&str]) -> Result<()> {

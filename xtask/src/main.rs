@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod e2e;
+mod eval;
 mod fuzz;
 mod train;
 
@@ -15,6 +16,8 @@ enum Task {
     E2e(e2e::Args),
     /// Kill the real binary around approved calls, and count duplicates and losses
     Crash(e2e::Crash),
+    /// Score how well the real binary understands requests
+    Eval(eval::Args),
     /// Measure the speed of a release build
     Bench(bench::Args),
     /// Make an archive of a release build, or of the binary that SAYSO_BIN names
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::E2e(args) => e2e::run(&args),
         Task::Crash(args) => e2e::crash(&args),
+        Task::Eval(args) => eval::run(args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist => dist::run(),
         Task::Train(args) => train::run(&args),

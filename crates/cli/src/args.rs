@@ -418,6 +418,9 @@ pub enum Eval {
     },
     /// Score the filter of a model's unbacked claims on lines of {"text", "claim"}
     Claims { file: PathBuf },
+    /// Put lines of {"system", "messages", "tools"} to the model alone, for `cargo xtask eval --alone`
+    #[command(hide = true)]
+    Model,
     /// Score the clarifier on lines of {"text", "tools", "ask", "missing"}
     Clarify {
         file: PathBuf,

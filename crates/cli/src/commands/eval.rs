@@ -31,6 +31,7 @@ pub async fn run(cx: &Context, command: Eval) -> Result<Printout> {
         Eval::Claims { file } => {
             report(cx, &claims::eval::score(&input::read(&file)?).map_err(|why| anyhow!("{}: {why}", file.display()))?)
         }
+        Eval::Model => super::model_alone::run(cx).await,
         Eval::Clarify { file, models } => super::clarify::score(cx, &file, &models).await,
         Eval::Tighten { file, models } => super::tighten::score(cx, &file, &models).await,
         Eval::Plans { file, catalog } => {

@@ -12,6 +12,7 @@ mod jsonl;
 mod lanes;
 mod manual;
 mod mcp;
+mod model_alone;
 mod rules;
 mod runs;
 mod schedules;

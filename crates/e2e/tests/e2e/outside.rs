@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sayso_testkit::Sayso;
 
-fn named(variable: &str) -> PathBuf {
+pub fn named(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; run `cargo xtask e2e`")).into()
 }
 
