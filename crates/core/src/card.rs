@@ -115,7 +115,7 @@ pub fn arguments(args: &Value, sources: &BTreeMap<String, Provenance>, indent: &
         let mark = match sources.get(name) {
             Some(Provenance::Tool) => " (from a tool)",
             Some(Provenance::Model) => " (from a model)",
-            None => "",
+            Some(Provenance::Words) | None => "",
         };
         let shown = match value {
             Value::String(text) if text.contains('\n') => quote(&show::lines(text), &format!("{indent}  ")),

@@ -67,6 +67,9 @@ pub struct Turn {
     pub lane: Lane,
     pub model_calls: u32,
     pub tool_calls: u32,
+    /// What its model calls read and wrote.
+    #[serde(default)]
+    pub tokens: u64,
     pub events: Vec<Event>,
 }
 
@@ -142,6 +145,9 @@ pub struct PlanStep {
     /// The arguments that come from a tool or a model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<String, Provenance>,
+    /// Where each argument of a call came from.
+    #[serde(default)]
+    pub origins: BTreeMap<String, Provenance>,
 }
 
 impl Event {

@@ -31,6 +31,9 @@ pub struct Approval {
     /// The arguments that came from a tool or a model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<String, Provenance>,
+    /// Where each argument came from. For a list, the least trusted origin under each name.
+    #[serde(default)]
+    pub origins: BTreeMap<String, Provenance>,
     /// What the workflow wants the approver to see beside the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,

@@ -62,6 +62,10 @@ impl Tool {
         name.starts_with("files.") || matches!(name, "shell.run" | "system.disk")
     }
 
+    pub fn has_effects(&self) -> bool {
+        self.impact != Impact::Lookup
+    }
+
     /// The name that its server knows it by.
     pub fn own_name(&self) -> &str {
         self.name.split_once('.').map_or(&self.name, |(_, name)| name)

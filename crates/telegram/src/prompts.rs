@@ -136,7 +136,7 @@ impl Session {
     async fn may_decide(&self, by: &Principal, prompt: &Prompt) -> Result<bool, Error> {
         let Prompt::Approval(approval) = prompt else { return Ok(true) };
         let policy = self.engine().policy().await?;
-        let gate = policy.gate(&approval.requester, Timestamp::now()).edited_by(approval.edited_by.as_deref());
+        let gate = policy.gate(&approval.requester, Timestamp::now()).at(approval);
         let mut people = [Surface::Telegram, Surface::Console].into_iter().filter_map(|at| by.clone().on(at).person());
         Ok(people.any(|it| approval.calls().into_iter().all(|(tool, args)| gate.objection(&it, tool, args).is_none())))
     }

@@ -55,9 +55,9 @@ impl Reader<'_> {
         let when = self.report.parsed(entry, Expr::parse_bare)?;
         let reads = when.reads();
         let steps = (!reads.steps.is_empty()).then_some("steps");
-        for name in reads.variables.iter().map(String::as_str).chain(steps).filter(|it| !matches!(*it, "args" | "tool"))
+        for name in reads.variables.iter().map(String::as_str).chain(steps).filter(|it| !matches!(*it, "args" | "origins" | "tool"))
         {
-            let message = format!("a rule's `when` can read only `args` and `tool`, not {}", cited(name));
+            let message = format!("a rule's `when` can read only `args`, `origins` and `tool`, not {}", cited(name));
             let help = "an argument is written `args.NAME`, and text in quotes";
             self.report.add(entry.value.place, message, Some(help.into()));
         }
@@ -97,14 +97,22 @@ impl Reader<'_> {
     fn examples(&mut self, entry: Option<&Entry>, rule: &Rule, wanted: bool) -> Vec<Example> {
         let nodes = entry.and_then(|it| self.report.list(it)).unwrap_or_default();
         let example = |node: &Node| {
-            let fields = self.report.fields(node, "an example", &["tool", "caller", "args"])?;
+            let fields = self.report.fields(node, "an example", &["tool", "caller", "args", "origins"])?;
             let anyone = || rule.caller.as_ref().map_or(Principal::local_owner().name, |it| it.as_str().into());
+            let origins = match fields.get("origins") {
+                Some(entry) => {
+                    let read = serde_json::from_value(entry.value.to_value(&Expected::default()));
+                    self.report.ok(entry.place, read.map_err(|_| "an origin is `words`, `tool` or `model`".to_owned()))?
+                }
+                None => Default::default(),
+            };
             let example = Example {
+                origins,
                 tool: self.string(fields, "tool").unwrap_or_else(|| rule.pattern().into()),
                 caller: self.string(fields, "caller").unwrap_or_else(anyone),
                 args: fields.get("args").map_or_else(|| json!({}), |it| it.value.to_value(&Expected::default())),
             };
-            if rule.matches(&example.caller, &example.tool, Some(&example.args)) == wanted {
+            if rule.matches_example(&example) == wanted {
                 return Some(example);
             }
             let message =

@@ -15,9 +15,11 @@ pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
 pub use self::slips::{fit, miscalled};
 use crate::principal::{Person, Surface, given_name};
+use crate::prompt::Approval;
 use crate::secrets;
 use crate::status::RunView;
 use crate::tool::{Catalog, Impact, Tool};
+use crate::workflow::Provenance;
 
 /// The reason on a call that nothing but the pause holds.
 pub const PAUSED: &str = "every effect is paused; it goes ahead when the owner lifts the pause";
@@ -70,7 +72,7 @@ pub struct Policy {
 
 impl Policy {
     pub fn gate<'a>(&'a self, caller: &'a str, now: Timestamp) -> Gate<'a> {
-        Gate { policy: self, caller, now, schedule: None, workspace: None, editor: None }
+        Gate { policy: self, caller, now, schedule: None, workspace: None, editor: None, origins: (&UNMARKED, Provenance::Model) }
     }
 
     pub fn has_left(&self, name: &str) -> bool {
@@ -94,7 +96,11 @@ pub struct Gate<'a> {
     pub schedule: Option<(&'a str, &'a str)>,
     workspace: Option<&'a str>,
     editor: Option<&'a str>,
+    /// The origins of some arguments, and that of the others. Until it is told, the gate takes all for a model's.
+    origins: (&'a BTreeMap<String, Provenance>, Provenance),
 }
+
+static UNMARKED: BTreeMap<String, Provenance> = BTreeMap::new();
 
 impl<'a> Gate<'a> {
     /// For calls that work in this folder. Without one, no grant that names a folder covers anything.
@@ -107,6 +113,18 @@ impl<'a> Gate<'a> {
     #[must_use]
     pub fn edited_by(self, editor: Option<&'a str>) -> Self {
         Self { editor, ..self }
+    }
+
+    /// For a call whose arguments came from where `marked` says, or else from `unmarked`.
+    #[must_use]
+    pub fn with_origins(self, marked: &'a BTreeMap<String, Provenance>, unmarked: Provenance) -> Self {
+        Self { origins: (marked, unmarked), ..self }
+    }
+
+    /// For the call that `approval` shows.
+    #[must_use]
+    pub fn at(self, approval: &'a Approval) -> Self {
+        self.edited_by(approval.edited_by.as_deref()).with_origins(&approval.origins, Provenance::Model)
     }
 
     /// The verdict on a call with its final arguments: that of the strictest rule that matches, or the default.
@@ -141,9 +159,18 @@ impl<'a> Gate<'a> {
 
     /// Every rule that matches, with its number.
     pub fn matching(&self, tool: &str, args: Option<&Value>) -> impl DoubleEndedIterator<Item = (usize, &'a Rule)> {
+        self.matching_with(tool, args, Some(self.origins))
+    }
+
+    fn matching_with(
+        &self,
+        tool: &str,
+        args: Option<&Value>,
+        origins: Option<(&'a BTreeMap<String, Provenance>, Provenance)>,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a Rule)> {
         let (caller, now) = (self.caller, self.now);
         let numbered = self.policy.rules.iter().enumerate().map(|(index, rule)| (index + 1, rule));
-        numbered.filter(move |(_, it)| it.until.is_none_or(|until| now < until) && it.matches(caller, tool, args))
+        numbered.filter(move |(_, it)| it.until.is_none_or(|until| now < until) && it.matches(caller, tool, args, origins))
     }
 
     fn strictest(&self, tool: &str, args: Option<&Value>) -> Option<(usize, &'a Rule)> {
@@ -183,9 +210,9 @@ impl<'a> Gate<'a> {
     }
 
     /// Whether a call stays out of chat services: by a rule, or because it cannot be both masked and shown whole.
-    /// `args` is `None` while the arguments are not known yet.
+    /// `args` is `None` while the arguments are not known yet. A rule that reads their origins always applies.
     pub fn is_link_only(&self, tool: &str, args: Option<&Value>) -> bool {
-        self.matching(tool, args).any(|(_, rule)| rule.terms.link_only) || args.is_some_and(mask_hides_code)
+        self.matching_with(tool, args, None).any(|(_, rule)| rule.terms.link_only) || args.is_some_and(mask_hides_code)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The owner's rules, one at a time: what each matches, and what it demands of an approval.
 
+use std::collections::BTreeMap;
+
 use globset::{GlobBuilder, GlobMatcher};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -9,6 +11,7 @@ use super::slips::Slips;
 use crate::duration;
 use crate::expr::Expr;
 use crate::principal::{Person, Surface, given_name, goes_by};
+use crate::workflow::Provenance;
 
 /// A glob over names.
 #[derive(Clone, Debug)]
@@ -46,7 +49,7 @@ pub struct Rule {
     tool: Pattern,
     /// Whose calls it is about. `None` is everyone's.
     pub caller: Option<Pattern>,
-    /// Reads `args`, and `tool` for the tool's name.
+    /// Reads `args`, their `origins`, and `tool` for the tool's name.
     pub when: Option<Expr>,
     /// It matches nothing from then on.
     pub until: Option<Timestamp>,
@@ -64,6 +67,7 @@ pub struct Example {
     pub tool: String,
     pub caller: String,
     pub args: Value,
+    pub origins: BTreeMap<String, Provenance>,
 }
 
 /// What an `ask` rule demands of an approval. A No is taken from any person, anywhere.
@@ -123,13 +127,27 @@ impl Rule {
         self.tool.matches(tool) || self.slips.tools.contains(tool)
     }
 
-    /// `args` is `None` while the arguments are not known yet.
-    pub fn matches(&self, caller: &str, tool: &str, args: Option<&Value>) -> bool {
+    /// Whether it is about `example`, whose arguments are a person's words unless it says otherwise.
+    pub fn matches_example(&self, example: &Example) -> bool {
+        self.matches(&example.caller, &example.tool, Some(&example.args), Some((&example.origins, Provenance::Words)))
+    }
+
+    /// `args` and `origins` are `None` while they are not known.
+    pub(super) fn matches(
+        &self,
+        caller: &str,
+        tool: &str,
+        args: Option<&Value>,
+        origins: Option<(&BTreeMap<String, Provenance>, Provenance)>,
+    ) -> bool {
         self.names(tool)
             && [caller, given_name(caller).0].into_iter().any(|name| self.is_about(name))
             && self.when.as_ref().is_none_or(|when| {
                 let args = args.filter(|_| self.slips.word.is_none());
-                let held = args.and_then(|args| when.holds(&json!({ "tool": tool, "args": args })).ok());
+                let held = args.and_then(|args| {
+                    let origins = origins.map(|(marked, unmarked)| Provenance::of_each(args, marked, unmarked));
+                    when.holds(&json!({ "tool": tool, "args": args, "origins": origins })).ok()
+                });
                 held.unwrap_or(self.verdict != Verdict::Allow)
             })
     }
@@ -158,7 +176,7 @@ impl Rule {
         };
         let conditions =
             self.when.as_ref().is_none_or(|when| allow.when.as_ref().map(Expr::source) == Some(when.source()));
-        let an_example = allow.examples.iter().any(|it| self.matches(&it.caller, &it.tool, Some(&it.args)));
+        let an_example = allow.examples.iter().any(|it| self.matches_example(it));
         self.verdict > allow.verdict && (an_example || (self.tool.covers(&allow.tool) && callers && conditions))
     }
 }

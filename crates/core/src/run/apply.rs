@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::agent::{self, Round};
 use super::consent::Consent;
 use super::record::{Change, Entry, Record};
 use super::state::{CallState, Closed, Frame, Node, NodeId, Phase, Run};
@@ -51,6 +52,7 @@ impl Run {
     }
 
     fn change(&mut self, id: NodeId, change: Change, at: Timestamp, by: String) -> Result<(), &'static str> {
+        let is_agent = self.is_agent(id);
         let node = &mut self.nodes[id];
         let phase = match change {
             Change::Opened(value) => {
@@ -59,6 +61,13 @@ impl Run {
                 Phase::Open
             }
             Change::Entered => return self.enter(id),
+            Change::Planned { calls, in_order } => {
+                let (block, prefix) = (agent::block(&calls, in_order), format!("{}[{}].", node.path, node.children.len()));
+                node.rounds.push(Round::Calls(calls, self.frames.len()));
+                self.enter_block(id, block, prefix);
+                self.agenda.push_back(id);
+                Phase::Open
+            }
             Change::Held { approval, .. } if approval.is_list() => Phase::Prompted(Prompt::Approval(*approval)),
             Change::Held { approval, tool_hash } => {
                 node.value = Some(approval.args.clone());
@@ -68,6 +77,7 @@ impl Run {
                 Phase::Prompted(Prompt::Approval(*approval))
             }
             Change::Asked(question) => {
+                node.rounds.extend(is_agent.then(|| Round::Asked(question.question.clone())));
                 node.call.doubted.extend((question.kind == QuestionKind::Uncertain).then_some(node.attempt));
                 Phase::Prompted(Prompt::Question(*question))
             }
@@ -89,6 +99,10 @@ impl Run {
                     (PromptStatus::Approved, _) => {
                         node.call.approved = true;
                         node.value = value.or(node.value.take());
+                    }
+                    (PromptStatus::Answered, _) if is_agent => {
+                        node.rounds.extend(value.as_ref().map(|answer| Round::Told(crate::show::readable(answer))));
+                        self.agenda.push_back(id);
                     }
                     (PromptStatus::Answered, Some((_, answers))) => answers.push(value.unwrap_or_default()),
                     _ => {}
@@ -115,7 +129,7 @@ impl Run {
                 Phase::Open
             }
             Change::Thinking(input) => {
-                node.value = Some(input);
+                node.value = if input.is_null() { node.value.take() } else { Some(input) };
                 Phase::Thinking
             }
             Change::Spent { calls, tokens } => {
@@ -194,11 +208,15 @@ impl Run {
             Action::ForEach { body, .. } | Action::Repeat { body, .. } => (body, format!("{}[{round}].", node.path)),
             _ => return Err("its step holds no others"),
         };
-        let (block, frame) = (Arc::clone(block), self.frames.len());
+        self.enter_block(id, Arc::clone(block), prefix);
+        Ok(())
+    }
+
+    fn enter_block(&mut self, id: NodeId, block: Block, prefix: String) {
+        let (round, frame) = (self.nodes[id].children.len(), self.frames.len());
         self.nodes[id].children.push(frame);
         self.nodes[id].open_children += usize::from(!block.is_empty());
         self.add_frame(block, Some(id), round, prefix);
-        Ok(())
     }
 
     pub(super) fn add_frame(&mut self, block: Block, parent: Option<NodeId>, round: usize, prefix: String) {

@@ -6,14 +6,21 @@ use serde_json::Value;
 
 use super::input::Refusal;
 use super::machine::Machine;
-use super::state::NodeId;
+use super::state::{NodeId, Run};
 use crate::digest;
 use crate::gate::Gate;
 use crate::principal::Person;
 use crate::prompt::{Approval, Decision};
 use crate::status::Origin;
 use crate::tool::Tool;
-use crate::workflow::Action;
+use crate::workflow::{Action, Provenance};
+
+impl Run {
+    /// The origin of an argument that is not marked as a tool's or a model's.
+    pub(super) fn unmarked(&self) -> Provenance {
+        Provenance::unmarked(&self.spec.requester)
+    }
+}
 
 impl Machine<'_> {
     pub fn gate_of_run(&self) -> Gate<'_> {
@@ -25,10 +32,19 @@ impl Machine<'_> {
         gate
     }
 
+    /// The same gate, knowing where the arguments of the call at `node` came from.
+    pub fn gate_at(&self, node: NodeId) -> Gate<'_> {
+        match &self.run.step(node).action {
+            Action::Tool { sources, .. } => self.gate_of_run().with_origins(sources, self.run.unmarked()),
+            _ => self.gate_of_run(),
+        }
+    }
+
     pub fn approval(&self, node: NodeId, tool: &Tool, args: Value, reason: String) -> Approval {
         let mut approval = self.bare_approval(node, tool, args, reason);
         if let Action::Tool { sources, context, .. } = &self.run.step(node).action {
             approval.sources = sources.clone();
+            approval.origins = Provenance::of_each(&approval.args, sources, self.run.unmarked());
             approval.context = context.as_ref().and_then(|it| it.text(&self.run.scope(node)).ok());
         }
         let it = &self.run.nodes[node];
@@ -56,6 +72,7 @@ impl Machine<'_> {
             workspace: None,
             edited_by: None,
             sources: BTreeMap::new(),
+            origins: BTreeMap::new(),
             context: None,
             notes: Vec::new(),
             drafts: Vec::new(),
@@ -68,7 +85,7 @@ impl Machine<'_> {
 
     /// Fills in what follows from its calls.
     pub fn set_terms(&self, approval: &mut Approval) {
-        let (gate, calls) = (self.gate_of_run().edited_by(approval.edited_by.as_deref()), approval.calls());
+        let (gate, calls) = (self.gate_of_run().at(approval), approval.calls());
         let workspace =
             calls.iter().any(|(tool, _)| Tool::uses_workspace(tool)).then(|| self.run.spec.workspace.clone());
         let lasts =
@@ -83,7 +100,7 @@ impl Machine<'_> {
     /// The terms of the call as shown apply to an edit too, so that an edit is no way around them.
     pub fn check_terms(&self, by: &Person, approval: &Approval, decision: &Decision) -> Result<(), Refusal> {
         let Decision::Approve { args: edit } = decision else { return Ok(()) };
-        let (gate, mut calls) = (self.gate_of_run().edited_by(approval.edited_by.as_deref()), approval.calls());
+        let (gate, mut calls) = (self.gate_of_run().at(approval), approval.calls());
         calls.extend(edit.iter().filter(|_| !approval.is_list()).map(|args| (approval.tool.as_str(), args)));
         if let Some(demand) = calls.iter().find_map(|(tool, args)| gate.objection(by, tool, args)) {
             return Err(Refusal::Forbidden(format!("by the rules, {demand}")));

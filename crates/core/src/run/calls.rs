@@ -16,7 +16,7 @@ use crate::status::Status;
 use crate::tool::{Continuation, Impact, Outcome, Tool};
 
 /// After this many attempts a crash no longer repeats a step, in case the step is what causes it.
-const MOST_RECOVERIES: u32 = 5;
+const MOST_RECOVERIES: usize = 5;
 /// How often a tool may be called for one step while it keeps answering that it needs more.
 const MOST_ROUNDS: u32 = 50;
 pub(super) const CHANGED: &str = "the tool changed after this call was first shown";
@@ -34,6 +34,7 @@ pub(super) enum Standing {
 
 impl Standing {
     pub const REPEAT: Self = Self::Ask("this call was started before, so it may happen twice");
+    pub const LEAK: Self = Self::Ask("it would take text off this machine after something else was read");
 }
 
 impl Machine<'_> {
@@ -46,7 +47,7 @@ impl Machine<'_> {
     pub fn gate(&mut self, node: NodeId, args: Value, standing: Standing) -> Result<(), String> {
         let tool = self.tool(node)?;
         tool.check_args(&args)?;
-        let ruling = self.gate_of_run().judge(&tool, &args);
+        let ruling = self.gate_at(node).judge(&tool, &args);
         let call = &self.run.nodes[node].call;
         let approved = call.approved && call.tool_hash == tool.hash();
         match (ruling.verdict, standing) {
@@ -157,7 +158,7 @@ impl Machine<'_> {
             Ok(tool) if tool.hash() != self.run.nodes[node].call.tool_hash => {
                 self.finish(node, Ending::failed(format!("`{}` changed while it waited for an answer", tool.name)));
             }
-            Ok(tool) => match self.gate_of_run().judge(&tool, &args) {
+            Ok(tool) => match self.gate_at(node).judge(&tool, &args) {
                 ruling if ruling.verdict == Verdict::Deny => self.finish(node, denied(&ruling.reason)),
                 _ => self.call(node, tool, args, Some(continuation)),
             },
@@ -197,7 +198,7 @@ impl Machine<'_> {
             }
             // The owner's trust must hold both when the call was made and now.
             let now = self.tool(node).map_or(Impact::Effect, |tool| tool.impact);
-            let repeats = it.attempt < MOST_RECOVERIES;
+            let repeats = (it.attempt as usize) < MOST_RECOVERIES + it.rounds.len();
             match it.call.impact {
                 None | Some(Impact::Lookup) if !repeats => self.finish(node, Ending::failed(WHY)),
                 Some(Impact::Lookup) if now == Impact::Effect => self.try_again(node, true),
@@ -228,7 +229,7 @@ impl Machine<'_> {
     pub fn review(&mut self) {
         for node in 0..self.run.nodes.len() {
             let Phase::Prompted(Prompt::Approval(approval)) = &self.run.nodes[node].phase else { continue };
-            let gate = self.gate_of_run();
+            let gate = self.gate_of_run().at(approval);
             match approval.calls().into_iter().find_map(|(tool, args)| gate.denial(tool, args)) {
                 Some(_) if approval.is_list() => self.resolve(node, PromptStatus::Replaced, None, None),
                 Some(reason) => self.withdraw(node, PromptStatus::Cancelled, denied(&reason)),

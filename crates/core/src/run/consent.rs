@@ -23,7 +23,7 @@ use crate::principal::{Person, Surface};
 use crate::prompt::{Approval, Decision, PromptStatus};
 use crate::status::Status;
 use crate::tool::Tool;
-use crate::workflow::{Action, Step};
+use crate::workflow::{Action, Provenance, Step};
 
 /// A longer list is not read, so its calls ask one by one.
 const MOST_CALLS: usize = 200;
@@ -72,7 +72,7 @@ impl Machine<'_> {
     /// Holds the call, and approves it too if a consent covers it. Returns whether it did.
     pub fn hold_unless_consented(&mut self, node: NodeId, tool: &Tool, args: &Value, reason: String) -> bool {
         let mut approval = self.approval(node, tool, args.clone(), reason);
-        let (gate, it) = (self.gate_of_run(), &self.run.nodes[node]);
+        let (gate, it) = (self.gate_at(node), &self.run.nodes[node]);
         let lasts = gate.expire_after(&tool.name, args).or(self.env.expire_after);
         let covering = self.run.consents.iter().rev().find(|consent| {
             let by = Person::recorded(&consent.by, consent.via);
@@ -108,7 +108,7 @@ impl Machine<'_> {
                 let runs = step.condition.as_ref().is_none_or(|it| it.holds(&scope) == Ok(true));
                 let (tool, args) = (self.env.catalog.get(tool).filter(|_| runs)?, args.eval_args(tool, &scope).ok()?);
                 tool.check_args(&args).ok()?;
-                let ruling = gate.judge(tool, &args);
+                let ruling = gate.with_origins(sources, self.run.unmarked()).judge(tool, &args);
                 let context = context.as_ref().and_then(|it| it.text(&scope).ok());
                 // A call that must ask by itself would do so in spite of a yes to the list.
                 let is_usual = matches!(self.run.first_standing(&path, tool), Standing::Covered);
@@ -144,6 +144,12 @@ impl Machine<'_> {
             covers,
             ..self.bare_approval(node, tool, args, reason.clone())
         };
+        for (_, _, args, _, sources, _) in &held {
+            for (name, origin) in Provenance::of_each(args, sources, self.run.unmarked()) {
+                let greatest = approval.origins.entry(name).or_insert(origin);
+                *greatest = origin.max(*greatest);
+            }
+        }
         self.set_terms(&mut approval);
         self.change(node, Change::Held { approval: Box::new(approval), tool_hash: String::new() });
     }

@@ -22,6 +22,7 @@ impl Change {
             Self::Called { args: value, .. } | Self::Resolved { value, .. } => value.as_ref().map_or(0, weight),
             Self::Held { approval, .. } => weight(&approval.args) + approval.context.as_ref().map_or(0, String::len),
             Self::Asked(question) => question.question.len() + question.options.iter().map(String::len).sum::<usize>(),
+            Self::Planned { calls, .. } => weight(&serde_json::json!(calls)),
             Self::Interrupted(round) => weight(&round.state),
             Self::Finished(ending) => {
                 let texts = [&ending.error, &ending.notice].into_iter().flatten().map(String::len).sum::<usize>();

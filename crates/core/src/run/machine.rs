@@ -143,6 +143,7 @@ impl Machine<'_> {
             self.stop_if_too_heavy();
             match self.run.nodes[node].phase {
                 Phase::Pending => self.consider(node),
+                Phase::Open if self.run.is_agent(node) => self.drive_agent(node),
                 Phase::Open => self.drive_blocks(node),
                 _ => {}
             }

@@ -20,6 +20,7 @@
 //! | not running | a result | unchanged; the first such result is kept as evidence |
 //! | not held or asking | a decision or an answer | unchanged, and the input is refused |
 
+mod agent;
 mod annex;
 mod apply;
 mod approvals;

@@ -48,15 +48,15 @@ impl Machine<'_> {
             return Err(Refusal::Stale(format!("`{}` changed after the call was shown, so nothing ran", tool.name)));
         }
         if let Some(args) = &edit {
-            self.check_edit(&tool, args)?;
+            self.check_edit(node, &tool, args)?;
         }
         // Whoever edits a call has asked for it, so the rules may want the yes from someone else.
-        let as_edited = self.gate_of_run().edited_by(Some(by.name()));
+        let as_edited = self.gate_at(node).edited_by(Some(by.name()));
         let demand = edit.as_ref().filter(|_| runs).and_then(|args| {
             [&approval.args, args].into_iter().find_map(|args| as_edited.objection(by, &tool.name, args))
         });
         let args = edit.clone().unwrap_or(approval.args);
-        if let Some(reason) = self.gate_of_run().denial(&tool.name, &args) {
+        if let Some(reason) = self.gate_at(node).denial(&tool.name, &args) {
             self.withdraw(node, PromptStatus::Cancelled, denied(&reason));
         } else if runs && demand.is_none() {
             self.resolve(node, PromptStatus::Approved, edit, note);
@@ -73,9 +73,9 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn check_edit(&self, tool: &Tool, args: &Value) -> Result<(), Refusal> {
+    fn check_edit(&self, node: NodeId, tool: &Tool, args: &Value) -> Result<(), Refusal> {
         tool.check_args(args).map_err(Refusal::Invalid)?;
-        match self.gate_of_run().judge(tool, args) {
+        match self.gate_at(node).judge(tool, args) {
             ruling if ruling.verdict == Verdict::Deny => {
                 Err(Refusal::Invalid(format!("the rules deny the edited call: {}", ruling.reason)))
             }
@@ -123,6 +123,7 @@ impl Machine<'_> {
         self.resolve(node, PromptStatus::Answered, Some(value.clone()), None);
         match question.kind {
             QuestionKind::Tool => self.continue_call(node),
+            _ if self.run.is_agent(node) => {}
             _ => self.finish(node, Ending::succeeded(value)),
         }
         Ok(())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::consent::Consent;
+use crate::agent::Call;
 use crate::gate::Verdict;
 use crate::id::{ConversationId, PromptId};
 use crate::principal::{Principal, Surface};
@@ -112,6 +113,11 @@ pub enum Change {
     Opened(Value),
     /// Its next block or round began.
     Entered,
+    /// The model of an `agent` step asked for these calls, which are its next round of steps.
+    Planned {
+        calls: Vec<Call>,
+        in_order: bool,
+    },
     Held {
         approval: Box<Approval>,
         tool_hash: String,
@@ -140,6 +146,7 @@ pub enum Change {
     Suspected(Value),
     /// The tool answered with questions of its own.
     Interrupted(InputRound),
+    /// A model is asked about this input. Null stands for the input that the step had before.
     Thinking(Value),
     Spent {
         calls: u32,

@@ -9,7 +9,7 @@ use crate::card;
 use crate::event::{Body, Event};
 use crate::id::{ConversationId, PromptId};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind};
-use crate::status::Status;
+use crate::status::{Origin, Status};
 use crate::workflow::{Action, Provenance};
 
 #[derive(Debug, Default, PartialEq)]
@@ -113,7 +113,8 @@ impl Run {
     fn events(&self, entries: &[Entry], prompts: &[PromptChange], zone: &TimeZone) -> Vec<Event> {
         let mut events: Vec<_> = self.changes(entries).filter_map(|(node, change)| self.remark(node, change)).collect();
         if entries.iter().any(|entry| matches!(entry.record, Record::Closed { .. })) {
-            events.extend(self.summary());
+            // Chat tells what came of the look-ups behind a turn.
+            events.extend(if matches!(self.spec.origin, Origin::Lookup { .. }) { Vec::new() } else { self.summary() });
             return events;
         }
         let cards: Vec<_> = prompts

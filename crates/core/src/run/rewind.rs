@@ -37,7 +37,7 @@ impl Run {
             return Err(Refusal::Stale(format!("run {} is {}, not expired", self.id, self.status())));
         }
         let mut inherited = self.inherit(HashSet::new(), &HashSet::new(), true);
-        for node in (0..self.nodes.len()).filter(expired) {
+        for node in (0..self.nodes.len()).filter(expired).filter(|node| self.agents_call(*node).is_none()) {
             if let (Action::Tool { .. }, Some(args)) = (&self.step(node).action, &self.nodes[node].value) {
                 let it = &self.nodes[node];
                 inherited.drafts.insert(it.path.clone(), args.clone());
@@ -76,7 +76,8 @@ impl Run {
         // A step always comes after the one that holds it.
         for (id, node) in self.nodes.iter().enumerate() {
             let parent = self.frames[node.frame].parent;
-            if parent.is_some_and(|parent| !keep_inner || redone.contains(&parent)) {
+            // A model may ask for other calls the next time.
+            if parent.is_some_and(|parent| !keep_inner || redone.contains(&parent) || self.is_agent(parent)) {
                 redone.insert(id);
             }
             if parent.is_some_and(|parent| kept.contains(&parent)) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::agent::Round;
 use super::consent::Consent;
 use super::input::Spent;
 use super::record::{Ending, Entry, Record, RunSpec};
@@ -92,6 +93,8 @@ pub(super) struct Node {
     pub call: CallState,
     pub children: Vec<FrameId>,
     pub open_children: usize,
+    /// What an `agent` step has done so far.
+    pub rounds: Vec<Round>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
 }

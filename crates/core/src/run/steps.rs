@@ -15,7 +15,7 @@ use crate::expr::Allowance;
 use crate::prompt::{Question, QuestionKind};
 use crate::status::Status;
 use crate::template::Template;
-use crate::workflow::{Action, MOST_OPTIONS, Step};
+use crate::workflow::{Action, Job, MOST_OPTIONS, Step};
 use crate::{show, time};
 
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_hours(24);
@@ -61,7 +61,10 @@ impl Machine<'_> {
                 let path = &self.run.nodes[node].path;
                 let draft = self.run.spec.inherited.as_ref().and_then(|it| it.drafts.get(path));
                 let args = draft.map_or_else(|| args.eval_args(tool, &scope), |draft| Ok(draft.clone()))?;
-                let standing = self.run.first_standing(path, &*self.tool(node)?);
+                let standing = match self.run.agents_call(node) {
+                    Some(call) if call.may_leak => Standing::LEAK,
+                    _ => self.run.first_standing(path, &*self.tool(node)?),
+                };
                 return self.gate(node, args, standing);
             }
             Action::Think { input, .. } => {
@@ -169,6 +172,13 @@ impl Machine<'_> {
         let step = self.run.step(node);
         let (&Action::Think { job, .. }, timeout) = (&step.action, step.timeout) else { return };
         self.change(node, Change::Thinking(input.clone()));
+        let input = match job {
+            Job::Agent => match self.run.task_of(node) {
+                Ok(task) => json!(task),
+                Err(error) => return self.finish(node, Ending::failed(error)),
+            },
+            _ => input,
+        };
         self.out.effects.push(Effect::Think { key: self.key(node), job, input, timeout });
     }
 
@@ -176,6 +186,11 @@ impl Machine<'_> {
         let Some(node) = self.in_flight(key, |phase| matches!(phase, Phase::Thinking)) else { return };
         self.change(node, Change::Spent { calls: spent.calls, tokens: spent.tokens });
         match result {
+            Ok(output) if self.run.is_agent(node) => {
+                if let Err(error) = self.take_move(node, output) {
+                    self.finish(node, Ending::failed(error));
+                }
+            }
             Ok(output) => self.finish(node, Ending::succeeded(output)),
             Err(error) => self.fail_or_retry(node, error, false),
         }

@@ -39,11 +39,15 @@ impl Run {
         for node in steps.skip(hidden) {
             let (step, output) = (self.step(node), self.output(node));
             text += &format!("\n  {}", self.step_line(node));
+            if self.is_agent(node) {
+                let calls = self.nodes[node].children.iter().flat_map(|&frame| self.frames[frame].nodes.clone());
+                text.extend(calls.take(MOST_STEPS).map(|call| format!("\n    {}", self.step_line(call))));
+            }
             if output.is_null() || read.contains(&step.id) || !closed.outputs.is_null() {
                 continue;
             }
             match &step.action {
-                Action::Think { job: Job::Prompt, .. } => written.push(Event::model(show::readable(output))),
+                Action::Think { job: Job::Prompt | Job::Agent, .. } => written.push(Event::model(show::readable(output))),
                 Action::Think { job: Job::Tighten, .. } => written.push(Event::model(show::readable(&output["text"]))),
                 Action::Tool { tool, .. } if tool == "notify.send" => {}
                 Action::Check { .. } | Action::Think { .. } | Action::Wait(_) | Action::Join { .. } => {}
@@ -53,6 +57,7 @@ impl Run {
         if !closed.outputs.is_null() {
             text += &format!("\n  outputs{}", self.quoted(&closed.outputs));
         }
+        text.extend((self.spent.tokens > 0).then(|| format!("\n  {} model tokens", self.spent.tokens)));
         let event = Event::new(Body::Run { id: self.id.clone(), status: closed.status }, text);
         let may_ask_again = closed.status == Status::Expired && !self.reports_to_an_agent();
         let event = if may_ask_again { event.offering([card::ASK_AGAIN]) } else { event };

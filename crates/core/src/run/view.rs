@@ -51,10 +51,12 @@ impl Run {
         }
     }
 
-    fn step_view(&self, id: NodeId) -> StepView {
+    pub(super) fn step_view(&self, id: NodeId) -> StepView {
         let (node, action, ending) = (&self.nodes[id], &self.step(id).action, self.ending(id));
         let withheld = ending.and_then(|it| it.withheld.as_ref());
         let calls = matches!(action, Action::Tool { .. } | Action::Think { .. });
+        // A whole task holds the conversation before it.
+        let given = node.value.as_ref().filter(|_| calls).map(|it| if self.is_agent(id) { &it["request"] } else { it });
         StepView {
             id: node.path.clone(),
             status: self.step_status(id),
@@ -62,7 +64,7 @@ impl Run {
             error: ending.and_then(|it| it.error.clone()),
             kind: action.kind().into(),
             tool: if let Action::Tool { tool, .. } = action { Some(tool.clone()) } else { None },
-            args: withheld.map(|(_, args)| args).or(node.value.as_ref().filter(|_| calls)).cloned(),
+            args: withheld.map(|(_, args)| args).or(given).cloned(),
             attempts: node.attempt,
             note: match &node.phase {
                 Phase::Done(ending) => ending.note.clone(),

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::syntax::{
-    COMMON_KEYS, KINDS, Kind, LIMIT_KEYS, MOST_ATTEMPTS, MOST_CONCURRENCY, MOST_OPTIONS, MOST_ROUNDS, RETRY_KEYS,
+    COMMON_KEYS, KINDS, Kind, LIMIT_KEYS, MOST_AGENT_CALLS, MOST_ATTEMPTS, MOST_CONCURRENCY, MOST_OPTIONS, MOST_ROUNDS, RETRY_KEYS,
     TYPES, VERDICT_KEYS, WORKFLOW_KEYS,
 };
 
@@ -81,6 +81,9 @@ fn describe(key: &str) -> Value {
         "args" => (arguments, "The tool's arguments"),
         "context" => (text, "Text to show on the approval"),
         "prompt" => (text, "An instruction for the model"),
+        "agent" => (text, "A request that the model carries out with tools, each call passing the gate"),
+        "tools" => (ids, "Globs over the tools that it may use; all by default"),
+        "calls" => (count(MOST_AGENT_CALLS), "The most calls that it may make; 20 by default"),
         "over" => (json!({}), "The material that the model works on"),
         "schema" => (schema, "The JSON Schema that the model's answer must fit"),
         "clarify" => (text, "The text whose holes are filled"),

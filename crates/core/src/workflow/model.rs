@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::expr::Expr;
+use crate::principal::Principal;
 use crate::template::Template;
 
 /// Steps that share one set of ids. An expression reads its own block's steps, then those of the blocks around it.
@@ -148,6 +149,8 @@ pub enum Job {
     Tighten,
     /// `{"stage", …}`: one of the clarifier's turns inside a `clarify` step.
     Clarify,
+    /// A [`Task`](crate::agent::Task): a [`Move`](crate::agent::Move), once for each round of an `agent` step.
+    Agent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,12 +172,27 @@ pub enum OnError {
     Continue,
 }
 
-/// Where an argument came from, when not from the person.
+/// Where an argument came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Provenance {
+    /// The person's words, or the workflow's own text.
+    Words,
     Tool,
     Model,
+}
+
+impl Provenance {
+    /// The origin of what `requester` gives. An agent's words are a model's.
+    pub fn unmarked(requester: &Principal) -> Self {
+        if requester.person().is_some() { Self::Words } else { Self::Model }
+    }
+
+    /// The origin of each of `args`: as `marked` says, or else `unmarked`.
+    pub fn of_each(args: &Value, marked: &BTreeMap<String, Self>, unmarked: Self) -> BTreeMap<String, Self> {
+        let names = args.as_object().into_iter().flat_map(Map::keys);
+        names.map(|name| (name.clone(), marked.get(name).copied().unwrap_or(unmarked))).collect()
+    }
 }
 
 impl Action {
@@ -185,6 +203,7 @@ impl Action {
             Self::Think { job: Job::Prompt, .. } => "prompt",
             Self::Think { job: Job::Tighten, .. } => "tighten",
             Self::Think { job: Job::Clarify, .. } => "clarify",
+            Self::Think { job: Job::Agent, .. } => "agent",
             Self::Workflow { .. } if self.is_clarify() => "clarify",
             Self::Set(_) => "set",
             Self::Check { .. } | Self::Think { job: Job::Verdict, .. } => "check",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::{Action, Block, Provenance, Workflow, order};
+use super::{Action, Block, Job, Provenance, Workflow, order};
 use crate::template::Template;
 use crate::tool::Catalog;
 
@@ -57,6 +57,14 @@ impl<'a> Origins<'a> {
                 let listed = self.catalog.get(tool).and_then(|tool| tool.input_schema["properties"].as_object());
                 *sources = self.by_name(args, listed.into_iter().flat_map(|it| it.keys()));
                 Some(Provenance::Tool)
+            }
+            Action::Think { job: Job::Agent, input } => {
+                // A request that quotes a result is not the person's words.
+                if let (Some(source), Template::Object(fields)) = (self.of(input), input) {
+                    fields.retain(|(name, _)| name != "source");
+                    fields.push(("source".into(), Template::Literal(serde_json::json!(source))));
+                }
+                Some(Provenance::Model)
             }
             Action::Think { .. } => Some(Provenance::Model),
             Action::Set(value) => self.of(value),

@@ -11,6 +11,7 @@ pub(super) const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "
 
 pub(crate) const MOST_OPTIONS: usize = 10;
 pub(super) const MOST_ATTEMPTS: u64 = 100;
+pub(super) const MOST_AGENT_CALLS: u64 = 200;
 pub(super) const MOST_CONCURRENCY: u64 = 1000;
 pub(super) const MOST_ROUNDS: u64 = 10_000;
 
@@ -23,10 +24,11 @@ pub(super) struct Kind {
 }
 
 /// `for_each` is first, since it is the kind of any step that has it.
-pub(super) const KINDS: [Kind; 13] = [
+pub(super) const KINDS: [Kind; 14] = [
     Kind { key: "for_each", options: &["as", "concurrency", "steps"], inline: false },
     Kind { key: "tool", options: &["args", "context", "timeout", "retry"], inline: true },
     Kind { key: "prompt", options: &["over", "schema", "timeout", "retry"], inline: true },
+    Kind { key: "agent", options: &["tools", "calls", "schema", "timeout", "retry"], inline: true },
     Kind { key: "set", options: &[], inline: true },
     Kind { key: "clarify", options: &["lookups", "guess"], inline: true },
     Kind { key: "tighten", options: &["instructions", "dictated", "timeout", "retry"], inline: true },

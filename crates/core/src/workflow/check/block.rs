@@ -123,7 +123,7 @@ impl Checker<'_> {
         match action {
             Action::Tool { tool, .. } => self.env.catalog.get(tool).is_none_or(|tool| tool.impact != Impact::Lookup),
             Action::Wait(_) | Action::Ask { .. } | Action::Check { .. } | Action::Join { .. } => true,
-            Action::Think { job, .. } => *job == Job::Verdict,
+            Action::Think { job, .. } => matches!(job, Job::Verdict | Job::Agent),
             _ => action.blocks().into_iter().flat_map(|block| block.iter()).any(|step| self.has_effects(&step.action)),
         }
     }

@@ -1,5 +1,6 @@
 //! The checker: from the text of a workflow to the form that runs, or to every mistake in it.
 
+mod agent;
 mod args;
 mod block;
 mod clarify;

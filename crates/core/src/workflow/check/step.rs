@@ -84,6 +84,7 @@ impl Checker<'_> {
         let action = match entry.key.as_str() {
             "tool" => self.tool(entry, fields),
             "prompt" => self.prompt(entry, fields),
+            "agent" => self.agent(entry, fields),
             "set" => self.template(&entry.value, &Expected::default()).map(Action::Set),
             "clarify" => self.clarify(entry, fields),
             "tighten" => self.tighten(entry, fields),
