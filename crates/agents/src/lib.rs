@@ -2,6 +2,7 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+pub mod agent;
 pub mod answer;
 pub mod claims;
 pub mod clarify;

@@ -14,6 +14,12 @@ pub const USUAL_CALLS: usize = 20;
 /// How often the person is asked about one request.
 pub const MOST_QUESTIONS: usize = 3;
 
+/// The loop's own tools about schedules. Chat turns a call of one into a card.
+pub const REMIND: &str = "time.remind";
+pub const SCHEDULE: &str = "time.schedule";
+pub const CHANGE_SCHEDULE: &str = "time.change_schedule";
+pub const CANCEL_SCHEDULE: &str = "time.cancel_schedule";
+
 /// A request, and all that has happened around it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +35,8 @@ pub struct Task {
     pub effects: Effects,
     /// When it was asked, with the offset. It stays the same from round to round, as the prompt then does.
     pub now: String,
+    /// An outline of the workspace, for the same reason. Without one, it is read anew for each round.
+    pub files: Option<Vec<String>>,
     /// Text that the person quoted or forwarded.
     pub quoted: Option<String>,
     /// The text of a card that waits for the person.
@@ -107,10 +115,9 @@ pub struct Call {
 pub enum Move {
     /// Calls to make side by side.
     Look(Vec<Call>),
-    /// Calls to make one after another. `notes` is what code has to say about them.
+    /// Calls to make one after another, and what they leave out of the request.
     Plan {
         calls: Vec<Call>,
-        notes: Vec<String>,
         left_out: Vec<String>,
     },
     Ask(String),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use sayso_text::{Kind, among, name_parts};
 use serde_json::Value;
 
 use crate::event::{Body, Event};
@@ -125,6 +126,22 @@ pub fn arguments(args: &Value, sources: &BTreeMap<String, Provenance>, indent: &
         format!("\n{indent}{}{mark}:{shown}", show::line(name))
     };
     args.as_object().into_iter().flatten().map(argument).collect()
+}
+
+/// A warning for each argument that says where a call goes, and that a result gave. It may be an attacker's.
+pub fn recipient_warnings(args: &Value, sources: &BTreeMap<String, Provenance>) -> Vec<String> {
+    let is_address = |value: &Value| {
+        value.as_str().is_some_and(|it| !it.contains(' ') && matches!(Kind::of(it), Kind::Email | Kind::Url | Kind::Phone))
+    };
+    let warning = |(name, value): (&String, &Value)| {
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let is_named = name_parts(name).iter().any(|part| among(part, "recipient recipients channel iban payee"));
+        (sources.get(name) == Some(&Provenance::Tool) && (is_named || values.iter().any(is_address))).then(|| {
+            let value = show::clip(&values.iter().map(show::readable).collect::<Vec<_>>().join(", "), 200);
+            format!("You did not name {value} (`{name}`): it came from a tool's result, which someone else may have written.")
+        })
+    };
+    args.as_object().into_iter().flatten().filter_map(warning).collect()
 }
 
 /// Whether bare text could be mistaken for another value.

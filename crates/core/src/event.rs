@@ -123,6 +123,9 @@ pub struct PlanCard {
     pub assumptions: Vec<String>,
     /// The parts of the request that the plan leaves out, each with the reason.
     pub left_out: Vec<String>,
+    /// What to look at twice, such as a recipient that came from a result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// When the plan would fire, in words, if it is to be scheduled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<String>,

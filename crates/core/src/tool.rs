@@ -43,6 +43,9 @@ impl Tool {
     /// `mail.resources/read`, whose arguments are the request's parameters.
     pub const READS: [&str; 2] = ["resources/read", "prompts/get"];
 
+    /// The prefixes of the built-in tools. A server under one of them would inherit those tools' rules and defaults.
+    pub const BUILT_IN: [&str; 8] = ["time", "system", "files", "shell", "http", "email", "notify", "web"];
+
     pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Value, impact: Impact) -> Self {
         Self {
             name: name.into(),
@@ -60,6 +63,15 @@ impl Tool {
     /// Whether the tool called `name` works in a run's workspace. No MCP tool is told of that folder.
     pub fn uses_workspace(name: &str) -> bool {
         name.starts_with("files.") || matches!(name, "shell.run" | "system.disk")
+    }
+
+    /// The server, or the prefix, of the tool called `name`.
+    pub fn server_of(name: &str) -> &str {
+        name.split_once('.').map_or("", |(server, _)| server)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        Self::BUILT_IN.contains(&Self::server_of(&self.name))
     }
 
     pub fn has_effects(&self) -> bool {

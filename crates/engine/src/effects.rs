@@ -9,13 +9,13 @@ use sayso_core::permit::{Permit, Receipt};
 use sayso_core::run::{CallKey, Effect, Input, Run, Spent};
 use sayso_core::tool::{Impact, Outcome};
 use sayso_core::workflow::Job;
-use sayso_models::Cx;
+use sayso_models::{Cx, Meter};
 use sayso_telemetry::trace::carry;
 use sayso_tools::{CallContext, Lease};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::Engine;
+use crate::{Activity, Engine};
 
 const REST: Duration = Duration::from_millis(1);
 
@@ -38,6 +38,7 @@ impl Engine {
             Effect::Call { key, clearance, timeout } => {
                 let has_effects = clearance.tool().impact != Impact::Lookup;
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects });
+                self.watchers.tell(&id, || Activity::Calling(clearance.tool().name.clone()));
                 let (workspace, relay) = (run.spec().workspace.clone().into(), self.gateway.relay_for(run));
                 let context = CallContext { workspace, timeout: unsigned(timeout), cancel, relay, lease };
                 tokio::spawn(carry(engine.call(
@@ -49,14 +50,16 @@ impl Engine {
             }
             Effect::Think { key, job, input, timeout } => {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
-                tokio::spawn(carry(engine.think(
-                    id,
-                    key,
-                    job,
-                    input,
-                    unsigned(timeout),
-                    Cx { cancel, ..Cx::default() },
-                )));
+                let (by, workspace) = (run.spec().requester.clone(), run.spec().workspace.clone());
+                let (thinker, run, cx) = (self.clone(), id.clone(), Cx { cancel, ..Cx::default() });
+                let meter = cx.meter.clone();
+                let thinking = async move {
+                    match job {
+                        Job::Agent => thinker.next_move(&run, &by, &workspace, input, &cx).await,
+                        _ => sayso_agents::think::think(thinker.models(), job, &input, &cx).await,
+                    }
+                };
+                tokio::spawn(carry(engine.think(id, key, thinking, unsigned(timeout), meter)));
             }
             // A flight under the key of no step, so that the run has a driver meanwhile, and counts as moving.
             Effect::Rest => {
@@ -93,10 +96,15 @@ impl Engine {
         }
     }
 
-    async fn think(self, run: RunId, key: CallKey, job: Job, input: Value, timeout: Option<Duration>, cx: Cx) {
-        let (models, meter) = (self.models().clone(), cx.meter.clone());
+    async fn think(
+        self,
+        run: RunId,
+        key: CallKey,
+        thinking: impl Future<Output = Result<Value, String>> + Send + 'static,
+        timeout: Option<Duration>,
+        meter: Meter,
+    ) {
         let work = tokio::spawn(carry(async move {
-            let thinking = sayso_agents::think::think(&models, job, &input, &cx);
             let Some(timeout) = timeout else { return thinking.await };
             let late = |_| Err(format!("the model did not answer within {timeout:?}"));
             tokio::time::timeout(timeout, thinking).await.unwrap_or_else(late)

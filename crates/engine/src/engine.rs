@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use sayso_agents::search::ToolSearch;
 use sayso_core::config::Config;
 use sayso_core::gate::Policy;
 use sayso_core::run::Env;
@@ -18,6 +19,7 @@ use sayso_tools::Toolbox;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::agent::Watchers;
 use crate::background::Alarm;
 use crate::conversations::Listeners;
 use crate::driver::Drivers;
@@ -51,6 +53,8 @@ pub struct Shared {
     pub(crate) policy_alarm: Alarm,
     zone: TimeZone,
     models: Arc<Models>,
+    pub(crate) search: ToolSearch,
+    pub(crate) watchers: Watchers,
     pub(crate) store: SharedStore,
     /// `None` unless other processes may share the store.
     pub(crate) replicas: Option<Arc<Replicas>>,
@@ -106,6 +110,8 @@ impl Engine {
             home: setup.home,
             workspace: setup.workspace,
             zone,
+            search: ToolSearch::new(Arc::clone(&models)),
+            watchers: Watchers::default(),
             models,
             store,
             drivers: Drivers::default(),
@@ -167,6 +173,11 @@ impl Engine {
     /// The tools that can be called this instant, without starting or waiting for any server.
     pub fn catalog_now(&self) -> Arc<Catalog> {
         self.toolbox.catalog()
+    }
+
+    /// Runs `work` until it ends or the engine stops.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(work));
     }
 
     /// Whether this process, or another replica, fires schedules.

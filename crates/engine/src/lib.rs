@@ -5,6 +5,7 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+mod agent;
 mod audit;
 mod background;
 mod batch;
@@ -44,6 +45,7 @@ mod tokens;
 mod versions;
 mod webhooks;
 
+pub use agent::Activity;
 pub use audit::{AuditView, Verification};
 pub use batch::Batch;
 pub use checkup::Finding;

@@ -13,8 +13,9 @@ use sayso_core::status::{Origin, RunView, Status};
 use sayso_store::RunFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedSender;
 
-use crate::{Batch, Engine, Error, Kind, Page, Version, ids, page};
+use crate::{Activity, Batch, Engine, Error, Kind, Page, Version, ids, page};
 
 /// How long an idempotency key is remembered.
 pub(crate) const KEY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -37,6 +38,10 @@ pub struct Start {
     pub idempotency_key: Option<String>,
     /// Committed together with the start.
     pub with: Batch,
+    /// Its id, if something that is committed with it has to name it.
+    pub id: Option<RunId>,
+    /// Hears what the run does in this process.
+    pub watcher: Option<UnboundedSender<Activity>>,
 }
 
 impl Start {
@@ -52,7 +57,14 @@ impl Start {
             consent: None,
             idempotency_key: None,
             with,
+            id: None,
+            watcher: None,
         }
+    }
+
+    /// The id that the run will have.
+    pub fn id(&mut self) -> &RunId {
+        self.id.get_or_insert_with(ids::new_run)
     }
 }
 
@@ -109,8 +121,8 @@ impl Engine {
         self.start_once(by, start, once).await
     }
 
-    pub(crate) async fn start_once(&self, by: &Principal, start: Start, once: Option<Once>) -> Result<RunView, Error> {
-        self.start_as(ids::new_run(), by, start, None, once).await
+    pub(crate) async fn start_once(&self, by: &Principal, mut start: Start, once: Option<Once>) -> Result<RunView, Error> {
+        self.start_as(start.id().clone(), by, start, None, once).await
     }
 
     pub(crate) async fn start_as(
@@ -144,6 +156,7 @@ impl Engine {
             inherited,
             trace: None,
         };
+        start.watcher.into_iter().for_each(|watcher| self.watchers.add(id.clone(), watcher));
         match (self.begin(id, start.version, spec, batch).await, once) {
             (Err(clash @ Error::Conflict(_)), Some(once)) => self.earlier_start(&once).await?.1.ok_or(clash),
             (started, _) => started,

@@ -20,30 +20,35 @@ patterns! {
         |tell me (?:about|who|what|when|where|why|how|the)|remind me (?:of|who|what|when|where|which|how)|do you know|(?:capital|population|history) of";
     /// Asks for the model's part in the conversation, or about the person's own things.
     PERSONAL = "my|our|your|yourself|(?:are|do|did|have|were) you|(?:am|do|did|have) i|i (?:just )?(?:said|say|asked)";
-    FOLLOW_UP = "(?:it|that|this|he|she|they|him|her|them)(?: [a-z]+)?$|^(?:and )?(?:why|when|where|who|how|what else|tell me more)$";
+    OWN = "my|our";
     POLITE = "do you (?:know|remember)";
     SUM = "[0-9.]+ (?:(?:plus|minus|times|x|divided by|percent of|of) )?[0-9.]+$";
 }
 
 /// A question in plain form, with a placeholder for the text that it quotes.
-pub(super) struct Asking(pub String);
+pub(crate) struct Asking(String);
 
 impl Asking {
     pub fn new(words: &str) -> Self {
         Self(plain(&QUOTED.replace_all(head(words, MOST_CHARS), " _quoted text ")))
     }
 
-    pub fn how_to(&self) -> bool {
+    fn how_to(&self) -> bool {
         HOW_TO.is_in(&self.0)
     }
 
-    /// The subject is in an earlier message, so the words alone would find something else.
-    pub fn refers_back(&self) -> bool {
-        FOLLOW_UP.is_in(&self.0)
+    /// About something of the person's own, which a model cannot know.
+    pub fn about_their_own(&self) -> bool {
+        self.is_a_question() && OWN.is_in(&self.0)
+    }
+
+    /// For a particular fact, and not for advice or writing.
+    pub fn is_a_question(&self) -> bool {
+        INQUIRY.is_in(&self.0) && !self.in_general() && !WRITING.is_in(&self.0)
     }
 
     /// How something works or what it is, which no reading of this machine would tell.
-    pub fn in_general(&self) -> bool {
+    fn in_general(&self) -> bool {
         self.how_to() || CONCEPT.is_in(&self.0)
     }
 
@@ -53,7 +58,7 @@ impl Asking {
     }
 
     /// For a fact about the world, such as an encyclopedia holds.
-    pub fn for_a_fact(&self) -> bool {
+    fn for_a_fact(&self) -> bool {
         let personal = PERSONAL.is_in(POLITE.split(&self.0).map_or(&self.0, |(_, _, rest)| rest));
         INQUIRY.is_in(&self.0) && !personal && !self.how_to() && !WRITING.is_in(&self.0) && !SUM.is_in(&self.0)
     }

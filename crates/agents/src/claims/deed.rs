@@ -114,6 +114,11 @@ pub(super) fn note_reported(material: &Value, deeds: &mut Vec<Deed>) {
     }
 }
 
+/// Whether the name of `tool` says that it does something, and does not merely look.
+pub(crate) fn is_named_for_a_deed(tool: &str) -> bool {
+    Deed::Something.is_done_by(tool)
+}
+
 impl Deed {
     /// Whether a call of this kind succeeded, and none failed.
     pub(super) fn is_backed_by(&self, facts: &Facts) -> bool {

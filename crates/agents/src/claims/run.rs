@@ -1,4 +1,4 @@
-//! Filters what a run's `prompt` steps wrote, on its way to a person.
+//! Filters what a run's `prompt` and `agent` steps wrote, on its way to a person.
 //!
 //! The step's output stays whole, since later steps and approvals must see exactly what the model wrote.
 
@@ -7,7 +7,7 @@ use sayso_core::show;
 use sayso_core::status::{RunView, Status, StepView};
 
 use super::{Facts, Filter, Ran};
-use crate::answer::asks_for_writing;
+use crate::answer::Asking;
 
 const LEFT_OUT: &str = "[left out]";
 
@@ -23,7 +23,7 @@ pub fn may_quote_a_model(event: &Event) -> bool {
 /// `event` without the claims that `run` does not back, followed by the facts if it had any.
 pub fn vet(run: &RunView, mut event: Event) -> Vec<Event> {
     let mut corrected = Vec::new();
-    for step in run.steps.iter().filter(|step| step.kind == "prompt" && !step.output.is_null()) {
+    for step in run.steps.iter().filter(|step| matches!(step.kind.as_str(), "prompt" | "agent") && !step.output.is_null()) {
         let written = show::readable(&step.output);
         if !written.lines().any(|line| !line.trim().is_empty() && event.text.contains(line.trim())) {
             continue;
@@ -62,7 +62,7 @@ fn was_made(step: &StepView) -> bool {
 fn filter_for(run: &RunView, step: &StepView) -> Filter {
     let ran = calls(run).map(|(tool, step)| Ran { tool: tool.into(), succeeded: was_made(step) }).collect();
     let given = |key: &str| step.args.as_ref().and_then(|args| args.get(key));
-    let composing = given("prompt").and_then(|prompt| prompt.as_str()).is_some_and(asks_for_writing);
+    let composing = given("prompt").and_then(|prompt| prompt.as_str()).is_some_and(|it| Asking::new(it).for_writing());
     let all_made = calls(run).all(|(_, step)| was_made(step));
     let material = given("over").into_iter().chain(calls(run).map(|(_, step)| &step.output));
     Filter::new(Facts { ran }).composing(composing && all_made).having_read(material)

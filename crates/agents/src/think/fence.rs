@@ -11,7 +11,7 @@ pub(crate) fn unwrap_whole(reply: &str) -> &str {
 }
 
 /// The first fenced block, without the talk around it; or `reply`, if it has none.
-pub(super) fn unwrap_first(reply: &str) -> &str {
+pub(crate) fn unwrap_first(reply: &str) -> &str {
     first_block(reply).map_or(reply.trim(), |(_, inside, _)| inside)
 }
 

@@ -33,6 +33,7 @@ pub async fn think(models: &Models, job: Job, input: &Value, cx: &Cx) -> Result<
     let key = match job {
         Job::Prompt => "prompt",
         Job::Verdict => "question",
+        Job::Agent => return Err("an `agent` step needs tools".into()),
         Job::Clarify => return crate::clarify::step::run(models, input, cx).await,
         Job::Tighten => return crate::edit::step(models, input, cx).await,
     };
@@ -165,7 +166,7 @@ impl Step<'_> {
     fn request(&self, material: Option<&str>, instruction: &str) -> Request {
         let mut request = Request::new(SYSTEM, instruction).max_tokens(self.most_tokens());
         if let Some(material) = material {
-            request.messages.insert(0, Message::user(enclose("material", material)));
+            request.messages = vec![Message::user(format!("{}\n\n{instruction}", enclose("material", material)))];
         }
         request
     }

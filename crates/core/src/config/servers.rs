@@ -7,10 +7,9 @@ use serde_json::Value;
 use super::read::Reader;
 use super::{ServerConfig, Transport};
 use crate::document::{Entry, Fields, Kind};
+use crate::tool::Tool;
 use crate::text::cited;
 
-/// The prefixes of the built-in tools. A server under one of them would inherit those tools' rules and defaults.
-const BUILT_IN: [&str; 8] = ["time", "system", "files", "shell", "http", "email", "notify", "web"];
 
 const STDIO_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
 const HTTP_KEYS: [&str; 2] = ["url", "headers"];
@@ -24,7 +23,7 @@ impl ServerConfig {
         let words = dashed.split('-').filter(|word| !word.is_empty());
         match if is_sound { name.into() } else { words.collect::<Vec<_>>().join("-") } {
             name if name.is_empty() => "mcp".into(),
-            name if BUILT_IN.contains(&name.as_str()) => format!("{name}-mcp"),
+            name if Tool::BUILT_IN.contains(&name.as_str()) => format!("{name}-mcp"),
             name if name.starts_with(|c: char| c.is_ascii_digit()) => format!("mcp-{name}"),
             name => name,
         }
@@ -49,7 +48,7 @@ impl Reader<'_> {
         let (name, better) = (entry.key.as_str(), ServerConfig::usable_name(&entry.key));
         let why = if better == name {
             return;
-        } else if BUILT_IN.contains(&name) {
+        } else if Tool::BUILT_IN.contains(&name) {
             format!("built-in tools are called `{name}.*`")
         } else {
             "a name is a lowercase letter, then lowercase letters, digits and `-`".into()

@@ -51,6 +51,7 @@ impl Machine<'_> {
         let inherited = || self.run.spec.inherited.as_ref()?.editors.get(&it.path);
         approval.edited_by = it.call.editor.as_ref().or_else(inherited).cloned();
         (approval.notes, approval.drafts) = self.run.annex(node, &approval.args);
+        approval.notes.extend(crate::card::recipient_warnings(&approval.args, &approval.sources));
         let last = (self.env.last_call)(&approval.requester, &tool.name);
         approval.changed = last.and_then(|last| changes(&last, &approval.args));
         self.set_terms(&mut approval);

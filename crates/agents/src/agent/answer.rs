@@ -1,0 +1,215 @@
+//! What code checks before a model's words become an answer or a question.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sayso_core::agent::{self, Answer, CallResult, Effects, Entry, Move};
+use sayso_core::schema::Schema;
+use sayso_core::show;
+use sayso_core::workflow::Job;
+use sayso_models::{Cx, Message, Reply, ToolChoice};
+use sayso_text::{Kind, numerals, stems, tokenise};
+use serde_json::{Value, json};
+
+use super::{Rejection, Round};
+use crate::answer::Asking;
+use crate::claims::{Facts, Filter, Ran};
+use crate::think::{self, fence};
+
+/// The marks of a model's own wire formats.
+const TAGS: [&str; 8] = ["<tool_call", "</tool_call", "<think", "</think", "<|im_", "<tool_response", "<function", "[TOOL_CALLS"];
+/// A sentence of at least so many bytes that is said so many times is a model going round in circles.
+const CIRCLE: (usize, usize) = (12, 4);
+/// A longer reply is an answer, even if it ends by asking something.
+const LONGEST_QUESTION: usize = 400;
+
+/// Passes a reply through the filter of claims to whoever listens, for as long as it makes sense.
+pub(super) struct Stream {
+    state: Arc<Mutex<State>>,
+    cx: Cx,
+}
+
+struct State {
+    filter: Filter,
+    /// All that the model has written.
+    written: String,
+    is_heard: bool,
+}
+
+impl Stream {
+    pub fn new(round: &Round<'_>, cx: &Cx) -> Self {
+        let made = || agent::calls(&round.task.so_far).filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
+        let ran = made().map(|(call, result)| Ran { tool: call.tool.clone(), succeeded: matches!(result, CallResult::Output(_)) });
+        let read = Value::from(round.evidence.results.text.as_str());
+        let has_read = round.task.quoted.is_some() || round.has_looked();
+        let filter = Filter::new(Facts { ran: ran.collect() })
+            .composing(Asking::new(&round.task.request).for_writing() && round.task.effects != Effects::Proposed)
+            .having_read(has_read.then_some(&read));
+        // What may go back to the model, or become a question, is shown only once it is whole.
+        let is_heard = !round.needs_a_look() && !round.has_work_left();
+        Self { state: Arc::new(Mutex::new(State { filter, written: String::new(), is_heard })), cx: cx.clone() }
+    }
+
+    pub fn context(&self) -> Cx {
+        let (state, cx) = (Arc::clone(&self.state), self.cx.clone());
+        self.cx.streaming(move |piece| state.lock().push(piece, &cx))
+    }
+
+    /// Takes whatever the model did not stream, and gives the text without its claims, and whether it had any.
+    fn finish(&self, reply: &Reply) -> (String, bool) {
+        let state = &mut *self.state.lock();
+        state.push(reply.text.get(state.written.len()..).unwrap_or_default(), &self.cx);
+        state.push(if reply.truncated { "…" } else { "" }, &self.cx);
+        let last = state.filter.finish().to_owned();
+        state.emit(&last, &self.cx);
+        (state.filter.text().to_owned(), state.filter.corrected())
+    }
+}
+
+impl State {
+    fn push(&mut self, piece: &str, cx: &Cx) {
+        self.written.push_str(piece);
+        // A line break's two characters may come in different pieces.
+        let shown = self.filter.push(&show::prose(&piece.replace('\r', ""))).to_owned();
+        self.emit(&shown, cx);
+    }
+
+    fn emit(&mut self, text: &str, cx: &Cx) {
+        if let Some(on_text) = cx.on_text.as_ref().filter(|_| self.is_heard && !text.is_empty()) {
+            self.is_heard = !is_garbage(&self.written);
+            if self.is_heard {
+                on_text(text);
+            }
+        }
+    }
+}
+
+/// Whether `text` has raw tags, or goes round in circles. Code may do either.
+fn is_garbage(text: &str) -> bool {
+    let prose: String = text.split('`').step_by(2).collect();
+    let mut counts = HashMap::<&str, usize>::new();
+    let sentences = prose.split_inclusive(['.', '!', '?', '\n', '。']).map(str::trim);
+    let mut circles = sentences.filter(|it| it.len() >= CIRCLE.0 && it.contains(char::is_alphabetic)).map(|sentence| {
+        *counts.entry(sentence).and_modify(|count| *count += 1).or_insert(1)
+    });
+    let words: Vec<_> = prose.split_whitespace().collect();
+    let stutters = |period: usize| words.last_chunk::<48>().is_some_and(|tail| tail[period..] == tail[..48 - period]);
+    TAGS.iter().any(|tag| prose.contains(tag)) || circles.any(|count| count >= CIRCLE.1) || (1..=12).any(stutters)
+}
+
+impl Round<'_> {
+    fn has_looked(&self) -> bool {
+        let mut made = agent::calls(&self.task.earlier).chain(agent::calls(&self.task.so_far));
+        made.any(|(_, result)| matches!(result, CallResult::Output(_)))
+    }
+
+    /// Whether work was asked for, and no effect has come of it yet.
+    fn has_work_left(&self) -> bool {
+        let is_effect = |tool: &str| self.agent.catalog.get(tool).is_some_and(|tool| tool.has_effects());
+        matches!(self.task.effects, Effects::Gated | Effects::Proposed)
+            && !agent::calls(&self.task.so_far).any(|(call, result)| is_effect(&call.tool) && matches!(result, CallResult::Output(_)))
+    }
+
+    /// Whether the request asks about the person's own things, of which the conversation has said nothing yet.
+    pub(super) fn needs_a_look(&self) -> bool {
+        let (task, asking) = (self.task, Asking::new(&self.task.request));
+        if task.quoted.is_some() || task.waiting.is_some() || agent::calls(&task.so_far).next().is_some() {
+            return false;
+        }
+        let asked = stems(&task.request);
+        let is_named = |path: &String| {
+            let name = path.rsplit('/').next().and_then(|name| name.split('.').next()).map(stems).unwrap_or_default();
+            !name.is_empty() && name.iter().all(|stem| asked.contains(stem))
+        };
+        let is_own = asking.about_their_own() || asking.is_a_question() && self.files.iter().any(is_named);
+        let told = task.earlier.iter().flat_map(|entry| match entry {
+            Entry::Said(text) => stems(text),
+            _ => Vec::new(),
+        });
+        let mut known = told.chain(task.facts.keys().flat_map(|name| stems(name)));
+        is_own && !known.any(|stem| asked.contains(&stem))
+    }
+
+    pub(super) async fn judge_words(&self, reply: &Reply, stream: &Stream, was_told: bool, cx: &Cx) -> Result<Move, Box<Rejection>> {
+        let reject = |said: &str, error: &str, choice, otherwise| {
+            let messages = vec![Message::assistant(said), Message::user(error)];
+            Err(Box::new(Rejection { messages, choice, otherwise }))
+        };
+        if reply.text.trim().is_empty() || is_garbage(&reply.text) {
+            let why = format!("{} gave no usable reply: try again", self.agent.models.describe(self.role));
+            return reject("…", "That was no reply. Call a tool, or answer in a few plain sentences.", ToolChoice::Auto, Err(why));
+        }
+        let (text, corrected) = stream.finish(reply);
+        if let Some(schema) = &self.task.schema {
+            return match self.value(&reply.text, schema, cx).await {
+                Ok(value) => Ok(Move::Answer(Answer { value, ..Answer::default() })),
+                Err(error) => reject(&reply.text, &error, ToolChoice::Never, Err(error.clone())),
+            };
+        }
+        if self.is_a_question(&text) {
+            return Ok(Move::Ask(text));
+        }
+        let unverified = self.needs_a_look() || self.is_small && self.is_unconfirmed(&text);
+        let answer = Move::Answer(Answer { value: text.into(), corrected, unverified, notes: Vec::new() });
+        let insist = if self.is_small { ToolChoice::Required } else { ToolChoice::Auto };
+        match () {
+            () if was_told || self.task.calls_left() == 0 => Ok(answer),
+            () if corrected && self.has_work_left() => {
+                reject(&reply.text, "Saying so does not do it. Call the tool now.", insist, Ok(answer))
+            }
+            () if self.needs_a_look() => {
+                reject(&reply.text, "You cannot know that. Look it up with a tool, or say that you do not know.", insist, Ok(answer))
+            }
+            () => Ok(answer),
+        }
+    }
+
+    /// The answer as a value that fits `schema`: as it stands, or else as the model restates it.
+    async fn value(&self, text: &str, schema: &Value, cx: &Cx) -> Result<Value, String> {
+        let compiled = Schema::compile(schema)?;
+        match sayso_core::bounds::read(fence::unwrap_first(text)).ok().filter(|value| compiled.check(value).is_ok()) {
+            Some(value) => Ok(value),
+            None => {
+                let input = json!({ "prompt": "Restate the material, adding nothing.", "over": text, "schema": schema });
+                think::think(self.agent.models, Job::Prompt, &input, cx).await
+            }
+        }
+    }
+
+    /// Whether the model asks for something that it needs, rather than answers.
+    fn is_a_question(&self, text: &str) -> bool {
+        let asks = |part: &str| part.trim_end().ends_with(['?', '？', '؟']);
+        let mut sentences = text.split_inclusive(['?', '？', '؟', '!', '\n']).flat_map(|it| it.split_inclusive(". "));
+        let opens_with_one = sentences.next().is_some_and(asks);
+        let has_results = agent::calls(&self.task.so_far).next().is_some();
+        self.task.may_ask()
+            && text.len() <= LONGEST_QUESTION
+            && match self.task.effects {
+                Effects::Gated | Effects::Proposed => self.has_work_left() && (opens_with_one || asks(text) && !has_results),
+                Effects::LookupsProposed | Effects::Never => false,
+            }
+    }
+
+    /// Whether `answer` states something that nothing in the conversation confirms.
+    fn is_unconfirmed(&self, answer: &str) -> bool {
+        let (words, results) = (&self.evidence.words, &self.evidence.results);
+        let has_sources = self.has_looked() || self.task.quoted.is_some() || self.task.waiting.is_some();
+        if !has_sources {
+            return !answer.is_empty() && !Asking::new(&self.task.request).for_talk() && !self.has_work_left();
+        }
+        let known: Vec<f64> = [words, results].iter().flat_map(|it| sayso_text::numbers(&it.text)).collect();
+        // It may round, and it may count a few things.
+        let is_known = |said: &f64| {
+            let leeway = if said.fract() == 0.0 { 1.0 } else { 0.1 };
+            (said.fract() == 0.0 && said.abs() <= 10.0) || known.iter().any(|known| (known - said).abs() < leeway)
+        };
+        let tokens = tokenise(answer);
+        let inside = tokens.windows(2).filter(|pair| pair[0].kind == Kind::Word).map(|pair| &pair[1]);
+        let mut names = inside.filter(|it| it.kind == Kind::Word && it.text.len() > 2 && it.text.starts_with(char::is_uppercase));
+        let is_given = |name: &str| stems(name).iter().all(|stem| words.stems().contains(stem) || results.stems().contains(stem));
+        let is_calendar = |word: &str| sayso_text::calendar::month(word).or(sayso_text::calendar::weekday(word)).is_some();
+        !numerals(answer).iter().all(|it| it.readings.iter().any(is_known))
+            || names.any(|name| !is_given(&name.text) && !is_calendar(&name.word))
+    }
+}

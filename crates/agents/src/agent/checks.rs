@@ -1,0 +1,279 @@
+//! What code checks before a model's calls become look-ups or a plan.
+
+use std::sync::Arc;
+
+use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Effects, Entry, Move};
+use sayso_core::gate::Verdict;
+use sayso_core::schedule::Timing;
+use sayso_core::show;
+use sayso_core::tool::Tool;
+use sayso_core::workflow::Provenance;
+use sayso_models::{Message, Reply, ToolCall, ToolChoice};
+use sayso_text::name_parts;
+use serde_json::{Value, json};
+
+use super::evidence::day_of;
+use super::tools::{self, FIND_TOOLS, READ_MORE};
+use super::values::{Flaw, Leaf, leaves};
+use super::{Rejection, Round, leak, paging};
+use crate::clarify;
+
+/// Why a call cannot go on as it is. The gravest comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    /// Only the person knows a value that it needs. This is the question for them.
+    Unknowable(String),
+    /// The same, unless a look-up can tell.
+    Unknown { error: String, question: String },
+    Wrong(String),
+    /// It was made already.
+    Repeated,
+    /// The model may stand by it.
+    Doubtful(String),
+}
+
+impl Fault {
+    fn error(&self) -> String {
+        match self {
+            Self::Unknowable(question) => format!("only the user can say: {question}"),
+            Self::Unknown { error, .. } | Self::Wrong(error) => error.clone(),
+            Self::Repeated => "this call was already made, and its result is above. Do not repeat it".into(),
+            Self::Doubtful(doubt) => format!("{doubt}. Correct it, or if you are sure, make the same call again"),
+        }
+    }
+}
+
+impl Round<'_> {
+    /// `was_told` is whether a reply has gone back in this round. `notes` gets what the person should hear of.
+    pub(super) async fn judge_calls(&self, reply: &Reply, was_told: bool, notes: &mut Vec<String>) -> Result<Move, Box<Rejection>> {
+        let mut checked: Vec<(Call, Option<Fault>)> = Vec::new();
+        for asked in &reply.calls {
+            let before: Vec<_> = checked.iter().map(|(call, _)| call).collect();
+            let (call, fault) = self.check(asked, &before, notes).await;
+            checked.push((call, fault.filter(|fault| !was_told || !matches!(fault, Fault::Doubtful(_)))));
+        }
+        // What repeats is simply left out, while there is anything else to do.
+        let is_new = |(_, fault): &&(Call, Option<Fault>)| *fault != Some(Fault::Repeated);
+        // An effect beside a look-up was written without that look-up's result.
+        let looks: Vec<_> = checked.iter().filter(is_new).filter(|(call, _)| self.is_lookup(call)).collect();
+        let chosen = if looks.is_empty() { checked.iter().filter(is_new).collect() } else { looks };
+        let gravest = chosen.iter().filter_map(|(_, fault)| fault.as_ref()).min();
+        let calls = chosen.iter().map(|(call, _)| call.clone()).collect();
+        let (choice, otherwise) = match gravest.or(chosen.is_empty().then_some(&Fault::Repeated)) {
+            None => return Ok(self.move_of(calls)),
+            Some(Fault::Unknowable(question)) => return Ok(Move::Ask(question.clone())),
+            Some(Fault::Unknown { question, .. }) => (ToolChoice::Auto, Ok(Move::Ask(question.clone()))),
+            Some(Fault::Wrong(error)) => (ToolChoice::Auto, Err(format!("I could not do that: {error}"))),
+            Some(Fault::Repeated) => (ToolChoice::Never, Err("the model kept asking for a call that was already made".into())),
+            Some(Fault::Doubtful(_)) => (ToolChoice::Auto, Ok(self.move_of(calls))),
+        };
+        let errors = checked.iter().map(|(_, fault)| fault.as_ref().map(Fault::error));
+        Err(Box::new(Rejection { messages: sent_back(reply, errors), choice, otherwise }))
+    }
+
+    fn is_lookup(&self, call: &Call) -> bool {
+        call.result.is_some() || self.agent.catalog.get(&call.tool).is_some_and(|tool| !tool.has_effects())
+    }
+
+    fn move_of(&self, mut calls: Vec<Call>) -> Move {
+        if calls.iter().all(|call| self.is_lookup(call)) {
+            calls.truncate(self.task.calls_left().max(1));
+            return Move::Look(calls);
+        }
+        // A schedule is a card of its own.
+        let first_is_own = calls.first().is_some_and(|call| tools::is_own(&call.tool));
+        let alike = calls.iter().take_while(|call| !tools::is_own(&call.tool)).count();
+        calls.truncate(if first_is_own { 1 } else { alike });
+        let left_out = self.unused(&calls).line().into_iter().collect();
+        Move::Plan { calls, left_out }
+    }
+
+    /// `asked` as it would be made after the calls `before` it in the same reply, and what is wrong with it.
+    async fn check(&self, asked: &ToolCall, before: &[&Call], notes: &mut Vec<String>) -> (Call, Option<Fault>) {
+        let args = if asked.args.is_null() { json!({}) } else { asked.args.clone() };
+        let mut call = Call { tool: asked.name.clone(), args, signatures: asked.signatures.clone(), ..Call::default() };
+        let Some(tool) = self.tools.named(&asked.name) else {
+            return (call, Some(Fault::Wrong(self.why_not(&asked.name))));
+        };
+        call.tool.clone_from(&tool.name);
+        if self.is_small {
+            self.mend(tool, &mut call.args);
+        }
+        if let Err(error) = tool.check_args(&call.args) {
+            return (call, Some(Fault::Wrong(error)));
+        }
+        if let Some(path) = self.unread_target(&call).await {
+            call = Call { tool: "files.read".into(), args: json!({ "path": path }), ..Call::default() };
+        }
+        let tool = self.tools.named(&call.tool).unwrap_or(tool);
+        let all = leaves(&call.args, &tool.input_schema);
+        for leaf in &all {
+            let origin = self.evidence.origin_of(leaf);
+            if origin > call.sources.get(leaf.argument).copied().unwrap_or(Provenance::Words) {
+                call.sources.insert(leaf.argument.into(), origin);
+            }
+        }
+        let workspace = self.agent.surroundings.workspace();
+        call.may_leak = !tool.has_effects() && leak::may_leak(tool, &call.args, self.task, &self.evidence, workspace);
+        call.result = match call.tool.as_str() {
+            READ_MORE => Some(paging::page(self.task, &call.args["page"], self.is_small)),
+            FIND_TOOLS => Some(self.tools.find(self.agent, &show::readable(&call.args["query"])).await),
+            _ => None,
+        };
+        let fault = if self.repeats(&call, before) {
+            Some(Fault::Repeated)
+        } else if tools::is_own(&call.tool) {
+            self.check_schedule(&call).err().map(Fault::Wrong)
+        } else if let Err(error) = self.check_rules(tool, &call, notes) {
+            Some(Fault::Wrong(error))
+        } else if let Err(error) = self.rehearse(tool, &call, before).await {
+            Some(Fault::Wrong(error))
+        } else {
+            self.check_values(tool, &all)
+        };
+        (call.clone(), fault)
+    }
+
+    fn why_not(&self, name: &str) -> String {
+        let catalog = self.agent.catalog;
+        match catalog.get(name).map(|tool| self.agent.surroundings.ruling(tool, None)) {
+            Some(ruling) if ruling.verdict == Verdict::Deny => format!("the rules deny {name}: {}", ruling.reason),
+            Some(_) => format!("{name} cannot be used for this"),
+            None => {
+                let near = self.tools.nearest(name).map(|near| format!("; the nearest is `{near}`"));
+                catalog.explain_missing(&show::clip(name, 80)) + &near.unwrap_or_default()
+            }
+        }
+    }
+
+    /// Takes out the options that nobody asked for, and corrects a year. A small model does not do so when told.
+    fn mend(&self, tool: &Tool, args: &mut Value) {
+        let all = leaves(args, &tool.input_schema);
+        let is_wanted = |name: &String| {
+            let mut own = all.iter().filter(|leaf| leaf.argument == name);
+            is_required(tool, name) || own.any(|leaf| if tool.is_built_in() { *leaf.value != "" && !leaf.value.is_null() } else { self.evidence.supports(leaf) })
+        };
+        let mut mended = args.as_object().cloned().unwrap_or_default();
+        mended.retain(|name, _| is_wanted(name));
+        for value in mended.values_mut() {
+            let Some((text, day)) = value.as_str().and_then(|text| Some((text, day_of(text)?))) else { continue };
+            let meant = self.evidence.days.iter().find(|it| (it.month(), it.day()) == (day.month(), day.day()));
+            if let Some(meant) = meant.filter(|_| self.evidence.origin(value) == Provenance::Model) {
+                *value = format!("{meant}{}", &text[10..]).into();
+            }
+        }
+        *args = mended.into();
+    }
+
+    /// The file that a small model would change without having read it. It is read first, in place of that call.
+    async fn unread_target(&self, call: &Call) -> Option<String> {
+        let changes = call.tool == "files.edit" || call.tool == "files.write" && call.args["append"] != true;
+        let path = call.args["path"].as_str().filter(|_| self.is_small && changes && self.tools.named("files.read").is_some())?;
+        let mut made = agent::calls(&self.task.earlier).chain(agent::calls(&self.task.so_far));
+        let is_known = made.any(|(call, _)| call.args["path"] == path && call.tool.starts_with("files."));
+        let exists = self.agent.surroundings.rehearse("files.delete", &json!({ "path": path })).await.is_ok();
+        (exists && !is_known).then(|| path.into())
+    }
+
+    /// Whether the same call was made for this request, with no other effect since that could change its result.
+    fn repeats(&self, call: &Call, before: &[&Call]) -> bool {
+        let is_same = |other: &Call| (&other.tool, &other.args) == (&call.tool, &call.args);
+        let since_last_words = self.task.so_far.rsplit(|entry| matches!(entry, Entry::Said(_))).next().unwrap_or_default();
+        let made = agent::calls(since_last_words).rev().filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
+        // To send the same thing twice is never what a change in between calls for.
+        let may_differ = call.tool == "shell.run" || self.tools.named(&call.tool).is_some_and(|tool| tools::seems_to_look(tool));
+        let changes_things = |other: &Call| self.tools.named(&other.tool).is_some_and(|tool| !tools::seems_to_look(tool));
+        let mut unchanged = made.map(|(other, _)| other).take_while(|it| is_same(it) || !(may_differ && changes_things(it)));
+        before.iter().copied().any(is_same) || unchanged.any(is_same)
+    }
+
+    fn check_schedule(&self, call: &Call) -> Result<(), String> {
+        let is_known = self.task.schedules.iter().flatten().any(|(id, _)| call.args["id"] == **id);
+        match (call.tool.as_str(), call.args["when"].as_str()) {
+            (CHANGE_SCHEDULE | CANCEL_SCHEDULE, _) if !is_known => Err(format!("there is no schedule {}", call.args["id"])),
+            (_, Some(when)) => Timing::parse(when, self.now.timestamp(), self.agent.zone).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// A question is answered without the look-ups that the rules would hold.
+    fn check_rules(&self, tool: &Tool, call: &Call, notes: &mut Vec<String>) -> Result<(), String> {
+        let ruling = self.agent.surroundings.ruling(tool, Some(call));
+        let only_answers = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
+        if ruling.verdict == Verdict::Deny || ruling.verdict == Verdict::Ask && only_answers && !tool.has_effects() {
+            let why = format!("{} was not used for this, because {}", tool.name, ruling.reason.trim_end_matches('.'));
+            notes.extend(Some(format!("{why}.")).filter(|note| !notes.contains(note)));
+            return Err(why);
+        }
+        Ok(())
+    }
+
+    /// A dry look at the target, unless a call before it may change what is there.
+    async fn rehearse(&self, tool: &Tool, call: &Call, before: &[&Call]) -> Result<(), String> {
+        let paths = |call: &Call| ["path", "from", "to"].map(|name| call.args[name].as_str().map(String::from));
+        let overlap = |a: &String, b: &String| a.starts_with(b.as_str()) || b.starts_with(a.as_str());
+        let may_change = |other: &&Call| {
+            let touches = paths(other).iter().flatten().any(|a| paths(call).iter().flatten().any(|b| overlap(a, b)));
+            touches || !other.tool.starts_with("files.")
+        };
+        if !tool.has_effects() || before.iter().any(may_change) {
+            return Ok(());
+        }
+        self.agent.surroundings.rehearse(&tool.name, &call.args).await
+    }
+
+    /// The gravest fault among the values that are the model's own.
+    fn check_values(&self, tool: &Arc<Tool>, all: &[Leaf<'_>]) -> Option<Fault> {
+        // A wrong look-up costs no more than the check would.
+        if !tool.has_effects() && (tool.is_built_in() || !self.is_small) {
+            return None;
+        }
+        let own: Vec<_> = all.iter().filter(|leaf| self.evidence.origin_of(leaf) == Provenance::Model).collect();
+        let missing = match self.is_small && !own.is_empty() && !tool.is_built_in() {
+            true => clarify::by_code(&self.evidence.words.text, std::slice::from_ref(tool)).missing,
+            false => Vec::new(),
+        };
+        let fault = |leaf: &&Leaf<'_>| {
+            let is_missing = missing.iter().any(|name| name == leaf.argument) && self.task.may_ask();
+            match self.evidence.flaw(leaf) {
+                Some(Flaw::MadeUp) => Some(self.unknown(tool, leaf)),
+                _ if is_missing => Some(self.unknown(tool, leaf)),
+                // It would only say the same again, slowly.
+                Some(Flaw::Doubtful(_)) if self.is_small && tools::seems_to_look(tool) => None,
+                Some(Flaw::Doubtful(doubt)) => Some(Fault::Doubtful(doubt)),
+                None if is_required(tool, leaf.argument) || tool.is_built_in() || self.evidence.supports(leaf) => None,
+                None if leaf.value.is_null() || leaf.schema["default"] == *leaf.value => None,
+                None => Some(Fault::Doubtful(format!("nothing that the user said calls for `{}`", leaf.argument))),
+            }
+        };
+        own.iter().filter_map(fault).min()
+    }
+
+    fn unknown(&self, tool: &Tool, leaf: &Leaf<'_>) -> Fault {
+        let meaning = leaf.schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
+        let meaning = meaning.map(|it| format!(" ({})", show::clip(it.trim_end_matches('.'), 160))).unwrap_or_default();
+        let question = format!("What is the {} for {}{meaning}?", name_parts(leaf.name).join(" "), tool.name);
+        if self.is_small && !(leaf.is_id() && self.tools.has_lookup_beside(tool)) {
+            return Fault::Unknowable(question);
+        }
+        let error = format!(
+            "`{}` is {}, which neither the user nor a result gave. Find it with another tool first, or ask the user",
+            leaf.name, leaf.value
+        );
+        Fault::Unknown { error, question }
+    }
+}
+
+fn is_required(tool: &Tool, name: &str) -> bool {
+    tool.input_schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name))
+}
+
+/// `reply` with a result for each of its calls.
+fn sent_back(reply: &Reply, errors: impl Iterator<Item = Option<String>>) -> Vec<Message> {
+    let result = |(call, error): (&ToolCall, Option<String>)| match error {
+        Some(error) => Message::result(call, format!("Error: not made: {error}.")),
+        None => Message::result(call, "Not made, because another call was wrong. Make it again with the others."),
+    };
+    let results = reply.calls.iter().zip(errors).map(result);
+    std::iter::once(Message::calling("", reply.calls.clone())).chain(results).collect()
+}

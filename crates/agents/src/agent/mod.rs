@@ -1,0 +1,155 @@
+//! One round of the loop: the model proposes, and code verifies.
+//!
+//! A failed check goes back to the model as a short error, a few times at most. Nothing here can call a tool: the
+//! round's [`Move`] goes to the run machine, whose gate has the last word.
+
+mod answer;
+mod checks;
+mod evidence;
+mod leak;
+mod left_out;
+mod paging;
+mod prompt;
+mod tools;
+mod values;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use sayso_core::agent::{self, Answer, Effects, Move, Task};
+use sayso_core::gate::Ruling;
+use sayso_core::tool::{Catalog, Tool};
+use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Request, Shape, ToolChoice};
+use serde_json::Value;
+
+use self::evidence::Evidence;
+use self::tools::Tools;
+use crate::search::ToolSearch;
+
+/// How often a failed check goes back to the model in one round.
+const MOST_REPAIRS: usize = 3;
+
+/// What the loop may know of the world without making a call.
+#[async_trait]
+pub trait Surroundings: Sync {
+    /// The folder that the file tools work in.
+    fn workspace(&self) -> &str;
+
+    /// Some of the paths in it.
+    async fn outline(&self) -> Vec<String>;
+
+    /// Why a call could only fail or do nothing, if a dry look at its target shows that.
+    async fn rehearse(&self, tool: &str, args: &Value) -> Result<(), String>;
+
+    /// What the gate will say about a call of `tool`: about this one, or with no `call`, about any.
+    fn ruling(&self, tool: &Tool, call: Option<&agent::Call>) -> Ruling;
+}
+
+pub struct Agent<'a> {
+    pub models: &'a Models,
+    pub search: &'a ToolSearch,
+    pub catalog: &'a Arc<Catalog>,
+    pub zone: &'a TimeZone,
+    pub surroundings: &'a dyn Surroundings,
+}
+
+/// All that one round goes by.
+struct Round<'a> {
+    agent: &'a Agent<'a>,
+    task: &'a Task,
+    role: ModelRole,
+    /// The embedded model, which needs more help, and for which every token costs time.
+    is_small: bool,
+    now: ZonedDateTime,
+    files: Vec<String>,
+    tools: Tools,
+    evidence: Evidence,
+}
+
+/// A reply that is sent back to the model.
+struct Rejection {
+    /// The reply, and what is wrong with it.
+    messages: Vec<Message>,
+    /// What the model may do about it.
+    choice: ToolChoice,
+    /// What the round comes to if the model does no better.
+    otherwise: Result<Move, String>,
+}
+
+/// The role whose model a task goes to.
+pub fn role(effects: Effects) -> ModelRole {
+    match effects {
+        Effects::Gated | Effects::Proposed => ModelRole::Planner,
+        Effects::LookupsProposed | Effects::Never => ModelRole::Answerer,
+    }
+}
+
+impl Agent<'_> {
+    /// What to do next about `task`. Prose streams through `cx`, a sentence at a time. The error is for the person.
+    pub async fn next_move(&self, task: &Task, cx: &Cx) -> Result<Move, String> {
+        if !task.look_first.is_empty() && agent::calls(&task.so_far).next().is_none() {
+            return Ok(Move::Look(task.look_first.clone()));
+        }
+        if task.look_only {
+            return Ok(Move::Answer(Answer::default()));
+        }
+        let role = role(task.effects);
+        self.models.check(role).map_err(|error| error.to_string())?;
+        let is_small = self.models.kind(role) == ModelKind::Embedded;
+        let now = task.now.parse().unwrap_or_else(|_| Timestamp::now()).to_zoned_datetime(self.zone.clone());
+        let files = match &task.files {
+            Some(files) => files.clone(),
+            None => self.surroundings.outline().await,
+        };
+        let evidence = Evidence::new(task, self.surroundings.workspace(), &files, now.date());
+        let tools = Tools::choose(self, task, is_small).await;
+        Round { agent: self, task, role, is_small, now, files, tools, evidence }.play(cx).await
+    }
+}
+
+impl Round<'_> {
+    async fn play(&self, cx: &Cx) -> Result<Move, String> {
+        let mut messages = self.messages();
+        let mut choice = self.first_choice();
+        let (mut otherwise, mut notes) = (None, Vec::new());
+        for repairs in 0..=MOST_REPAIRS {
+            let shape = Shape::Calls { tools: self.tools.offered.clone(), choice };
+            let max_tokens = if self.is_small { 640 } else { 8192 };
+            let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
+            let stream = answer::Stream::new(self, cx);
+            let reply = match self.agent.models.generate(self.role, request, &stream.context()).await {
+                Ok(reply) => reply,
+                Err(ModelError::WrongShape { .. }) => Default::default(),
+                Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
+            };
+            let outcome = if reply.calls.is_empty() {
+                self.judge_words(&reply, &stream, repairs > 0, cx).await
+            } else {
+                self.judge_calls(&reply, repairs > 0, &mut notes).await
+            };
+            match outcome {
+                Ok(Move::Answer(answer)) => return Ok(Move::Answer(Answer { notes, ..answer })),
+                Ok(next) => return Ok(next),
+                Err(rejection) => {
+                    let Rejection { messages: more, choice: then, otherwise: fallback } = *rejection;
+                    tracing::debug!("a reply goes back to the model: {more:?}");
+                    messages.extend(more);
+                    choice = if self.task.calls_left() == 0 { ToolChoice::Never } else { then };
+                    otherwise = Some(fallback);
+                }
+            }
+        }
+        otherwise.unwrap_or_else(|| Err("the model gave no usable reply".into()))
+    }
+
+    fn first_choice(&self) -> ToolChoice {
+        match self.task.calls_left() {
+            0 => ToolChoice::Never,
+            // It would answer from nothing, and then be sent back to look.
+            _ if self.is_small && self.needs_a_look() => ToolChoice::Required,
+            _ => ToolChoice::Auto,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Gives the loop of an `agent` step its view of the world, and tells a waiting turn how it is getting on.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use sayso_agents::agent::{Agent, Surroundings};
+use sayso_agents::search::ToolSearch;
+use sayso_core::agent::{Call, Task};
+use sayso_core::gate::{Gate, Policy, Ruling, Verdict};
+use sayso_core::id::RunId;
+use sayso_core::principal::Principal;
+use sayso_core::tool::Tool;
+use sayso_core::workflow::Provenance;
+use sayso_models::Cx;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::{Engine, Error, ids};
+
+/// What a run is doing this moment. None of it is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// The next piece of an agent's words.
+    Text(String),
+    /// A call of the tool with this name has begun.
+    Calling(String),
+}
+
+/// Who wants to hear of each run's [`Activity`].
+#[derive(Default)]
+pub(crate) struct Watchers(Mutex<HashMap<RunId, UnboundedSender<Activity>>>);
+
+impl Watchers {
+    pub fn add(&self, run: RunId, watcher: UnboundedSender<Activity>) {
+        let mut all = self.0.lock();
+        all.retain(|_, watcher| !watcher.is_closed());
+        all.insert(run, watcher);
+    }
+
+    pub fn tell(&self, run: &RunId, activity: impl FnOnce() -> Activity) {
+        self.0.lock().get(run).into_iter().zip([activity]).for_each(|(watcher, it)| drop(watcher.send(it())));
+    }
+}
+
+/// A workspace, as far as the rules let one requester see it without a call.
+struct View<'a> {
+    engine: &'a Engine,
+    policy: Arc<Policy>,
+    by: &'a Principal,
+    workspace: &'a str,
+}
+
+impl View<'_> {
+    fn gate(&self) -> Gate<'_> {
+        self.policy.gate(&self.by.name, ids::now()).within(self.workspace)
+    }
+
+    fn allows(&self, tool: &str, args: &Value) -> bool {
+        self.policy.catalog.get(tool).is_some_and(|tool| self.gate().judge(tool, args).verdict == Verdict::Allow)
+    }
+}
+
+#[async_trait]
+impl Surroundings for View<'_> {
+    fn workspace(&self) -> &str {
+        self.workspace
+    }
+
+    async fn outline(&self) -> Vec<String> {
+        let may_list = |folder: &str| self.allows("files.list", &json!({ "path": folder }));
+        if !may_list(".") {
+            return Vec::new();
+        }
+        let mut paths = self.engine.toolbox.outline(Path::new(self.workspace)).await;
+        paths.retain(|path| path.rsplit_once('/').is_none_or(|(folder, _)| may_list(folder) && may_list(&format!("{folder}/"))));
+        paths
+    }
+
+    /// Its error may quote the file, so there is none for a file that may not be read unasked.
+    async fn rehearse(&self, tool: &str, args: &Value) -> Result<(), String> {
+        let mut paths = ["path", "from"].into_iter().filter_map(|name| args.get(name));
+        if !paths.all(|path| self.allows("files.read", &json!({ "path": path }))) {
+            return Ok(());
+        }
+        self.engine.toolbox.rehearse(tool, args, Path::new(self.workspace)).await
+    }
+
+    fn ruling(&self, tool: &Tool, call: Option<&Call>) -> Ruling {
+        match call {
+            Some(call) => self.gate().with_origins(&call.sources, Provenance::unmarked(self.by)).judge(tool, &call.args),
+            None => self.gate().foresee(tool, &Value::Null),
+        }
+    }
+}
+
+impl Engine {
+    pub fn search(&self) -> &ToolSearch {
+        &self.search
+    }
+
+    async fn view<'a>(&'a self, by: &'a Principal, workspace: &'a str) -> Result<View<'a>, Error> {
+        Ok(View { engine: self, policy: self.policy().await?, by, workspace })
+    }
+
+    /// Some of the paths in `workspace`, if the rules let `by` list it.
+    pub async fn outline(&self, by: &Principal, workspace: &str) -> Result<Vec<String>, Error> {
+        Ok(self.view(by, workspace).await?.outline().await)
+    }
+
+    /// The task of the `agent` step at `path`, with all that has come of it.
+    pub async fn task(&self, by: &Principal, run: &RunId, path: &str) -> Result<Option<Task>, Error> {
+        Ok(self.visible(by, run, None).await?.0.task(path))
+    }
+
+    /// One round of the loop, for `by` in `workspace`.
+    pub(crate) async fn next_move(&self, run: &RunId, by: &Principal, workspace: &str, task: Value, cx: &Cx) -> Result<Value, String> {
+        let task: Task = serde_json::from_value(task).map_err(|error| error.to_string())?;
+        let catalog = if task.look_only { self.catalog_now() } else { self.catalog_soon().await };
+        let view = self.view(by, workspace).await.map_err(|error| error.to_string())?;
+        let (models, search, zone) = (self.models(), self.search(), self.zone());
+        let (engine, run) = (self.clone(), run.clone());
+        let cx = cx.streaming(move |text| engine.watchers.tell(&run, || Activity::Text(text.into())));
+        Agent { models, search, catalog: &catalog, zone, surroundings: &view }.next_move(&task, &cx).await.map(|it| json!(it))
+    }
+}
