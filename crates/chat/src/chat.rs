@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use sayso_agents::answer::Answerer;
-use sayso_agents::search::ToolSearch;
 use sayso_core::event::{Lane, Submission, Turn};
 use sayso_core::id::{ConversationId, PromptId};
 use sayso_core::principal::Principal;
@@ -16,6 +14,7 @@ use sayso_telemetry::metrics::TURNS;
 use sayso_telemetry::trace::{Kind, Span};
 use tokio_util::sync::CancellationToken;
 
+use crate::continuation::Continuations;
 use crate::idempotency::KeyLocks;
 use crate::talk::Talk;
 use crate::waiting::Acting;
@@ -30,6 +29,8 @@ pub enum Live {
     /// The next piece of a model's message. The message's event follows, with all of its text.
     Text(String),
     Event(Box<Posted>),
+    /// A look-up with the tool of this name has begun.
+    LookingUp(String),
 }
 
 #[derive(Clone, Default)]
@@ -37,7 +38,7 @@ pub struct TurnOptions {
     /// Where the turn's plans work. By default, the engine's workspace.
     pub workspace: Option<PathBuf>,
     pub live: Option<Arc<dyn Fn(Live) + Send + Sync>>,
-    /// Stops a model's work and the wait for a run. It never undoes or cancels anything.
+    /// Stops a model's work and its look-ups, and the wait for any other run. It undoes nothing.
     pub cancel: CancellationToken,
     /// A second turn with the same key gives the first one's result.
     pub idempotency_key: Option<String>,
@@ -51,8 +52,7 @@ pub struct Chat(pub(crate) Arc<Parts>);
 
 pub(crate) struct Parts {
     pub engine: Engine,
-    pub search: Arc<ToolSearch>,
-    pub answerer: Answerer,
+    pub continuations: Continuations,
     pub acting: Acting,
     pub keys: KeyLocks,
     /// By conversation, for the pieces of a dictation.
@@ -64,15 +64,12 @@ pub(crate) struct Parts {
 
 impl Chat {
     pub fn new(engine: Engine) -> Self {
-        let models = Arc::clone(engine.models());
-        let search = Arc::new(ToolSearch::new(Arc::clone(&models)));
         let limits = engine.config().limits.clone();
         Self(Arc::new(Parts {
             turns: Queue::new("turns", limits.turns),
-            model_calls: models.queue(limits.model_calls),
-            answerer: Answerer::new(models, (*search).clone()),
+            model_calls: engine.models().queue(limits.model_calls),
             engine,
-            search,
+            continuations: Continuations::default(),
             acting: Acting::default(),
             keys: KeyLocks::default(),
             pieces: KeyLocks::default(),
@@ -81,11 +78,6 @@ impl Chat {
 
     pub fn engine(&self) -> &Engine {
         &self.0.engine
-    }
-
-    /// The tool search that turns use.
-    pub fn search(&self) -> &Arc<ToolSearch> {
-        &self.0.search
     }
 
     /// Takes one turn, and returns once any run that it moved has parked or ended. A caller who goes away does not

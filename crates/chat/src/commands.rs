@@ -6,7 +6,8 @@ use sayso_core::status::Status;
 use sayso_core::{diagnostic, text};
 use sayso_engine::{Error, PromptQuery, RunQuery, Start};
 
-use crate::desk::{About, Facts, History, Offer};
+use crate::desk::{About, Facts, Offer};
+use crate::history::History;
 use crate::talk::{Handling, Talk};
 use crate::waiting::Open;
 use crate::words::{first_word, inputs, workflow_called};
@@ -61,7 +62,7 @@ impl Talk {
             "schedule" => return self.schedule_command(rest).await,
             "cancel" => return self.cancel(rest).await,
             "workflow" | "save" | "run" | "dry" | "rewind" if rest.is_empty() => return self.usage(name),
-            "workflow" => return self.work(rest, &self.waiting().await?).await.map(drop),
+            "workflow" => return self.work(rest, None, &self.waiting().await?).await,
             "save" => return self.save_plan(self.kept::<Offer>().await?.as_ref(), rest).await,
             "run" | "dry" => {
                 let (workspace, conversation) = (Some(self.workspace()), Some(self.conversation.clone()));
@@ -136,7 +137,7 @@ impl Talk {
             Some(Open::Plan(offer)) => return self.drop_plan(offer, false),
             Some(Open::Asking(asking)) => return self.drop_asking(asking, &waiting).await,
             Some(open) => open.id().run(),
-            None if named.is_empty() => self.live_run_here().await?,
+            None if named.is_empty() => self.loop_here().await?.or(self.live_run_here().await?),
             None => Some(RunId::new(named)),
         };
         let Some(run) = run else { return self.tell("There is nothing to cancel here.") };

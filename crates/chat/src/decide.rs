@@ -1,10 +1,12 @@
 //! Carries out a reply, once it is known which prompt it is for and what it means.
 
+use sayso_agents::{agent, plan};
 use sayso_core::event::Lane;
 use sayso_core::prompt::{Answer, Approval, Decision, Question, QuestionKind};
 use sayso_core::secrets;
 use sayso_core::status::RunView;
 use sayso_engine::Error;
+use sayso_models::ModelRole;
 
 use crate::desk::{About, Asking};
 use crate::offer::PlanChoice;
@@ -34,7 +36,9 @@ impl Talk {
             }
             (Open::Plan(offer), Meaning::No { more }) => self.drop_plan(offer, more.is_some())?,
             (Open::Plan(offer), Meaning::Change(words)) => {
-                if !self.revise_plan(&offer.value, &words).await? {
+                // Words after a yes go to a model only if the plan is a model's.
+                let with_model = !offer.value.calls.is_empty() || plan::is_follow_up(&words);
+                if !self.revise_plan(&offer.value, &words, with_model).await? {
                     self.show_again(open).await?;
                 }
             }
@@ -139,10 +143,15 @@ impl Talk {
     }
 
     /// A change only ever yields a new card.
-    async fn revise_call(&mut self, approval: &Approval, words: &str) -> Result<(), Error> {
-        let catalog = self.engine().catalog().await;
-        let revised =
-            catalog.get(&approval.tool).and_then(|tool| sayso_agents::plan::revise_args(tool, &approval.args, words));
+    async fn revise_call(&mut self, approval: &Approval, words: &str, with_model: bool) -> Result<(), Error> {
+        let (catalog, models) = (self.engine().catalog().await, self.engine().models());
+        let tool = catalog.get(&approval.tool);
+        let revised = match (tool, tool.and_then(|tool| plan::revise_args(tool, &approval.args, words))) {
+            (Some(tool), None) if with_model && models.is_ready(ModelRole::Planner) => {
+                agent::revised_args(models, tool, &approval.args, words, &self.cx).await
+            }
+            (_, revised) => revised,
+        };
         let revised = revised.and_then(|mut args| secrets::unmask(&mut args, &approval.args).then_some(args));
         let Some(args) = revised.filter(|args| *args != approval.args) else {
             self.tell(

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sayso_agents::answer::LookedUp;
 use sayso_agents::plan::{Gap, Plan};
+use sayso_core::agent::{Call, Effects, Entry};
 use sayso_core::id::PromptId;
 use sayso_core::principal::Principal;
 use sayso_core::schedule::Timing;
@@ -13,6 +13,7 @@ use sayso_engine::{Batch, Engine, Error, Kind, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 
+use crate::schedule_edit::ScheduleEdit;
 use crate::talk::Talk;
 
 /// A request for work, as far as it is understood.
@@ -27,6 +28,17 @@ pub(crate) struct Request {
     pub assumptions: Vec<String>,
     pub answers: Vec<(String, String)>,
     pub workspace: PathBuf,
+    /// What the loop may do about it. `None` unless it has gone to the loop.
+    #[serde(default)]
+    pub effects: Option<Effects>,
+    #[serde(default)]
+    pub quoted: Option<String>,
+    /// The outline of the workspace that the loop was first given.
+    #[serde(default)]
+    pub files: Option<Vec<String>>,
+    /// What the loop has made of it.
+    #[serde(default)]
+    pub so_far: Vec<Entry>,
 }
 
 /// The conversation's latest plan. It outlives its card, so that it can still be changed or saved.
@@ -47,6 +59,15 @@ pub(crate) struct Offer {
     /// An agent may not save it.
     #[serde(default)]
     pub for_agent: bool,
+    /// Its calls, if it is the loop that proposed them and waits for their results.
+    #[serde(default)]
+    pub calls: Vec<Call>,
+    /// The schedule that was made from it.
+    #[serde(default)]
+    pub schedule: Option<String>,
+    /// Set if it changes a schedule, and has no steps.
+    #[serde(default)]
+    pub schedule_edit: Option<ScheduleEdit>,
 }
 
 impl Offer {
@@ -61,12 +82,23 @@ impl Offer {
             written: None,
             shortcut: None,
             for_agent: false,
+            calls: Vec::new(),
+            schedule: None,
+            schedule_edit: None,
         }
     }
 
     /// The same plan under a new card, so that the buttons of the old one are stale.
     pub fn again(&self) -> Self {
-        Self { id: PromptId::new(new_id('p')), open: true, ..self.clone() }
+        Self { id: PromptId::new(new_id('p')), open: true, schedule: None, ..self.clone() }
+    }
+
+    /// The plan to keep for another day, if it is not the one shown: what was looked up or worked out now will be stale.
+    pub fn afresh(&self) -> Option<Plan> {
+        let Request { words, so_far, .. } = &self.request;
+        let has_days = !sayso_text::dates(words, jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date()).is_empty();
+        let is_stale = !so_far.is_empty() || has_days || self.calls.iter().any(|call| !call.sources.is_empty());
+        (!self.calls.is_empty() && is_stale).then(|| crate::agent::plan_of_one_agent(&self.request))
     }
 
     /// The plan as a workflow file called `name`.
@@ -131,24 +163,6 @@ pub(crate) struct Focus(pub PromptId);
 
 impl Kind for Focus {
     const NAME: &'static str = "focus";
-}
-
-/// What a model may be told of the conversation so far. Plans, prompts and replies to them are never part of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct History {
-    /// Each question with its answer, oldest first.
-    pub exchanges: Vec<(String, String)>,
-    /// The last answer or result, as material for "save that".
-    pub earlier: Option<String>,
-    /// The sentence that *Plan it* resends.
-    pub answered: Option<String>,
-    /// What the last answer was made from, for a question that goes on from it.
-    #[serde(default)]
-    pub sources: Vec<LookedUp>,
-}
-
-impl Kind for History {
-    const NAME: &'static str = "history";
 }
 
 /// What a person was asked once, such as their address. It is theirs, not one conversation's.

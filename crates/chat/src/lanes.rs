@@ -4,12 +4,13 @@ use sayso_agents::plan;
 use sayso_core::event::{Lane, Submission};
 use sayso_core::text;
 use sayso_engine::Error;
-use sayso_models::{ModelKind, ModelRole};
 
-use crate::desk::{Asking, History};
+use crate::desk::Asking;
 use crate::talk::{Handling, Talk};
 use crate::waiting::Waiting;
-use crate::work::Planned;
+
+/// In words.
+const LONGEST_FRAGMENT: usize = 5;
 
 impl Talk {
     pub async fn route(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Lane, Error> {
@@ -25,6 +26,8 @@ impl Talk {
             _ if self.named_workflow(words).is_some() => Lane::Work,
             sayso_route::Lane::Social => Lane::Social,
             sayso_route::Lane::Work => Lane::Work,
+            // "Again" and "the second one" read as chat, and go on from the work before them.
+            _ if self.goes_on_from_work(words, waiting).await? => Lane::Work,
             _ => Lane::Answer,
         };
         let lane = match routed {
@@ -46,27 +49,37 @@ impl Talk {
             open.retain(|it| it.id() != &offer.value.id);
         }
         match lane {
-            Lane::Social => self.tell(sayso_route::social_reply(words))?,
+            Lane::Social => {
+                self.tell(sayso_route::social_reply(words))?;
+                self.remind(&open).await?;
+            }
             Lane::Work => {
-                if let Some(offer) = waiting.offer.as_ref().filter(|_| plan::is_follow_up(words))
-                    && self.revise_plan(&offer.value, words).await?
-                {
-                    return Ok(lane);
-                }
-                let Planned::NoTool = self.work(words, waiting).await? else { return Ok(lane) };
-                if !submission.force_plan && self.engine().models().kind(ModelRole::Answerer) != ModelKind::None {
-                    self.answer_from_model(submission, &open, false).await?;
+                let changed = match waiting.offer.as_ref().filter(|_| plan::is_follow_up(words)) {
+                    Some(offer) => self.revise_plan(&offer.value, words, offer.value.open).await?,
+                    None => false,
+                };
+                if !changed {
+                    self.work(words, submission.quoted.clone(), waiting).await?;
                 }
             }
             _ => self.answer(submission, &open).await?,
         }
-        self.remind(&open).await?;
         Ok(lane)
+    }
+
+    /// Whether `words` are too few to stand alone, ask nothing, and follow a request for work.
+    async fn goes_on_from_work(&self, words: &str, waiting: &Waiting) -> Result<bool, Error> {
+        let is_fragment = plan::is_follow_up(words) || words.split_whitespace().count() <= LONGEST_FRAGMENT;
+        if !is_fragment || sayso_agents::answer::asks_something(words) {
+            return Ok(false);
+        }
+        Ok(waiting.offer.as_ref().is_some_and(|offer| offer.value.open && plan::is_follow_up(words))
+            || self.history().await?.was_work && self.answer_from_record(words).await?.is_none())
     }
 
     /// *Plan it*: the last answered sentence again, with the plan forced.
     pub async fn plan_last_answer(&mut self, waiting: &Waiting) -> Result<Handling, Error> {
-        let Some(message) = self.kept::<History>().await?.and_then(|history| history.answered) else {
+        let Some(message) = self.history().await?.answered else {
             self.tell("There is no answer here to plan. `/workflow SENTENCE` plans any sentence.")?;
             return Ok(Handling::Handled(Lane::Reply));
         };

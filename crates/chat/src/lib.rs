@@ -2,19 +2,24 @@
 //!
 //! It never knows which surface is speaking. Internal to Sayso: this crate has no stable API.
 
+mod agent;
 mod answer;
 mod chat;
 mod commands;
+mod continuation;
 mod corrections;
 mod decide;
 mod desk;
 mod exposure;
+mod history;
 mod idempotency;
 mod lanes;
 mod offer;
 mod plan_card;
 mod record;
 mod reply;
+mod revise;
+mod schedule_edit;
 mod schedule_words;
 mod scheduling;
 mod shortcut;

@@ -1,17 +1,19 @@
 //! A plan that has been made: offering it, and what can be done with its card.
 
 use jiff::Timestamp;
-use sayso_agents::plan::{self, Plan};
+use sayso_agents::plan::Plan;
+use sayso_core::agent::Call;
+use sayso_core::card;
 use sayso_core::event::{Lane, Submission};
 use sayso_core::run::Consent;
-use sayso_core::status::{Origin, RunView, Status};
-use sayso_core::workflow::{Action, Provenance, Workflow};
-use sayso_core::{card, schedule, show};
+use sayso_core::status::Origin;
+use sayso_core::template::Template;
+use sayso_core::workflow::{Action, Workflow};
 use sayso_engine::{Batch, Error, Start, Stored, Version};
 use sayso_route::Sense;
 use serde_json::Value;
 
-use crate::desk::{About, Asking, History, Offer, Request};
+use crate::desk::{About, Asking, Offer, Request};
 use crate::shortcut::Shortcut;
 use crate::talk::Talk;
 use crate::waiting::{Open, Waiting};
@@ -30,7 +32,11 @@ impl PlanChoice {
     /// The choices on the card of `offer`, in the order of their keys.
     pub fn of(offer: &Offer) -> Vec<Self> {
         let usual = [Self::Run, Self::JustAnswer, Self::Cancel, Self::Edit, Self::Save];
-        let usual = usual.into_iter().filter(|choice| *choice != Self::Save || !offer.for_agent);
+        let usual = usual.into_iter().filter(|choice| match choice {
+            Self::Edit | Self::Save if offer.schedule_edit.is_some() => false,
+            Self::Save => !offer.for_agent,
+            _ => true,
+        });
         usual.chain(offer.shortcut.as_ref().map(|_| Self::Shortcut)).collect()
     }
 
@@ -57,12 +63,17 @@ impl PlanChoice {
 }
 
 impl Talk {
-    pub async fn offer(&mut self, plan: Plan, request: Request) -> Result<(), Error> {
+    /// `calls` are those that the loop proposed, if the plan comes from them.
+    pub async fn offer(&mut self, plan: Plan, request: Request, calls: Vec<Call>) -> Result<(), Error> {
         let checked = self.engine().check_value(&plan.document).await;
         let checked = checked.map_err(|found| Error::Invalid(format!("the plan does not pass the checker:\n{found}")));
         let Some(workflow) = self.unless_refused(checked)? else { return Ok(()) };
-        let workflow = marked(workflow, &plan.from_model);
-        self.put_up(Offer::new(request, plan, workflow)).await
+        let workflow = marked(workflow, &calls);
+        let mut offer = Offer { calls, ..Offer::new(request, plan, workflow) };
+        if !offer.calls.is_empty() {
+            offer.calls = offer.final_calls().unwrap_or_default();
+        }
+        self.put_up(offer).await
     }
 
     pub async fn offer_file(&mut self, name: &str, request: Request) -> Result<(), Error> {
@@ -76,7 +87,7 @@ impl Talk {
         self.put_up(Offer { from_file: true, ..Offer::new(request, Plan::default(), workflow) }).await
     }
 
-    async fn put_up(&mut self, mut offer: Offer) -> Result<(), Error> {
+    pub async fn put_up(&mut self, mut offer: Offer) -> Result<(), Error> {
         (offer.shortcut, offer.for_agent) = (self.shortcut(&offer).await?, self.by.person().is_none());
         self.discard::<Asking>();
         self.keep(&offer)?;
@@ -125,6 +136,9 @@ impl Talk {
     async fn run_plan(&mut self, stored: &Stored<Offer>, shortcut: Option<Shortcut>) -> Result<(), Error> {
         let (offer, mut with) = (&stored.value, Batch::default());
         with.put_if(&stored.key, stored.version, &self.by.name, &Offer { open: false, ..offer.clone() })?;
+        if let Some(edit) = &offer.schedule_edit {
+            return self.edit_schedule(stored, edit, with).await;
+        }
         let version = Version::new(offer.workflow.clone())?;
         if let Some(timing) = &offer.request.timing {
             let grants = if let Some(Shortcut::Allow(grants)) = shortcut { grants } else { Vec::new() };
@@ -136,7 +150,7 @@ impl Talk {
             }
             _ => None,
         };
-        let start = Start {
+        let mut start = Start {
             origin: if offer.from_file {
                 Origin::Direct
             } else {
@@ -148,6 +162,7 @@ impl Talk {
             with,
             ..Start::new(version, Value::Null)
         };
+        let _following = self.continue_after(&mut start, &offer.request, &offer.calls)?;
         let (engine, by) = (self.engine().clone(), self.by.clone());
         let run = self.drive(None, async { engine.start(&by, start).await.map_err(already_used) }).await?;
         self.after(run).await
@@ -163,71 +178,17 @@ impl Talk {
         self.tell(format!("Cancelled. The plan was not run, and no setting was changed.{rest}"))
     }
 
-    /// Shows a new card with the change that `words` ask for, if they ask for one that can be made.
-    pub async fn revise_plan(&mut self, offer: &Offer, words: &str) -> Result<bool, Error> {
-        let (mut request, mut rest) = (offer.request.clone(), words.to_owned());
-        let found = match &request.timing {
-            _ if self.by.person().is_none() => None,
-            Some(old) => schedule::find_change(words, old, Timestamp::now()),
-            None => schedule::find(words, Timestamp::now(), self.engine().zone()),
-        };
-        let retimed = found.and_then(|found| Some((found.timing.ok()?, found.assumptions, found.rest)));
-        if let Some((timing, assumptions, others)) = retimed.clone() {
-            (request.timing, request.assumptions, rest) = (Some(timing), assumptions, others);
-        }
-        let revised = if offer.plan.document.is_null() {
-            None
-        } else {
-            plan::revise(&offer.plan, &rest, &self.surroundings(&request).await?.around(&request))
-        };
-        request.sentence = format!("{}; {words}", request.sentence);
-        match revised {
-            Some(plan) => self.offer(plan, request).await?,
-            None if retimed.is_some() => {
-                self.put_up(Offer { request, ..offer.again() }).await?;
-            }
-            None => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    pub async fn edit_plan(&mut self, offer: &Offer, words: &str) -> Result<(), Error> {
-        if words.lines().any(|line| line.starts_with("steps:")) {
-            let read = self.engine().check(words).await;
-            let read =
-                read.map_err(|found| Error::Invalid(format!("that workflow has errors:\n{}", found.render("plan"))));
-            if let Some(workflow) = self.unless_refused(read)? {
-                let edited = Offer::new(offer.request.clone(), Plan::default(), workflow);
-                return self.put_up(Offer { written: Some(words.into()), ..edited }).await;
-            }
-        } else if self.revise_plan(offer, words).await? {
-            return Ok(());
-        } else {
-            self.tell("I could not make a change of that. The plan is as it was.")?;
-        }
-        self.put_up(offer.again()).await
-    }
-
     pub async fn save_plan(&mut self, offer: Option<&Offer>, name: &str) -> Result<(), Error> {
-        let Some(offer) = offer.filter(|offer| !offer.from_file) else {
+        let Some(offer) = offer.filter(|offer| !offer.from_file && offer.schedule_edit.is_none()) else {
             return self.tell("There is no plan here to save.");
         };
         let name = name.split_whitespace().collect::<Vec<_>>().join("-");
-        let saved = self.engine().save_workflow(&self.by, &name, &offer.yaml(&name), false).await;
+        let kept = offer.afresh().map_or_else(|| offer.clone(), |plan| Offer { plan, ..offer.clone() });
+        let saved = self.engine().save_workflow(&self.by, &name, &kept.yaml(&name), false).await;
         if let Some(path) = self.unless_refused(saved)? {
             self.tell(format!("Saved as {}. `/run {name}` starts it.", path.display()))?;
         }
         if offer.open { self.put_up(offer.clone()).await } else { Ok(()) }
-    }
-
-    /// Keeps a run's last result as material.
-    pub async fn after_the_end(&mut self, run: &RunView) -> Result<(), Error> {
-        let found = run.steps.iter().rfind(|step| !step.output.is_null());
-        if let Some(step) = found.filter(|_| run.status == Status::Succeeded) {
-            let history = self.kept::<History>().await?.unwrap_or_default();
-            self.keep(&History { earlier: Some(show::readable(&step.output)), ..history })?;
-        }
-        Ok(())
     }
 }
 
@@ -240,12 +201,14 @@ pub(crate) fn already_used(error: Error) -> Error {
     }
 }
 
-/// Marks the literal arguments that a model wrote, which the checker cannot know about.
-fn marked(mut workflow: Workflow, from_model: &[(String, String)]) -> Workflow {
+/// Marks the arguments that are still as the loop proposed them with their origins, which the checker cannot know.
+fn marked(mut workflow: Workflow, calls: &[Call]) -> Workflow {
     let mut steps = workflow.steps.to_vec();
     for step in &mut steps {
-        if let Action::Tool { sources, .. } = &mut step.action {
-            sources.extend(from_model.iter().filter(|it| it.0 == step.id).map(|it| (it.1.clone(), Provenance::Model)));
+        let Action::Tool { tool, args: Template::Literal(args), sources, .. } = &mut step.action else { continue };
+        for call in calls.iter().filter(|call| call.tool == *tool) {
+            let kept = call.sources.iter().filter(|(name, _)| call.args.get(name) == args.get(name));
+            sources.extend(kept.map(|(name, origin)| (name.clone(), *origin)));
         }
     }
     workflow.steps = steps.into();

@@ -6,7 +6,7 @@ use sayso_core::event::{Body, Event, PlanCard, PlanStep};
 use sayso_core::gate::{Gate, Ruling, Verdict, WITHHELD};
 use sayso_core::template::Template;
 use sayso_core::tool::{Catalog, Tool};
-use sayso_core::workflow::{Action, Block, Step, Workflow};
+use sayso_core::workflow::{Action, Block, Provenance, Step, Workflow};
 use sayso_core::{card, show};
 use sayso_engine::Error;
 use serde_json::{Value, json};
@@ -22,9 +22,12 @@ const WIDEST_ROW: usize = 72;
 struct Drawing<'a> {
     catalog: &'a Catalog,
     gate: Gate<'a>,
+    /// The origin of what the requester gives.
+    unmarked: Provenance,
     /// Whether the text goes to a chat service.
     is_exposed: bool,
     steps: Vec<PlanStep>,
+    warnings: Vec<String>,
     text: String,
 }
 
@@ -36,7 +39,9 @@ impl Chat {
         let mut drawing = Drawing {
             catalog: &catalog,
             gate: policy.gate(caller, jiff::Timestamp::now()).within(&workspace),
+            unmarked: Provenance::Words,
             is_exposed: false,
+            warnings: Vec::new(),
             steps: Vec::new(),
             text: String::new(),
         };
@@ -61,7 +66,9 @@ impl Talk {
         let mut drawing = Drawing {
             catalog: &catalog,
             gate: policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace),
+            unmarked: Provenance::unmarked(&self.by),
             is_exposed: self.is_exposed(),
+            warnings: Vec::new(),
             steps: Vec::new(),
             text,
         };
@@ -74,15 +81,18 @@ impl Talk {
             workspace: uses_workspace.then(|| workspace.to_string()),
             assumptions: request.assumptions.iter().chain(&offer.plan.assumptions).cloned().collect(),
             left_out: offer.plan.left_out.clone(),
-            schedule: request.timing.as_ref().map(|timing| self.describe_timing(timing)),
+            warnings: drawing.warnings,
+            schedule: match &offer.schedule_edit {
+                Some(edit) => Some(edit.describe()),
+                None => request.timing.as_ref().map(|timing| self.describe_timing(timing)),
+            },
         };
         let mut text = drawing.text;
-        let notes = [("Assumed", &card.assumptions), ("Left out", &card.left_out)];
+        let notes = [("Assumed", &card.assumptions), ("Left out", &card.left_out), ("Check", &card.warnings)];
         for (heading, note) in notes.into_iter().flat_map(|(heading, notes)| notes.iter().map(move |it| (heading, it)))
         {
             text += &format!("\n{heading}: {}", show::line(note));
         }
-
         text.extend(card.schedule.iter().map(|schedule| format!("\n{schedule}")));
         text.extend(offer.shortcut.iter().filter_map(|it| Some(format!("\n{}", it.explanation()?))));
         let choices: Vec<_> = PlanChoice::of(offer).into_iter().map(|choice| choice.label(offer)).collect();
@@ -115,6 +125,11 @@ impl Drawing<'_> {
                         false => card::arguments(&details(step), &card.sources, &format!("{inner}  ")),
                     };
                 }
+                if let Action::Tool { args: Template::Literal(args), sources, .. } = &step.action
+                    && !(self.is_exposed && is_private(&self.gate, step))
+                {
+                    self.warnings.extend(card::recipient_warnings(args, sources));
+                }
                 let path = format!("{}.", card.id);
                 self.steps.push(card);
                 for (at, nested) in step.action.blocks().into_iter().enumerate().filter(|(_, it)| !it.is_empty()) {
@@ -141,10 +156,10 @@ impl Drawing<'_> {
     }
 
     fn ruling(&self, step: &Step) -> Option<Ruling> {
-        let Action::Tool { tool, args, .. } = &step.action else { return None };
+        let Action::Tool { tool, args, sources, .. } = &step.action else { return None };
         let tool = self.catalog.get(tool)?;
         let judge = if args.exprs().is_empty() { Gate::judge } else { Gate::foresee };
-        Some(judge(&self.gate, tool, &args.source()))
+        Some(judge(&self.gate.with_origins(sources, self.unmarked), tool, &args.source()))
     }
 
     fn step(&self, step: &Step, block: &Block, prefix: &str) -> PlanStep {
@@ -159,6 +174,7 @@ impl Drawing<'_> {
             gated: self.ruling(step).map_or(tool.is_some(), |ruling| ruling.verdict != Verdict::Allow),
             denied: self.ruling(step).filter(|ruling| ruling.verdict == Verdict::Deny).map(|ruling| ruling.reason),
             needs: step.waits.iter().filter_map(|&wait| Some(format!("{prefix}{}", block.get(wait)?.id))).collect(),
+            origins: tool.as_ref().map(|_| Provenance::of_each(&args, &sources, self.unmarked)).unwrap_or_default(),
             tool,
             args,
             sources,

@@ -232,7 +232,7 @@ impl Talk {
                 let timed = schedule::find(words, Timestamp::now(), self.engine().zone());
                 let words = timed.map_or_else(|| words.into(), |found| found.rest);
                 let request = Request { words, workspace: self.workspace(), ..Request::default() };
-                matches!(plan::exact(&self.surroundings(&request).await?.around(&request)), Some(Proposal::Plan(_)))
+                matches!(self.exact(&request).await?, Some(Proposal::Plan(_)))
             }
             _ => words.ends_with(['?', '？']),
         })

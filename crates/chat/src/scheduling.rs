@@ -46,10 +46,14 @@ impl Talk {
             ..NewSchedule::new(target, timing)
         };
         let made = self.make_schedule(new).await.map_err(already_used);
-        self.unless_refused(made)?.map_or(Ok(()), |text| self.tell(text))
+        let Some((id, text)) = self.unless_refused(made)? else { return Ok(()) };
+        self.note_schedule(&offer.request, &id).await?;
+        self.keep(&Offer { open: false, schedule: Some(id), ..offer.clone() })?;
+        self.tell(text)
     }
 
-    async fn make_schedule(&self, new: NewSchedule) -> Result<String, Error> {
+    /// Gives its id, and what to tell.
+    async fn make_schedule(&self, new: NewSchedule) -> Result<(String, String), Error> {
         let asks = if new.grants.is_empty() {
             "held calls still ask"
         } else {
@@ -58,7 +62,8 @@ impl Talk {
         let new = NewSchedule { conversation: Some(self.conversation.name().into()), ..new };
         let made = self.engine().schedule(&self.by, new).await?;
         let warning = if made.served { String::new() } else { format!("\n{NO_SERVER}") };
-        Ok(format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made)))
+        let text = format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made));
+        Ok((made.id, text))
     }
 
     /// `rest` is when to fire, and then any inputs as JSON.
@@ -73,6 +78,7 @@ impl Talk {
             ..new
         })
         .await
+        .map(|(_, text)| text)
     }
 
     async fn change_schedule(&self, id: &str, words: &str) -> Result<String, Error> {
@@ -116,11 +122,10 @@ impl Talk {
         let (engine, by) = (self.engine().clone(), self.by.clone());
         let timed = sayso_core::schedule::find(rest, Timestamp::now(), engine.zone());
         // Only words that are a time and nothing else are about the last plan; `add NAME WHEN` is not.
-        if timed.is_some_and(|found| !found.rest.contains(char::is_alphanumeric))
-            && let Some(offer) = self.kept::<Offer>().await?
-            && self.revise_plan(&offer, rest).await?
+        if let Some(found) = timed.filter(|found| !found.rest.contains(char::is_alphanumeric) && by.person().is_some())
+            && let Some(offer) = self.kept::<Offer>().await?.filter(|offer| offer.schedule_edit.is_none())
         {
-            return Ok(());
+            return self.retime(&Offer { schedule: None, ..offer }, rest, found).await;
         }
         let (verb, rest) = first_word(rest);
         let (id, more) = first_word(rest);

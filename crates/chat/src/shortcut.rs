@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use sayso_core::digest;
 use sayso_core::gate::{Grant, Verdict};
-use sayso_core::workflow::Action;
+use sayso_core::workflow::{Action, Provenance};
 use sayso_engine::{Error, Version};
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +44,7 @@ impl Talk {
             return Ok(None);
         }
         if offer.request.timing.is_none() {
-            return Ok(self.final_calls(offer).await?.map(Shortcut::Approve));
+            return Ok(self.held_calls(offer).await?.map(Shortcut::Approve));
         }
         match self.engine().grants_for(&self.by, &Version::new(offer.workflow.clone())?).await {
             Err(Error::Forbidden(_)) => Ok(None),
@@ -53,19 +53,20 @@ impl Talk {
     }
 
     /// The held calls, if there are some, each is final, and the rules let this person approve them all here.
-    async fn final_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
+    async fn held_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
         let Some(person) = self.by.person() else { return Ok(None) };
         let (catalog, policy) = (self.engine().catalog_soon().await, self.engine().policy().await?);
         let workspace = offer.request.workspace.to_string_lossy();
         let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()).within(&workspace), BTreeMap::new());
         for step in offer.workflow.steps.iter() {
-            let (tool, args) = match &step.action {
+            let (tool, args, sources) = match &step.action {
                 // Only its approval shows a call's context.
                 Action::Tool { context: Some(_), .. } => return Ok(None),
-                Action::Tool { tool, args, .. } => (catalog.get(tool), args),
+                Action::Tool { tool, args, sources, .. } => (catalog.get(tool), args, sources),
                 holder if holder.blocks().is_empty() => continue,
                 _ => return Ok(None),
             };
+            let gate = gate.with_origins(sources, Provenance::Words);
             match (tool, args.as_literal()) {
                 (Some(tool), None) if gate.foresee(tool, &args.source()).verdict == Verdict::Allow => {}
                 (Some(tool), Some(args)) if gate.judge(tool, args).verdict == Verdict::Allow => {}

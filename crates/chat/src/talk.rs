@@ -8,9 +8,10 @@ use sayso_core::id::{ConversationId, RunId};
 use sayso_core::principal::Principal;
 use sayso_core::status::{Origin, RunView, Status};
 use sayso_core::{card, show};
-use sayso_engine::{ActingTurn, Batch, Engine, Error, Listener, Posted};
+use sayso_engine::{ActingTurn, Activity, Batch, Engine, Error, Listener, Posted};
 use sayso_models::Cx;
 use sayso_telemetry::Place;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::chat::{Chat, Live, Parts, TurnOptions};
 use crate::words::sentence;
@@ -36,9 +37,14 @@ pub(crate) struct Talk {
     pub cx: Cx,
     /// What is still to be committed.
     pub batch: Batch,
+    /// Uses up the continuation that is being acted on. It is committed with whatever that leads to.
+    pub used_up: Batch,
     pub events: Vec<Event>,
+    /// A model's words that went to the surface, and are in no event yet.
+    pub streamed: String,
     pub options: TurnOptions,
     run_model_calls: u32,
+    run_tokens: u64,
     tool_calls: u32,
     /// Whether the turn is registered as acting on a run.
     acting: bool,
@@ -67,9 +73,12 @@ impl Talk {
             spoken: false,
             cx,
             batch,
+            used_up: Batch::default(),
             events,
+            streamed: String::new(),
             options,
             run_model_calls: 0,
+            run_tokens: 0,
             tool_calls: 0,
             acting: false,
             place: None,
@@ -102,14 +111,6 @@ impl Talk {
         }
         self.place = Some(turns.enter().ok_or_else(|| Error::busy(turns.limit(), "turns are in progress", "turns"))?);
         Ok(())
-    }
-
-    /// A context whose text goes to the surface as it comes.
-    pub fn streaming(&self) -> Cx {
-        match self.options.live.clone() {
-            Some(live) => self.cx.streaming(move |text| live(Live::Text(text.into()))),
-            None => self.cx.clone(),
-        }
     }
 
     pub async fn take(mut self, mut submission: Submission) -> Result<Turn, Error> {
@@ -150,6 +151,7 @@ impl Talk {
             lane,
             model_calls: u32::try_from(self.cx.meter.calls()).unwrap_or(u32::MAX).saturating_add(self.run_model_calls),
             tool_calls: self.tool_calls,
+            tokens: self.cx.meter.tokens().saturating_add(self.run_tokens),
             events: std::mem::take(&mut self.events),
         })
     }
@@ -209,16 +211,22 @@ impl Talk {
         let acted = act.await;
         let Some(moved) = self.unless_refused(acted)? else { return Ok(None) };
         let heard = self.events.len();
-        let run = self.follow(moved, &mut listener).await?;
-        let (tools, models) = before.filter(|it| it.id == run.id).map_or((0, 0), |it| (it.tool_calls, it.model_calls));
-        self.tool_calls += run.tool_calls.saturating_sub(tools);
-        self.run_model_calls += run.model_calls.saturating_sub(models);
+        let run = self.follow(moved, &mut listener, None).await?;
+        self.count(before.as_ref().filter(|it| it.id == run.id), &run);
         let told = self.events.iter().skip(heard).any(|event| matches!(event.body, Body::Run { .. }));
-        if !told && run.origin.kind() != Origin::LOOKUP {
+        if !told && (run.origin.kind() != Origin::LOOKUP || run.status == Status::Cancelled) {
             let text = format!("Run {} {}", run.id, self.standing(&run));
             self.say(Event::new(Body::Run { id: run.id.clone(), status: run.status }, text))?;
         }
         Ok(Some(run))
+    }
+
+    /// Adds what `run` has used, since it was as `before`.
+    pub fn count(&mut self, before: Option<&RunView>, run: &RunView) {
+        let (tools, models, tokens) = before.map_or((0, 0, 0), |it| (it.tool_calls, it.model_calls, it.tokens));
+        self.tool_calls += run.tool_calls.saturating_sub(tools);
+        self.run_model_calls += run.model_calls.saturating_sub(models);
+        self.run_tokens += run.tokens.saturating_sub(tokens);
     }
 
     /// Where a run stands that reports elsewhere, and what it waits for.
@@ -236,13 +244,20 @@ impl Talk {
         }
     }
 
-    async fn follow(&mut self, run: RunView, listener: &mut Listener) -> Result<RunView, Error> {
+    /// Passes on what `run` does until it parks or ends.
+    pub async fn follow(
+        &mut self,
+        run: RunView,
+        listener: &mut Listener,
+        mut activity: Option<UnboundedReceiver<Activity>>,
+    ) -> Result<RunView, Error> {
         let (engine, cancel, id) = (self.engine().clone(), self.cx.cancel.clone(), run.id.clone());
         let mut settled = std::pin::pin!(engine.settled(run, None));
         loop {
             // A run's events are sent before it is reported settled, so taking them first loses none.
             tokio::select! {
                 biased;
+                Some(now) = async { activity.as_mut()?.recv().await } => self.show_activity(now).await?,
                 Some(posted) = listener.events.recv() => self.pass_on_if_of(&id, posted),
                 run = &mut settled => {
                     listener.catch_up().await?;
@@ -254,6 +269,28 @@ impl Talk {
                 () = cancel.cancelled() => return engine.run(&self.by, &id).await,
             }
         }
+    }
+
+    async fn show_activity(&mut self, activity: Activity) -> Result<(), Error> {
+        let Some(live) = self.options.live.clone() else { return Ok(()) };
+        match activity {
+            Activity::Text(text) => {
+                self.streamed += &text;
+                live(Live::Text(text));
+            }
+            Activity::Calling(tool) => {
+                let streamed = std::mem::take(&mut self.streamed);
+                self.say_streamed(&streamed)?;
+                self.flush().await?;
+                live(Live::LookingUp(tool));
+            }
+        }
+        Ok(())
+    }
+
+    /// Words that a model streamed before it made a call, or broke off, have been seen, and so get their event.
+    pub fn say_streamed(&mut self, text: &str) -> Result<(), Error> {
+        if text.trim().is_empty() { Ok(()) } else { self.say(Event::model(text)) }
     }
 
     fn pass_on_if_of(&mut self, run: &RunId, posted: Posted) {

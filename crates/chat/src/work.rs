@@ -1,35 +1,30 @@
-//! The work lane: from a sentence to a plan card or one question.
+//! The work lane: an exact phrase is planned at once, and anything else goes to the loop.
 
 use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
-use sayso_agents::clarify::{self, MOST_QUESTIONS};
+use sayso_agents::clarify;
 use sayso_agents::plan::{self, Gap, PlanRequest, Proposal};
+use sayso_core::agent::{Effects, Entry, MOST_QUESTIONS, Task};
 use sayso_core::event::Lane;
 use sayso_core::tool::Catalog;
 use sayso_core::{schedule, text};
 use sayso_engine::Error;
+use sayso_models::{ModelKind, ModelRole};
 
-use crate::desk::{About, Facts, History, Request};
+use crate::agent::{self, plan_of_one_agent};
+use crate::desk::{About, Facts, Request};
 use crate::talk::{Handling, Talk};
 use crate::waiting::{Open, Waiting};
 use crate::words::sentence;
 
-/// What came of trying to plan.
-pub(crate) enum Planned {
-    /// The turn ends on a card or a question, or on why there can be none.
-    Said,
-    /// No tool fits, which has been said.
-    NoTool,
-}
-
-/// Everything that the planner may know besides the request itself.
+/// Everything that an exact phrase may rest on besides the request itself.
 pub(crate) struct Surroundings {
     catalog: Arc<Catalog>,
     workspace: String,
     now: ZonedDateTime,
     facts: Facts,
-    earlier: Option<String>,
+    pub earlier: Option<String>,
 }
 
 impl Surroundings {
@@ -48,36 +43,57 @@ impl Surroundings {
 }
 
 impl Talk {
-    pub async fn work(&mut self, sentence: &str, waiting: &Waiting) -> Result<Planned, Error> {
+    pub async fn work(&mut self, sentence: &str, quoted: Option<String>, waiting: &Waiting) -> Result<(), Error> {
         self.admit()?;
         let words = text::sentence(sentence);
-        let mut request = Request {
-            sentence: sentence.into(),
-            words: words.clone(),
-            workspace: self.workspace(),
-            ..Request::default()
-        };
+        let workspace = self.workspace();
+        let mut request = Request { sentence: sentence.into(), words: words.clone(), workspace, quoted, ..Request::default() };
         if let Some(found) = schedule::find(&words, Timestamp::now(), self.engine().zone()) {
-            let allowed = Error::unless_person(&self.by, "schedule work").and(found.timing.map_err(Error::Invalid));
-            let Some(timing) = self.unless_refused(allowed)? else { return Ok(Planned::Said) };
-            request = Request { words: found.rest, timing: Some(timing), assumptions: found.assumptions, ..request };
+            let rest = Request { words: found.rest, timing: found.timing.clone().ok(), assumptions: found.assumptions, ..request.clone() };
+            // In any other sentence, the time may as well be an argument.
+            if found.sure || self.workflow_in(&rest.words).is_some() || self.exact(&rest).await?.is_some() {
+                let allowed = Error::unless_person(&self.by, "schedule work").and(found.timing.map_err(Error::Invalid));
+                if self.unless_refused(allowed)?.is_none() {
+                    return Ok(());
+                }
+                request = rest;
+            }
         }
         self.plan(request, waiting).await
     }
 
-    async fn plan(&mut self, request: Request, waiting: &Waiting) -> Result<Planned, Error> {
+    pub async fn exact(&self, request: &Request) -> Result<Option<Proposal>, Error> {
+        Ok(plan::exact(&self.surroundings(request, true).await?.around(request)))
+    }
+
+    async fn plan(&mut self, request: Request, waiting: &Waiting) -> Result<(), Error> {
         // A card is the last thing in its turn, and it takes the place of the plan or the question before it.
         let others: Vec<_> =
             waiting.open.iter().filter(|open| matches!(open, Open::Approval(_) | Open::Question(_))).collect();
         if let Some(name) = self.workflow_in(&request.words) {
             self.remind(&others).await?;
-            return self.offer_file(&name, request).await.map(|()| Planned::Said);
+            return self.offer_file(&name, request).await;
         }
-        match self.clarify_and_propose(&request).await? {
-            _ if self.cx.cancel.is_cancelled() => self.tell("Stopped.")?,
+        let surroundings = self.surroundings(&request, true).await?;
+        let gap = clarify::question_on_words(&request.words, &request.answers).map(Proposal::Ask);
+        let proposal = match gap.or_else(|| plan::exact(&surroundings.around(&request))) {
+            Some(proposal) => proposal,
+            None if self.engine().models().kind(ModelRole::Planner) == ModelKind::None => {
+                plan::by_search(self.engine().search(), &surroundings.around(&request)).await
+            }
+            None if request.timing.is_some() => Proposal::Plan(plan_of_one_agent(&request)),
+            None => {
+                // The words may go on from a plan that is still open.
+                let open = waiting.offer.as_ref().map(|it| &it.value).filter(|offer| offer.open);
+                let earlier = open.map(|offer| [Entry::Said(offer.request.words.clone())].into_iter().chain(offer.as_entry()).collect());
+                let task = Task { earlier: earlier.filter(|it: &Vec<_>| it.len() > 1).unwrap_or_default(), ..Task::default() };
+                return self.run_loop(Request { effects: Some(Effects::Proposed), ..request }, task).await;
+            }
+        };
+        match proposal {
             Proposal::Plan(plan) => {
                 self.remind(&others).await?;
-                self.offer(plan, request).await?;
+                self.offer(plan, request, Vec::new()).await
             }
             Proposal::Ask(gap)
                 if request.answers.len() >= MOST_QUESTIONS || request.answers.iter().any(|it| it.0 == gap.key) =>
@@ -85,32 +101,18 @@ impl Talk {
                 self.tell(format!(
                     "I cannot plan this without knowing more: {} Please say it all in one sentence.",
                     gap.question
-                ))?;
+                ))
             }
             Proposal::Ask(gap) => {
                 self.remind(&others).await?;
                 waiting.offer.iter().try_for_each(|offer| self.close_plan(offer))?;
-                self.ask(gap.question.clone(), gap.options.clone(), About::Gap { gap, request: Box::new(request) })?;
+                self.ask(gap.question.clone(), gap.options.clone(), About::Gap { gap, request: Box::new(request) })
             }
             Proposal::NoTool { reason } => {
                 self.tell(sentence(&reason))?;
-                return Ok(Planned::NoTool);
+                self.remind(&Vec::from_iter(&waiting.open)).await
             }
         }
-        Ok(Planned::Said)
-    }
-
-    /// The planner's proposal, or a question in its place if it would rest on something that the person left open.
-    async fn clarify_and_propose(&self, request: &Request) -> Result<Proposal, Error> {
-        if let Some(gap) = clarify::question_on_words(&request.words, &request.answers) {
-            return Ok(Proposal::Ask(gap));
-        }
-        let surroundings = self.surroundings(request).await?;
-        let request = surroundings.around(request);
-        Ok(match plan::exact(&request) {
-            Some(proposal) => proposal,
-            None => plan::by_search(&self.parts().search, &request).await,
-        })
     }
 
     pub async fn fill_gap(
@@ -120,6 +122,10 @@ impl Talk {
         answer: &str,
         waiting: &Waiting,
     ) -> Result<Handling, Error> {
+        if gap.key == agent::QUESTION {
+            request.so_far.push(Entry::Said(answer.into()));
+            return self.run_loop(request, Task::default()).await.map(|()| Handling::Handled(Lane::Reply));
+        }
         let answer = &text::sentence(answer);
         request.answers.push((gap.key.clone(), answer.into()));
         request.words = clarify::with_answer(&request.words, &gap.key, answer).unwrap_or(request.words);
@@ -135,13 +141,14 @@ impl Talk {
         Ok(Handling::Handled(Lane::Reply))
     }
 
-    pub async fn surroundings(&self, request: &Request) -> Result<Surroundings, Error> {
+    /// With `with_servers`, it waits a little for those that are starting.
+    pub async fn surroundings(&self, request: &Request, with_servers: bool) -> Result<Surroundings, Error> {
         Ok(Surroundings {
-            catalog: self.engine().catalog_soon().await,
+            catalog: if with_servers { self.engine().catalog_soon().await } else { self.engine().catalog_now() },
             workspace: request.workspace.to_string_lossy().into_owned(),
             now: Timestamp::now().to_zoned_datetime(self.engine().zone().clone()),
             facts: self.facts().await?,
-            earlier: self.kept::<History>().await?.and_then(|history| history.earlier),
+            earlier: self.history().await?.earlier,
         })
     }
 

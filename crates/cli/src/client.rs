@@ -128,7 +128,7 @@ impl Client {
         let Some(lock) = self.home.try_lock(&holder)? else { return Ok(None) };
         let held = Held::open(&self.home, lock, self.duty, None).await?;
         let held = self.held.get_or_init(|| held);
-        let (engine, duty) = (held.engine.clone(), self.duty);
+        let (engine, api, duty) = (held.engine.clone(), held.api.clone(), self.duty);
         if matches!(duty, Duty::Recover | Duty::Stay) {
             // Awaited, so that the first request sees what the crash left; spawned, so that it outlives that request.
             let recovery = tokio::spawn(async move {
@@ -136,7 +136,7 @@ impl Client {
                     tracing::error!("interrupted runs cannot be taken up: {error}");
                 }
                 if duty == Duty::Stay {
-                    engine.drive();
+                    api.drive();
                 }
             });
             recovery.await?;

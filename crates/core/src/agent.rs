@@ -115,10 +115,11 @@ pub struct Call {
 pub enum Move {
     /// Calls to make side by side.
     Look(Vec<Call>),
-    /// Calls to make one after another, and what they leave out of the request.
+    /// Calls to make one after another, what they leave out of the request, and what else code has to say.
     Plan {
         calls: Vec<Call>,
         left_out: Vec<String>,
+        notes: Vec<String>,
     },
     Ask(String),
     Answer(Answer),

@@ -41,7 +41,10 @@ impl Watchers {
     }
 
     pub fn tell(&self, run: &RunId, activity: impl FnOnce() -> Activity) {
-        self.0.lock().get(run).into_iter().zip([activity]).for_each(|(watcher, it)| drop(watcher.send(it())));
+        if let Some(watcher) = self.0.lock().get(run) {
+            // A turn that has ended needs to hear nothing.
+            let _ = watcher.send(activity());
+        }
     }
 }
 

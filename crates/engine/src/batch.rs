@@ -50,7 +50,7 @@ impl Batch {
         self.writes.push(Write::Audit { principal: by.into(), at, action, run, payload: payload.to_string() });
     }
 
-    pub(crate) fn append(&mut self, mut other: Self) {
+    pub fn append(&mut self, mut other: Self) {
         self.writes.append(&mut other.writes);
         self.posts.append(&mut other.posts);
         self.occurrences.append(&mut other.occurrences);

@@ -66,7 +66,7 @@ impl Engine {
         mut spec: RunSpec,
         batch: Batch,
     ) -> Result<RunView, Error> {
-        self.await_tools(&version).await;
+        self.await_tools(&version, None).await;
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
@@ -267,7 +267,7 @@ impl Driver {
                 let (run, version, RunRow { epoch, .. }) = self.engine.load(&self.id, None).await?;
                 let orphaned = run.status() == Status::Running && self.flights.is_empty();
                 if orphaned || inputs.iter().any(Input::may_call) {
-                    self.engine.await_tools(&version).await;
+                    self.engine.await_tools(&version, Some(&run)).await;
                 }
                 (run, epoch, orphaned)
             }

@@ -183,7 +183,7 @@ impl Engine {
             return Ok(Vec::new());
         }
         let stale = |it: &Approval| {
-            let gate = policy.gate(&it.requester, ids::now());
+            let gate = policy.gate(&it.requester, ids::now()).at(it);
             let denied = it.calls().iter().any(|(tool, args)| gate.denial(tool, args).is_some());
             (denied || policy.has_left(&it.requester) || (it.reason == gate::PAUSED && !policy.paused))
                 .then_some(Input::Review)

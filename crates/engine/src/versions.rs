@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_core::digest;
+use sayso_core::run::Run;
 use sayso_core::template::Template;
 use sayso_core::workflow::{Action, Block, Workflow};
 
@@ -117,10 +118,11 @@ impl Engine {
     }
 
     /// Waits for the MCP servers only if `version` needs a tool that is not there yet.
-    pub(crate) async fn await_tools(&self, version: &Version) {
+    pub(crate) async fn await_tools(&self, version: &Version, run: Option<&Run>) {
         self.reload().await;
         let catalog = self.toolbox.catalog();
-        if version.tools.iter().any(|tool| catalog.get(tool).is_none()) {
+        let is_missing = |tool: &str| catalog.get(tool).is_none();
+        if version.tools.iter().any(|tool| is_missing(tool)) || run.is_some_and(|run| run.agents_tools().any(is_missing)) {
             self.toolbox.ready().await;
         }
     }

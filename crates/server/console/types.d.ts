@@ -30,6 +30,7 @@ interface SignInLink { url: string; expires_at: string; loopback: boolean }
 interface Changes { everything: boolean; runs: string[]; prompts: string[]; conversations: string[]; setup: boolean }
 type Progress =
   | { state: "idle" | "preparing" | "loading" }
+  | { state: "looking_up"; tool: string }
   | { state: "downloading"; what: string; done: number; total: number };
 interface News { changes: Changes; progress: Progress; online: boolean }
 
@@ -110,6 +111,7 @@ interface Plan {
   workspace: string | null;
   assumptions: string[];
   left_out: string[];
+  warnings?: string[];
   schedule?: string;
 }
 interface Outline { name: string; inputs: Record<string, Schema>; steps: PlanStep[] }

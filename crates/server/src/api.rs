@@ -66,6 +66,12 @@ impl Api {
         routes::open().merge(routes::private()).layer(Extension(owner)).with_state(self.clone())
     }
 
+    /// Makes this process the one that moves every run, and that goes on with the requests behind them.
+    pub fn drive(&self) {
+        self.engine.drive();
+        self.chat.watch_continuations();
+    }
+
     /// Answers the requests that only wait for news, and waits for the turns in progress.
     pub async fn close(&self) {
         self.closing.cancel();

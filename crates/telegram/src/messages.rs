@@ -148,6 +148,7 @@ impl Session {
                 text.push_str(&piece);
                 writer.draft.send_replace(text.clone());
             }
+            (Live::LookingUp(tool), _) => drop(writer.draft.send_replace(format!("Looking up with {tool}…"))),
             (Live::Event(_), text) => end_draft(&writer, text),
         };
         let idempotency_key = Some(format!("telegram/{key}"));

@@ -20,7 +20,8 @@ use crate::think::{self, fence};
 /// The marks of a model's own wire formats.
 const TAGS: [&str; 8] = ["<tool_call", "</tool_call", "<think", "</think", "<|im_", "<tool_response", "<function", "[TOOL_CALLS"];
 /// A sentence of at least so many bytes that is said so many times is a model going round in circles.
-const CIRCLE: (usize, usize) = (12, 4);
+const SHORTEST_SENTENCE: usize = 12;
+const MOST_REPEATS: usize = 4;
 /// A longer reply is an answer, even if it ends by asking something.
 const LONGEST_QUESTION: usize = 400;
 
@@ -38,7 +39,7 @@ struct State {
 }
 
 impl Stream {
-    pub fn new(round: &Round<'_>, cx: &Cx) -> Self {
+    pub fn new(round: &Round<'_>, is_first: bool, cx: &Cx) -> Self {
         let made = || agent::calls(&round.task.so_far).filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
         let ran = made().map(|(call, result)| Ran { tool: call.tool.clone(), succeeded: matches!(result, CallResult::Output(_)) });
         let read = Value::from(round.evidence.results.text.as_str());
@@ -47,7 +48,7 @@ impl Stream {
             .composing(Asking::new(&round.task.request).for_writing() && round.task.effects != Effects::Proposed)
             .having_read(has_read.then_some(&read));
         // What may go back to the model, or become a question, is shown only once it is whole.
-        let is_heard = !round.needs_a_look() && !round.has_work_left();
+        let is_heard = is_first && !round.needs_a_look() && !round.has_work_left();
         Self { state: Arc::new(Mutex::new(State { filter, written: String::new(), is_heard })), cx: cx.clone() }
     }
 
@@ -77,7 +78,7 @@ impl State {
 
     fn emit(&mut self, text: &str, cx: &Cx) {
         if let Some(on_text) = cx.on_text.as_ref().filter(|_| self.is_heard && !text.is_empty()) {
-            self.is_heard = !is_garbage(&self.written);
+            self.is_heard = !is_garbage(&self.written, 2);
             if self.is_heard {
                 on_text(text);
             }
@@ -85,17 +86,17 @@ impl State {
     }
 }
 
-/// Whether `text` has raw tags, or goes round in circles. Code may do either.
-fn is_garbage(text: &str) -> bool {
+/// Whether `text` has raw tags, or says one thing `repeats` times. Code may do either.
+fn is_garbage(text: &str, repeats: usize) -> bool {
     let prose: String = text.split('`').step_by(2).collect();
     let mut counts = HashMap::<&str, usize>::new();
     let sentences = prose.split_inclusive(['.', '!', '?', '\n', '。']).map(str::trim);
-    let mut circles = sentences.filter(|it| it.len() >= CIRCLE.0 && it.contains(char::is_alphabetic)).map(|sentence| {
+    let mut circles = sentences.filter(|it| it.len() >= SHORTEST_SENTENCE && it.contains(char::is_alphabetic)).map(|sentence| {
         *counts.entry(sentence).and_modify(|count| *count += 1).or_insert(1)
     });
     let words: Vec<_> = prose.split_whitespace().collect();
     let stutters = |period: usize| words.last_chunk::<48>().is_some_and(|tail| tail[period..] == tail[..48 - period]);
-    TAGS.iter().any(|tag| prose.contains(tag)) || circles.any(|count| count >= CIRCLE.1) || (1..=12).any(stutters)
+    TAGS.iter().any(|tag| prose.contains(tag)) || circles.any(|count| count >= repeats) || (1..=12).any(stutters)
 }
 
 impl Round<'_> {
@@ -136,7 +137,7 @@ impl Round<'_> {
             let messages = vec![Message::assistant(said), Message::user(error)];
             Err(Box::new(Rejection { messages, choice, otherwise }))
         };
-        if reply.text.trim().is_empty() || is_garbage(&reply.text) {
+        if reply.text.trim().is_empty() || is_garbage(&reply.text, MOST_REPEATS) {
             let why = format!("{} gave no usable reply: try again", self.agent.models.describe(self.role));
             return reject("…", "That was no reply. Call a tool, or answer in a few plain sentences.", ToolChoice::Auto, Err(why));
         }

@@ -85,7 +85,7 @@ impl Round<'_> {
         let alike = calls.iter().take_while(|call| !tools::is_own(&call.tool)).count();
         calls.truncate(if first_is_own { 1 } else { alike });
         let left_out = self.unused(&calls).line().into_iter().collect();
-        Move::Plan { calls, left_out }
+        Move::Plan { calls, left_out, notes: Vec::new() }
     }
 
     /// `asked` as it would be made after the calls `before` it in the same reply, and what is wrong with it.

@@ -10,6 +10,7 @@ mod leak;
 mod left_out;
 mod paging;
 mod prompt;
+mod proposal;
 mod tools;
 mod values;
 
@@ -25,6 +26,7 @@ use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Reques
 use serde_json::Value;
 
 use self::evidence::Evidence;
+pub use self::proposal::{as_plan, first_proposal, revised_args};
 use self::tools::Tools;
 use crate::search::ToolSearch;
 
@@ -118,12 +120,14 @@ impl Round<'_> {
             let shape = Shape::Calls { tools: self.tools.offered.clone(), choice };
             let max_tokens = if self.is_small { 640 } else { 8192 };
             let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
-            let stream = answer::Stream::new(self, cx);
+            let stream = answer::Stream::new(self, repairs == 0, cx);
             let reply = match self.agent.models.generate(self.role, request, &stream.context()).await {
                 Ok(reply) => reply,
                 Err(ModelError::WrongShape { .. }) => Default::default(),
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
+            let stand_in = reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
+            notes.extend(stand_in.filter(|note| !notes.contains(note)));
             let outcome = if reply.calls.is_empty() {
                 self.judge_words(&reply, &stream, repairs > 0, cx).await
             } else {
@@ -131,6 +135,7 @@ impl Round<'_> {
             };
             match outcome {
                 Ok(Move::Answer(answer)) => return Ok(Move::Answer(Answer { notes, ..answer })),
+                Ok(Move::Plan { calls, left_out, .. }) => return Ok(Move::Plan { calls, left_out, notes }),
                 Ok(next) => return Ok(next),
                 Err(rejection) => {
                     let Rejection { messages: more, choice: then, otherwise: fallback } = *rejection;

@@ -42,6 +42,10 @@ impl Asking {
         self.is_a_question() && OWN.is_in(&self.0)
     }
 
+    pub fn inquires(&self) -> bool {
+        INQUIRY.is_in(&self.0)
+    }
+
     /// For a particular fact, and not for advice or writing.
     pub fn is_a_question(&self) -> bool {
         INQUIRY.is_in(&self.0) && !self.in_general() && !WRITING.is_in(&self.0)

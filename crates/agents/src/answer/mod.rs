@@ -4,3 +4,8 @@ mod asking;
 pub mod record;
 
 pub(crate) use self::asking::Asking;
+
+/// Whether `words` are a question of any kind.
+pub fn asks_something(words: &str) -> bool {
+    words.trim_end().ends_with(['?', '？', '؟']) || Asking::new(words).inquires()
+}

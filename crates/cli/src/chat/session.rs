@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use sayso_core::event::Body;
 use sayso_core::status::Status;
 use sayso_engine::{Page, Posted};
-use sayso_server::{LINES, Line, ModelInfo, Progress};
+use sayso_server::{LINES, Line, ModelInfo};
 use serde_json::{Value, json};
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
@@ -42,7 +42,6 @@ pub struct Session<'a> {
     shown: BTreeSet<u64>,
     /// Whether replies are read from a keyboard.
     is_typed: bool,
-    download_mentioned: bool,
     /// Whether the words of its turns are transcripts.
     pub spoken: bool,
     /// How the last run that was shown stood.
@@ -61,7 +60,6 @@ impl<'a> Session<'a> {
             cursor,
             shown,
             is_typed: false,
-            download_mentioned: false,
             spoken: false,
             last_run: None,
         })
@@ -163,11 +161,8 @@ impl<'a> Session<'a> {
         Ok(self.cx.client.get::<Page<Posted>>(&route).await?.items)
     }
 
-    /// Says, once, what the first question will cost, and how to avoid it.
-    pub async fn mention_download(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.download_mentioned, true) {
-            return Ok(());
-        }
+    /// Says what the first question will cost, and how to avoid it.
+    pub async fn mention_download(&self) -> Result<()> {
         if let ModelInfo { name, download: Some(size) } = self.cx.client.get("/v1/model").await? {
             let file = self.cx.client.home.config_file();
             remark(&format!(
@@ -209,13 +204,7 @@ impl<'a> Session<'a> {
                 Line::Text(piece) => screen.text(&piece)?,
                 Line::Event(posted) => self.show(&posted, screen)?,
                 Line::Progress(_) if screen.is_streaming() => {}
-                Line::Progress(progress) => {
-                    if matches!(progress, Progress::Downloading { .. }) && !self.download_mentioned {
-                        screen.indicator.clear();
-                        self.mention_download().await?;
-                    }
-                    screen.indicator.show(&progress);
-                }
+                Line::Progress(progress) => screen.indicator.show(&progress),
                 Line::Turn(turn) if self.cx.json => {
                     return output::line(&sayso_core::show::json(&serde_json::to_string(&turn)?));
                 }

@@ -28,7 +28,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let held = Held::open(home, lock, Duty::Stay, cx.workspace.clone().map(Into::into)).await?;
     held.engine.enlist().await?;
     held.engine.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
-    held.engine.drive();
+    held.api.drive();
     held.engine.fire_schedules();
 
     let stop = CancellationToken::new();

@@ -59,6 +59,12 @@ impl Run {
         self.task_of(*self.by_path.get(path)?).ok()
     }
 
+    /// The tools of the unfinished calls that a model asked for, which its workflow does not name.
+    pub fn agents_tools(&self) -> impl Iterator<Item = &str> {
+        let unfinished = (0..self.nodes.len()).filter(|node| self.ending(*node).is_none());
+        unfinished.filter_map(|node| Some(self.agents_call(node)?.tool.as_str()))
+    }
+
     pub(super) fn task_of(&self, node: NodeId) -> Result<Task, String> {
         let it = &self.nodes[node];
         let mut task: Task = serde_json::from_value(it.value.clone().unwrap_or_default())

@@ -155,7 +155,7 @@ impl Driver {
             None => Vec::new(),
         };
         if let Some(version) = version.filter(|_| !lost.is_empty() || inputs.iter().any(Input::may_call)) {
-            engine.await_tools(&version).await;
+            engine.await_tools(&version, Some(&run)).await;
         }
         if !lost.is_empty() {
             batch.writes.push(Write::Claim { run: self.id.clone(), epoch });

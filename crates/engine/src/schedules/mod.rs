@@ -86,6 +86,9 @@ impl NewSchedule {
 pub struct ScheduleChange {
     /// In words or cron. What they do not mention stays too.
     pub when: Option<String>,
+    /// The same, read already.
+    #[serde(skip)]
+    pub timing: Option<Timing>,
     pub missed: Option<Missed>,
     pub overlap: Option<Overlap>,
 }
@@ -214,8 +217,8 @@ impl Engine {
     ) -> Result<ScheduleView, Error> {
         let mut stored = self.stored_schedule(by, id).await?;
         let schedule = &mut stored.value;
-        if let Some(when) = change.when {
-            let timing = schedule.timing.changed(&when, ids::now()).map_err(Error::Invalid)?;
+        let read = change.when.map(|when| schedule.timing.changed(&when, ids::now())).transpose().map_err(Error::Invalid)?;
+        if let Some(timing) = read.or(change.timing) {
             (schedule.next_at, schedule.timing) = (Some(first_firing(&timing)?), timing);
         }
         schedule.missed = change.missed.unwrap_or(schedule.missed);

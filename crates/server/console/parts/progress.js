@@ -1,4 +1,4 @@
-// What the embedded model is busy with.
+// What a turn waits for: the embedded model, or a look-up.
 
 import { h } from "../lib/dom.js";
 
@@ -8,6 +8,7 @@ const size = (/** @type {number} */ bytes) =>
 /** @param {Progress} it @returns {Child} */
 export function progress(it) {
   if (it.state === "idle") return null;
+  if (it.state === "looking_up") return h("p", "note", `Looking up with ${it.tool}…`);
   if (it.state !== "downloading")
     return h("p", "note", it.state === "loading" ? "Loading the model…" : "Preparing the model, once…");
   const words = `Downloading ${it.what}: ${size(it.done)} of ${size(it.total)}`;

@@ -37,7 +37,7 @@ pub enum Line {
     Problem(Problem),
 }
 
-/// What the embedded models are busy with.
+/// What a turn waits for: an embedded model, or a look-up.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Progress {
@@ -45,6 +45,7 @@ pub enum Progress {
     Downloading { what: String, done: u64, total: u64 },
     Preparing,
     Loading,
+    LookingUp { tool: String },
 }
 
 impl From<sayso_models::Progress> for Progress {
@@ -107,6 +108,7 @@ impl Api {
             live(match piece {
                 Live::Text(text) => Line::Text(text),
                 Live::Event(posted) => Line::Event(posted),
+                Live::LookingUp(tool) => Line::Progress(Progress::LookingUp { tool }),
             });
         }));
         let (chat, mut progress) = (self.chat.clone(), self.engine.models().progress());

@@ -166,7 +166,7 @@ types:
   Submission:
     { message: string, quoted?: string, conversation?: string, reply_to?: string, seen?: integer, skip_plan?: boolean,
       force_plan?: boolean, spoken?: boolean }
-  Turn: { conversation: string, lane: Lane, model_calls: integer, tool_calls: integer, events: [Event] }
+  Turn: { conversation: string, lane: Lane, model_calls: integer, tool_calls: integer, tokens: integer, events: [Event] }
   Event:
     type: "'message'|'plan'|'question'|'approval'|'run'|'said'"
     text: string
@@ -186,7 +186,7 @@ types:
     reason?: string
     expires_at?: time|null
     status?: Status
-  PlanStep: { id: string, kind: string, tool: string|null, args: any, needs: [string], gated: boolean, denied?: string, sources?: object }
+  PlanStep: { id: string, kind: string, tool: string|null, args: any, needs: [string], gated: boolean, denied?: string, sources?: object, origins: object }
   Correction: { text: string, lane: Lane, routed: Lane, by: string }
   Run:
     { id: string, workflow: string, status: Status, steps: [Step], approvals: [Approval], questions: [Question],
@@ -198,7 +198,7 @@ types:
       attempts: integer, note?: string, verdict?: Verdict, late_result?: any, started_at: time|null, finished_at: time|null }
   Approval:
     { id: string, run: string, step: string, tool: string, args: object, digest: string, reason: string,
-      expires_at: time|null, requester: string, workspace: string|null, edited_by?: string, sources?: object,
+      expires_at: time|null, requester: string, workspace: string|null, edited_by?: string, sources?: object, origins: object,
       context?: string, notes?: [string], drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string,
       status?: PromptStatus, created_at?: time, decided_by?: string|null, decided_at?: time|null }
   Question:

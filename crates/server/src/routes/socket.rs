@@ -20,7 +20,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::Line;
+use super::{Line, Progress};
 use crate::Api;
 use crate::extract::{Caller, Query};
 use crate::guard::{Credential, Guard};
@@ -138,6 +138,9 @@ impl Link {
             // A turn in another conversation is answered too, though that conversation is not followed.
             Line::Event(posted) if posted.conversation != self.conversation => self.send(json!(posted)).await,
             Line::Event(_) => self.catch_up().await,
+            Line::Progress(Progress::LookingUp { tool }) if self.stream => {
+                self.send(json!({ "type": "looking_up", "tool": tool })).await
+            }
             Line::Text(_) | Line::Progress(_) => Some(()),
             Line::Turn(turn) => {
                 self.turns -= 1;

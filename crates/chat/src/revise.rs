@@ -1,0 +1,113 @@
+//! Changes in words to a plan. A change only ever yields a new card, unless it moves a schedule that was just made.
+
+use jiff::Timestamp;
+use sayso_agents::plan::{self, Plan};
+use sayso_core::agent::{Call, CallResult, Effects, Entry, Task};
+use sayso_core::schedule::{self, Found};
+use sayso_core::workflow::{Action, Step};
+use sayso_engine::Error;
+use sayso_models::{ModelKind, ModelRole};
+
+use crate::agent::plan_of_one_agent;
+use crate::desk::{Offer, Request};
+use crate::talk::Talk;
+
+impl Offer {
+    /// The calls that it would make, if they are all final.
+    pub fn final_calls(&self) -> Option<Vec<Call>> {
+        let call = |step: &Step| {
+            let Action::Tool { tool, args, sources, .. } = &step.action else { return None };
+            let args = args.as_literal()?.clone();
+            let proposed = self.calls.iter().find(|call| (&call.tool, &call.args) == (tool, &args)).cloned();
+            Some(proposed.unwrap_or(Call { tool: tool.clone(), args, sources: sources.clone(), ..Call::default() }))
+        };
+        self.workflow.steps.iter().map(call).collect()
+    }
+
+    /// The same as the loop is told of them.
+    pub fn as_entry(&self) -> Option<Entry> {
+        let calls = self.final_calls().filter(|calls| !calls.is_empty() && self.request.timing.is_none())?;
+        let waits = CallResult::NotMade("the user has not approved it, and says more".into());
+        Some(Entry::Calls(calls.into_iter().map(|call| (call, waits.clone())).collect()))
+    }
+}
+
+impl Talk {
+    /// Makes the change that `words` ask for, if they ask for one that can be made.
+    pub async fn revise_plan(&mut self, offer: &Offer, words: &str, with_model: bool) -> Result<bool, Error> {
+        let found = match &offer.request.timing {
+            _ if self.by.person().is_none() || offer.schedule_edit.is_some() => None,
+            Some(old) => schedule::find_change(words, old, Timestamp::now()),
+            // Beside calls that a model wrote, a single time is more likely a new argument.
+            None => schedule::find(words, Timestamp::now(), self.engine().zone())
+                .filter(|found| offer.calls.is_empty() || found.timing.as_ref().is_ok_and(|it| !it.is_once())),
+        };
+        if let Some(found) = found.filter(|found| found.timing.is_ok()) {
+            return self.retime(offer, words, found).await.map(|()| true);
+        }
+        // What the loop has done is changed by doing more, and not by doing it again.
+        if offer.schedule.is_some() || !offer.open && !offer.calls.is_empty() {
+            return Ok(false);
+        }
+        let mut request = Request { sentence: format!("{}; {words}", offer.request.sentence), ..offer.request.clone() };
+        if let Some(plan) = self.revised_exactly(offer, &request, words).await? {
+            if !offer.calls.is_empty() {
+                request.so_far.extend(offer.as_entry().into_iter().chain([Entry::Said(words.into())]));
+            }
+            return self.offer(plan, request, offer.calls.clone()).await.map(|()| true);
+        }
+        let has_model = self.engine().models().kind(ModelRole::Planner) != ModelKind::None;
+        if !with_model || !has_model || offer.plan.document.is_null() {
+            return Ok(false);
+        }
+        self.admit()?;
+        match offer.as_entry() {
+            Some(entry) => request.so_far.extend([entry, Entry::Said(words.into())]),
+            None => request.words = format!("{}; {words}", request.words),
+        }
+        if request.timing.is_some() {
+            self.offer(plan_of_one_agent(&request), request, Vec::new()).await?;
+        } else {
+            self.run_loop(Request { effects: Some(Effects::Proposed), ..request }, Task::default()).await?;
+        }
+        Ok(true)
+    }
+
+    async fn revised_exactly(&self, offer: &Offer, request: &Request, words: &str) -> Result<Option<Plan>, Error> {
+        if offer.plan.document.is_null() {
+            return Ok(None);
+        }
+        Ok(plan::revise(&offer.plan, words, &self.surroundings(request, true).await?.around(request)))
+    }
+
+    /// Offers the plan again for the times that `found` has read in `words`.
+    pub async fn retime(&mut self, offer: &Offer, words: &str, found: Found) -> Result<(), Error> {
+        let Some(timing) = self.unless_refused(found.timing.map_err(Error::Invalid))? else { return Ok(()) };
+        if let Some(id) = &offer.schedule {
+            return self.move_schedule(offer, id, timing).await;
+        }
+        let sentence = format!("{}; {words}", offer.request.sentence);
+        let request = Request { sentence, timing: Some(timing), assumptions: found.assumptions, ..offer.request.clone() };
+        match offer.afresh().or(self.revised_exactly(offer, &request, &found.rest).await?) {
+            Some(plan) => self.offer(plan, request, Vec::new()).await,
+            None => self.put_up(Offer { request, ..offer.again() }).await,
+        }
+    }
+
+    pub async fn edit_plan(&mut self, offer: &Offer, words: &str) -> Result<(), Error> {
+        if words.lines().any(|line| line.starts_with("steps:")) {
+            let read = self.engine().check(words).await;
+            let read =
+                read.map_err(|found| Error::Invalid(format!("that workflow has errors:\n{}", found.render("plan"))));
+            if let Some(workflow) = self.unless_refused(read)? {
+                let edited = Offer::new(offer.request.clone(), Plan::default(), workflow);
+                return self.put_up(Offer { written: Some(words.into()), ..edited }).await;
+            }
+        } else if self.revise_plan(offer, words, true).await? {
+            return Ok(());
+        } else {
+            self.tell("I could not make a change of that. The plan is as it was.")?;
+        }
+        self.put_up(offer.again()).await
+    }
+}

@@ -1,0 +1,72 @@
+//! Moves or cancels a schedule that the conversation has picked out.
+
+use sayso_agents::plan::Plan;
+use sayso_core::agent::Entry;
+use sayso_core::schedule::Timing;
+use sayso_core::workflow::{Limits, Workflow};
+use sayso_engine::{Batch, Error, ScheduleChange, Stored};
+use serde::{Deserialize, Serialize};
+
+use crate::desk::{Offer, Request};
+use crate::offer::already_used;
+use crate::talk::Talk;
+
+/// What a model has proposed to do to a schedule. It is stored with its card.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ScheduleEdit {
+    pub id: String,
+    /// The new time in words. With none, the schedule is removed.
+    pub when: Option<String>,
+    /// The schedule as the card shows it.
+    pub line: String,
+}
+
+impl ScheduleEdit {
+    pub fn describe(&self) -> String {
+        match &self.when {
+            Some(when) => format!("Move this schedule to “{}”:\n  {}", sayso_core::show::line(when), self.line),
+            None => format!("Remove this schedule:\n  {}", self.line),
+        }
+    }
+}
+
+impl Talk {
+    pub async fn offer_schedule_edit(&mut self, request: Request, id: &str, when: Option<&str>) -> Result<(), Error> {
+        let schedule = self.engine().schedule_by_id(&self.by, id).await;
+        let Some(schedule) = self.unless_refused(schedule)? else { return Ok(()) };
+        let edit = ScheduleEdit { id: id.into(), when: when.map(Into::into), line: self.schedule_line(&schedule) };
+        let (name, inputs, steps) = (schedule.workflow, Default::default(), [].into());
+        let nothing = Workflow { name, description: None, inputs, steps, outputs: None, limits: Limits::default() };
+        self.put_up(Offer { schedule_edit: Some(edit), ..Offer::new(request, Plan::default(), nothing) }).await
+    }
+
+    pub async fn edit_schedule(&mut self, stored: &Stored<Offer>, edit: &ScheduleEdit, used_up: Batch) -> Result<(), Error> {
+        let used = self.engine().commit(used_up).await.map_err(already_used);
+        if self.unless_refused(used)?.is_none() {
+            return Ok(());
+        }
+        let command = match &edit.when {
+            Some(when) => format!("change {} {when}", edit.id),
+            None => format!("remove {}", edit.id),
+        };
+        self.schedule_command(&command).await?;
+        self.note_schedule(&stored.value.request, &edit.id).await
+    }
+
+    /// "Make it 11 instead", said of the schedule that was just made from `offer`.
+    pub async fn move_schedule(&mut self, offer: &Offer, id: &str, timing: Timing) -> Result<(), Error> {
+        let change = ScheduleChange { timing: Some(timing.clone()), ..ScheduleChange::default() };
+        let moved = self.engine().change_schedule(&self.by, id, change).await;
+        let Some(moved) = self.unless_refused(moved)? else { return Ok(()) };
+        self.keep(&Offer { request: Request { timing: Some(timing), ..offer.request.clone() }, ..offer.clone() })?;
+        self.tell(format!("Moved.\n{}", self.schedule_line(&moved)))
+    }
+
+    /// Lets later turns know what "it" is.
+    pub async fn note_schedule(&mut self, request: &Request, id: &str) -> Result<(), Error> {
+        let mut history = self.history().await?;
+        history.add(&request.sentence, [Entry::Answered(format!("Done (schedule {id})."))]);
+        history.was_work = true;
+        self.keep(&history)
+    }
+}
