@@ -71,6 +71,7 @@ pub fn run(run: &RunView, zone: &TimeZone) -> String {
     if !run.outputs.is_null() {
         text += &format!("\n  outputs{}", value(&run.outputs));
     }
+    text.extend((run.tokens > 0).then(|| format!("\n  {} model tokens", run.tokens)));
     for approval in &run.approvals {
         text += &format!("\n\n{}", approval_card(approval, zone));
     }

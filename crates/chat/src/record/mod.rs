@@ -19,8 +19,8 @@ impl Talk {
         let now = Timestamp::now().to_zoned_datetime(self.engine().zone().clone());
         let Some(question) = record::read(words, &now) else { return Ok(None) };
         let text = match question {
-            RecordQuestion::Runs { period, status, last_only, about } => {
-                self.recall_runs(period.as_ref(), status, last_only, &about).await
+            RecordQuestion::Runs { period, status, last_only, every, about } => {
+                self.recall_runs(period.as_ref(), status, (last_only, every), &about).await
             }
             RecordQuestion::Run(id) => self.describe_run(id.as_str()).await,
             RecordQuestion::Waiting => self.list_waiting().await,

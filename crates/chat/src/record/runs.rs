@@ -53,7 +53,7 @@ impl Talk {
         &self,
         period: Option<&Period>,
         status: Option<Status>,
-        last_only: bool,
+        (last_only, every): (bool, bool),
         about: &[String],
     ) -> Result<String, Error> {
         let (since, until) = period.map(|it| (it.since, it.until)).unzip();
@@ -66,13 +66,13 @@ impl Talk {
             let last = self.last_run().await?.map(|last| format!("\nThe last run: {last}")).unwrap_or_default();
             return Ok(format!("The record has no {kind}run{when}.{last}"));
         };
-        let fitting = page.items.iter().zip(scores).filter(|(_, score)| *score == best).map(|(run, _)| run);
+        let fitting = page.items.iter().zip(scores).filter(|(_, score)| *score == best || every && !last_only && *score > 0).map(|(run, _)| run);
         let runs: Vec<_> = fitting.take(if last_only { 1 } else { usize::MAX }).collect();
         let mut text = match runs.len() {
             _ if best == 0 && !about.is_empty() => {
                 format!("No {kind}run{when} mentions “{}”. What the record has:", about.join(" "))
             }
-            _ if best < about.len() => format!("Of the {kind}runs{when}, the closest to “{}”:", about.join(" ")),
+            _ if best < about.len() && !every => format!("Of the {kind}runs{when}, the closest to “{}”:", about.join(" ")),
             _ if last_only && about.is_empty() => format!("The last {kind}run:"),
             _ if last_only => "The last such run:".into(),
             1 => format!("One {kind}run{when}:"),
@@ -83,8 +83,21 @@ impl Talk {
         for run in runs.iter().take(MOST_LISTED) {
             let told = if runs.len() <= MOST_DETAILED { self.with_decisions(run).await? } else { self.run_line(run) };
             text += &format!("\n{told}");
+            if runs.len() > MOST_DETAILED && !about.is_empty() {
+                text += &self.effects_of(run).await?;
+            }
         }
+        text.extend((runs.len() > MOST_LISTED).then(|| format!("\n… and {} more", runs.len() - MOST_LISTED)));
         Ok(text)
+    }
+
+    /// A line for each call with effects that `run` made.
+    async fn effects_of(&self, run: &RunView) -> Result<String, Error> {
+        let policy = self.engine().policy().await?;
+        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()));
+        let has_effects = |tool: &String| policy.catalog.get(tool).is_none_or(|tool| tool.has_effects());
+        let made = run.steps.iter().filter(|step| step.attempts > 0 && step.tool.as_ref().is_some_and(has_effects));
+        Ok(made.take(MOST_STEPS).map(|step| step_line(step, exposed, false)).collect())
     }
 
     /// A run's story, and who decided its calls.

@@ -1,6 +1,7 @@
 //! Tests of the real binary, against a scripted model and an MCP server that records every call.
 #![cfg(test)]
 
+mod agent;
 mod answers;
 mod authority;
 mod backup;

@@ -124,6 +124,7 @@ function heading(run, url) {
     took(run),
     counted(run.tool_calls, "tool call"),
     run.model_calls > 0 && counted(run.model_calls, "model call"),
+    run.tokens > 0 && counted(run.tokens, "token"),
     h("code", {}, run.id),
   );
   return header(

@@ -41,6 +41,8 @@ pub enum RecordQuestion {
         status: Option<Status>,
         /// The question is about one run: the latest that fits.
         last_only: bool,
+        /// It asks which things were done, so every run that fits at all is part of the answer.
+        every: bool,
         /// Words to look for in a run's name, sentence, tools and arguments. See [`mentions`].
         about: Vec<String>,
     },
@@ -103,7 +105,7 @@ pub fn read(words: &str, now: &ZonedDateTime) -> Option<RecordQuestion> {
         Topic::Runs => {
             let period = period::read(&question, now);
             let last_only = period.is_none() && LATEST.is_in(&question);
-            RecordQuestion::Runs { period, status: status(&question), last_only, about }
+            RecordQuestion::Runs { period, status: status(&question), last_only, every: ASKS_WHICH.is_in(&question), about }
         }
         Topic::Waiting => RecordQuestion::Waiting,
         Topic::Schedules => RecordQuestion::Schedules { about },
