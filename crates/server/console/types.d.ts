@@ -161,6 +161,7 @@ interface Run {
   wake_at: string | null;
   tool_calls: number;
   model_calls: number;
+  tokens: number;
 }
 interface JournalEntry { record: { step?: { change: { resolved?: Resolution; parked?: object } } } }
 

@@ -11,7 +11,7 @@ impl Bench {
         self.scene.sayso.workflow("job", &format!("name: job\nsteps:\n  - {{ id: job, {step} }}\n"));
         let mut body = json!({"workflow": "job"});
         body.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
-        self.client.post("/v1/runs", body).ok()
+        self.client.post("/v1/runs?wait=true", body).ok()
     }
 }
 
