@@ -5,10 +5,10 @@ use sayso_agents::agent::{as_plan, role};
 use sayso_agents::plan::{self, Gap, Plan};
 use sayso_core::agent::{CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, Effects, Entry, Move, REMIND, SCHEDULE, Task};
 use sayso_core::schedule::Timing;
+use sayso_core::show;
 use sayso_core::status::{Origin, RunView, Status};
 use sayso_core::template::{Template, quoted};
 use sayso_core::workflow::{Action, Job, Limits, Step, Workflow};
-use sayso_core::show;
 use sayso_engine::{Error, ScheduleStatus, Start, Version};
 use serde_json::{Value, json};
 
@@ -141,7 +141,8 @@ impl Talk {
             self.say_streamed(&streamed)?;
         }
         let waiting = self.waiting().await?;
-        let others: Vec<_> = waiting.open.iter().filter(|it| matches!(it, Open::Approval(_) | Open::Question(_))).collect();
+        let others: Vec<_> =
+            waiting.open.iter().filter(|it| matches!(it, Open::Approval(_) | Open::Question(_))).collect();
         match (last, run.status) {
             // A card is the last thing in its turn, and takes the place of the plan or the question before it.
             (Some(Move::Plan { calls, left_out, notes }), _) => {
@@ -159,16 +160,24 @@ impl Talk {
             (Some(Move::Answer(answer)), _) => self.tell_answer(request, known, Ok(answer), history).await?,
             (_, Status::Declined) => {}
             (_, Status::Cancelled) => self.tell("Stopped.")?,
-            (_, Status::Expired) => self.tell(format!("A look-up for “{}” was not approved in time.", show::clip(&request.sentence, 80)))?,
+            (_, Status::Expired) => {
+                self.tell(format!("A look-up for “{}” was not approved in time.", show::clip(&request.sentence, 80)))?
+            }
             _ => {
-                let error = run.error.clone().or_else(|| step?.error.clone()).unwrap_or_else(|| "the work failed".into());
+                let error =
+                    run.error.clone().or_else(|| step?.error.clone()).unwrap_or_else(|| "the work failed".into());
                 self.tell_answer(request, known, Err(error), history).await?;
             }
         }
         self.remind(&Vec::from_iter(&waiting.open)).await
     }
 
-    async fn offer_calls(&mut self, mut request: Request, calls: Vec<Call>, left_out: Vec<String>) -> Result<(), Error> {
+    async fn offer_calls(
+        &mut self,
+        mut request: Request,
+        calls: Vec<Call>,
+        left_out: Vec<String>,
+    ) -> Result<(), Error> {
         let (tool, args) = calls.first().map_or(("", &Value::Null), |call| (call.tool.as_str(), &call.args));
         let text = |name: &str| args[name].as_str().unwrap_or_default().to_owned();
         if matches!(tool, CHANGE_SCHEDULE | CANCEL_SCHEDULE) {
@@ -176,10 +185,17 @@ impl Talk {
         }
         if matches!(tool, REMIND | SCHEDULE) {
             let timing = Timing::parse_noting(&text("when"), Timestamp::now(), self.engine().zone());
-            let Some((timing, assumptions)) = self.unless_refused(timing.map_err(Error::Invalid))? else { return Ok(()) };
+            let Some((timing, assumptions)) = self.unless_refused(timing.map_err(Error::Invalid))? else {
+                return Ok(());
+            };
             let words = if tool == REMIND { format!("remind me: {}", text("text")) } else { text("request") };
-            request = Request { words, timing: Some(timing), assumptions, so_far: Vec::new(), effects: None, ..request };
-            let notice = Call { tool: "notify.send".into(), args: json!({ "text": format!("Reminder: {}", text("text")) }), ..Call::default() };
+            request =
+                Request { words, timing: Some(timing), assumptions, so_far: Vec::new(), effects: None, ..request };
+            let notice = Call {
+                tool: "notify.send".into(),
+                args: json!({ "text": format!("Reminder: {}", text("text")) }),
+                ..Call::default()
+            };
             let plan = if tool == REMIND { as_plan(&request.words, &[notice]) } else { plan_of_one_agent(&request) };
             return self.offer(plan, request, Vec::new()).await;
         }

@@ -78,16 +78,30 @@ impl Talk {
             let args = Template::parse(step.get("args").unwrap_or(&json!({}))).ok();
             let (Some(tool), Some(Template::Literal(args))) = (tool, args) else { break };
             match policy.gate(&by, jiff::Timestamp::now()).judge(tool, &args) {
-                ruling if ruling.verdict == Verdict::Allow => calls.push(Call { tool: tool.name.clone(), args, ..Call::default() }),
-                ruling => self.tell(format!("{} was not used for this, because {}.", tool.name, ruling.reason.trim_end_matches('.')))?,
+                ruling if ruling.verdict == Verdict::Allow => {
+                    calls.push(Call { tool: tool.name.clone(), args, ..Call::default() })
+                }
+                ruling => self.tell(format!(
+                    "{} was not used for this, because {}.",
+                    tool.name,
+                    ruling.reason.trim_end_matches('.')
+                ))?,
             }
         }
         Ok(calls)
     }
 
     /// Tells the loop's answer to `request`, or why it has none. The first `known` of its entries were told before.
-    pub async fn tell_answer(&mut self, request: Request, known: usize, answer: Result<Answer, String>, mut history: History) -> Result<(), Error> {
-        let is_call = |(call, result): &&Made| self.engine().catalog_now().get(&call.tool).is_some() && !matches!(result, CallResult::NotMade(_));
+    pub async fn tell_answer(
+        &mut self,
+        request: Request,
+        known: usize,
+        answer: Result<Answer, String>,
+        mut history: History,
+    ) -> Result<(), Error> {
+        let is_call = |(call, result): &&Made| {
+            self.engine().catalog_now().get(&call.tool).is_some() && !matches!(result, CallResult::NotMade(_))
+        };
         let made: Vec<_> = agent::calls(request.so_far.get(known..).unwrap_or_default()).filter(is_call).collect();
         let all: Vec<_> = agent::calls(&request.so_far).filter(is_call).collect();
         let is_work = request.effects == Some(Effects::Proposed);
@@ -134,7 +148,8 @@ impl Talk {
     /// For a request for work that came to no call.
     fn nothing_was_done(&self) -> String {
         let catalog = self.engine().catalog_now();
-        let down: String = catalog.down().map(|(server, why)| format!(" The server `{server}` is down: {why}")).collect();
+        let down: String =
+            catalog.down().map(|(server, why)| format!(" The server `{server}` is down: {why}")).collect();
         format!("No tool was called.{down}")
     }
 
@@ -156,7 +171,11 @@ impl Talk {
 fn names(made: &[&Made]) -> String {
     let mut names: Vec<String> = Vec::new();
     for (call, result) in made {
-        let name = if let CallResult::Output(_) = result { call.tool.clone() } else { format!("{} (which failed)", call.tool) };
+        let name = if let CallResult::Output(_) = result {
+            call.tool.clone()
+        } else {
+            format!("{} (which failed)", call.tool)
+        };
         names.extend(Some(name).filter(|name| !names.contains(name)));
     }
     names.join(", ")

@@ -83,7 +83,8 @@ impl Talk {
     /// The newest loop of this conversation that has not ended.
     pub async fn loop_here(&self) -> Result<Option<RunId>, Error> {
         let all = self.engine().documents::<Continuation>().await?;
-        let is_here = |it: &Stored<Continuation>| it.value.conversation == self.conversation && it.value.calls.is_empty();
+        let is_here =
+            |it: &Stored<Continuation>| it.value.conversation == self.conversation && it.value.calls.is_empty();
         Ok(all.into_iter().rfind(|it| is_here(it) && it.value.request.effects.is_some()).map(|it| RunId::new(it.key)))
     }
 
@@ -103,7 +104,9 @@ impl Talk {
         let Some(Stored { key, version, value }) = stored else { return Ok(()) };
         self.used_up.delete_if::<Continuation>(&key, version);
         let went_on = match () {
-            () if is_private && is_loop => self.tell(format!("Run {} made a call that is not shown here, and so neither is its answer.", run.id)),
+            () if is_private && is_loop => {
+                self.tell(format!("Run {} made a call that is not shown here, and so neither is its answer.", run.id))
+            }
             () if is_private => Ok(()),
             () if is_loop => self.after_loop(run, value.request, history).await,
             () => self.after_plan(run, value, history).await,
@@ -131,7 +134,8 @@ impl Talk {
         request.so_far.extend((!made.is_empty()).then_some(Entry::Calls(made)));
         // A person's No, edit or doubt ends the request: the model would only ask again for what it first wanted.
         let is_as_proposed = run.steps.iter().all(|step| {
-            step.status != Status::Skipped && step.args.as_ref().is_none_or(|args| calls.iter().any(|call| call.args == *args))
+            step.status != Status::Skipped
+                && step.args.as_ref().is_none_or(|args| calls.iter().any(|call| call.args == *args))
         });
         let is_fresh = run.finished_at.is_some_and(|at| Timestamp::now().duration_since(at) < FRESH_FOR);
         if !calls.is_empty() && matches!(run.status, Status::Succeeded | Status::Failed) && is_as_proposed && is_fresh {
@@ -165,7 +169,8 @@ impl Chat {
         let (engine, all) = (self.engine(), &self.0.continuations);
         let mut feed = None;
         let mut waiting = HashSet::new();
-        let mut due: HashSet<_> = engine.documents::<Continuation>().await?.into_iter().map(|it| RunId::new(it.key)).collect();
+        let mut due: HashSet<_> =
+            engine.documents::<Continuation>().await?.into_iter().map(|it| RunId::new(it.key)).collect();
         let mut rescan = std::pin::pin!(tokio::time::sleep(RESCAN));
         loop {
             // Only while a request waits is every commit worth hearing of.

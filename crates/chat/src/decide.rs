@@ -53,7 +53,7 @@ impl Talk {
                 self.decide(it, Decision::Revise { args: serde_json::Value::Null }, None).await?;
             }
             (Open::Approval(it), Meaning::Aside(_)) => self.ask_for_edit(it)?,
-            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words).await?,
+            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words, false).await?,
             (Open::Question(it), Meaning::Yes(index)) => self.answer_question(it, Answer::Option(index)).await?,
             (Open::Question(it), Meaning::Words(words)) => {
                 self.answer_question(it, Answer::Text(unquoted(&words))).await?
@@ -193,7 +193,7 @@ impl Talk {
             },
             About::PlanName(id) => self.save_plan(offer(id), &unquoted(words)).await?,
             About::CallEdit(id) => match self.pending(id).await? {
-                Some(Open::Approval(approval)) => self.revise_call(&approval, words).await?,
+                Some(Open::Approval(approval)) => self.revise_call(&approval, words, true).await?,
                 _ => self.tell("That call no longer waits, so nothing was changed.")?,
             },
             About::Which(ids) => {

@@ -96,7 +96,9 @@ impl Offer {
     /// The plan to keep for another day, if it is not the one shown: what was looked up or worked out now will be stale.
     pub fn afresh(&self) -> Option<Plan> {
         let Request { words, so_far, .. } = &self.request;
-        let has_days = !sayso_text::dates(words, jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date()).is_empty();
+        let has_days =
+            !sayso_text::dates(words, jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date())
+                .is_empty();
         let is_stale = !so_far.is_empty() || has_days || self.calls.iter().any(|call| !call.sources.is_empty());
         (!self.calls.is_empty() && is_stale).then(|| crate::agent::plan_of_one_agent(&self.request))
     }

@@ -70,7 +70,8 @@ fn shortened(entry: Entry) -> Entry {
 impl Talk {
     pub async fn history(&self) -> Result<History, Error> {
         let mut history = self.kept::<History>().await?.unwrap_or_default();
-        let exchanges = history.exchanges.drain(..).map(|(said, answer)| vec![Entry::Said(said), Entry::Answered(answer)]);
+        let exchanges =
+            history.exchanges.drain(..).map(|(said, answer)| vec![Entry::Said(said), Entry::Answered(answer)]);
         history.requests.splice(..0, exchanges.collect::<Vec<_>>());
         Ok(history)
     }

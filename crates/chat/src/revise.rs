@@ -87,7 +87,8 @@ impl Talk {
             return self.move_schedule(offer, id, timing).await;
         }
         let sentence = format!("{}; {words}", offer.request.sentence);
-        let request = Request { sentence, timing: Some(timing), assumptions: found.assumptions, ..offer.request.clone() };
+        let request =
+            Request { sentence, timing: Some(timing), assumptions: found.assumptions, ..offer.request.clone() };
         match offer.afresh().or(self.revised_exactly(offer, &request, &found.rest).await?) {
             Some(plan) => self.offer(plan, request, Vec::new()).await,
             None => self.put_up(Offer { request, ..offer.again() }).await,

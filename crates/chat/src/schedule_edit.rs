@@ -40,7 +40,12 @@ impl Talk {
         self.put_up(Offer { schedule_edit: Some(edit), ..Offer::new(request, Plan::default(), nothing) }).await
     }
 
-    pub async fn edit_schedule(&mut self, stored: &Stored<Offer>, edit: &ScheduleEdit, used_up: Batch) -> Result<(), Error> {
+    pub async fn edit_schedule(
+        &mut self,
+        stored: &Stored<Offer>,
+        edit: &ScheduleEdit,
+        used_up: Batch,
+    ) -> Result<(), Error> {
         let used = self.engine().commit(used_up).await.map_err(already_used);
         if self.unless_refused(used)?.is_none() {
             return Ok(());

@@ -47,9 +47,15 @@ impl Talk {
         self.admit()?;
         let words = text::sentence(sentence);
         let workspace = self.workspace();
-        let mut request = Request { sentence: sentence.into(), words: words.clone(), workspace, quoted, ..Request::default() };
+        let mut request =
+            Request { sentence: sentence.into(), words: words.clone(), workspace, quoted, ..Request::default() };
         if let Some(found) = schedule::find(&words, Timestamp::now(), self.engine().zone()) {
-            let rest = Request { words: found.rest, timing: found.timing.clone().ok(), assumptions: found.assumptions, ..request.clone() };
+            let rest = Request {
+                words: found.rest,
+                timing: found.timing.clone().ok(),
+                assumptions: found.assumptions,
+                ..request.clone()
+            };
             // In any other sentence, the time may as well be an argument.
             if found.sure || self.workflow_in(&rest.words).is_some() || self.exact(&rest).await?.is_some() {
                 let allowed = Error::unless_person(&self.by, "schedule work").and(found.timing.map_err(Error::Invalid));
@@ -85,8 +91,11 @@ impl Talk {
             None => {
                 // The words may go on from a plan that is still open.
                 let open = waiting.offer.as_ref().map(|it| &it.value).filter(|offer| offer.open);
-                let earlier = open.map(|offer| [Entry::Said(offer.request.words.clone())].into_iter().chain(offer.as_entry()).collect());
-                let task = Task { earlier: earlier.filter(|it: &Vec<_>| it.len() > 1).unwrap_or_default(), ..Task::default() };
+                let earlier = open.map(|offer| {
+                    [Entry::Said(offer.request.words.clone())].into_iter().chain(offer.as_entry()).collect()
+                });
+                let task =
+                    Task { earlier: earlier.filter(|it: &Vec<_>| it.len() > 1).unwrap_or_default(), ..Task::default() };
                 return self.run_loop(Request { effects: Some(Effects::Proposed), ..request }, task).await;
             }
         };

@@ -21,7 +21,9 @@ impl Indicator {
         match progress {
             Progress::Idle => self.spin(""),
             Progress::Preparing => self.spin("Preparing the model, which happens once"),
-            Progress::LookingUp { tool } => self.drawn_as(SPINNER).set_message(format!("Looking up with {}", show::line(tool))),
+            Progress::LookingUp { tool } => {
+                self.drawn_as(SPINNER).set_message(format!("Looking up with {}", show::line(tool)))
+            }
             Progress::Loading => self.spin("Loading the model"),
             Progress::Downloading { what, done, total } => {
                 let bar = self.drawn_as(BAR);

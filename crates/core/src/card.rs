@@ -131,7 +131,9 @@ pub fn arguments(args: &Value, sources: &BTreeMap<String, Provenance>, indent: &
 /// A warning for each argument that says where a call goes, and that a result gave. It may be an attacker's.
 pub fn recipient_warnings(args: &Value, sources: &BTreeMap<String, Provenance>) -> Vec<String> {
     let is_address = |value: &Value| {
-        value.as_str().is_some_and(|it| !it.contains(' ') && matches!(Kind::of(it), Kind::Email | Kind::Url | Kind::Phone))
+        value
+            .as_str()
+            .is_some_and(|it| !it.contains(' ') && matches!(Kind::of(it), Kind::Email | Kind::Url | Kind::Phone))
     };
     let warning = |(name, value): (&String, &Value)| {
         let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);

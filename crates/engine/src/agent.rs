@@ -78,7 +78,9 @@ impl Surroundings for View<'_> {
             return Vec::new();
         }
         let mut paths = self.engine.toolbox.outline(Path::new(self.workspace)).await;
-        paths.retain(|path| path.rsplit_once('/').is_none_or(|(folder, _)| may_list(folder) && may_list(&format!("{folder}/"))));
+        paths.retain(|path| {
+            path.rsplit_once('/').is_none_or(|(folder, _)| may_list(folder) && may_list(&format!("{folder}/")))
+        });
         paths
     }
 
@@ -93,7 +95,9 @@ impl Surroundings for View<'_> {
 
     fn ruling(&self, tool: &Tool, call: Option<&Call>) -> Ruling {
         match call {
-            Some(call) => self.gate().with_origins(&call.sources, Provenance::unmarked(self.by)).judge(tool, &call.args),
+            Some(call) => {
+                self.gate().with_origins(&call.sources, Provenance::unmarked(self.by)).judge(tool, &call.args)
+            }
             None => self.gate().foresee(tool, &Value::Null),
         }
     }
@@ -119,13 +123,23 @@ impl Engine {
     }
 
     /// One round of the loop, for `by` in `workspace`.
-    pub(crate) async fn next_move(&self, run: &RunId, by: &Principal, workspace: &str, task: Value, cx: &Cx) -> Result<Value, String> {
+    pub(crate) async fn next_move(
+        &self,
+        run: &RunId,
+        by: &Principal,
+        workspace: &str,
+        task: Value,
+        cx: &Cx,
+    ) -> Result<Value, String> {
         let task: Task = serde_json::from_value(task).map_err(|error| error.to_string())?;
         let catalog = if task.look_only { self.catalog_now() } else { self.catalog_soon().await };
         let view = self.view(by, workspace).await.map_err(|error| error.to_string())?;
         let (models, search, zone) = (self.models(), self.search(), self.zone());
         let (engine, run) = (self.clone(), run.clone());
         let cx = cx.streaming(move |text| engine.watchers.tell(&run, || Activity::Text(text.into())));
-        Agent { models, search, catalog: &catalog, zone, surroundings: &view }.next_move(&task, &cx).await.map(|it| json!(it))
+        Agent { models, search, catalog: &catalog, zone, surroundings: &view }
+            .next_move(&task, &cx)
+            .await
+            .map(|it| json!(it))
     }
 }

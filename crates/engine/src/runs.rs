@@ -121,7 +121,12 @@ impl Engine {
         self.start_once(by, start, once).await
     }
 
-    pub(crate) async fn start_once(&self, by: &Principal, mut start: Start, once: Option<Once>) -> Result<RunView, Error> {
+    pub(crate) async fn start_once(
+        &self,
+        by: &Principal,
+        mut start: Start,
+        once: Option<Once>,
+    ) -> Result<RunView, Error> {
         self.start_as(start.id().clone(), by, start, None, once).await
     }
 

@@ -122,7 +122,9 @@ impl Engine {
         self.reload().await;
         let catalog = self.toolbox.catalog();
         let is_missing = |tool: &str| catalog.get(tool).is_none();
-        if version.tools.iter().any(|tool| is_missing(tool)) || run.is_some_and(|run| run.agents_tools().any(is_missing)) {
+        if version.tools.iter().any(|tool| is_missing(tool))
+            || run.is_some_and(|run| run.agents_tools().any(is_missing))
+        {
             self.toolbox.ready().await;
         }
     }

@@ -18,7 +18,8 @@ use crate::claims::{Facts, Filter, Ran};
 use crate::think::{self, fence};
 
 /// The marks of a model's own wire formats.
-const TAGS: [&str; 8] = ["<tool_call", "</tool_call", "<think", "</think", "<|im_", "<tool_response", "<function", "[TOOL_CALLS"];
+const TAGS: [&str; 8] =
+    ["<tool_call", "</tool_call", "<think", "</think", "<|im_", "<tool_response", "<function", "[TOOL_CALLS"];
 /// A sentence of at least so many bytes that is said so many times is a model going round in circles.
 const SHORTEST_SENTENCE: usize = 12;
 const MOST_REPEATS: usize = 4;
@@ -41,7 +42,8 @@ struct State {
 impl Stream {
     pub fn new(round: &Round<'_>, is_first: bool, cx: &Cx) -> Self {
         let made = || agent::calls(&round.task.so_far).filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
-        let ran = made().map(|(call, result)| Ran { tool: call.tool.clone(), succeeded: matches!(result, CallResult::Output(_)) });
+        let ran = made()
+            .map(|(call, result)| Ran { tool: call.tool.clone(), succeeded: matches!(result, CallResult::Output(_)) });
         let read = Value::from(round.evidence.results.text.as_str());
         let has_read = round.task.quoted.is_some() || round.has_looked();
         let filter = Filter::new(Facts { ran: ran.collect() })
@@ -91,9 +93,9 @@ fn is_garbage(text: &str, repeats: usize) -> bool {
     let prose: String = text.split('`').step_by(2).collect();
     let mut counts = HashMap::<&str, usize>::new();
     let sentences = prose.split_inclusive(['.', '!', '?', '\n', '。']).map(str::trim);
-    let mut circles = sentences.filter(|it| it.len() >= SHORTEST_SENTENCE && it.contains(char::is_alphabetic)).map(|sentence| {
-        *counts.entry(sentence).and_modify(|count| *count += 1).or_insert(1)
-    });
+    let mut circles = sentences
+        .filter(|it| it.len() >= SHORTEST_SENTENCE && it.contains(char::is_alphabetic))
+        .map(|sentence| *counts.entry(sentence).and_modify(|count| *count += 1).or_insert(1));
     let words: Vec<_> = prose.split_whitespace().collect();
     let stutters = |period: usize| words.last_chunk::<48>().is_some_and(|tail| tail[period..] == tail[..48 - period]);
     TAGS.iter().any(|tag| prose.contains(tag)) || circles.any(|count| count >= repeats) || (1..=12).any(stutters)
@@ -109,7 +111,8 @@ impl Round<'_> {
     fn has_work_left(&self) -> bool {
         let is_effect = |tool: &str| self.agent.catalog.get(tool).is_some_and(|tool| tool.has_effects());
         matches!(self.task.effects, Effects::Gated | Effects::Proposed)
-            && !agent::calls(&self.task.so_far).any(|(call, result)| is_effect(&call.tool) && matches!(result, CallResult::Output(_)))
+            && !agent::calls(&self.task.so_far)
+                .any(|(call, result)| is_effect(&call.tool) && matches!(result, CallResult::Output(_)))
     }
 
     /// Whether the request asks about the person's own things, of which the conversation has said nothing yet.
@@ -132,14 +135,25 @@ impl Round<'_> {
         is_own && !known.any(|stem| asked.contains(&stem))
     }
 
-    pub(super) async fn judge_words(&self, reply: &Reply, stream: &Stream, was_told: bool, cx: &Cx) -> Result<Move, Box<Rejection>> {
+    pub(super) async fn judge_words(
+        &self,
+        reply: &Reply,
+        stream: &Stream,
+        was_told: bool,
+        cx: &Cx,
+    ) -> Result<Move, Box<Rejection>> {
         let reject = |said: &str, error: &str, choice, otherwise| {
             let messages = vec![Message::assistant(said), Message::user(error)];
             Err(Box::new(Rejection { messages, choice, otherwise }))
         };
         if reply.text.trim().is_empty() || is_garbage(&reply.text, MOST_REPEATS) {
             let why = format!("{} gave no usable reply: try again", self.agent.models.describe(self.role));
-            return reject("…", "That was no reply. Call a tool, or answer in a few plain sentences.", ToolChoice::Auto, Err(why));
+            return reject(
+                "…",
+                "That was no reply. Call a tool, or answer in a few plain sentences.",
+                ToolChoice::Auto,
+                Err(why),
+            );
         }
         let (text, corrected) = stream.finish(reply);
         if let Some(schema) = &self.task.schema {
@@ -159,9 +173,12 @@ impl Round<'_> {
             () if corrected && self.has_work_left() => {
                 reject(&reply.text, "Saying so does not do it. Call the tool now.", insist, Ok(answer))
             }
-            () if self.needs_a_look() => {
-                reject(&reply.text, "You cannot know that. Look it up with a tool, or say that you do not know.", insist, Ok(answer))
-            }
+            () if self.needs_a_look() => reject(
+                &reply.text,
+                "You cannot know that. Look it up with a tool, or say that you do not know.",
+                insist,
+                Ok(answer),
+            ),
             () => Ok(answer),
         }
     }
@@ -172,7 +189,8 @@ impl Round<'_> {
         match sayso_core::bounds::read(fence::unwrap_first(text)).ok().filter(|value| compiled.check(value).is_ok()) {
             Some(value) => Ok(value),
             None => {
-                let input = json!({ "prompt": "Restate the material, adding nothing.", "over": text, "schema": schema });
+                let input =
+                    json!({ "prompt": "Restate the material, adding nothing.", "over": text, "schema": schema });
                 think::think(self.agent.models, Job::Prompt, &input, cx).await
             }
         }
@@ -187,7 +205,9 @@ impl Round<'_> {
         self.task.may_ask()
             && text.len() <= LONGEST_QUESTION
             && match self.task.effects {
-                Effects::Gated | Effects::Proposed => self.has_work_left() && (opens_with_one || asks(text) && !has_results),
+                Effects::Gated | Effects::Proposed => {
+                    self.has_work_left() && (opens_with_one || asks(text) && !has_results)
+                }
                 Effects::LookupsProposed | Effects::Never => false,
             }
     }
@@ -207,9 +227,12 @@ impl Round<'_> {
         };
         let tokens = tokenise(answer);
         let inside = tokens.windows(2).filter(|pair| pair[0].kind == Kind::Word).map(|pair| &pair[1]);
-        let mut names = inside.filter(|it| it.kind == Kind::Word && it.text.len() > 2 && it.text.starts_with(char::is_uppercase));
-        let is_given = |name: &str| stems(name).iter().all(|stem| words.stems().contains(stem) || results.stems().contains(stem));
-        let is_calendar = |word: &str| sayso_text::calendar::month(word).or(sayso_text::calendar::weekday(word)).is_some();
+        let mut names =
+            inside.filter(|it| it.kind == Kind::Word && it.text.len() > 2 && it.text.starts_with(char::is_uppercase));
+        let is_given =
+            |name: &str| stems(name).iter().all(|stem| words.stems().contains(stem) || results.stems().contains(stem));
+        let is_calendar =
+            |word: &str| sayso_text::calendar::month(word).or(sayso_text::calendar::weekday(word)).is_some();
         !numerals(answer).iter().all(|it| it.readings.iter().any(is_known))
             || names.any(|name| !is_given(&name.text) && !is_calendar(&name.word))
     }

@@ -24,7 +24,10 @@ enum Fault {
     /// Only the person knows a value that it needs. This is the question for them.
     Unknowable(String),
     /// The same, unless a look-up can tell.
-    Unknown { error: String, question: String },
+    Unknown {
+        error: String,
+        question: String,
+    },
     Wrong(String),
     /// It was made already.
     Repeated,
@@ -45,7 +48,12 @@ impl Fault {
 
 impl Round<'_> {
     /// `was_told` is whether a reply has gone back in this round. `notes` gets what the person should hear of.
-    pub(super) async fn judge_calls(&self, reply: &Reply, was_told: bool, notes: &mut Vec<String>) -> Result<Move, Box<Rejection>> {
+    pub(super) async fn judge_calls(
+        &self,
+        reply: &Reply,
+        was_told: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Move, Box<Rejection>> {
         let mut checked: Vec<(Call, Option<Fault>)> = Vec::new();
         for asked in &reply.calls {
             let before: Vec<_> = checked.iter().map(|(call, _)| call).collect();
@@ -64,7 +72,9 @@ impl Round<'_> {
             Some(Fault::Unknowable(question)) => return Ok(Move::Ask(question.clone())),
             Some(Fault::Unknown { question, .. }) => (ToolChoice::Auto, Ok(Move::Ask(question.clone()))),
             Some(Fault::Wrong(error)) => (ToolChoice::Auto, Err(format!("I could not do that: {error}"))),
-            Some(Fault::Repeated) => (ToolChoice::Never, Err("the model kept asking for a call that was already made".into())),
+            Some(Fault::Repeated) => {
+                (ToolChoice::Never, Err("the model kept asking for a call that was already made".into()))
+            }
             Some(Fault::Doubtful(_)) => (ToolChoice::Auto, Ok(self.move_of(calls))),
         };
         let errors = checked.iter().map(|(_, fault)| fault.as_ref().map(Fault::error));
@@ -151,7 +161,14 @@ impl Round<'_> {
         let all = leaves(args, &tool.input_schema);
         let is_wanted = |name: &String| {
             let mut own = all.iter().filter(|leaf| leaf.argument == name);
-            is_required(tool, name) || own.any(|leaf| if tool.is_built_in() { *leaf.value != "" && !leaf.value.is_null() } else { self.evidence.supports(leaf) })
+            is_required(tool, name)
+                || own.any(|leaf| {
+                    if tool.is_built_in() {
+                        *leaf.value != "" && !leaf.value.is_null()
+                    } else {
+                        self.evidence.supports(leaf)
+                    }
+                })
         };
         let mut mended = args.as_object().cloned().unwrap_or_default();
         mended.retain(|name, _| is_wanted(name));
@@ -168,7 +185,9 @@ impl Round<'_> {
     /// The file that a small model would change without having read it. It is read first, in place of that call.
     async fn unread_target(&self, call: &Call) -> Option<String> {
         let changes = call.tool == "files.edit" || call.tool == "files.write" && call.args["append"] != true;
-        let path = call.args["path"].as_str().filter(|_| self.is_small && changes && self.tools.named("files.read").is_some())?;
+        let path = call.args["path"]
+            .as_str()
+            .filter(|_| self.is_small && changes && self.tools.named("files.read").is_some())?;
         let mut made = agent::calls(&self.task.earlier).chain(agent::calls(&self.task.so_far));
         let is_known = made.any(|(call, _)| call.args["path"] == path && call.tool.starts_with("files."));
         let exists = self.agent.surroundings.rehearse("files.delete", &json!({ "path": path })).await.is_ok();
@@ -178,19 +197,25 @@ impl Round<'_> {
     /// Whether the same call was made for this request, with no other effect since that could change its result.
     fn repeats(&self, call: &Call, before: &[&Call]) -> bool {
         let is_same = |other: &Call| (&other.tool, &other.args) == (&call.tool, &call.args);
-        let since_last_words = self.task.so_far.rsplit(|entry| matches!(entry, Entry::Said(_))).next().unwrap_or_default();
+        let since_last_words =
+            self.task.so_far.rsplit(|entry| matches!(entry, Entry::Said(_))).next().unwrap_or_default();
         let made = agent::calls(since_last_words).rev().filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
         // To send the same thing twice is never what a change in between calls for.
-        let may_differ = call.tool == "shell.run" || self.tools.named(&call.tool).is_some_and(|tool| tools::seems_to_look(tool));
-        let changes_things = |other: &Call| self.tools.named(&other.tool).is_some_and(|tool| !tools::seems_to_look(tool));
-        let mut unchanged = made.map(|(other, _)| other).take_while(|it| is_same(it) || !(may_differ && changes_things(it)));
+        let may_differ =
+            call.tool == "shell.run" || self.tools.named(&call.tool).is_some_and(|tool| tools::seems_to_look(tool));
+        let changes_things =
+            |other: &Call| self.tools.named(&other.tool).is_some_and(|tool| !tools::seems_to_look(tool));
+        let mut unchanged =
+            made.map(|(other, _)| other).take_while(|it| is_same(it) || !(may_differ && changes_things(it)));
         before.iter().copied().any(is_same) || unchanged.any(is_same)
     }
 
     fn check_schedule(&self, call: &Call) -> Result<(), String> {
         let is_known = self.task.schedules.iter().flatten().any(|(id, _)| call.args["id"] == **id);
         match (call.tool.as_str(), call.args["when"].as_str()) {
-            (CHANGE_SCHEDULE | CANCEL_SCHEDULE, _) if !is_known => Err(format!("there is no schedule {}", call.args["id"])),
+            (CHANGE_SCHEDULE | CANCEL_SCHEDULE, _) if !is_known => {
+                Err(format!("there is no schedule {}", call.args["id"]))
+            }
             (_, Some(when)) => Timing::parse(when, self.now.timestamp(), self.agent.zone).map(drop),
             _ => Ok(()),
         }
@@ -250,7 +275,8 @@ impl Round<'_> {
     }
 
     fn unknown(&self, tool: &Tool, leaf: &Leaf<'_>) -> Fault {
-        let meaning = leaf.schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
+        let meaning =
+            leaf.schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
         let meaning = meaning.map(|it| format!(" ({})", show::clip(it.trim_end_matches('.'), 160))).unwrap_or_default();
         let question = format!("What is the {} for {}{meaning}?", name_parts(leaf.name).join(" "), tool.name);
         if self.is_small && !(leaf.is_id() && self.tools.has_lookup_beside(tool)) {

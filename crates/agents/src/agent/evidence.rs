@@ -96,7 +96,8 @@ impl Evidence {
         for (call, result) in agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).rev() {
             let CallResult::Output(output) = result else { continue };
             // A tool that repeats an id which the model made up is no origin for it.
-            let is_made_up = |leaf: &Leaf<'_>| call.sources.get(leaf.argument) == Some(&Provenance::Model) && leaf.is_id();
+            let is_made_up =
+                |leaf: &Leaf<'_>| call.sources.get(leaf.argument) == Some(&Provenance::Model) && leaf.is_id();
             let made_up = leaves(&call.args, &Value::Null).into_iter().filter(is_made_up);
             let made_up = made_up.filter_map(|leaf| leaf.value.as_str()).filter(|it| it.len() > 3);
             results.push(made_up.fold(show::readable(output), |text, id| text.replace(id, " ")));
@@ -104,8 +105,10 @@ impl Evidence {
         let results = head(&results.join("\n"), MOST_CHARS).to_owned();
 
         // The person, or a result, may say what day it is.
-        let stated = dates(&words, today).into_iter().take(MOST_ANCHORS).chain(written_days(&results).take(MOST_ANCHORS));
-        let anchors: Vec<_> = std::iter::once(today).chain(stated.filter(|day| (*day - today).get_days().abs() > 14)).collect();
+        let stated =
+            dates(&words, today).into_iter().take(MOST_ANCHORS).chain(written_days(&results).take(MOST_ANCHORS));
+        let anchors: Vec<_> =
+            std::iter::once(today).chain(stated.filter(|day| (*day - today).get_days().abs() > 14)).collect();
         let mut days: Vec<_> = anchors.into_iter().flat_map(|anchor| dates(&words, anchor)).collect();
         days.dedup();
         Self { words: Source::new(words), results: Source::new(results), days }

@@ -45,6 +45,7 @@ pub(super) fn may_leak(tool: &Tool, args: &Value, task: &Task, evidence: &Eviden
 
 /// A date counts as the person's by its day alone, but seconds and their fractions could hold anything.
 fn carries_a_time(leaf: &Leaf<'_>) -> bool {
-    let seconds = leaf.value.as_str().filter(|text| super::evidence::day_of(text).is_some()).and_then(|it| it.get(16..));
+    let seconds =
+        leaf.value.as_str().filter(|text| super::evidence::day_of(text).is_some()).and_then(|it| it.get(16..));
     seconds.is_some_and(|seconds| seconds.contains(|c: char| c.is_ascii_digit() && c != '0') && seconds != ":59")
 }

@@ -29,9 +29,12 @@ impl Round<'_> {
         let mut unused = Unused::default();
         let tokens = tokenise(request);
         for (at, token) in tokens.iter().enumerate() {
-            let opens = at.checked_sub(1).is_none_or(|before| tokens[before].kind == Kind::Mark && !tokens[before].is(","));
-            let is_used_number = || numerals(&token.text).iter().flat_map(|it| &it.readings).any(|it| used.has_number(*it));
-            let is_calendar = sayso_text::calendar::month(&token.word).or(sayso_text::calendar::weekday(&token.word)).is_some();
+            let opens =
+                at.checked_sub(1).is_none_or(|before| tokens[before].kind == Kind::Mark && !tokens[before].is(","));
+            let is_used_number =
+                || numerals(&token.text).iter().flat_map(|it| &it.readings).any(|it| used.has_number(*it));
+            let is_calendar =
+                sayso_text::calendar::month(&token.word).or(sayso_text::calendar::weekday(&token.word)).is_some();
             let list = match token.kind {
                 Kind::Number if !is_used_number() && !has_time && !used.has(&token.text) => {
                     // `5 million` is one number.
@@ -42,7 +45,9 @@ impl Round<'_> {
                     &mut unused.values
                 }
                 Kind::Quote | Kind::Code if !is_spelt(&token.text) => &mut unused.values,
-                _ if token.is_address() && !used.has(token.text.trim_start_matches(['#', '@']).trim_end_matches('/')) => {
+                _ if token.is_address()
+                    && !used.has(token.text.trim_start_matches(['#', '@']).trim_end_matches('/')) =>
+                {
                     &mut unused.values
                 }
                 Kind::Word if !opens && token.text.starts_with(char::is_uppercase) && !is_calendar => {

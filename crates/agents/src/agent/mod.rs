@@ -126,7 +126,8 @@ impl Round<'_> {
                 Err(ModelError::WrongShape { .. }) => Default::default(),
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
-            let stand_in = reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
+            let stand_in =
+                reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
             notes.extend(stand_in.filter(|note| !notes.contains(note)));
             let outcome = if reply.calls.is_empty() {
                 self.judge_words(&reply, &stream, repairs > 0, cx).await

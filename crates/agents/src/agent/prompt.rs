@@ -58,7 +58,10 @@ impl Round<'_> {
         let task = self.task;
         let quoted = task.quoted.iter().map(|text| enclose("quoted", &paging::excerpt(text, &task.request, room)));
         let waiting = task.waiting.iter().map(|card| {
-            enclose("waiting", &format!("Not done. This waits for the user's decision:\n{}", paging::both_ends(card, room)))
+            enclose(
+                "waiting",
+                &format!("Not done. This waits for the user's decision:\n{}", paging::both_ends(card, room)),
+            )
         });
         let mut parts: Vec<_> = quoted.chain(waiting).collect();
         // A small model takes its calendar from its training.
@@ -68,7 +71,9 @@ impl Round<'_> {
             parts.push(enclose("calendar", &days.join(", ")));
         }
         parts.push(paging::both_ends(&task.request, room));
-        parts.extend(task.schema.iter().map(|it| format!("End with JSON that fits this schema, and nothing else: {it}")));
+        parts.extend(
+            task.schema.iter().map(|it| format!("End with JSON that fits this schema, and nothing else: {it}")),
+        );
         parts.join("\n\n")
     }
 
@@ -79,7 +84,9 @@ impl Round<'_> {
     fn size(&self, entry: &Entry) -> usize {
         match entry {
             Entry::Said(text) | Entry::Asked(text) | Entry::Answered(text) => text.len(),
-            Entry::Calls(calls) => calls.iter().map(|(call, it)| call.args.to_string().len() + self.result_size(it)).sum(),
+            Entry::Calls(calls) => {
+                calls.iter().map(|(call, it)| call.args.to_string().len() + self.result_size(it)).sum()
+            }
         }
     }
 }

@@ -68,12 +68,18 @@ pub async fn first_proposal(models: &Models, search: &ToolSearch, request: &Plan
 /// `args` as the model changes them by `words`, unless it brings in an id or an address of its own.
 pub async fn revised_args(models: &Models, tool: &Arc<Tool>, args: &Value, words: &str, cx: &Cx) -> Option<Value> {
     let system = "Change the arguments of a tool call as the user says, and keep everything else exactly as it is.";
-    let shape = Shape::Tool { name: tool.name.clone(), description: tool.description.clone(), schema: tool.input_schema.clone() };
-    let request = Request::new(system, format!("The arguments: {args}\n\nThe change: {words}")).shape(shape).max_tokens(4096);
+    let shape = Shape::Tool {
+        name: tool.name.clone(),
+        description: tool.description.clone(),
+        schema: tool.input_schema.clone(),
+    };
+    let request =
+        Request::new(system, format!("The arguments: {args}\n\nThe change: {words}")).shape(shape).max_tokens(4096);
     let reply = models.generate(ModelRole::Planner, request, &cx.quiet()).await.ok()?;
     let revised = sayso_core::bounds::read(reply.text).ok().filter(|it| tool.check_args(it).is_ok())?;
     let task = Task { request: words.into(), quoted: Some(sayso_core::show::readable(args)), ..Task::default() };
     let evidence = Evidence::new(&task, "", &[], jiff::ZonedDateTime::now().date());
-    let is_made_up = leaves(&revised, &tool.input_schema).iter().any(|it| it.is_id() && evidence.origin_of(it) == Provenance::Model);
+    let is_made_up =
+        leaves(&revised, &tool.input_schema).iter().any(|it| it.is_id() && evidence.origin_of(it) == Provenance::Model);
     (!is_made_up).then_some(revised)
 }

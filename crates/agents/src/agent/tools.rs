@@ -61,7 +61,8 @@ impl Tools {
         usable.extend(if is_small || is_cut() { own(&[READ_MORE]) } else { Vec::new() });
 
         let bytes = |tool: &Arc<Tool>| tool.name.len() + tool.description.len() + tool.input_schema.to_string().len();
-        let is_whole = served.len() <= MOST_WHOLE && (!is_small || served.iter().map(bytes).sum::<usize>() <= MOST_SMALL_BYTES);
+        let is_whole =
+            served.len() <= MOST_WHOLE && (!is_small || served.iter().map(bytes).sum::<usize>() <= MOST_SMALL_BYTES);
         let mut offered = usable.clone();
         if is_whole {
             offered.extend(served.iter().cloned());
@@ -70,7 +71,8 @@ impl Tools {
             offered.extend(shortlist(agent, task, &served, if is_small { 8 } else { 30 }).await);
             usable.extend(own(&[FIND_TOOLS]));
         }
-        let changes = schedules.filter(|it| !it.is_empty()).map_or_else(Vec::new, |_| own(&[CHANGE_SCHEDULE, CANCEL_SCHEDULE]));
+        let changes =
+            schedules.filter(|it| !it.is_empty()).map_or_else(Vec::new, |_| own(&[CHANGE_SCHEDULE, CANCEL_SCHEDULE]));
         offered.extend(changes.iter().cloned());
         usable.extend(served.into_iter().chain(changes));
         Self { offered: offered.iter().map(|tool| spec(tool)).collect(), usable }
@@ -89,7 +91,8 @@ impl Tools {
 
     /// Whether another tool of the same server could tell what `tool` needs.
     pub fn has_lookup_beside(&self, tool: &Tool) -> bool {
-        let is_beside = |other: &Tool| other.name != tool.name && Tool::server_of(&other.name) == Tool::server_of(&tool.name);
+        let is_beside =
+            |other: &Tool| other.name != tool.name && Tool::server_of(&other.name) == Tool::server_of(&tool.name);
         tool.is_built_in() || self.usable.iter().any(|other| is_beside(other) && seems_to_look(other))
     }
 

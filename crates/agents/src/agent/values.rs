@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::evidence::{Evidence, day_of};
 
 /// The last word in the name of an argument that picks out one thing among many, which no model can guess.
-const IDENTIFYING: &str = "id ids uuid guid iban account recipient recipients email emails phone url channel password token";
+const IDENTIFYING: &str =
+    "id ids uuid guid iban account recipient recipients email emails phone url channel password token";
 
 /// A value that holds no others.
 #[derive(Clone, Copy)]
@@ -28,10 +29,15 @@ pub(super) fn leaves<'a>(args: &'a Value, schema: &'a Value) -> Vec<Leaf<'a>> {
     let mut leaves = Vec::new();
     while let Some(it) = ahead.pop() {
         match it.value {
-            Value::Array(items) => ahead.extend(items.iter().rev().map(|value| Leaf { value, schema: &it.schema["items"], ..it })),
-            Value::Object(fields) => ahead.extend(
-                fields.iter().rev().map(|(name, value)| Leaf { name, value, schema: &it.schema["properties"][name], ..it }),
-            ),
+            Value::Array(items) => {
+                ahead.extend(items.iter().rev().map(|value| Leaf { value, schema: &it.schema["items"], ..it }))
+            }
+            Value::Object(fields) => ahead.extend(fields.iter().rev().map(|(name, value)| Leaf {
+                name,
+                value,
+                schema: &it.schema["properties"][name],
+                ..it
+            })),
             _ => leaves.push(it),
         }
     }
@@ -86,7 +92,9 @@ impl Evidence {
     /// Whether the words have any telling word of `text`, or one that it abbreviates or that abbreviates it.
     fn names(&self, text: &str) -> bool {
         let alike = |a: &str, b: &str| a == b || (a.len().min(b.len()) >= 2 && a.len() > 3 && a.starts_with(b));
-        stems(text).iter().any(|stem| self.words.stems().iter().any(|said| alike(said, stem) || (said.len() > 3 && alike(stem, said))))
+        stems(text).iter().any(|stem| {
+            self.words.stems().iter().any(|said| alike(said, stem) || (said.len() > 3 && alike(stem, said)))
+        })
     }
 
     /// Whether anything in the words or the results is a reason to give `leaf`, which is optional.
@@ -105,7 +113,8 @@ impl Evidence {
             value => {
                 let scales = [100.0, 1000.0, 60.0, 3600.0, 24.0, 12.0, 7.0];
                 let number = value.as_f64().unwrap_or_default();
-                let is_scaled = |scale: f64| self.words.has_number(number * scale) || self.words.has_number(number / scale);
+                let is_scaled =
+                    |scale: f64| self.words.has_number(number * scale) || self.words.has_number(number / scale);
                 scales.into_iter().any(is_scaled) || self.names(leaf.name)
             }
         }

@@ -23,7 +23,9 @@ pub fn may_quote_a_model(event: &Event) -> bool {
 /// `event` without the claims that `run` does not back, followed by the facts if it had any.
 pub fn vet(run: &RunView, mut event: Event) -> Vec<Event> {
     let mut corrected = Vec::new();
-    for step in run.steps.iter().filter(|step| matches!(step.kind.as_str(), "prompt" | "agent") && !step.output.is_null()) {
+    for step in
+        run.steps.iter().filter(|step| matches!(step.kind.as_str(), "prompt" | "agent") && !step.output.is_null())
+    {
         let written = show::readable(&step.output);
         if !written.lines().any(|line| !line.trim().is_empty() && event.text.contains(line.trim())) {
             continue;

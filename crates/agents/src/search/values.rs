@@ -71,16 +71,3 @@ pub(crate) fn bare(word: &str) -> &str {
     word.trim_start_matches(['"', '\'', '`', '“', '‘', '(', '[', '<', '¿'])
         .trim_end_matches(['"', '\'', '`', '”', '’', ')', ']', '>', ',', ';', ':', '.', '!', '?', '？'])
 }
-
-/// The values in `text`, as they were typed.
-pub(crate) fn values(text: &str) -> impl Iterator<Item = (Kind, &str)> {
-    text.split_whitespace().map(bare).filter_map(|word| Some((Kind::of(word)?, word)))
-}
-
-/// The first quoted text, without its marks.
-pub(crate) fn quoted(text: &str) -> Option<&str> {
-    let mut inside = QUOTED.find(text)?.as_str().chars();
-    inside.next();
-    inside.next_back();
-    Some(inside.as_str()).filter(|inside| !inside.trim().is_empty())
-}

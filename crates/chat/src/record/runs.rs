@@ -66,13 +66,20 @@ impl Talk {
             let last = self.last_run().await?.map(|last| format!("\nThe last run: {last}")).unwrap_or_default();
             return Ok(format!("The record has no {kind}run{when}.{last}"));
         };
-        let fitting = page.items.iter().zip(scores).filter(|(_, score)| *score == best || every && !last_only && *score > 0).map(|(run, _)| run);
+        let fitting = page
+            .items
+            .iter()
+            .zip(scores)
+            .filter(|(_, score)| *score == best || every && !last_only && *score > 0)
+            .map(|(run, _)| run);
         let runs: Vec<_> = fitting.take(if last_only { 1 } else { usize::MAX }).collect();
         let mut text = match runs.len() {
             _ if best == 0 && !about.is_empty() => {
                 format!("No {kind}run{when} mentions “{}”. What the record has:", about.join(" "))
             }
-            _ if best < about.len() && !every => format!("Of the {kind}runs{when}, the closest to “{}”:", about.join(" ")),
+            _ if best < about.len() && !every => {
+                format!("Of the {kind}runs{when}, the closest to “{}”:", about.join(" "))
+            }
             _ if last_only && about.is_empty() => format!("The last {kind}run:"),
             _ if last_only => "The last such run:".into(),
             1 => format!("One {kind}run{when}:"),

@@ -53,16 +53,7 @@ impl<'a> Session<'a> {
         let workspace = cx.workspace.clone().map_or_else(|| input::workspace(Path::new(".")), Ok)?;
         let cursor = bookmarks(&cx.client.home.bookmarks_file()).get(&name).copied().unwrap_or_default();
         let shown = BTreeSet::new();
-        Ok(Self {
-            cx,
-            name,
-            workspace,
-            cursor,
-            shown,
-            is_typed: false,
-            spoken: false,
-            last_run: None,
-        })
+        Ok(Self { cx, name, workspace, cursor, shown, is_typed: false, spoken: false, last_run: None })
     }
 
     pub fn workspace(&self) -> &str {

@@ -3,10 +3,12 @@
 use std::fmt::Display;
 
 use anyhow::{Context as _, Result, anyhow};
+use sayso_agents::agent::first_proposal;
 use sayso_agents::plan::{self, PlanRequest};
 use sayso_agents::{claims, search};
 use sayso_core::tool::Catalog;
 use sayso_engine::Page;
+use sayso_models::Models;
 use serde::Serialize;
 
 use super::{Context, lanes, tools};
@@ -39,10 +41,8 @@ pub async fn run(cx: &Context, command: Eval) -> Result<Printout> {
             let own = tools::of_home(cx).await?;
             let catalog = Catalog::new(own.tools().chain(more.iter().flat_map(Catalog::tools)).cloned());
             let (search, catalog) = tools::warmed(cx, catalog).await?;
-            let propose = async |request: &PlanRequest<'_>, _: &_| match plan::exact(request) {
-                Some(proposal) => proposal,
-                None => plan::by_search(&search, request).await,
-            };
+            let models = Models::new(&cx.client.home.config()?);
+            let propose = async |request: &PlanRequest<'_>, cx: &_| first_proposal(&models, &search, request, cx).await;
             let scored =
                 plan::eval::score(propose, &catalog, &cx.client.home.workspace().to_string_lossy(), &jsonl).await;
             report(cx, &scored.map_err(|why| anyhow!("{}: {why}", file.display()))?)

@@ -55,7 +55,12 @@ impl Reader<'_> {
         let when = self.report.parsed(entry, Expr::parse_bare)?;
         let reads = when.reads();
         let steps = (!reads.steps.is_empty()).then_some("steps");
-        for name in reads.variables.iter().map(String::as_str).chain(steps).filter(|it| !matches!(*it, "args" | "origins" | "tool"))
+        for name in reads
+            .variables
+            .iter()
+            .map(String::as_str)
+            .chain(steps)
+            .filter(|it| !matches!(*it, "args" | "origins" | "tool"))
         {
             let message = format!("a rule's `when` can read only `args`, `origins` and `tool`, not {}", cited(name));
             let help = "an argument is written `args.NAME`, and text in quotes";
@@ -102,7 +107,8 @@ impl Reader<'_> {
             let origins = match fields.get("origins") {
                 Some(entry) => {
                     let read = serde_json::from_value(entry.value.to_value(&Expected::default()));
-                    self.report.ok(entry.place, read.map_err(|_| "an origin is `words`, `tool` or `model`".to_owned()))?
+                    self.report
+                        .ok(entry.place, read.map_err(|_| "an origin is `words`, `tool` or `model`".to_owned()))?
                 }
                 None => Default::default(),
             };

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::read::Reader;
 use super::{ServerConfig, Transport};
 use crate::document::{Entry, Fields, Kind};
-use crate::tool::Tool;
 use crate::text::cited;
-
+use crate::tool::Tool;
 
 const STDIO_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
 const HTTP_KEYS: [&str; 2] = ["url", "headers"];

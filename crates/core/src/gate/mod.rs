@@ -72,7 +72,15 @@ pub struct Policy {
 
 impl Policy {
     pub fn gate<'a>(&'a self, caller: &'a str, now: Timestamp) -> Gate<'a> {
-        Gate { policy: self, caller, now, schedule: None, workspace: None, editor: None, origins: (&UNMARKED, Provenance::Model) }
+        Gate {
+            policy: self,
+            caller,
+            now,
+            schedule: None,
+            workspace: None,
+            editor: None,
+            origins: (&UNMARKED, Provenance::Model),
+        }
     }
 
     pub fn has_left(&self, name: &str) -> bool {
@@ -170,7 +178,8 @@ impl<'a> Gate<'a> {
     ) -> impl DoubleEndedIterator<Item = (usize, &'a Rule)> {
         let (caller, now) = (self.caller, self.now);
         let numbered = self.policy.rules.iter().enumerate().map(|(index, rule)| (index + 1, rule));
-        numbered.filter(move |(_, it)| it.until.is_none_or(|until| now < until) && it.matches(caller, tool, args, origins))
+        numbered
+            .filter(move |(_, it)| it.until.is_none_or(|until| now < until) && it.matches(caller, tool, args, origins))
     }
 
     fn strictest(&self, tool: &str, args: Option<&Value>) -> Option<(usize, &'a Rule)> {

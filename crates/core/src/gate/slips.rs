@@ -99,7 +99,8 @@ fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     let tools = catalog.tools().filter(|tool| rule.names(&tool.name));
     let known: BTreeSet<&str> =
         tools.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten().map(|it| &**it.0).collect();
-    let read = reads.into_iter().filter_map(|(variable, field)| field.filter(|_| variable == "args" || variable == "origins"));
+    let read =
+        reads.into_iter().filter_map(|(variable, field)| field.filter(|_| variable == "args" || variable == "origins"));
     let unknown: Vec<_> = read.filter(|name| !known.is_empty() && !known.contains(name.as_str())).collect();
     rule.slips.word = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
     Some(match &rule.slips.word {

@@ -62,7 +62,8 @@ impl Run {
             }
             Change::Entered => return self.enter(id),
             Change::Planned { calls, in_order } => {
-                let (block, prefix) = (agent::block(&calls, in_order), format!("{}[{}].", node.path, node.children.len()));
+                let (block, prefix) =
+                    (agent::block(&calls, in_order), format!("{}[{}].", node.path, node.children.len()));
                 node.rounds.push(Round::Calls(calls, self.frames.len()));
                 self.enter_block(id, block, prefix);
                 self.agenda.push_back(id);

@@ -47,7 +47,9 @@ impl Run {
                 continue;
             }
             match &step.action {
-                Action::Think { job: Job::Prompt | Job::Agent, .. } => written.push(Event::model(show::readable(output))),
+                Action::Think { job: Job::Prompt | Job::Agent, .. } => {
+                    written.push(Event::model(show::readable(output)))
+                }
                 Action::Think { job: Job::Tighten, .. } => written.push(Event::model(show::readable(&output["text"]))),
                 Action::Tool { tool, .. } if tool == "notify.send" => {}
                 Action::Check { .. } | Action::Think { .. } | Action::Wait(_) | Action::Join { .. } => {}

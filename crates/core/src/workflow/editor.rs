@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::syntax::{
-    COMMON_KEYS, KINDS, Kind, LIMIT_KEYS, MOST_AGENT_CALLS, MOST_ATTEMPTS, MOST_CONCURRENCY, MOST_OPTIONS, MOST_ROUNDS, RETRY_KEYS,
-    TYPES, VERDICT_KEYS, WORKFLOW_KEYS,
+    COMMON_KEYS, KINDS, Kind, LIMIT_KEYS, MOST_AGENT_CALLS, MOST_ATTEMPTS, MOST_CONCURRENCY, MOST_OPTIONS, MOST_ROUNDS,
+    RETRY_KEYS, TYPES, VERDICT_KEYS, WORKFLOW_KEYS,
 };
 
 /// The shape of a workflow file. Names, expressions and arguments are left to the checker.

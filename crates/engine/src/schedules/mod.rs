@@ -217,7 +217,8 @@ impl Engine {
     ) -> Result<ScheduleView, Error> {
         let mut stored = self.stored_schedule(by, id).await?;
         let schedule = &mut stored.value;
-        let read = change.when.map(|when| schedule.timing.changed(&when, ids::now())).transpose().map_err(Error::Invalid)?;
+        let read =
+            change.when.map(|when| schedule.timing.changed(&when, ids::now())).transpose().map_err(Error::Invalid)?;
         if let Some(timing) = read.or(change.timing) {
             (schedule.next_at, schedule.timing) = (Some(first_firing(&timing)?), timing);
         }

@@ -105,7 +105,13 @@ pub fn read(words: &str, now: &ZonedDateTime) -> Option<RecordQuestion> {
         Topic::Runs => {
             let period = period::read(&question, now);
             let last_only = period.is_none() && LATEST.is_in(&question);
-            RecordQuestion::Runs { period, status: status(&question), last_only, every: ASKS_WHICH.is_in(&question), about }
+            RecordQuestion::Runs {
+                period,
+                status: status(&question),
+                last_only,
+                every: ASKS_WHICH.is_in(&question),
+                about,
+            }
         }
         Topic::Waiting => RecordQuestion::Waiting,
         Topic::Schedules => RecordQuestion::Schedules { about },

@@ -27,7 +27,11 @@ fn an_invented_tool_or_shape_goes_back_and_never_becomes_a_card() {
 fn an_id_with_no_origin_is_looked_up_or_else_asked_for() {
     let bench = Bench::new("");
     let moved = |id| call("mail.move_event", json!({"event_id": id, "start": "15:00"}));
-    bench.write("calendar.txt", "dentist: ev-4417").script([moved("1234567890"), read("calendar.txt"), moved("ev-4417")]);
+    bench.write("calendar.txt", "dentist: ev-4417").script([
+        moved("1234567890"),
+        read("calendar.txt"),
+        moved("ev-4417"),
+    ]);
     let turn = bench.say("move my dentist appointment to 3pm");
     assert_eq!(turn.event("plan")["steps"][0]["origins"]["event_id"], "tool");
     assert!(turn.event("plan").get("schedule").is_none());
@@ -58,11 +62,20 @@ fn a_number_a_date_or_an_option_that_the_model_stands_by_is_shown_as_its_own() {
     for (words, tool, args, error, own) in [
         ("refund the customer", "mail.refund", json!({"amount": 100}), "gave that number", "amount"),
         ("refund 20", "mail.refund", json!({"amount": 20, "currency": "CHF"}), "calls for `currency`", "currency"),
-        ("put ev-1 off until tomorrow", "mail.move_event", json!({"event_id": "ev-1", "start": "2024-03-01"}), &*tomorrow.to_string(), "start"),
+        (
+            "put ev-1 off until tomorrow",
+            "mail.move_event",
+            json!({"event_id": "ev-1", "start": "2024-03-01"}),
+            &*tomorrow.to_string(),
+            "start",
+        ),
     ] {
         let turn = bench.script([call(tool, args.clone()), call(tool, args.clone())]).plan(words);
         assert_has(&bench.told(), error);
-        assert_eq!((steps(&turn), &turn.event("plan")["steps"][0]["origins"][own]), (json!([[tool, args]]), &json!("model")));
+        assert_eq!(
+            (steps(&turn), &turn.event("plan")["steps"][0]["origins"][own]),
+            (json!([[tool, args]]), &json!("model"))
+        );
         assert_has(&turn.text(), &format!("{own} (from a model)"));
         bench.say("cancel");
     }
@@ -74,7 +87,8 @@ fn a_number_a_date_or_an_option_that_the_model_stands_by_is_shown_as_its_own() {
 #[test]
 fn what_no_call_uses_is_listed_as_left_out() {
     let bench = Bench::new("");
-    let turn = bench.script([call("mail.refund", json!({"amount": 20}))]).plan("refund 20 to Maria, and 35 for \"late fee\"");
+    let turn =
+        bench.script([call("mail.refund", json!({"amount": 20}))]).plan("refund 20 to Maria, and 35 for \"late fee\"");
     assert_eq!(turn.event("plan")["left_out"], json!(["“35”, “late fee”, “Maria”: in no call so far."]));
 }
 
@@ -123,12 +137,16 @@ fn a_repeat_or_a_promise_goes_back() {
 #[test]
 fn tags_thoughts_and_circles_are_never_shown_or_stored() {
     let bench = Bench::new("");
-    for garbage in ["<tool_call>{\"name\": ", "Sure <|im_end|>", &"The sky is blue today. ".repeat(6), &"la ".repeat(60)] {
-        let turn = bench.script([garbage.into(), "<think>Hm, scattering.</think>Light scatters.".into()]).say("why is the sky blue?");
+    for garbage in
+        ["<tool_call>{\"name\": ", "Sure <|im_end|>", &"The sky is blue today. ".repeat(6), &"la ".repeat(60)]
+    {
+        let turn = bench
+            .script([garbage.into(), "<think>Hm, scattering.</think>Light scatters.".into()])
+            .say("why is the sky blue?");
         assert_eq!(turn.text(), "Light scatters.", "{garbage}");
     }
     bench.scene.model.otherwise(|_| Reply::from("<tool_call>"));
     assert_has(&bench.say("why is the sea blue?").text(), "no usable reply");
-    let stored = bench.client.get("/v1/conversations/default/events").text + &bench.prompt();
+    let stored = bench.client.get("/v1/conversations/default/events").body.to_string() + &bench.prompt();
     assert!(["tool_call>", "im_end", "Hm,", "today", "la la"].iter().all(|it| !stored.contains(it)), "{stored}");
 }

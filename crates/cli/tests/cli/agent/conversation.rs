@@ -77,7 +77,8 @@ fn a_reminder_is_moved_and_dropped_by_description() {
 fn a_reminder_in_another_language_is_a_schedule_too() {
     let bench = Bench::new("");
     let remind = |when| call("time.remind", json!({"text": "llamar a mamá", "when": when}));
-    let turn = bench.script([remind("mañana"), remind("tomorrow at 9am")]).say("recuérdame llamar a mamá mañana a las 9");
+    let turn =
+        bench.script([remind("mañana"), remind("tomorrow at 9am")]).say("recuérdame llamar a mamá mañana a las 9");
     assert_has(&bench.told(), "is not a schedule");
     assert_eq!(steps(&turn), json!([["notify.send", {"text": "Reminder: llamar a mamá"}]]));
     bench.say("1");
@@ -105,14 +106,19 @@ fn a_saved_or_scheduled_request_looks_things_up_afresh() {
     assert_eq!(bench.say("/run greet").event("approval")["args"]["to"], "cy@example.com");
     bench.say("no");
     let turn = bench.say("every weekday at 8 greet whoever is on call");
-    assert_eq!((turn.took(), &turn.event("plan")["steps"][0]["args"]["request"]), (("work", 0, 0), &json!("greet whoever is on call")));
+    assert_eq!(
+        (turn.took(), &turn.event("plan")["steps"][0]["args"]["request"]),
+        (("work", 0, 0), &json!("greet whoever is on call"))
+    );
 }
 
 #[test]
 fn every_run_that_changed_a_file_is_named() {
     let bench = Bench::new("");
     bench.write("b.txt", "old").write("c.txt", "").write("d.txt", "");
-    for request in ["write hi to a.txt", "replace \"old\" with \"new\" in b.txt", "delete c.txt", "rename d.txt to e.txt"] {
+    for request in
+        ["write hi to a.txt", "replace \"old\" with \"new\" in b.txt", "delete c.txt", "rename d.txt to e.txt"]
+    {
         bench.say(request);
         bench.say("run and approve");
     }

@@ -147,7 +147,8 @@ fn a_servers_tool_gets_the_persons_own_values_in_either_lane() {
     bench.say("cancel");
 
     let dice = json!({"trials": 12, "successes": 3});
-    let turn = bench.script([call("mail.binomial", dice.clone())]).say("what is the chance of exactly 3 sixes in 12 rolls?");
+    let turn =
+        bench.script([call("mail.binomial", dice.clone())]).say("what is the chance of exactly 3 sixes in 12 rolls?");
     assert_eq!((turn.took(), steps(&turn)), (("answer", 1, 0), json!([["mail.binomial", dice]])));
     assert!(!bench.offered().contains(&"mail_send".into()) && bench.scene.mail.calls().is_empty());
 }
@@ -165,7 +166,8 @@ fn a_question_never_proposes_an_effect() {
 fn a_table_is_found_summed_by_a_tool_and_saved_as_csv() {
     let bench = Bench::new("");
     bench.write("money/costs.csv", "item,cost\nhosting,12.5\nfood,3\nhosting,7\n");
-    let sum = |path| call("files.query", json!({"path": path, "sql": "select sum(cost) from data where item = 'hosting'"}));
+    let sum =
+        |path| call("files.query", json!({"path": path, "sql": "select sum(cost) from data where item = 'hosting'"}));
     bench.script([sum("costs.csv"), sum("money/costs.csv"), "It is 19.5.".into()]);
     let turn = bench.say("what is the total of the hosting rows in costs.csv?");
     assert_has(&bench.scene.model.requests()[1]["messages"].to_string(), "money/costs.csv");
@@ -192,7 +194,9 @@ fn a_no_ends_the_request_and_reaches_no_model() {
 #[test]
 fn a_yes_from_elsewhere_lets_the_loop_go_on_to_its_next_card() {
     let bench = Bench::new("");
-    bench.script([send("bo@example.com", "Hi"), send("cy@example.com", "Hi")]).plan("greet bo@example.com, then cy@example.com");
+    bench
+        .script([send("bo@example.com", "Hi"), send("cy@example.com", "Hi")])
+        .plan("greet bo@example.com, then cy@example.com");
     decide(&bench.client, bench.say("1").event("approval"), "approve").ok();
     assert_eq!(bench.hear("to: cy@example.com")["type"], "plan");
     assert_eq!((bench.scene.sent().len(), bench.scene.model.requests().len()), (1, 2));
@@ -235,8 +239,8 @@ fn a_streamed_turn_names_each_look_up_as_it_begins() {
     let bench = Bench::new("");
     bench.write("a.txt", "Tea.").script([read("a.txt"), "It is about tea.".into()]);
     let streamed = bench.client.with_header("accept", "application/x-ndjson");
-    let body = streamed.post("/v1/chat", json!({"message": "what is the note a.txt about?"})).text;
-    let lines: Vec<Value> = body.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let body = streamed.post("/v1/chat", json!({"message": "what is the note a.txt about?"})).ok();
+    let lines: Vec<Value> = body.as_str().unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines[0], json!({"progress": {"state": "looking_up", "tool": "files.read"}}));
     assert_eq!(lines[1], json!({"text": "It is about tea."}));
 }
@@ -245,7 +249,11 @@ fn a_streamed_turn_names_each_look_up_as_it_begins() {
 fn a_long_result_is_cut_and_can_be_read_in_pages() {
     let bench = Bench::new("");
     let long: String = (0..4000).map(|number| format!("line number {number}\n")).collect();
-    bench.write("long.txt", &long).script([read("long.txt"), call("system.read_more", json!({"page": 3})), "It ends.".into()]);
+    bench.write("long.txt", &long).script([
+        read("long.txt"),
+        call("system.read_more", json!({"page": 3})),
+        "It ends.".into(),
+    ]);
     assert_eq!(bench.say("how does the text long.txt end?").took(), ("answer", 3, 1));
     assert_has(&bench.prompt(), "in pages 1 to 3");
     assert_has(&bench.told(), "line number 3999");
@@ -255,16 +263,25 @@ fn a_long_result_is_cut_and_can_be_read_in_pages() {
 fn a_large_catalog_is_shortlisted_and_can_be_searched() {
     let bench = Bench::new("");
     bench.script(["Hm.".into()]).plan("tidy up");
-    assert!(bench.offered().contains(&"mail_misbehave".into()) && !bench.offered().contains(&"system_find_tools".into()));
+    assert!(
+        bench.offered().contains(&"mail_misbehave".into()) && !bench.offered().contains(&"system_find_tools".into())
+    );
 
     let scene = Scene::new();
-    let tool = |name: String, about: &str| json!({"name": name, "description": about, "inputSchema": {"type": "object"}});
+    let tool =
+        |name: String, about: &str| json!({"name": name, "description": about, "inputSchema": {"type": "object"}});
     (0..60).for_each(|number| scene.mail.define(tool(format!("tidy_{number}"), "Tidy up a room.")));
     scene.mail.define(tool("water".into(), "Water the plants."));
     let (server, client, token) = scene.serve();
     let bench = Bench { client, token, scene, server };
     bench.script([call("system.find_tools", json!({"query": "water plants"})), call("mail.water", json!({}))]);
     assert_eq!(steps(&bench.plan("tidy up")), json!([["mail.water", {}]]));
-    let offered = bench.scene.model.requests().iter().map(|it| it["tools"].to_string().contains("mail_water")).collect::<Vec<_>>();
+    let offered = bench
+        .scene
+        .model
+        .requests()
+        .iter()
+        .map(|it| it["tools"].to_string().contains("mail_water"))
+        .collect::<Vec<_>>();
     assert_eq!(offered, [false, true]);
 }

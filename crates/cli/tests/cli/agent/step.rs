@@ -25,7 +25,10 @@ fn its_calls_are_steps_that_pass_the_gate_and_its_output_is_the_answer() {
     bench.script([call("mail.lookup", json!({"key": "a"})), send("bo@example.com", "Hi"), "One went out.".into()]);
     let run = bench.start("agent: Greet bo@example.com, tools: ['mail.*']", Value::Null);
     assert!(bench.offered().iter().all(|name| name.starts_with("mail_")));
-    assert_eq!(statuses(&run), json!([["job", "waiting"], ["job[0].mail_lookup", "succeeded"], ["job[1].mail_send", "waiting"]]));
+    assert_eq!(
+        statuses(&run),
+        json!([["job", "waiting"], ["job[0].mail_lookup", "succeeded"], ["job[1].mail_send", "waiting"]])
+    );
     assert!(bench.scene.sent().is_empty());
 
     decide(&bench.client, &run["approvals"][0], "approve").ok();
@@ -50,7 +53,9 @@ fn a_rewind_looks_again_and_asks_before_an_effect_that_was_made() {
 #[test]
 fn it_stops_at_its_limit_of_calls() {
     let bench = Bench::new("");
-    bench.scene.model.otherwise(|request| call("mail.lookup", json!({"key": request["messages"].as_array().unwrap().len().to_string()})));
+    bench.scene.model.otherwise(|request| {
+        call("mail.lookup", json!({"key": request["messages"].as_array().unwrap().len().to_string()}))
+    });
     let run = bench.start("agent: Look for ever, calls: 3", Value::Null);
     assert_eq!((&run["status"], &run["tool_calls"]), (&json!("failed"), &json!(3)));
     assert_has(run["steps"][0]["error"].as_str().unwrap(), "limit of 3 calls");
@@ -59,7 +64,8 @@ fn it_stops_at_its_limit_of_calls() {
 #[test]
 fn with_a_schema_its_output_is_a_value() {
     let bench = Bench::new("");
-    let step = "agent: Count them, schema: { type: object, properties: { count: { type: integer } }, required: [count] }";
+    let step =
+        "agent: Count them, schema: { type: object, properties: { count: { type: integer } }, required: [count] }";
     bench.script(["There are two.".into(), "{\"count\": 2}".into()]);
     assert_eq!(bench.start(step, Value::Null)["steps"][0]["output"], json!({"count": 2}));
 }
@@ -86,13 +92,19 @@ fn a_dry_run_looks_and_shows_the_first_effect() {
     let bench = Bench::new("");
     bench.write("a.txt", "Hi").script([read("a.txt"), send("bo@example.com", "Hi")]);
     let run = bench.start("agent: Send a.txt to bo@example.com", json!({"dry": true}));
-    assert_eq!(statuses(&run), json!([["job", "skipped"], ["job[0].files_read", "succeeded"], ["job[1].mail_send", "skipped"]]));
+    assert_eq!(
+        statuses(&run),
+        json!([["job", "skipped"], ["job[0].files_read", "succeeded"], ["job[1].mail_send", "skipped"]])
+    );
 }
 
 #[test]
 fn the_checker_names_a_glob_that_matches_nothing() {
     let bench = Bench::new("");
-    let file = bench.scene.sayso.workflow("job", "name: job\nsteps:\n  - { id: job, agent: Go, tools: ['mial.*'], calls: 0 }\n");
+    let file = bench
+        .scene
+        .sayso
+        .workflow("job", "name: job\nsteps:\n  - { id: job, agent: Go, tools: ['mial.*'], calls: 0 }\n");
     let checked = bench.scene.sayso.run(&["check", file.to_str().unwrap()]);
     assert_has(&(checked.stdout + &checked.stderr), "no tool matches `mial.*`");
 }

@@ -14,7 +14,12 @@ impl Checker<'_> {
     pub(super) fn agent(&mut self, entry: &Entry, fields: Fields) -> Option<Action> {
         self.warn_of_bare_path(&entry.value);
         let request = self.words(entry);
-        if request.as_ref().and_then(Template::as_literal).and_then(Value::as_str).is_some_and(|it| it.trim().is_empty()) {
+        if request
+            .as_ref()
+            .and_then(Template::as_literal)
+            .and_then(Value::as_str)
+            .is_some_and(|it| it.trim().is_empty())
+        {
             self.report.add(entry.place, "the request is empty", Some("say what the agent is to do".into()));
         }
         let tools = fields.get("tools").map(|entry| {
