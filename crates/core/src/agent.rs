@@ -26,24 +26,31 @@ pub const CANCEL_SCHEDULE: &str = "time.cancel_schedule";
 pub struct Task {
     pub request: String,
     /// Where the request's own text came from, if not from the person.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Provenance>,
     /// Globs over the tools that may be used. With none, all may.
     pub tools: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<usize>,
     /// What the answer must fit, if it is to be a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
     pub effects: Effects,
     /// When it was asked, with the offset. It stays the same from round to round, as the prompt then does.
     pub now: String,
     /// An outline of the workspace, for the same reason. Without one, it is read anew for each round.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
     /// Text that the person quoted or forwarded.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub quoted: Option<String>,
     /// The text of a card that waits for the person.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting: Option<String>,
     /// What the person has told Sayso to remember, such as their address.
     pub facts: BTreeMap<String, String>,
     /// The id and the description of each of the person's schedules, if the loop may propose to change them.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schedules: Option<Vec<(String, String)>>,
     /// Look-ups that an exact phrase names. They are the first round, and need no model.
     pub look_first: Vec<Call>,
