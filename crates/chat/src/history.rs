@@ -38,6 +38,12 @@ impl History {
         self.requests.concat()
     }
 
+    /// The words of the last request.
+    pub fn last_words(&self) -> Option<&str> {
+        let Entry::Said(words) = self.requests.last()?.first()? else { return None };
+        Some(words)
+    }
+
     /// Adds a request, and what came of it.
     pub fn add(&mut self, words: &str, outcome: impl IntoIterator<Item = Entry>) {
         self.requests.push(std::iter::once(Entry::Said(words.into())).chain(outcome).map(shortened).collect());

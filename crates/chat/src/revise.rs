@@ -7,6 +7,7 @@ use sayso_core::schedule::{self, Found};
 use sayso_core::workflow::{Action, Step};
 use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
+use sayso_text::numerals;
 
 use crate::agent::plan_of_one_agent;
 use crate::desk::{Offer, Request};
@@ -37,7 +38,10 @@ impl Talk {
     pub async fn revise_plan(&mut self, offer: &Offer, words: &str, with_model: bool) -> Result<bool, Error> {
         let found = match &offer.request.timing {
             _ if self.by.person().is_none() || offer.schedule_edit.is_some() => None,
-            Some(old) => schedule::find_change(words, old, Timestamp::now()),
+            Some(old) => schedule::find_change(words, old, Timestamp::now()).or_else(|| {
+                let sentence = with_new_number(&offer.request, words)?;
+                Some(Found { rest: String::new(), ..schedule::find(&sentence, Timestamp::now(), old.zone())? })
+            }),
             // Beside calls that a model wrote, a single time is more likely a new argument.
             None => schedule::find(words, Timestamp::now(), self.engine().zone())
                 .filter(|found| offer.calls.is_empty() || found.timing.as_ref().is_ok_and(|it| !it.is_once())),
@@ -111,4 +115,21 @@ impl Talk {
         }
         self.put_up(offer.again()).await
     }
+}
+
+/// The sentence of a scheduled request, with the one number of `words` in place of the one that its time had. "Make it
+/// 11" then means what the first number did, be that an hour of the evening or some minutes.
+fn with_new_number(request: &Request, words: &str) -> Option<String> {
+    let [new] = &numerals(words)[..] else { return None };
+    let (sentence, others) = (&request.sentence, sayso_text::numbers(&request.words));
+    let mut old = numerals(sentence);
+    old.retain(|it| !it.readings.iter().any(|reading| others.contains(reading)));
+    let span = match &old[..] {
+        [only] => only.span.clone(),
+        [hour, minute] if sentence.get(hour.span.end..minute.span.start) == Some(":") => {
+            hour.span.start..minute.span.end
+        }
+        _ => return None,
+    };
+    Some([sentence.get(..span.start)?, words.get(new.span.clone())?, sentence.get(span.end..)?].concat())
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::evidence::day_of;
 use super::tools::{self, FIND_TOOLS, READ_MORE};
 use super::values::{Flaw, Leaf, leaves};
-use super::{Rejection, Round, leak, paging};
+use super::{Rejection, Round, leak};
 use crate::clarify;
 
 /// Why a call cannot go on as it is. The gravest comes first.
@@ -126,7 +126,7 @@ impl Round<'_> {
         let workspace = self.agent.surroundings.workspace();
         call.may_leak = !tool.has_effects() && leak::may_leak(tool, &call.args, self.task, &self.evidence, workspace);
         call.result = match call.tool.as_str() {
-            READ_MORE => Some(paging::page(self.task, &call.args["page"], self.is_small)),
+            READ_MORE => Some(self.pager.read_more(self.task, &call.args["page"])),
             FIND_TOOLS => Some(self.tools.find(self.agent, &show::readable(&call.args["query"])).await),
             _ => None,
         };
@@ -261,6 +261,8 @@ impl Round<'_> {
         let fault = |leaf: &&Leaf<'_>| {
             let is_missing = missing.iter().any(|name| name == leaf.argument) && self.task.may_ask();
             match self.evidence.flaw(leaf) {
+                // It is a file's content, or its name.
+                Some(Flaw::MadeUp) if tool.name.starts_with("files.") => None,
                 Some(Flaw::MadeUp) => Some(self.unknown(tool, leaf)),
                 _ if is_missing => Some(self.unknown(tool, leaf)),
                 // It would only say the same again, slowly.

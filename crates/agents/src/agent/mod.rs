@@ -26,12 +26,14 @@ use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Reques
 use serde_json::Value;
 
 use self::evidence::Evidence;
+use self::paging::Pager;
 pub use self::proposal::{as_plan, first_proposal, revised_args};
 use self::tools::Tools;
 use crate::search::ToolSearch;
 
 /// How often a failed check goes back to the model in one round.
 const MOST_REPAIRS: usize = 3;
+const LONGEST_PROMPT: usize = 240_000;
 
 /// What the loop may know of the world without making a call.
 #[async_trait]
@@ -64,6 +66,9 @@ struct Round<'a> {
     role: ModelRole,
     /// The embedded model, which needs more help, and for which every token costs time.
     is_small: bool,
+    /// The bytes that the whole prompt may take.
+    context: usize,
+    pager: Pager,
     now: ZonedDateTime,
     files: Vec<String>,
     tools: Tools,
@@ -106,8 +111,11 @@ impl Agent<'_> {
             None => self.surroundings.outline().await,
         };
         let evidence = Evidence::new(task, self.surroundings.workspace(), &files, now.date());
-        let tools = Tools::choose(self, task, is_small).await;
-        Round { agent: self, task, role, is_small, now, files, tools, evidence }.play(cx).await
+        // A model's figure leaves half of its context to instructions and a long reply. Here they are counted, or short.
+        let context = (self.models.context_chars(role) * 2).min(LONGEST_PROMPT);
+        let pager = Pager::new(context, is_small);
+        let tools = Tools::choose(self, task, is_small, pager).await;
+        Round { agent: self, task, role, is_small, context, pager, now, files, tools, evidence }.play(cx).await
     }
 }
 
@@ -126,6 +134,7 @@ impl Round<'_> {
                 Err(ModelError::WrongShape { .. }) => Default::default(),
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
+            tracing::debug!("the model replied {:?} {:?} {:?}", reply.text, reply.calls, reply.confidence);
             let stand_in =
                 reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
             notes.extend(stand_in.filter(|note| !notes.contains(note)));

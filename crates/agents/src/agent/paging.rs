@@ -11,24 +11,67 @@ use crate::think::parts;
 const PASSAGE_BYTES: usize = 300;
 const LEFT_OUT: &str = "[…]\n";
 
-/// The bytes of one result that are shown at once. With the embedded model what binds is the time to read them.
-pub(super) fn page_bytes(is_small: bool) -> usize {
-    if is_small { 3000 } else { 24_000 }
+/// How results are fitted to one model.
+#[derive(Clone, Copy)]
+pub(super) struct Pager {
+    /// The bytes of one result that are shown at once.
+    pub page: usize,
+    is_small: bool,
 }
 
-/// A result in full. For a small model lists are counted, because it counts badly and may not see every item.
-pub(super) fn whole(result: &CallResult, is_small: bool) -> String {
-    match result {
-        CallResult::Error(error) => format!("Error: {error}"),
-        CallResult::NotMade(why) => format!("Not made: {why}"),
-        CallResult::Output(Value::Null) => "Done.".into(),
-        CallResult::Output(Value::String(text)) if text.trim().is_empty() => "(empty)".into(),
-        CallResult::Output(Value::String(text)) => text.clone(),
-        CallResult::Output(output) if !is_small => output.to_string(),
-        CallResult::Output(output) => {
-            let fields = output.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
-            let lists = fields.chain([("items", output)]).filter_map(|(name, it)| Some(count(name, it.as_array()?)));
-            lists.collect::<String>() + &show::readable(output)
+impl Pager {
+    /// With the embedded model, what binds is the time to read a page.
+    pub fn new(context: usize, is_small: bool) -> Self {
+        Self { page: (context / 5).min(if is_small { 3000 } else { 24_000 }), is_small }
+    }
+
+    /// A result in full. For a small model lists are counted, because it counts badly and may not see every item.
+    pub fn whole(self, result: &CallResult) -> String {
+        match result {
+            CallResult::Error(error) => format!("Error: {error}"),
+            CallResult::NotMade(why) => format!("Not made: {why}"),
+            CallResult::Output(Value::Null) => "Done.".into(),
+            CallResult::Output(Value::String(text)) if text.trim().is_empty() => "(empty)".into(),
+            CallResult::Output(Value::String(text)) => text.clone(),
+            CallResult::Output(output) if !self.is_small => output.to_string(),
+            CallResult::Output(output) => {
+                let fields = output.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+                let lists =
+                    fields.chain([("items", output)]).filter_map(|(name, it)| Some(count(name, it.as_array()?)));
+                lists.collect::<String>() + &show::readable(output)
+            }
+        }
+    }
+
+    pub fn is_long(self, result: &CallResult) -> bool {
+        self.whole(result).len() > self.page
+    }
+
+    /// As much of a result as fits in `room` bytes, with the way to the rest.
+    pub fn fitted(self, result: &CallResult, request: &str, room: usize) -> String {
+        let text = self.whole(result);
+        if text.len() <= room {
+            return text;
+        }
+        let shown = excerpt(&text, request, room);
+        match parts::split(&text, self.page).len() {
+            1 => shown,
+            pages => format!("{shown}\n[Cut short. {READ_MORE} gives all of it, in pages 1 to {pages}.]"),
+        }
+    }
+
+    /// What [`READ_MORE`] gives.
+    pub fn read_more(self, task: &Task, number: &Value) -> CallResult {
+        let mut results = agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).rev();
+        let Some((_, result)) = results.find(|(_, result)| self.is_long(result)) else {
+            return CallResult::Error("no result was cut short".into());
+        };
+        let text = self.whole(result);
+        let pages = parts::split(&text, self.page);
+        let index = number.as_u64().and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
+        match index.and_then(|index| pages.get(index)) {
+            Some(page) => CallResult::Output((*page).into()),
+            None => CallResult::Error(format!("the pages are 1 to {}", pages.len())),
         }
     }
 }
@@ -38,38 +81,6 @@ fn count(name: &str, items: &[Value]) -> String {
     match (of_kind("file"), of_kind("folder")) {
         (0, 0) => format!("number of {name}: {}\n", items.len()),
         (files, folders) => format!("number of files: {files}\nnumber of folders: {folders}\n"),
-    }
-}
-
-pub(super) fn is_long(result: &CallResult, is_small: bool) -> bool {
-    whole(result, is_small).len() > page_bytes(is_small)
-}
-
-/// As much of a result as fits in `room` bytes, with the way to the rest.
-pub(super) fn fitted(result: &CallResult, request: &str, room: usize, is_small: bool) -> String {
-    let text = whole(result, is_small);
-    if text.len() <= room {
-        return text;
-    }
-    let shown = excerpt(&text, request, room);
-    match parts::split(&text, page_bytes(is_small)).len() {
-        1 => shown,
-        pages => format!("{shown}\n[Cut short. {READ_MORE} gives all of it, in pages 1 to {pages}.]"),
-    }
-}
-
-/// What [`READ_MORE`] gives.
-pub(super) fn page(task: &Task, number: &Value, is_small: bool) -> CallResult {
-    let mut results = agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).rev();
-    let Some((_, result)) = results.find(|(_, result)| is_long(result, is_small)) else {
-        return CallResult::Error("no result was cut short".into());
-    };
-    let text = whole(result, is_small);
-    let pages = parts::split(&text, page_bytes(is_small));
-    let index = number.as_u64().and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
-    match index.and_then(|index| pages.get(index)) {
-        Some(page) => CallResult::Output((*page).into()),
-        None => CallResult::Error(format!("the pages are 1 to {}", pages.len())),
     }
 }
 

@@ -11,6 +11,7 @@ use sayso_core::tool::{Catalog, Tool};
 use sayso_models::ToolSpec;
 
 use super::Agent;
+use super::paging::Pager;
 use crate::claims::deed::is_named_for_a_deed;
 use crate::search::catalog_from_mcp;
 
@@ -36,7 +37,7 @@ pub(super) struct Tools {
 }
 
 impl Tools {
-    pub async fn choose(agent: &Agent<'_>, task: &Task, is_small: bool) -> Self {
+    pub async fn choose(agent: &Agent<'_>, task: &Task, is_small: bool, pager: Pager) -> Self {
         let globs: Vec<_> = task.tools.iter().filter_map(|glob| Pattern::new(glob).ok()).collect();
         let is_usable = |tool: &&Arc<Tool>| {
             let fits_the_lane = match task.effects {
@@ -57,7 +58,7 @@ impl Tools {
         let schedules = task.schedules.as_ref().filter(|_| task.effects == Effects::Proposed);
         usable.extend(schedules.map_or_else(Vec::new, |_| own(&[REMIND, SCHEDULE])));
         // A hosted model's pages are so long that it seldom needs another.
-        let is_cut = || agent::calls(&task.so_far).any(|it| super::paging::is_long(&it.1, is_small));
+        let is_cut = || agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).any(|it| pager.is_long(&it.1));
         usable.extend(if is_small || is_cut() { own(&[READ_MORE]) } else { Vec::new() });
 
         let bytes = |tool: &Arc<Tool>| tool.name.len() + tool.description.len() + tool.input_schema.to_string().len();

@@ -158,22 +158,20 @@ fn a_web_look_up_is_opt_in_and_names_its_pages() {
     let bench = Bench::new("");
     bench.scene.model.reply("Canberra.");
     assert_eq!(bench.say(question).took(), ("answer", 1, 0));
+    assert!(!bench.scene.model.requests()[0]["tools"].to_string().contains("wikipedia"));
 
     let bench = Bench::new(&format!("[web]\nwikipedia = \"{}\"\n", wikipedia.url("")));
-    bench.scene.model.reply("Canberra.");
+    let look = || Reply::call("web.wikipedia", json!({"query": "capital Australia"}));
+    bench.scene.model.reply(look()).reply("Canberra.");
     let turn = bench.say(question);
     assert_eq!(said(&turn, "record"), "Looked up with web.wikipedia.\n  Canberra https://wiki.test/Canberra");
     assert_all(&bench.last_prompt(), &["Canberra is the capital. Searched for capital+Australia"]);
-    bench.scene.model.reply("In the south-east.").reply("Hello.");
-    let turn = bench.say("where is it?");
-    assert_eq!(turn.took(), ("answer", 1, 0));
-    assert_eq!(said(&turn, "record"), "The model still had the earlier result of web.wikipedia.");
+    bench.scene.model.reply("In the south-east.");
+    assert_eq!(bench.say("where is it?").took(), ("answer", 1, 0));
     assert_has(&bench.last_prompt(), "Canberra is the capital");
-    bench.say("how do I greet someone in Hobart?");
-    assert!(!bench.last_prompt().contains("Canberra is the capital"));
 
     let bench = Bench::new(&format!("[web]\nwikipedia = \"{}\"\n", wikipedia.url("/missing")));
-    bench.scene.model.reply("Canberra.");
+    bench.scene.model.reply(look()).reply("Canberra.");
     assert_all(&said(&bench.say(question), "record"), &["web.wikipedia (which failed)"]);
 }
 
@@ -239,10 +237,13 @@ fn a_summary_may_repeat_what_its_material_reports() {
 #[test]
 fn history_is_kept_by_conversation_and_loses_its_oldest_part_first() {
     let bench = Bench::new("");
-    bench.scene.model.otherwise(|_| "A long answer. ".repeat(260).into());
+    bench
+        .scene
+        .model
+        .otherwise(|_| (0..200).map(|number| format!("A long answer, part {number}. ")).collect::<String>().into());
     bench.say("what is an aardvark?");
     bench.say("where does it live?");
-    assert_all(&bench.last_prompt(), &["aardvark", "A long answer."]);
+    assert_all(&bench.last_prompt(), &["aardvark", "A long answer"]);
     bench.client.post("/v1/chat", json!({"message": "where does it live?", "conversation": "other"})).ok();
     assert!(!bench.last_prompt().contains("aardvark"));
     for number in 0..21 {

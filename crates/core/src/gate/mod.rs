@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
@@ -136,7 +136,15 @@ impl<'a> Gate<'a> {
     }
 
     /// The verdict on a call with its final arguments: that of the strictest rule that matches, or the default.
+    /// A rule against reading a file holds for a query or a copy of it too, and one against searching for a `find`.
     pub fn judge(&self, tool: &Tool, args: &Value) -> Ruling {
+        let reads = implied_reads(&tool.name, args);
+        let rules = reads.iter().filter_map(|(name, args)| self.strictest(name, Some(args)));
+        let own = self.judge_alone(tool, args);
+        rules.map(ruling).fold(own, |strictest, it| if it.verdict > strictest.verdict { it } else { strictest })
+    }
+
+    fn judge_alone(&self, tool: &Tool, args: &Value) -> Ruling {
         self.strictest(&tool.name, Some(args)).map(ruling).unwrap_or_else(|| {
             let default = default(tool, args);
             match self.policy.grants.iter().find(|it| default.verdict == Verdict::Ask && it.covers(self, tool, args)) {
@@ -233,6 +241,18 @@ fn mask_hides_code(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(mask_hides_code),
         Value::Object(fields) => fields.iter().any(|(name, it)| !secrets::is_secret_name(name) && mask_hides_code(it)),
         Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// The plainer calls that would show what this one does.
+fn implied_reads(tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
+    let read = |path: &Value| ("files.read", json!({ "path": path }));
+    match (tool, &args["path"]) {
+        ("files.query", Value::Array(paths)) => paths.iter().map(read).collect(),
+        ("files.query", path) => vec![read(path)],
+        ("files.copy", _) => vec![read(&args["from"])],
+        ("files.find", _) => vec![("files.search", json!({ "query": args["query"], "path": "." }))],
+        _ => Vec::new(),
     }
 }
 

@@ -23,7 +23,7 @@ pub const ROWS: Rows = &[
     ("(which | what) first=file is the ORDER", list),
     ("(list | show [me]) [all] [the | my] folders=(folders | directories) [WHERE]", list),
     (
-        "(what | which) files are (there [WHERE] | WHERE) | what files do i have | [LOOK] WHAT (HERE | (in | inside) DIR) | list (DIR | everything WHERE [recursive=recursively]) | list the contents of (DIR | folder=PATH)",
+        "(what | which | how many) files are (there [WHERE] | WHERE) | what files do i have | [LOOK] WHAT (HERE | (in | inside) DIR) | list (DIR | everything WHERE [recursive=recursively]) | list the contents of (DIR | folder=PATH)",
         list,
     ),
     ("(find=(find | locate) | find=(where is | where's)) [(the | a) file [called | named]] glob=FILE [WHERE]", list),

@@ -25,8 +25,11 @@ fn undo_again_and_the_third_one_go_on_from_what_was_done() {
 
     bench.script([send("bo@example.com", "Hi"), "Done.".into()]).plan("greet bo@example.com");
     bench.say("run and approve");
-    let turn = bench.script([send("bo@example.com", "Hi")]).say("again");
-    assert_eq!((turn.took().0, &turn.event("plan")["steps"][0]["origins"]["to"]), ("work", &json!("words")));
+    let turn = bench.say("again");
+    assert_eq!(
+        (turn.took(), &turn.event("plan")["steps"][0]["args"]["to"]),
+        (("work", 0, 0), &json!("bo@example.com"))
+    );
     bench.say("cancel");
 
     bench.say("list the files");

@@ -79,7 +79,9 @@ fn a_file_that_may_not_be_read_is_in_no_outline_and_no_error() {
     let bench = Bench::new(rule);
     bench.write("legal/merger.txt", "Price: 40 million").write("todo.txt", "");
     let edit = call("files.edit", json!({"path": "legal/merger.txt", "old": "Price: 4 million", "new": "x"}));
-    bench.script([read("legal/merger.txt"), edit]).plan("tidy things");
+    let query = call("files.query", json!({"path": ["todo.txt", "legal/merger.txt"]}));
+    let turn = bench.script([read("legal/merger.txt"), query, edit]).plan("tidy things");
+    assert_has(&turn.text(), "files.query was not used");
     let first = bench.scene.model.requests()[0]["messages"].to_string();
     assert!(
         first.contains("todo.txt") && !first.contains("merger") && !bench.prompt().contains("40 million"),

@@ -175,6 +175,7 @@ fn a_table_is_found_summed_by_a_tool_and_saved_as_csv() {
     assert_has(&turn.text(), "It is 19.5.");
 
     let rows = json!([{"id": 1, "item": "tea, green"}, {"id": 2, "item": "jam"}]);
+    bench.write("orders.json", &rows.to_string()).script([call("files.query", json!({"path": "orders.json"}))]);
     bench.script([call("files.write", json!({"path": "orders.csv", "content": rows})), "Saved.".into()]);
     bench.say("dump the orders table to orders.csv").event("plan");
     bench.say("run and approve");
@@ -251,11 +252,11 @@ fn a_long_result_is_cut_and_can_be_read_in_pages() {
     let long: String = (0..4000).map(|number| format!("line number {number}\n")).collect();
     bench.write("long.txt", &long).script([
         read("long.txt"),
-        call("system.read_more", json!({"page": 3})),
+        call("system.read_more", json!({"page": 7})),
         "It ends.".into(),
     ]);
     assert_eq!(bench.say("how does the text long.txt end?").took(), ("answer", 3, 1));
-    assert_has(&bench.prompt(), "in pages 1 to 3");
+    assert_has(&bench.prompt(), "in pages 1 to 7");
     assert_has(&bench.told(), "line number 3999");
 }
 
