@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
 use sayso_agents::clarify;
-use sayso_agents::plan::{self, Gap, PlanRequest, Proposal};
+use sayso_agents::plan::{self, Gap, Plan, PlanRequest, Proposal};
 use sayso_core::agent::{Effects, Entry, MOST_QUESTIONS, Task};
 use sayso_core::event::Lane;
+use sayso_core::template::Template;
 use sayso_core::tool::Catalog;
-use sayso_core::{schedule, text};
+use sayso_core::{schedule, show, text};
 use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
 
@@ -82,11 +83,21 @@ impl Talk {
         }
         let surroundings = self.surroundings(&request, true).await?;
         let gap = clarify::question_on_words(&request.words, &request.answers).map(Proposal::Ask);
-        let proposal = match gap.or_else(|| plan::exact(&surroundings.around(&request))) {
-            Some(proposal) => proposal,
-            None if self.engine().models().kind(ModelRole::Planner) == ModelKind::None => {
-                plan::by_search(self.engine().search(), &surroundings.around(&request)).await
+        let has_model = self.engine().models().kind(ModelRole::Planner) != ModelKind::None;
+        let exact = match gap.or_else(|| plan::exact(&surroundings.around(&request))) {
+            Some(Proposal::Plan(plan)) if request.timing.is_none() => {
+                match self.dry_look(&plan, &surroundings).await? {
+                    // The model can look for what was meant.
+                    Some(_) if has_model => None,
+                    Some(reason) => Some(Proposal::NoTool { reason }),
+                    None => Some(Proposal::Plan(plan)),
+                }
             }
+            exact => exact,
+        };
+        let proposal = match exact {
+            Some(proposal) => proposal,
+            None if !has_model => plan::by_search(self.engine().search(), &surroundings.around(&request)).await,
             None if request.timing.is_some() => Proposal::Plan(plan_of_one_agent(&request)),
             None => {
                 // The words may go on from a plan that is still open.
@@ -121,6 +132,24 @@ impl Talk {
                 self.tell(sentence(&reason))?;
                 self.remind(&Vec::from_iter(&waiting.open)).await
             }
+        }
+    }
+
+    /// Why the first step of an exact plan could only fail or lead to nothing, if it could.
+    async fn dry_look(&self, plan: &Plan, surroundings: &Surroundings) -> Result<Option<String>, Error> {
+        let (engine, workspace) = (self.engine(), surroundings.workspace.as_str());
+        let Some((first, later)) = plan.steps().split_first() else { return Ok(None) };
+        let Ok(Template::Literal(args)) = Template::parse(&first["args"]) else { return Ok(None) };
+        match first["tool"].as_str().unwrap_or_default() {
+            "files.list" if later.is_empty() => Ok(None),
+            // To try a read is harmless, unless the file is known to be elsewhere.
+            "files.read" => {
+                let (outline, path) = (engine.outline(&self.by, workspace).await?, show::readable(&args["path"]));
+                let found =
+                    outline.iter().find(|it| it.ends_with(&format!("/{path}"))).filter(|_| !outline.contains(&path));
+                Ok(found.map(|found| format!("there is no `{path}`, but there is `{found}`")))
+            }
+            tool => engine.dry_look(&self.by, workspace, tool, &args).await,
         }
     }
 

@@ -87,7 +87,8 @@ impl Surroundings for View<'_> {
     /// Its error may quote the file, so there is none for a file that may not be read unasked.
     async fn rehearse(&self, tool: &str, args: &Value) -> Result<(), String> {
         let mut paths = ["path", "from"].into_iter().filter_map(|name| args.get(name));
-        if !paths.all(|path| self.allows("files.read", &json!({ "path": path }))) {
+        let may_read = paths.all(|path| self.allows("files.read", &json!({ "path": path })));
+        if !may_read || tool == "files.list" && !self.allows(tool, args) {
             return Ok(());
         }
         self.engine.toolbox.rehearse(tool, args, Path::new(self.workspace)).await
@@ -115,6 +116,17 @@ impl Engine {
     /// Some of the paths in `workspace`, if the rules let `by` list it.
     pub async fn outline(&self, by: &Principal, workspace: &str) -> Result<Vec<String>, Error> {
         Ok(self.view(by, workspace).await?.outline().await)
+    }
+
+    /// Why a call of a file tool could only fail or do nothing, if a dry look that `by` may take shows that.
+    pub async fn dry_look(
+        &self,
+        by: &Principal,
+        workspace: &str,
+        tool: &str,
+        args: &Value,
+    ) -> Result<Option<String>, Error> {
+        Ok(self.view(by, workspace).await?.rehearse(tool, args).await.err())
     }
 
     /// The task of the `agent` step at `path`, with all that has come of it.

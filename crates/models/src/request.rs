@@ -94,6 +94,9 @@ pub struct ToolCall {
 pub enum ToolChoice {
     #[default]
     Auto,
+    /// Like `Auto`, but the embedded model calls even where it thinks words somewhat likelier: it has many ways to begin
+    /// them, and most only announce a call.
+    Preferred,
     /// It must. A hosted model may still answer in words.
     Required,
     /// It must answer in words. The tools stay in the prompt, which then begins as before.

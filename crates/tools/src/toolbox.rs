@@ -105,8 +105,8 @@ impl Toolbox {
         spawn_blocking(move || builtins.outline(&workspace)).await.unwrap_or_default()
     }
 
-    /// For a file tool with effects, why the call would fail, do nothing or spoil a file if it were made now. It changes
-    /// no file, but the reason may quote lines of the one that is named, unless that is hidden.
+    /// For a file tool with effects, why the call would fail, do nothing or spoil a file if it were made now, and for a
+    /// listing that it is empty. It changes no file, but the reason may quote lines of the one that is named, unless that is hidden.
     pub async fn rehearse(&self, tool: &str, args: &Value, workspace: &Path) -> Result<(), String> {
         let (builtins, tool, args, workspace) =
             (self.0.builtins.clone(), tool.to_owned(), args.clone(), workspace.to_owned());

@@ -18,8 +18,18 @@ use crate::claims::{Facts, Filter, Ran};
 use crate::think::{self, fence};
 
 /// The marks of a model's own wire formats.
-const TAGS: [&str; 8] =
-    ["<tool_call", "</tool_call", "<think", "</think", "<|im_", "<tool_response", "<function", "[TOOL_CALLS"];
+const TAGS: [&str; 10] = [
+    "<tool_call",
+    "</tool_call",
+    "<think",
+    "</think",
+    "<|im_",
+    "<tool_response",
+    "<tools>",
+    "</tools>",
+    "<function",
+    "[TOOL_CALLS",
+];
 /// A sentence of at least so many bytes that is said so many times is a model going round in circles.
 const SHORTEST_SENTENCE: usize = 12;
 const MOST_REPEATS: usize = 4;
@@ -151,7 +161,7 @@ impl Round<'_> {
             return reject(
                 "…",
                 "That was no reply. Call a tool, or answer in a few plain sentences.",
-                ToolChoice::Auto,
+                ToolChoice::Preferred,
                 Err(why),
             );
         }

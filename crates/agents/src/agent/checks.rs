@@ -33,6 +33,8 @@ enum Fault {
     Repeated,
     /// The model may stand by it.
     Doubtful(String),
+    /// The same, but only the day is in doubt, and not whether to call.
+    Misdated(String),
 }
 
 impl Fault {
@@ -41,7 +43,9 @@ impl Fault {
             Self::Unknowable(question) => format!("only the user can say: {question}"),
             Self::Unknown { error, .. } | Self::Wrong(error) => error.clone(),
             Self::Repeated => "this call was already made, and its result is above. Do not repeat it".into(),
-            Self::Doubtful(doubt) => format!("{doubt}. Correct it, or if you are sure, make the same call again"),
+            Self::Doubtful(doubt) | Self::Misdated(doubt) => {
+                format!("{doubt}. Correct it, or if you are sure, make the same call again")
+            }
         }
     }
 }
@@ -58,7 +62,10 @@ impl Round<'_> {
         for asked in &reply.calls {
             let before: Vec<_> = checked.iter().map(|(call, _)| call).collect();
             let (call, fault) = self.check(asked, &before, notes).await;
-            checked.push((call, fault.filter(|fault| !was_told || !matches!(fault, Fault::Doubtful(_)))));
+            checked.push((
+                call,
+                fault.filter(|fault| !was_told || !matches!(fault, Fault::Doubtful(_) | Fault::Misdated(_))),
+            ));
         }
         // What repeats is simply left out, while there is anything else to do.
         let is_new = |(_, fault): &&(Call, Option<Fault>)| *fault != Some(Fault::Repeated);
@@ -75,6 +82,7 @@ impl Round<'_> {
             Some(Fault::Repeated) => {
                 (ToolChoice::Never, Err("the model kept asking for a call that was already made".into()))
             }
+            Some(Fault::Misdated(_)) => (ToolChoice::Required, Ok(self.move_of(calls))),
             Some(Fault::Doubtful(_)) => (ToolChoice::Auto, Ok(self.move_of(calls))),
         };
         let errors = checked.iter().map(|(_, fault)| fault.as_ref().map(Fault::error));
@@ -267,6 +275,7 @@ impl Round<'_> {
                 _ if is_missing => Some(self.unknown(tool, leaf)),
                 // It would only say the same again, slowly.
                 Some(Flaw::Doubtful(_)) if self.is_small && tools::seems_to_look(tool) => None,
+                Some(Flaw::Misdated(doubt)) => Some(Fault::Misdated(doubt)),
                 Some(Flaw::Doubtful(doubt)) => Some(Fault::Doubtful(doubt)),
                 None if is_required(tool, leaf.argument) || tool.is_built_in() || self.evidence.supports(leaf) => None,
                 None if leaf.value.is_null() || leaf.schema["default"] == *leaf.value => None,

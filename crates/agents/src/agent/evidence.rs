@@ -67,8 +67,15 @@ impl Source {
     }
 }
 
+/// In one case, with single spaces, and with one where a sentence runs into the next: `example.com.They`.
 fn squeezed(text: &str) -> String {
-    folded(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    let parted = |word: &str| match word.rsplit_once('.') {
+        Some((address, next)) if Kind::of(address) == Kind::Url && next.starts_with(char::is_uppercase) => {
+            format!("{address}. {next}")
+        }
+        _ => word.into(),
+    };
+    folded(&text.split_whitespace().map(parted).collect::<Vec<_>>().join(" "))
 }
 
 pub(super) struct Evidence {
@@ -105,12 +112,12 @@ impl Evidence {
         let results = head(&results.join("\n"), MOST_CHARS).to_owned();
 
         // The person, or a result, may say what day it is.
-        let stated =
-            dates(&words, today).into_iter().take(MOST_ANCHORS).chain(written_days(&results).take(MOST_ANCHORS));
-        let anchors: Vec<_> =
-            std::iter::once(today).chain(stated.filter(|day| (*day - today).get_days().abs() > 14)).collect();
-        let mut days: Vec<_> = anchors.into_iter().flat_map(|anchor| dates(&words, anchor)).collect();
-        days.dedup();
+        let elsewhen = dates(&words, today.saturating_sub(jiff::Span::new().years(7).months(5)));
+        let stated = dates(&words, today).into_iter().filter(|day| elsewhen.contains(day)).take(MOST_ANCHORS);
+        let anchors = [today].into_iter().chain(stated).chain(written_days(&results).take(MOST_ANCHORS));
+        let mut days: Vec<_> = anchors.flat_map(|anchor| dates(&words, anchor)).collect();
+        let mut seen = HashSet::new();
+        days.retain(|day| seen.insert(*day));
         Self { words: Source::new(words), results: Source::new(results), days }
     }
 

@@ -22,7 +22,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use sayso_core::agent::{self, Answer, Effects, Move, Task};
 use sayso_core::gate::Ruling;
 use sayso_core::tool::{Catalog, Tool};
-use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Request, Shape, ToolChoice};
+use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Reply, Request, Shape, ToolChoice};
 use serde_json::Value;
 
 use self::evidence::Evidence;
@@ -126,10 +126,10 @@ impl Round<'_> {
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {
             let shape = Shape::Calls { tools: self.tools.offered.clone(), choice };
-            let max_tokens = if self.is_small { 640 } else { 8192 };
+            let max_tokens = if self.is_small { 512 } else { 8192 };
             let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
             let stream = answer::Stream::new(self, repairs == 0, cx);
-            let reply = match self.agent.models.generate(self.role, request, &stream.context()).await {
+            let mut reply = match self.agent.models.generate(self.role, request, &stream.context()).await {
                 Ok(reply) => reply,
                 Err(ModelError::WrongShape { .. }) => Default::default(),
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
@@ -138,6 +138,13 @@ impl Round<'_> {
             let stand_in =
                 reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
             notes.extend(stand_in.filter(|note| !notes.contains(note)));
+            if let Some(Ok(plan @ Move::Plan { .. })) = &otherwise
+                && choice == ToolChoice::Required
+                && reply.calls.is_empty()
+            {
+                return Ok(plan.clone());
+            }
+            self.drop_stray_calls(&mut reply);
             let outcome = if reply.calls.is_empty() {
                 self.judge_words(&reply, &stream, repairs > 0, cx).await
             } else {
@@ -164,7 +171,16 @@ impl Round<'_> {
             0 => ToolChoice::Never,
             // It would answer from nothing, and then be sent back to look.
             _ if self.is_small && self.needs_a_look() => ToolChoice::Required,
+            _ if self.is_small && agent::calls(&self.task.so_far).next().is_none() => ToolChoice::Preferred,
             _ => ToolChoice::Auto,
         }
+    }
+
+    /// A small model that is unsure of a tool may call it all the same, beside the one that it means.
+    fn drop_stray_calls(&self, reply: &mut Reply) {
+        let Some(sureness) = reply.confidence.as_ref().map(|it| &it.calls) else { return };
+        let surest = sureness.iter().map(|it| it.name).fold(0.0, f32::max);
+        let mut sureness = sureness.iter();
+        reply.calls.retain(|_| sureness.next().is_none_or(|it| it.name >= surest * 0.6));
     }
 }

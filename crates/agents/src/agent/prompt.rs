@@ -45,8 +45,9 @@ impl Round<'_> {
         let (task, zone) = (self.task, self.now.time_zone().iana_name().unwrap_or("UTC"));
         let clock = if self.is_small { String::new() } else { self.now.strftime(" %H:%M").to_string() };
         let mut lines = vec![format!("Today is {}{clock} ({zone}).", self.now.strftime("%A %Y-%m-%d"))];
-        lines.push(format!("The workspace is {}", self.agent.surroundings.workspace()));
-        lines.extend((!self.files.is_empty()).then(|| format!("Files in it: {}", self.files.join(", "))));
+        let workspace = self.agent.surroundings.workspace();
+        lines.extend((!self.is_small || self.tools.take_paths()).then(|| format!("The workspace is {workspace}")));
+        lines.extend((!self.files.is_empty()).then(|| format!("Files in the workspace: {}", self.files.join(", "))));
         lines.extend(task.facts.iter().map(|(name, fact)| format!("The user's {name}: {fact}")));
         lines.extend(task.schedules.iter().flatten().map(|(id, what)| format!("Schedule {id}: {what}")));
         lines.extend(self.agent.catalog.down().map(|(server, _)| format!("The server `{server}` is down.")));

@@ -9,6 +9,7 @@ use sayso_core::diagnostic::nearest;
 use sayso_core::gate::{Pattern, Verdict};
 use sayso_core::tool::{Catalog, Tool};
 use sayso_models::ToolSpec;
+use sayso_text::{among, name_parts};
 
 use super::Agent;
 use super::paging::Pager;
@@ -57,9 +58,6 @@ impl Tools {
         let own = |names: &[&str]| names.iter().filter_map(|name| OWN.get(name).cloned()).collect::<Vec<_>>();
         let schedules = task.schedules.as_ref().filter(|_| task.effects == Effects::Proposed);
         usable.extend(schedules.map_or_else(Vec::new, |_| own(&[REMIND, SCHEDULE])));
-        // A hosted model's pages are so long that it seldom needs another.
-        let is_cut = || agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).any(|it| pager.is_long(&it.1));
-        usable.extend(if is_small || is_cut() { own(&[READ_MORE]) } else { Vec::new() });
 
         let bytes = |tool: &Arc<Tool>| tool.name.len() + tool.description.len() + tool.input_schema.to_string().len();
         let is_whole =
@@ -69,13 +67,16 @@ impl Tools {
             offered.extend(served.iter().cloned());
         } else {
             offered.extend(own(&[FIND_TOOLS]));
-            offered.extend(shortlist(agent, task, &served, if is_small { 8 } else { 30 }).await);
+            offered.extend(shortlist(agent, task, &served, if is_small { 10 } else { 30 }).await);
             usable.extend(own(&[FIND_TOOLS]));
         }
-        let changes =
+        let mut last =
             schedules.filter(|it| !it.is_empty()).map_or_else(Vec::new, |_| own(&[CHANGE_SCHEDULE, CANCEL_SCHEDULE]));
-        offered.extend(changes.iter().cloned());
-        usable.extend(served.into_iter().chain(changes));
+        if agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).any(|it| pager.is_long(&it.1)) {
+            last.extend(own(&[READ_MORE]));
+        }
+        offered.extend(last.iter().cloned());
+        usable.extend(served.into_iter().chain(last));
         Self { offered: offered.iter().map(|tool| spec(tool)).collect(), usable }
     }
 
@@ -84,6 +85,13 @@ impl Tools {
         let spelt = |name: &str| name.replace("__", "_").replace('.', "_");
         let mut alike = self.usable.iter().filter(|tool| spelt(&tool.name) == spelt(name) || tool.own_name() == name);
         self.usable.iter().find(|tool| tool.name == name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+    }
+
+    /// Whether a server's tool takes a path, and so may need the workspace's own.
+    pub fn take_paths(&self) -> bool {
+        let served = self.usable.iter().filter(|tool| !tool.is_built_in());
+        let mut names = served.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten();
+        names.any(|(name, _)| name_parts(name).iter().any(|part| among(part, "path paths dir directory cwd")))
     }
 
     pub fn nearest(&self, name: &str) -> Option<&str> {
@@ -115,9 +123,9 @@ pub(super) fn seems_to_look(tool: &Tool) -> bool {
     !tool.has_effects() || hint.unwrap_or_else(|| !is_named_for_a_deed(&tool.name))
 }
 
-async fn ranked(agent: &Agent<'_>, among: &[Arc<Tool>], query: &str) -> impl Iterator<Item = Arc<Tool>> + use<> {
+async fn ranked(agent: &Agent<'_>, tools: &[Arc<Tool>], query: &str) -> impl Iterator<Item = Arc<Tool>> + use<> {
     let mut hits = agent.search.rank(agent.catalog, query, usize::MAX).await.hits;
-    hits.retain(|hit| among.iter().any(|tool| tool.name == hit.tool.name));
+    hits.retain(|hit| tools.iter().any(|tool| tool.name == hit.tool.name));
     hits.into_iter().map(|hit| hit.tool)
 }
 

@@ -69,6 +69,8 @@ pub(super) enum Flaw {
     MadeUp,
     /// The model is told so once, and may stand by it.
     Doubtful(String),
+    /// The same, for a day that the words do not mean.
+    Misdated(String),
 }
 
 impl Evidence {
@@ -123,14 +125,15 @@ impl Evidence {
     /// What speaks against `leaf`, whose origin is the model.
     pub fn flaw(&self, leaf: &Leaf<'_>) -> Option<Flaw> {
         let Leaf { name, value, .. } = leaf;
-        let doubt = |what: &str| Some(Flaw::Doubtful(format!("`{name}` is {value}, but {what}")));
         match value {
             _ if leaf.is_listed() => None,
             _ if leaf.is_id() => Some(Flaw::MadeUp),
-            Value::Number(_) => doubt("neither the user nor a result gave that number"),
+            Value::Number(_) => {
+                Some(Flaw::Doubtful(format!("`{name}` is {value}, but neither the user nor a result gave that number")))
+            }
             Value::String(text) if day_of(text).is_some() && !self.days.is_empty() => {
-                let days: Vec<_> = self.days.iter().take(6).map(ToString::to_string).collect();
-                doubt(&format!("the user's words mean {}", days.join(" or ")))
+                let days: Vec<_> = self.days.iter().take(3).map(ToString::to_string).collect();
+                Some(Flaw::Misdated(format!("`{name}` is {value}, but the user's words mean {}", days.join(" or "))))
             }
             _ => None,
         }

@@ -47,7 +47,8 @@ fn metrics_count_what_happened_and_quote_nobody() {
         (r#"sayso_turn_duration_seconds_count{lane="social"}"#, 1.0),
         (r#"sayso_turn_duration_seconds_count{lane="answer"}"#, 1.0),
         (r#"sayso_runs_started_total{origin="direct"}"#, 4.0),
-        (r#"sayso_runs_ended_total{status="succeeded"}"#, 1.0),
+        (r#"sayso_runs_started_total{origin="lookup"}"#, 1.0),
+        (r#"sayso_runs_ended_total{status="succeeded"}"#, 2.0),
         (r#"sayso_runs_ended_total{status="declined"}"#, 1.0),
         (r#"sayso_runs_ended_total{status="failed"}"#, 1.0),
         (r#"sayso_call_duration_seconds_count{outcome="done",server="mail"}"#, 1.0),
@@ -146,7 +147,7 @@ fn a_command_traces_its_turn_and_its_model_call_unless_that_is_turned_off() {
     scene.model.otherwise(|_| "Air scatters light.".into());
     scene.sayso.run(&["chat", "why is the sky blue?"]).ok();
     let ([turn], [model]) = (collector.the("turn"), collector.the("model answerer"));
-    assert_eq!(model.parent_span_id, turn.span_id);
+    assert_eq!(model.trace_id, turn.trace_id);
     assert!(!collector.text().contains("sky") && !collector.text().contains("scatters"));
 
     for (name, value) in

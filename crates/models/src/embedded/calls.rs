@@ -12,12 +12,16 @@ use super::prompt::{CLOSE_CALL, OPEN_CALL};
 use super::writer::{Ending, Writer, Written};
 use crate::{CallConfidence, Confidence, Reply, ToolCall, ToolChoice, ToolSpec};
 
+/// How likely a call must be for [`ToolChoice::Preferred`].
+const LIKELY_ENOUGH: f32 = 0.1;
+
 pub(super) fn write(writer: &mut Writer, tools: &[ToolSpec], choice: ToolChoice) -> io::Result<Reply> {
     let (open, close) = (writer.vocabulary.tag(OPEN_CALL), writer.vocabulary.tag(CLOSE_CALL));
     let opener = *open.first().ok_or_else(|| io::Error::other("its tokenizer cannot spell a call"))?;
     let mut confidence = Confidence { calling: writer.reader.scores()?.probability(opener), calls: Vec::new() };
     let (text, mut ending) = match if tools.is_empty() { ToolChoice::Never } else { choice } {
-        ToolChoice::Auto => writer.prose(Some(opener))?,
+        ToolChoice::Preferred if confidence.calling >= LIKELY_ENOUGH => (String::new(), Ending::Calling),
+        ToolChoice::Auto | ToolChoice::Preferred => writer.prose(Some(opener))?,
         ToolChoice::Never => writer.prose(None)?,
         ToolChoice::Required => (String::new(), Ending::Calling),
     };

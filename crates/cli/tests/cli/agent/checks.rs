@@ -107,6 +107,23 @@ fn a_call_that_could_only_fail_is_not_offered() {
 }
 
 #[test]
+fn an_exact_phrase_that_would_fail_or_do_nothing_gets_no_card() {
+    let scene = crate::scene::Scene::new();
+    scene.sayso.config("[model]\nprovider = \"none\"").write("money/costs.csv", "");
+    for (request, reason) in [
+        ("delete costs.csv", "money/costs.csv"),
+        ("summarise costs.csv", "money/costs.csv"),
+        ("delete all the png files", "nothing to do"),
+    ] {
+        let printed = scene.sayso.chat(&[request]);
+        assert!(printed.contains(reason) && !printed.contains("Plan:"), "{printed}");
+    }
+    let bench = Bench::new("");
+    bench.write("money/costs.csv", "").script([call("files.delete", json!({"path": "money/costs.csv"}))]);
+    assert_eq!(steps(&bench.say("delete costs.csv")), json!([["files.delete", {"path": "money/costs.csv"}]]));
+}
+
+#[test]
 fn an_answer_about_the_persons_own_things_rests_on_a_look_up() {
     let bench = Bench::new("");
     bench.write("README.md", "By Cy.");

@@ -15,7 +15,7 @@ fn request(prompt: &Prompt, endpoint: &Endpoint) -> (String, Value) {
     let tool =
         |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
     let choice = match prompt.choice {
-        ToolChoice::Auto => "auto",
+        ToolChoice::Auto | ToolChoice::Preferred => "auto",
         ToolChoice::Required => "any",
         ToolChoice::Never => "none",
     };

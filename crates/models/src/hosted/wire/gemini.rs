@@ -16,7 +16,7 @@ fn request(prompt: &Prompt, endpoint: &Endpoint) -> (String, Value) {
     let has_tools = !prompt.tools.is_empty();
     let tool = |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema });
     let mode = match prompt.choice {
-        ToolChoice::Auto => "AUTO",
+        ToolChoice::Auto | ToolChoice::Preferred => "AUTO",
         ToolChoice::Required => "ANY",
         ToolChoice::Never => "NONE",
     };

@@ -17,7 +17,7 @@ fn request(prompt: &Prompt, endpoint: &Endpoint) -> (String, Value) {
     let (has_tools, version) = (!prompt.tools.is_empty(), gpt_version(endpoint.name()));
     let choice = match (prompt.choice, prompt.tools.as_slice()) {
         (_, []) => Value::Null,
-        (ToolChoice::Auto, _) => "auto".into(),
+        (ToolChoice::Auto | ToolChoice::Preferred, _) => "auto".into(),
         (ToolChoice::Never, _) => "none".into(),
         // Not the form that names a tool, which several servers ignore or refuse.
         (ToolChoice::Required, _) => "required".into(),

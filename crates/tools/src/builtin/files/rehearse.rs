@@ -23,6 +23,7 @@ pub fn rehearse(tool: &str, args: &Value, open: impl Fn() -> Result<Workspace, S
         "files.copy" => parse::<Transfer>(args)?.prepare_copy(&open()?).map(drop),
         "files.delete" => parse::<OnePath>(args)?.prepare_delete(&open()?).map(drop),
         "files.restore" => restore::prepare(&parse(args)?, &open()?).map(drop),
+        "files.list" => list(parse(args)?, &open()?),
         _ => Ok(()),
     }
 }
@@ -48,4 +49,13 @@ fn write(args: &Write, workspace: &Workspace) -> Result<(), String> {
 fn edit(args: &Edit, workspace: &Workspace) -> Result<(), String> {
     args.prepare(workspace)?;
     if args.old == args.new { Err("`old` and `new` are the same, so nothing would change".into()) } else { Ok(()) }
+}
+
+fn list(args: super::look::List, workspace: &Workspace) -> Result<(), String> {
+    let listed = super::look::list(args, workspace, &jiff::tz::TimeZone::UTC, &Default::default())?;
+    if listed["entries"][0].is_null() {
+        Err("no such files were found, so there is nothing to do".into())
+    } else {
+        Ok(())
+    }
 }
