@@ -38,10 +38,10 @@ impl History {
         self.requests.concat()
     }
 
-    /// The words of the last request.
-    pub fn last_words(&self) -> Option<&str> {
-        let Entry::Said(words) = self.requests.last()?.first()? else { return None };
-        Some(words)
+    /// The words of the last request, and what came of it.
+    pub fn last_request(&self) -> Option<(&str, &[Entry])> {
+        let (Entry::Said(words), outcome) = self.requests.last()?.split_first()? else { return None };
+        Some((words, outcome))
     }
 
     /// Adds a request, and what came of it.

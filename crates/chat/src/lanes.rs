@@ -1,12 +1,11 @@
 //! Sends a sentence down its lane: the router's choice, unless *Just answer it* or *Plan it* overrules it.
 
 use sayso_agents::plan;
-use sayso_core::agent::{self, CallResult};
 use sayso_core::event::{Lane, Submission};
 use sayso_core::text;
 use sayso_engine::Error;
 
-use crate::desk::{Asking, Offer};
+use crate::desk::Asking;
 use crate::talk::{Handling, Talk};
 use crate::waiting::Waiting;
 
@@ -76,21 +75,6 @@ impl Talk {
         }
         Ok(waiting.offer.as_ref().is_some_and(|offer| offer.value.open && plan::is_follow_up(words))
             || self.history().await?.was_work && self.answer_from_record(words).await?.is_none())
-    }
-
-    /// *Again*: the last plan's card once more, or if that rested on look-ups, the last request.
-    pub async fn repeat_last_request(&mut self, waiting: &Waiting) -> Result<Handling, Error> {
-        let history = self.history().await?;
-        let Some(words) = history.last_words() else { return Ok(Handling::NotMine) };
-        let has_looked =
-            |offer: &Offer| agent::calls(&offer.request.so_far).any(|it| !matches!(it.1, CallResult::NotMade(_)));
-        match waiting.offer.as_ref().map(|it| &it.value).filter(|it| it.request.words == words && !has_looked(it)) {
-            Some(offer) => self.put_up(offer.again()).await.map(|()| Handling::Handled(Lane::Work)),
-            None => {
-                let again = Submission { message: words.into(), ..Submission::default() };
-                self.route(&again, waiting).await.map(Handling::Handled)
-            }
-        }
     }
 
     /// *Plan it*: the last answered sentence again, with the plan forced.

@@ -17,6 +17,7 @@ mod lanes;
 mod offer;
 mod plan_card;
 mod record;
+mod repeat;
 mod reply;
 mod revise;
 mod schedule_edit;

@@ -11,13 +11,12 @@ use sayso_route::{Choice, Reply, Sense, read_reply};
 
 use crate::desk::{About, Focus, Request};
 use crate::offer::PlanChoice;
+use crate::repeat;
 use crate::talk::{Handling, Talk};
 use crate::waiting::{Open, Waiting};
 
 /// The label of the choice that every question has besides its options, shown or not.
 const CANCEL: &str = "Cancel";
-
-const REPEATS: [&str; 2] = ["Again", "Do it again"];
 
 /// What words mean for one prompt.
 pub(crate) enum Meaning {
@@ -198,7 +197,6 @@ impl Talk {
     }
 
     /// The buttons that belong to no prompt: *Plan it* under an answer, and *Ask again* under an expired run.
-    /// *Again* is one that is never shown.
     async fn button(&mut self, words: &str, waiting: &Waiting) -> Result<Handling, Error> {
         let says = |label: &str| {
             !words.contains(|c: char| c.is_numeric())
@@ -207,8 +205,11 @@ impl Talk {
         if says(crate::answer::PLAN_IT) {
             return self.plan_last_answer(waiting).await;
         }
-        if waiting.open.is_empty() && REPEATS.into_iter().any(says) {
+        if waiting.open.is_empty() && repeat::AGAIN.into_iter().any(says) {
             return self.repeat_last_request(waiting).await;
+        }
+        if waiting.open.is_empty() && repeat::UNDO.into_iter().any(says) {
+            return self.undo_last_request(words).await;
         }
         if !says(card::ASK_AGAIN) {
             return Ok(Handling::NotMine);

@@ -1,11 +1,12 @@
 //! Moves or cancels a schedule that the conversation has picked out.
 
 use sayso_agents::plan::Plan;
-use sayso_core::agent::Entry;
+use sayso_core::agent::{CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Entry};
 use sayso_core::schedule::Timing;
 use sayso_core::workflow::{Limits, Workflow};
 use sayso_engine::{Batch, Error, ScheduleChange, Stored};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::desk::{Offer, Request};
 use crate::offer::already_used;
@@ -55,7 +56,11 @@ impl Talk {
             None => format!("remove {}", edit.id),
         };
         self.schedule_command(&command).await?;
-        self.note_schedule(&stored.value.request, &edit.id).await
+        let (tool, args) = match &edit.when {
+            Some(when) => (CHANGE_SCHEDULE, json!({ "id": edit.id, "when": when })),
+            None => (CANCEL_SCHEDULE, json!({ "id": edit.id })),
+        };
+        self.note_schedule(&stored.value.request, tool, args, &edit.id).await
     }
 
     /// "Make it 11 instead", said of the schedule that was just made from `offer`.
@@ -68,9 +73,10 @@ impl Talk {
     }
 
     /// Lets later turns know what "it" is.
-    pub async fn note_schedule(&mut self, request: &Request, id: &str) -> Result<(), Error> {
+    pub async fn note_schedule(&mut self, request: &Request, tool: &str, args: Value, id: &str) -> Result<(), Error> {
         let mut history = self.history().await?;
-        history.add(&request.sentence, [Entry::Answered(format!("Done (schedule {id})."))]);
+        let call = Call { tool: tool.into(), args, ..Call::default() };
+        history.add(&request.sentence, [Entry::Calls(vec![(call, CallResult::Output(json!({ "id": id })))])]);
         history.was_work = true;
         self.keep(&history)
     }

@@ -37,7 +37,7 @@ impl Talk {
         with: Batch,
     ) -> Result<(), Error> {
         let target = if offer.from_file { Target::Named(offer.workflow.name.clone()) } else { Target::Fixed(version) };
-
+        let when = timing.describe();
         let new = NewSchedule {
             grants,
             title: Some(offer.request.words.clone()),
@@ -47,7 +47,8 @@ impl Talk {
         };
         let made = self.make_schedule(new).await.map_err(already_used);
         let Some((id, text)) = self.unless_refused(made)? else { return Ok(()) };
-        self.note_schedule(&offer.request, &id).await?;
+        let args = serde_json::json!({ "request": offer.request.words, "when": when });
+        self.note_schedule(&offer.request, sayso_core::agent::SCHEDULE, args, &id).await?;
         self.keep(&Offer { open: false, schedule: Some(id), ..offer.clone() })?;
         self.tell(text)
     }

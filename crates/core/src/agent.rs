@@ -108,6 +108,9 @@ pub struct Call {
     /// It could carry what was read elsewhere off this machine, so it asks whatever the rules allow.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_leak: bool,
+    /// It reads a file that the model was about to change unread.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub precedes_change: bool,
     /// Set if the loop dealt with it itself, so that there is nothing to call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<CallResult>,

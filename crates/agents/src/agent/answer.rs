@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_core::agent::{self, Answer, CallResult, Effects, Entry, Move};
+use sayso_core::agent::{self, Answer, Call, CallResult, Effects, Entry, Move};
 use sayso_core::schema::Schema;
 use sayso_core::show;
 use sayso_core::workflow::Job;
@@ -12,6 +12,7 @@ use sayso_models::{Cx, Message, Reply, ToolChoice};
 use sayso_text::{Kind, numerals, stems, tokenise};
 use serde_json::{Value, json};
 
+use super::shortlist::named_files;
 use super::{Rejection, Round};
 use crate::answer::Asking;
 use crate::claims::{Facts, Filter, Ran};
@@ -39,7 +40,9 @@ const LONGEST_QUESTION: usize = 400;
 /// Passes a reply through the filter of claims to whoever listens, for as long as it makes sense.
 pub(super) struct Stream {
     state: Arc<Mutex<State>>,
+    /// Cancelling it stops this reply alone.
     cx: Cx,
+    choice: ToolChoice,
 }
 
 struct State {
@@ -47,13 +50,18 @@ struct State {
     /// All that the model has written.
     written: String,
     is_heard: bool,
+    /// The names of the tools, if the model is a small one. It writes about a call in place of making it.
+    tools: Vec<String>,
 }
 
 impl Stream {
-    pub fn new(round: &Round<'_>, is_first: bool, cx: &Cx) -> Self {
+    pub fn new(round: &Round<'_>, is_first: bool, choice: ToolChoice, cx: &Cx) -> Self {
         let made = || agent::calls(&round.task.so_far).filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));
+        let has_acted = made().any(|(call, result)| round.is_effect(call) && matches!(result, CallResult::Output(_)));
         let ran = made()
             .map(|(call, result)| Ran { tool: call.tool.clone(), succeeded: matches!(result, CallResult::Output(_)) });
+        // "It has been completed" is true of any effect, whatever its tool is called.
+        let ran = ran.chain(has_acted.then(|| Ran { tool: "run".into(), succeeded: true }));
         let read = Value::from(round.evidence.results.text.as_str());
         let has_read = round.task.quoted.is_some() || round.has_looked();
         let filter = Filter::new(Facts { ran: ran.collect() })
@@ -61,7 +69,14 @@ impl Stream {
             .having_read(has_read.then_some(&read));
         // What may go back to the model, or become a question, is shown only once it is whole.
         let is_heard = is_first && !round.needs_a_look() && !round.has_work_left();
-        Self { state: Arc::new(Mutex::new(State { filter, written: String::new(), is_heard })), cx: cx.clone() }
+        let tools = round.tools.offered.iter().filter(|_| round.is_small).map(|tool| tool.name.clone()).collect();
+        let state = Arc::new(Mutex::new(State { filter, written: String::new(), is_heard, tools }));
+        Self { state, choice, cx: Cx { cancel: cx.cancel.child_token(), ..cx.clone() } }
+    }
+
+    /// What had been written when the reply was stopped for describing a call.
+    pub fn broken_off(&self) -> Reply {
+        Reply { text: self.state.lock().written.clone(), ..Reply::default() }
     }
 
     pub fn context(&self) -> Cx {
@@ -83,9 +98,18 @@ impl Stream {
 impl State {
     fn push(&mut self, piece: &str, cx: &Cx) {
         self.written.push_str(piece);
+        if self.describes_a_call() {
+            self.is_heard = false;
+            return cx.cancel.cancel();
+        }
         // A line break's two characters may come in different pieces.
         let shown = self.filter.push(&show::prose(&piece.replace('\r', ""))).to_owned();
         self.emit(&shown, cx);
+    }
+
+    fn describes_a_call(&self) -> bool {
+        let is_there = |mark: &str| self.written.contains(mark);
+        !self.tools.is_empty() && (self.tools.iter().any(|tool| is_there(tool)) || is_there("<tools"))
     }
 
     fn emit(&mut self, text: &str, cx: &Cx) {
@@ -112,31 +136,36 @@ fn is_garbage(text: &str, repeats: usize) -> bool {
 }
 
 impl Round<'_> {
+    pub(super) fn has_called(&self) -> bool {
+        agent::calls(&self.task.so_far).next().is_some()
+    }
+
     fn has_looked(&self) -> bool {
         let mut made = agent::calls(&self.task.earlier).chain(agent::calls(&self.task.so_far));
         made.any(|(_, result)| matches!(result, CallResult::Output(_)))
     }
 
+    fn is_effect(&self, call: &Call) -> bool {
+        self.agent.catalog.get(&call.tool).is_some_and(|tool| tool.has_effects())
+    }
+
     /// Whether work was asked for, and no effect has come of it yet.
-    fn has_work_left(&self) -> bool {
-        let is_effect = |tool: &str| self.agent.catalog.get(tool).is_some_and(|tool| tool.has_effects());
+    pub(super) fn has_work_left(&self) -> bool {
         matches!(self.task.effects, Effects::Gated | Effects::Proposed)
             && !agent::calls(&self.task.so_far)
-                .any(|(call, result)| is_effect(&call.tool) && matches!(result, CallResult::Output(_)))
+                .any(|(call, result)| self.is_effect(call) && matches!(result, CallResult::Output(_)))
     }
 
     /// Whether the request asks about the person's own things, of which the conversation has said nothing yet.
     pub(super) fn needs_a_look(&self) -> bool {
         let (task, asking) = (self.task, Asking::new(&self.task.request));
-        if task.quoted.is_some() || task.waiting.is_some() || agent::calls(&task.so_far).next().is_some() {
+        if task.quoted.is_some() || task.waiting.is_some() || self.has_called() {
             return false;
         }
         let asked = stems(&task.request);
-        let is_named = |path: &String| {
-            let name = path.rsplit('/').next().and_then(|name| name.split('.').next()).map(stems).unwrap_or_default();
-            !name.is_empty() && name.iter().all(|stem| asked.contains(stem))
-        };
-        let is_own = asking.about_their_own() || asking.is_a_question() && self.files.iter().any(is_named);
+        let names_a_file = !named_files(&task.request, &self.files).is_empty();
+        let is_own = asking.about_their_own()
+            || names_a_file && (asking.is_a_question() || self.is_small && !asking.in_general());
         let told = task.earlier.iter().flat_map(|entry| match entry {
             Entry::Said(text) => stems(text),
             _ => Vec::new(),
@@ -156,13 +185,31 @@ impl Round<'_> {
             let messages = vec![Message::assistant(said), Message::user(error)];
             Err(Box::new(Rejection { messages, choice, otherwise }))
         };
+        let describes_a_call = stream.state.lock().describes_a_call();
+        if describes_a_call {
+            let mut so_far = stream.state.lock().filter.text().trim_end().to_owned();
+            if so_far.ends_with(':') {
+                so_far.truncate(so_far.rfind(". ").map_or(0, |end| end + 1));
+            }
+            let answer = Answer { value: so_far.as_str().into(), ..Answer::default() };
+            let has_acted = self.task.effects != Effects::Never && !self.has_work_left() && self.has_called();
+            let otherwise =
+                if self.has_called() && !so_far.is_empty() { Ok(Move::Answer(answer)) } else { Err(self.no_reply()) };
+            // After the work, it is the call that was made which it describes.
+            return match otherwise {
+                Ok(answer) if has_acted || stream.choice == ToolChoice::Never => Ok(answer),
+                otherwise if stream.choice == ToolChoice::Never => {
+                    reject("…", "Answer in plain words, and name no tool.", ToolChoice::Never, otherwise)
+                }
+                otherwise => Err(Box::new(Rejection { messages: Vec::new(), choice: ToolChoice::Required, otherwise })),
+            };
+        }
         if reply.text.trim().is_empty() || is_garbage(&reply.text, MOST_REPEATS) {
-            let why = format!("{} gave no usable reply: try again", self.agent.models.describe(self.role));
             return reject(
                 "…",
                 "That was no reply. Call a tool, or answer in a few plain sentences.",
                 ToolChoice::Preferred,
-                Err(why),
+                Err(self.no_reply()),
             );
         }
         let (text, corrected) = stream.finish(reply);
@@ -180,7 +227,10 @@ impl Round<'_> {
         let insist = if self.is_small { ToolChoice::Required } else { ToolChoice::Auto };
         match () {
             () if was_told || self.task.calls_left() == 0 => Ok(answer),
-            () if corrected && self.has_work_left() => {
+            () if corrected && self.has_work_left() && self.is_small && !self.has_called() => {
+                Err(Box::new(Rejection { messages: Vec::new(), choice: insist, otherwise: Ok(answer) }))
+            }
+            () if corrected && self.has_work_left() && !self.is_small => {
                 reject(&reply.text, "Saying so does not do it. Call the tool now.", insist, Ok(answer))
             }
             () if self.needs_a_look() => reject(
@@ -191,6 +241,10 @@ impl Round<'_> {
             ),
             () => Ok(answer),
         }
+    }
+
+    fn no_reply(&self) -> String {
+        format!("{} gave no usable reply: try again", self.agent.models.describe(self.role))
     }
 
     /// The answer as a value that fits `schema`: as it stands, or else as the model restates it.
@@ -211,12 +265,11 @@ impl Round<'_> {
         let asks = |part: &str| part.trim_end().ends_with(['?', '？', '؟']);
         let mut sentences = text.split_inclusive(['?', '？', '؟', '!', '\n']).flat_map(|it| it.split_inclusive(". "));
         let opens_with_one = sentences.next().is_some_and(asks);
-        let has_results = agent::calls(&self.task.so_far).next().is_some();
         self.task.may_ask()
             && text.len() <= LONGEST_QUESTION
             && match self.task.effects {
                 Effects::Gated | Effects::Proposed => {
-                    self.has_work_left() && (opens_with_one || asks(text) && !has_results)
+                    self.has_work_left() && (opens_with_one || asks(text) && !self.has_called())
                 }
                 Effects::LookupsProposed | Effects::Never => false,
             }

@@ -86,7 +86,15 @@ impl Round<'_> {
             Some(Fault::Doubtful(_)) => (ToolChoice::Auto, Ok(self.move_of(calls))),
         };
         let errors = checked.iter().map(|(_, fault)| fault.as_ref().map(Fault::error));
-        Err(Box::new(Rejection { messages: sent_back(reply, errors), choice, otherwise }))
+        // A small model that is told of a repeat would apologise for it in its answer.
+        let messages = if self.is_small && choice == ToolChoice::Never { Vec::new() } else { sent_back(reply, errors) };
+        let choice = match choice {
+            // It has been shown the lines, and would print the file in place of changing it.
+            ToolChoice::Auto if self.is_small && self.has_read_in_place_of_a_change() => ToolChoice::Required,
+            ToolChoice::Auto if self.is_small => ToolChoice::Preferred,
+            choice => choice,
+        };
+        Err(Box::new(Rejection { messages, choice, otherwise }))
     }
 
     fn is_lookup(&self, call: &Call) -> bool {
@@ -121,7 +129,12 @@ impl Round<'_> {
             return (call, Some(Fault::Wrong(error)));
         }
         if let Some(path) = self.unread_target(&call).await {
-            call = Call { tool: "files.read".into(), args: json!({ "path": path }), ..Call::default() };
+            call = Call {
+                tool: "files.read".into(),
+                args: json!({ "path": path }),
+                precedes_change: true,
+                ..Call::default()
+            };
         }
         let tool = self.tools.named(&call.tool).unwrap_or(tool);
         let all = leaves(&call.args, &tool.input_schema);
@@ -170,17 +183,29 @@ impl Round<'_> {
         let is_wanted = |name: &String| {
             let mut own = all.iter().filter(|leaf| leaf.argument == name);
             is_required(tool, name)
-                || own.any(|leaf| {
-                    if tool.is_built_in() {
-                        *leaf.value != "" && !leaf.value.is_null()
-                    } else {
-                        self.evidence.supports(leaf)
+                || own.any(|leaf| match leaf.value {
+                    _ if !tool.is_built_in() => self.evidence.supports(leaf),
+                    // Without `append`, a write would replace the file.
+                    Value::Bool(_) | Value::Number(_) if !tool.has_effects() => {
+                        let meaning = leaf.schema["description"].as_str().unwrap_or_default();
+                        self.evidence.origin(leaf.value) == Provenance::Words
+                            || leaf.value.is_boolean() && self.evidence.names(meaning)
                     }
+                    value => *value != "" && !value.is_null(),
                 })
         };
         let mut mended = args.as_object().cloned().unwrap_or_default();
         mended.retain(|name, _| is_wanted(name));
+        let workspace = format!("{}/", self.agent.surroundings.workspace());
         for value in mended.values_mut() {
+            let inside = value.as_str().and_then(|path| path.strip_prefix(&workspace));
+            // A server may need the whole path of a file that is there. Any other is as the person wrote it.
+            let is_theirs =
+                |path: &str| self.evidence.words.text.contains(path) && !self.files.iter().any(|it| it == path);
+            if let Some(path) = inside.filter(|it| !it.is_empty() && (tool.name.starts_with("files.") || is_theirs(it)))
+            {
+                *value = path.into();
+            }
             let Some((text, day)) = value.as_str().and_then(|text| Some((text, day_of(text)?))) else { continue };
             let meant = self.evidence.days.iter().find(|it| (it.month(), it.day()) == (day.month(), day.day()));
             if let Some(meant) = meant.filter(|_| self.evidence.origin(value) == Provenance::Model) {
@@ -204,7 +229,12 @@ impl Round<'_> {
 
     /// Whether the same call was made for this request, with no other effect since that could change its result.
     fn repeats(&self, call: &Call, before: &[&Call]) -> bool {
-        let is_same = |other: &Call| (&other.tool, &other.args) == (&call.tool, &call.args);
+        // A small model goes on to write the file that it has just edited, from the little that it remembers.
+        let rewrites = |other: &Call| {
+            let replaces = self.is_small && call.tool == "files.write" && call.args["append"] != true;
+            replaces && matches!(&*other.tool, "files.edit" | "files.write") && other.args["path"] == call.args["path"]
+        };
+        let is_same = |other: &Call| (&other.tool, &other.args) == (&call.tool, &call.args) || rewrites(other);
         let since_last_words =
             self.task.so_far.rsplit(|entry| matches!(entry, Entry::Said(_))).next().unwrap_or_default();
         let made = agent::calls(since_last_words).rev().filter(|(_, result)| !matches!(result, CallResult::NotMade(_)));

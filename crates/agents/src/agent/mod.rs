@@ -11,6 +11,7 @@ mod left_out;
 mod paging;
 mod prompt;
 mod proposal;
+mod shortlist;
 mod tools;
 mod values;
 
@@ -19,11 +20,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use sayso_core::agent::{self, Answer, Effects, Move, Task};
+use sayso_core::agent::{self, Answer, Effects, Entry, Move, Task};
 use sayso_core::gate::Ruling;
 use sayso_core::tool::{Catalog, Tool};
 use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Reply, Request, Shape, ToolChoice};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::evidence::Evidence;
 use self::paging::Pager;
@@ -33,6 +34,9 @@ use crate::search::ToolSearch;
 
 /// How often a failed check goes back to the model in one round.
 const MOST_REPAIRS: usize = 3;
+/// A small model that gives its tool less of a chance than this has picked it at random.
+const A_GUESS: f32 = 0.2;
+const FIND: &str = "files.find";
 const LONGEST_PROMPT: usize = 240_000;
 
 /// What the loop may know of the world without making a call.
@@ -77,7 +81,7 @@ struct Round<'a> {
 
 /// A reply that is sent back to the model.
 struct Rejection {
-    /// The reply, and what is wrong with it.
+    /// The reply, and what is wrong with it. With none, the model simply has another go.
     messages: Vec<Message>,
     /// What the model may do about it.
     choice: ToolChoice,
@@ -114,7 +118,7 @@ impl Agent<'_> {
         // A model's figure leaves half of its context to instructions and a long reply. Here they are counted, or short.
         let context = (self.models.context_chars(role) * 2).min(LONGEST_PROMPT);
         let pager = Pager::new(context, is_small);
-        let tools = Tools::choose(self, task, is_small, pager).await;
+        let tools = Tools::choose(self, task, &files, is_small, pager).await;
         Round { agent: self, task, role, is_small, context, pager, now, files, tools, evidence }.play(cx).await
     }
 }
@@ -122,15 +126,16 @@ impl Agent<'_> {
 impl Round<'_> {
     async fn play(&self, cx: &Cx) -> Result<Move, String> {
         let mut messages = self.messages();
-        let mut choice = self.first_choice();
+        let (first_length, mut choice) = (messages.len(), self.first_choice());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {
             let shape = Shape::Calls { tools: self.tools.offered.clone(), choice };
             let max_tokens = if self.is_small { 512 } else { 8192 };
             let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
-            let stream = answer::Stream::new(self, repairs == 0, cx);
+            let stream = answer::Stream::new(self, repairs == 0, choice, cx);
             let mut reply = match self.agent.models.generate(self.role, request, &stream.context()).await {
                 Ok(reply) => reply,
+                Err(ModelError::Cancelled) if !cx.cancel.is_cancelled() => stream.broken_off(),
                 Err(ModelError::WrongShape { .. }) => Default::default(),
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
@@ -148,7 +153,7 @@ impl Round<'_> {
             let outcome = if reply.calls.is_empty() {
                 self.judge_words(&reply, &stream, repairs > 0, cx).await
             } else {
-                self.judge_calls(&reply, repairs > 0, &mut notes).await
+                self.judge_calls(&reply, messages.len() > first_length, &mut notes).await
             };
             match outcome {
                 Ok(Move::Answer(answer)) => return Ok(Move::Answer(Answer { notes, ..answer })),
@@ -171,16 +176,27 @@ impl Round<'_> {
             0 => ToolChoice::Never,
             // It would answer from nothing, and then be sent back to look.
             _ if self.is_small && self.needs_a_look() => ToolChoice::Required,
-            _ if self.is_small && agent::calls(&self.task.so_far).next().is_none() => ToolChoice::Preferred,
+            _ if self.is_small && self.has_read_in_place_of_a_change() => ToolChoice::Required,
+            _ if self.is_small && (self.has_work_left() || !self.has_called()) => ToolChoice::Preferred,
             _ => ToolChoice::Auto,
         }
     }
 
-    /// A small model that is unsure of a tool may call it all the same, beside the one that it means.
+    fn has_read_in_place_of_a_change(&self) -> bool {
+        matches!(self.task.so_far.last(), Some(Entry::Calls(calls)) if calls.iter().any(|(call, _)| call.precedes_change))
+    }
+
+    /// A small model that is unsure of a tool may call it all the same, beside the one that it means. If it has no
+    /// idea where to look, the workspace is searched for the request.
     fn drop_stray_calls(&self, reply: &mut Reply) {
         let Some(sureness) = reply.confidence.as_ref().map(|it| &it.calls) else { return };
         let surest = sureness.iter().map(|it| it.name).fold(0.0, f32::max);
         let mut sureness = sureness.iter();
         reply.calls.retain(|_| sureness.next().is_none_or(|it| it.name >= surest * 0.6));
+        let is_a_guess = surest < A_GUESS && !self.has_called() && !self.files.is_empty();
+        if let Some(call) = reply.calls.first_mut().filter(|_| is_a_guess && self.tools.named(FIND).is_some()) {
+            (call.name, call.args) = (FIND.into(), json!({ "query": self.task.request }));
+            reply.calls.truncate(1);
+        }
     }
 }

@@ -10,19 +10,17 @@ use sayso_core::gate::{Pattern, Verdict};
 use sayso_core::tool::{Catalog, Tool};
 use sayso_models::ToolSpec;
 use sayso_text::{among, name_parts};
+use serde_json::json;
 
 use super::Agent;
 use super::paging::Pager;
+use super::shortlist::{MOST_WHOLE, Ranker};
 use crate::claims::deed::is_named_for_a_deed;
 use crate::search::catalog_from_mcp;
 
 pub(super) const READ_MORE: &str = "system.read_more";
 pub(super) const FIND_TOOLS: &str = "system.find_tools";
 
-/// Up to this many tools of servers are offered whole.
-const MOST_WHOLE: usize = 50;
-/// The embedded model is offered them whole only if their definitions are this short, in bytes.
-const MOST_SMALL_BYTES: usize = 14_000;
 const FOUND: usize = 5;
 
 /// The tools that the loop serves itself, or that chat turns into a card.
@@ -38,7 +36,7 @@ pub(super) struct Tools {
 }
 
 impl Tools {
-    pub async fn choose(agent: &Agent<'_>, task: &Task, is_small: bool, pager: Pager) -> Self {
+    pub async fn choose(agent: &Agent<'_>, task: &Task, files: &[String], is_small: bool, pager: Pager) -> Self {
         let globs: Vec<_> = task.tools.iter().filter_map(|glob| Pattern::new(glob).ok()).collect();
         let is_usable = |tool: &&Arc<Tool>| {
             let fits_the_lane = match task.effects {
@@ -52,32 +50,24 @@ impl Tools {
                 && (task.tools.is_empty() || globs.iter().any(|glob| glob.matches(&tool.name)))
                 && agent.surroundings.ruling(tool, None).verdict != Verdict::Deny
         };
-        let (mut usable, served): (Vec<_>, Vec<_>) =
-            agent.catalog.tools().filter(is_usable).cloned().partition(|tool| tool.is_built_in());
-        usable.sort_by_key(|tool| tool.has_effects());
-        let own = |names: &[&str]| names.iter().filter_map(|name| OWN.get(name).cloned()).collect::<Vec<_>>();
+        let mut usable: Vec<_> = agent.catalog.tools().filter(is_usable).cloned().collect();
+        let is_large = usable.iter().filter(|tool| !tool.is_built_in()).count() > MOST_WHOLE;
         let schedules = task.schedules.as_ref().filter(|_| task.effects == Effects::Proposed);
-        usable.extend(schedules.map_or_else(Vec::new, |_| own(&[REMIND, SCHEDULE])));
-
-        let bytes = |tool: &Arc<Tool>| tool.name.len() + tool.description.len() + tool.input_schema.to_string().len();
-        let is_whole =
-            served.len() <= MOST_WHOLE && (!is_small || served.iter().map(bytes).sum::<usize>() <= MOST_SMALL_BYTES);
-        let mut offered = usable.clone();
-        if is_whole {
-            offered.extend(served.iter().cloned());
-        } else {
-            offered.extend(own(&[FIND_TOOLS]));
-            offered.extend(shortlist(agent, task, &served, if is_small { 10 } else { 30 }).await);
-            usable.extend(own(&[FIND_TOOLS]));
-        }
-        let mut last =
-            schedules.filter(|it| !it.is_empty()).map_or_else(Vec::new, |_| own(&[CHANGE_SCHEDULE, CANCEL_SCHEDULE]));
-        if agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).any(|it| pager.is_long(&it.1)) {
-            last.extend(own(&[READ_MORE]));
-        }
-        offered.extend(last.iter().cloned());
-        usable.extend(served.into_iter().chain(last));
-        Self { offered: offered.iter().map(|tool| spec(tool)).collect(), usable }
+        let has_schedules = schedules.is_some_and(|it| !it.is_empty());
+        let is_cut = agent::calls(&task.earlier).chain(agent::calls(&task.so_far)).any(|it| pager.is_long(&it.1));
+        let own = [
+            (REMIND, schedules.is_some()),
+            (SCHEDULE, schedules.is_some()),
+            (FIND_TOOLS, is_large),
+            (CHANGE_SCHEDULE, has_schedules),
+            (CANCEL_SCHEDULE, has_schedules),
+            (READ_MORE, is_cut),
+        ];
+        usable.sort_by_key(|tool| (!tool.is_built_in(), tool.is_built_in() && tool.has_effects()));
+        usable.extend(own.into_iter().filter(|it| it.1).filter_map(|(name, _)| OWN.get(name).cloned()));
+        let shortlist = Ranker::new(agent, &usable, &OWN).shortlist(task, files, is_small).await;
+        let offered = usable.iter().filter(|tool| shortlist.contains(&tool.name)).map(|tool| spec(tool, is_small));
+        Self { offered: offered.collect(), usable }
     }
 
     /// The tool that a model means by `name`, which may lack its server or have its dot respelt.
@@ -89,8 +79,8 @@ impl Tools {
 
     /// Whether a server's tool takes a path, and so may need the workspace's own.
     pub fn take_paths(&self) -> bool {
-        let served = self.usable.iter().filter(|tool| !tool.is_built_in());
-        let mut names = served.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten();
+        let served = self.offered.iter().filter(|tool| !Tool::BUILT_IN.contains(&Tool::server_of(&tool.name)));
+        let mut names = served.filter_map(|tool| tool.schema["properties"].as_object()).flatten();
         names.any(|(name, _)| name_parts(name).iter().any(|part| among(part, "path paths dir directory cwd")))
     }
 
@@ -108,8 +98,8 @@ impl Tools {
     /// What [`FIND_TOOLS`] gives. The tools that it names are offered from the next round on.
     pub async fn find(&self, agent: &Agent<'_>, query: &str) -> CallResult {
         let served: Vec<_> = self.usable.iter().filter(|tool| !tool.is_built_in()).cloned().collect();
-        let found = ranked(agent, &served, query).await.take(FOUND);
-        CallResult::Output(found.map(|tool| tool.name.clone()).collect())
+        let found = Ranker::new(agent, &served, &OWN).rank(query).await;
+        CallResult::Output(found.iter().take(FOUND).map(|hit| hit.tool.name.clone()).collect())
     }
 }
 
@@ -123,34 +113,21 @@ pub(super) fn seems_to_look(tool: &Tool) -> bool {
     !tool.has_effects() || hint.unwrap_or_else(|| !is_named_for_a_deed(&tool.name))
 }
 
-async fn ranked(agent: &Agent<'_>, tools: &[Arc<Tool>], query: &str) -> impl Iterator<Item = Arc<Tool>> + use<> {
-    let mut hits = agent.search.rank(agent.catalog, query, usize::MAX).await.hits;
-    hits.retain(|hit| tools.iter().any(|tool| tool.name == hit.tool.name));
-    hits.into_iter().map(|hit| hit.tool)
-}
-
-/// The tools that fit the request best, and those that the conversation has used or found.
-async fn shortlist(agent: &Agent<'_>, task: &Task, served: &[Arc<Tool>], size: usize) -> Vec<Arc<Tool>> {
-    let mut list: Vec<_> = ranked(agent, served, &task.request).await.take(size).collect();
-    list.sort_by(|a, b| a.name.cmp(&b.name));
-    let lately = agent::calls(&task.earlier).rev().take(FOUND).chain(agent::calls(&task.so_far));
-    let names = lately.flat_map(|(call, result)| match result {
-        CallResult::Output(found) if call.tool == FIND_TOOLS => {
-            found.as_array().into_iter().flatten().filter_map(|name| name.as_str()).collect()
-        }
-        _ => vec![call.tool.as_str()],
-    });
-    for name in names {
-        if list.iter().all(|tool| tool.name != name) {
-            list.extend(served.iter().find(|tool| tool.name == name).cloned());
+/// A built-in tool's description goes on after its first sentence only for the sake of search.
+fn spec(tool: &Tool, is_small: bool) -> ToolSpec {
+    let first = tool.description.split_once(". ").filter(|_| tool.is_built_in()).map(|(first, _)| format!("{first}."));
+    let (description, mut schema) = (first.unwrap_or_else(|| tool.description.clone()), tool.input_schema.clone());
+    // Where it may give a text or a list, a small model gives a list of fragments.
+    for argument in schema
+        .get_mut("properties")
+        .and_then(|it| it.as_object_mut())
+        .filter(|_| is_small && tool.is_built_in())
+        .into_iter()
+        .flatten()
+    {
+        if argument.1["type"] == json!(["string", "array"]) {
+            *argument.1 = json!({ "type": "string" });
         }
     }
-    list
-}
-
-/// A built-in tool's description goes on after its first sentence only for the sake of search.
-fn spec(tool: &Tool) -> ToolSpec {
-    let first = tool.description.split_once(". ").filter(|_| tool.is_built_in()).map(|(first, _)| format!("{first}."));
-    let description = first.unwrap_or_else(|| tool.description.clone());
-    ToolSpec { name: tool.name.clone(), description, schema: tool.input_schema.clone() }
+    ToolSpec { name: tool.name.clone(), description, schema }
 }

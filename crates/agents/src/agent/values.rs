@@ -92,7 +92,7 @@ impl Evidence {
     }
 
     /// Whether the words have any telling word of `text`, or one that it abbreviates or that abbreviates it.
-    fn names(&self, text: &str) -> bool {
+    pub fn names(&self, text: &str) -> bool {
         let alike = |a: &str, b: &str| a == b || (a.len().min(b.len()) >= 2 && a.len() > 3 && a.starts_with(b));
         stems(text).iter().any(|stem| {
             self.words.stems().iter().any(|said| alike(said, stem) || (said.len() > 3 && alike(stem, said)))

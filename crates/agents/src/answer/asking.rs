@@ -52,7 +52,7 @@ impl Asking {
     }
 
     /// How something works or what it is, which no reading of this machine would tell.
-    fn in_general(&self) -> bool {
+    pub fn in_general(&self) -> bool {
         self.how_to() || CONCEPT.is_in(&self.0)
     }
 

@@ -17,11 +17,15 @@ fn undo_again_and_the_third_one_go_on_from_what_was_done() {
     bench.write("a.txt", "A").write("b.txt", "B").write("c.txt", "C");
     bench.say("delete a.txt");
     bench.say("run and approve");
-    let turn = bench.script([call("files.restore", json!({"path": "a.txt"})), "It is back.".into()]).say("undo that");
-    assert_has(&bench.prompt(), "files_delete");
-    turn.event("plan");
+    let turn = bench.say("undo that");
+    assert_eq!((turn.took(), steps(&turn)), (("work", 0, 0), json!([["files.restore", {"path": "a.txt"}]])));
     bench.say("run and approve");
     assert_eq!(bench.read("a.txt").unwrap(), "A");
+
+    for change in ["write new to b.txt", "append more to b.txt", "rename b.txt to z.txt", "write new to z.txt"] {
+        [change, "run and approve", "undo", "run and approve"].into_iter().for_each(|words| drop(bench.say(words)));
+        assert_eq!((bench.read("b.txt").as_deref(), bench.read("z.txt")), (Some("B"), None), "{change}");
+    }
 
     bench.script([send("bo@example.com", "Hi"), "Done.".into()]).plan("greet bo@example.com");
     bench.say("run and approve");

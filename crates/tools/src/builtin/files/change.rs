@@ -74,7 +74,10 @@ pub fn write(args: Write, workspace: &Workspace) -> Result<Value, String> {
     let (place, old, text) = args.prepare(workspace)?;
     let mut result = json!({ "path": place.shown(), "bytes_written": text.len() });
     match old {
-        Some(_) if args.append => result["bytes_written"] = append(&place, &text, workspace)?.into(),
+        Some(_) if args.append => {
+            result["bytes_written"] = append(&place, &text, workspace)?.into();
+            result["appended"] = true.into();
+        }
         Some(old) => result["old_content_kept_at"] = replace(&place, &old, text.as_bytes(), workspace)?.into(),
         None => put(&place, text.as_bytes(), None, workspace).map_err(|error| place.fault(error))?,
     }
