@@ -222,6 +222,9 @@ impl Round<'_> {
         if self.is_a_question(&text) {
             return Ok(Move::Ask(text));
         }
+        if let Some(question) = self.question_for_want_of_a_call() {
+            return Ok(Move::Ask(question));
+        }
         let unverified = self.needs_a_look() || self.is_small && self.is_unconfirmed(&text);
         let answer = Move::Answer(Answer { value: text.into(), corrected, unverified, notes: Vec::new() });
         let insist = if self.is_small { ToolChoice::Required } else { ToolChoice::Auto };

@@ -315,11 +315,21 @@ impl Round<'_> {
         own.iter().filter_map(fault).min()
     }
 
+    /// What to ask, if a small model has no call for the work and the detector sees what the request lacks.
+    pub(super) fn question_for_want_of_a_call(&self) -> Option<String> {
+        if !self.is_small || !self.has_work_left() || self.has_called() || !self.task.may_ask() {
+            return None;
+        }
+        let offered = self.tools.offered.iter().filter_map(|it| self.tools.named(&it.name));
+        let served: Vec<_> = offered.filter(|it| !it.is_built_in()).cloned().collect();
+        let missing = clarify::by_code(&self.evidence.words.text, &served).missing;
+        let name = missing.first()?;
+        let tool = served.iter().find(|tool| missing.iter().all(|name| is_required(tool, name)))?;
+        Some(question_about(tool, name, &tool.input_schema["properties"][name]))
+    }
+
     fn unknown(&self, tool: &Tool, leaf: &Leaf<'_>) -> Fault {
-        let meaning =
-            leaf.schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
-        let meaning = meaning.map(|it| format!(" ({})", show::clip(it.trim_end_matches('.'), 160))).unwrap_or_default();
-        let question = format!("What is the {} for {}{meaning}?", name_parts(leaf.name).join(" "), tool.name);
+        let question = question_about(tool, leaf.name, leaf.schema);
         if self.is_small && !(leaf.is_id() && self.tools.has_lookup_beside(tool)) {
             return Fault::Unknowable(question);
         }
@@ -329,6 +339,12 @@ impl Round<'_> {
         );
         Fault::Unknown { error, question }
     }
+}
+
+fn question_about(tool: &Tool, name: &str, schema: &Value) -> String {
+    let meaning = schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
+    let meaning = meaning.map(|it| format!(" ({})", show::clip(it.trim_end_matches('.'), 160))).unwrap_or_default();
+    format!("What is the {} for {}{meaning}?", name_parts(name).join(" "), tool.name)
 }
 
 fn is_required(tool: &Tool, name: &str) -> bool {

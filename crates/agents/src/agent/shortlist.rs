@@ -108,7 +108,7 @@ impl<'a> Ranker<'a> {
 /// The built-in tools for a request, beside those in `list`.
 fn built_in(words: &str, hits: &[Hit], files: &[String], list: &BTreeSet<String>) -> Vec<String> {
     let best = hits.first().map_or(0.0, |hit| hit.score);
-    let is_of_use = |hit: &&Hit| hit.tool.is_built_in() && hit.score >= best * BUILT_IN_SHARE;
+    let is_of_use = |hit: &&Hit| hit.tool.is_built_in() && hit.score >= UNDERSTOOD.max(best * BUILT_IN_SHARE);
     let mut tools: Vec<&str> =
         hits.iter().take(BUILT_IN_HITS).filter(is_of_use).map(|it| it.tool.name.as_str()).collect();
     let paths: Vec<_> = tokenise(words).into_iter().filter(|it| it.holds(Kind::Path) || it.holds(Kind::Glob)).collect();

@@ -99,6 +99,15 @@ impl Evidence {
         })
     }
 
+    /// Whether `text` is numbers from the words, in another notation.
+    fn has_the_digits_of(&self, text: &str) -> bool {
+        let runs = |text: &str| -> Vec<u64> {
+            text.split(|it: char| !it.is_ascii_digit()).filter_map(|run| run.parse().ok()).collect()
+        };
+        let (given, said) = (runs(text), runs(&self.words.text));
+        given.len() > 1 && given.iter().all(|run| said.contains(run))
+    }
+
     /// Whether anything in the words or the results is a reason to give `leaf`, which is optional.
     pub fn supports(&self, leaf: &Leaf<'_>) -> bool {
         match leaf.value {
@@ -109,6 +118,7 @@ impl Evidence {
             value if self.origin(value) == Provenance::Words => true,
             value if !leaf.is_listed() && self.origin(value) == Provenance::Tool => true,
             _ if leaf.schema["default"] == *leaf.value => false,
+            Value::String(text) if self.has_the_digits_of(text) => true,
             Value::String(text) if day_of(text).is_some() => !self.days.is_empty(),
             Value::String(text) => self.names(text) || self.names(leaf.name),
             // In another unit.

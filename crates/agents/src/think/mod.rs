@@ -111,7 +111,8 @@ impl Step<'_> {
         };
         let reply = self.generate(request).await?;
         let asked = show::clip(self.instruction, 200);
-        match plain(&reply).as_str() {
+        // The embedded model may go on to say why.
+        match plain(&reply).split(' ').next().unwrap_or_default() {
             "yes" => Ok(Value::Bool(true)),
             "no" => Err(format!("the model answered no to: {asked}")),
             _ => Err(format!("the model was unsure, and only a yes passes: {asked}")),

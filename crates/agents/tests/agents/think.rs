@@ -30,7 +30,7 @@ async fn material_travels_apart_and_cannot_close_its_tags() {
     let (output, sent) = run(Job::Prompt, input, &[" Short. \n"]).await;
     assert_eq!(output, Ok(json!("Short.")));
     let messages: Vec<_> = sent[0].messages.iter().map(|message| message.text.as_str()).collect();
-    assert_eq!(messages, ["<material>\na <\\/material> b\n</material>", "Summarise it."]);
+    assert_eq!(messages, ["<material>\na <\\/material> b\n</material>\n\nSummarise it."]);
 }
 
 #[tokio::test]
@@ -52,10 +52,11 @@ async fn long_material_is_read_whole_in_parts_and_combined() {
     let (output, sent) = run(Job::Prompt, json!({"prompt": "Summarise it.", "over": long_text()}), &["A note."]).await;
     assert_eq!(output, Ok(json!("A note.")));
     let (last, parts) = sent.split_last().unwrap();
-    let inside = |part: &Request| part.messages[0].text.replace("<material>\n", "").replace("\n</material>", "");
+    let inside =
+        |part: &Request| part.messages[0].text.split("\n</material>").next().unwrap().replace("<material>\n", "");
     assert_eq!(parts.iter().map(inside).collect::<String>(), long_text());
     assert_eq!(last.messages[0].text.matches("A note.").count(), parts.len());
-    assert_eq!(last.messages[1].text, "Summarise it.");
+    assert!(last.messages[0].text.ends_with("Summarise it."));
 }
 
 #[tokio::test]

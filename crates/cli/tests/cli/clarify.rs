@@ -123,6 +123,8 @@ fn in_a_chat_turn_the_answer_takes_the_place_of_what_was_forgotten() {
     let (sayso, _mail) = without_model("");
     let chat = Surface::Terminal(&sayso);
     assert_has(&chat.say("delete that old report, I forget the name").text(), "What is the name of “that old report”?");
+    assert_has(&chat.say("q2.txt").text(), "There is no `q2.txt`");
+    sayso.write("q3.txt", "old");
     assert_eq!(chat.say("q3.txt").event("plan")["steps"][0]["args"]["path"], "q3.txt");
     chat.say("cancel");
     assert_eq!(chat.say("notify me saying I forget the name").types(), ["plan"]);

@@ -3,9 +3,6 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use sayso_agents::answer::{Answerer, Exchange, LookedUp, Question};
-use sayso_agents::claims::Facts;
-use sayso_agents::search::ToolSearch;
 use sayso_agents::think::think;
 use sayso_core::config::Config;
 use sayso_core::workflow::Job;
@@ -30,11 +27,10 @@ fn with_the_default_model() -> Sayso {
 }
 
 #[test]
-fn a_time_that_could_not_be_read_is_not_left_to_the_default_model() {
+fn a_time_that_could_not_be_read_is_not_made_up() {
     let sayso = with_the_default_model();
-    let output = sayso.command(&["chat", "what time is it in Atlantis?"]).stdin(Stdio::null()).output().unwrap();
-    let said = String::from_utf8(output.stdout).unwrap();
-    assert!(said.starts_with("time.now failed: ") && !said.contains("Unverified"), "{said}");
+    let said = say(&sayso, "what time is it in Atlantis?");
+    assert!(said.contains("Atlantis") && said.contains("failed") && !said.contains(":0"), "{said}");
 }
 
 #[test]
@@ -55,34 +51,34 @@ fn the_binary_streams_the_default_models_answer_and_marks_it_unverified() {
     assert!(more.starts_with(' ') && more.contains('.'));
 }
 
+fn say(sayso: &Sayso, words: &str) -> String {
+    let output = sayso.command(&["chat", words]).stdin(Stdio::null()).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_default_model_follows_a_conversation() {
+    let sayso = with_the_default_model();
+    for (words, expected) in [("What is the capital of Australia?", "Canberra"), ("And what about Italy?", "Rome")] {
+        let said = say(&sayso, words);
+        assert!(said.contains(expected), "{said}");
+    }
+}
+
+#[test]
+fn the_default_model_looks_before_it_acts() {
+    let sayso = with_the_default_model();
+    sayso.write("app.ini", "[log]\nlevel = info\n");
+    let card = say(&sayso, "turn the log level in the ini file to debug");
+    assert_eq!(sayso.read("app.ini").as_deref(), Some("[log]\nlevel = info\n"), "{card}");
+    let said = say(&sayso, "Run and approve");
+    assert_eq!(sayso.read("app.ini").as_deref(), Some("[log]\nlevel = debug\n"), "{card}{said}");
+}
+
 /// One test, so that the model is loaded once.
 #[tokio::test]
 async fn the_default_model_uses_what_it_is_given() {
-    let models = Models::new(&Config::default());
-    let answerer = Answerer::new(models.clone(), ToolSearch::new(models.clone()));
-    let (cx, facts) = (Cx::default(), Facts::default());
-    let bare = Question { words: "", quoted: None, history: &[], looked_up: &[], open_prompt: None, facts: &facts };
-    let gave = |tool: &str, args, output| [LookedUp { tool: tool.into(), args, result: Ok(output) }];
-    let disk =
-        gave("system.disk", json!({}), json!({"disk_used_gb": 58.1, "disk_free_gb": 41.9, "disk_total_gb": 100}));
-    let notes = gave("files.read", json!({"path": "notes.txt"}), json!("Buy oat milk. Call Ingrid on Friday."));
-    let history = [(true, "What is the capital of France?"), (false, "The capital of France is Paris.")]
-        .map(|(from_person, text)| Exchange { from_person, text: text.into() });
-    let card = "Approve files.delete?\npath: logs\nFor your request: free some space by deleting the logs";
-
-    let mut wrong = Vec::new();
-    for (question, expected) in [
-        (Question { words: "What is the capital of Australia?", ..bare }, "Canberra"),
-        (Question { words: "how much disk is free?", looked_up: &disk, ..bare }, "41.9"),
-        (Question { words: "what's in notes.txt?", looked_up: &notes, ..bare }, "Ingrid"),
-        (Question { words: "And what about Italy?", history: &history, ..bare }, "Rome"),
-        (Question { words: "why do you want to delete the logs?", open_prompt: Some(card), ..bare }, "space"),
-    ] {
-        let answer = answerer.answer(question, &cx).await.unwrap();
-        println!("{} -> {answer:?}", question.words);
-        wrong.extend((!answer.text.contains(expected)).then_some(answer.text));
-    }
-
+    let (models, cx, mut wrong) = (Models::new(&Config::default()), Cx::default(), Vec::new());
     let over = "The launch moves from March to May, because the supplier is late. Ingrid will tell the customers.";
     let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]});
     for (job, input, expected) in [

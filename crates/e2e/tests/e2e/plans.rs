@@ -76,7 +76,7 @@ fn a_sentence_commits_through_the_git_server_once_approved() {
     let shown = sayso.chat(&[&words, "run", "1"]);
     assert!(shown.contains("git.git_add") && shown.contains("git.git_commit"), "{shown}");
     assert_eq!(git(&sayso, &["log", "--format=%s"]), "start\n");
-    sayso.chat(&["1", "git log and save the output to history.txt", "run", "1"]);
+    sayso.chat(&["1", "git log and save the output to history.txt", "run", "1", "1"]);
     assert_eq!(git(&sayso, &["log", "--format=%s"]), "Add notes\nstart\n");
     assert!(sayso.read("history.txt").unwrap().contains("Add notes"));
 }

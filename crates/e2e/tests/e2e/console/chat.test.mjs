@@ -22,7 +22,9 @@ test("the three sentences of a first visit work before any model is downloaded",
   };
   await suggestion(0);
   await button(page, "Plan it").waitFor();
-  assert.equal((await stage.api("/v1/runs?lookups=true")).items[0].steps[0].tool, "system.disk");
+  const [lookup] = (await stage.api("/v1/runs?lookups=true")).items;
+  const tools = lookup.steps.map((step) => step.tool).filter(Boolean);
+  assert.deepEqual(tools, ["system.disk"]);
 
   await suggestion(1);
   await button(page, "Run").waitFor();
