@@ -157,6 +157,8 @@ impl Round<'_> {
             self.check_schedule(&call).err().map(Fault::Wrong)
         } else if let Err(error) = self.check_rules(tool, &call, notes) {
             Some(Fault::Wrong(error))
+        } else if self.loses_most_of_a_file(&call) {
+            Some(Fault::Wrong("that would replace the whole file with a part of it; use files.edit".into()))
         } else if let Err(error) = self.rehearse(tool, &call, before).await {
             Some(Fault::Wrong(error))
         } else {
@@ -225,6 +227,17 @@ impl Round<'_> {
         let is_known = made.any(|(call, _)| call.args["path"] == path && call.tool.starts_with("files."));
         let exists = self.agent.surroundings.rehearse("files.delete", &json!({ "path": path })).await.is_ok();
         (exists && !is_known).then(|| path.into())
+    }
+
+    /// Whether a small model writes the line that it means to change over all that it has read.
+    fn loses_most_of_a_file(&self, call: &Call) -> bool {
+        let replaces = self.is_small && call.tool == "files.write" && call.args["append"] != true;
+        let lines = |text: &Value| show::readable(text).lines().count();
+        let is_longer = |(read, result): &(Call, CallResult)| {
+            let is_same = read.tool == "files.read" && read.args["path"] == call.args["path"];
+            is_same && matches!(result, CallResult::Output(old) if lines(old) > 2 * lines(&call.args["content"]))
+        };
+        replaces && call.sources.contains_key("content") && agent::calls(&self.task.so_far).any(is_longer)
     }
 
     /// Whether the same call was made for this request, with no other effect since that could change its result.

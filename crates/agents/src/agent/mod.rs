@@ -35,7 +35,7 @@ use crate::search::ToolSearch;
 /// How often a failed check goes back to the model in one round.
 const MOST_REPAIRS: usize = 3;
 /// A small model that gives its tool less of a chance than this has picked it at random.
-const A_GUESS: f32 = 0.2;
+const A_GUESS: f32 = 0.4;
 const FIND: &str = "files.find";
 const LONGEST_PROMPT: usize = 240_000;
 
