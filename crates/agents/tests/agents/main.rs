@@ -8,4 +8,5 @@ mod fixtures;
 mod plan;
 mod record;
 mod search;
+mod small_model;
 mod think;

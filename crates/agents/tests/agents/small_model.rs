@@ -1,0 +1,116 @@
+//! What code does for the embedded model, whose replies here are those that the real one has given.
+
+use async_trait::async_trait;
+use jiff::tz::TimeZone;
+use sayso_agents::agent::{Agent, Surroundings};
+use sayso_agents::search::ToolSearch;
+use sayso_core::agent::{Call, CallResult, Effects, Entry, Move, Task};
+use sayso_core::gate::{Ruling, Verdict};
+use sayso_core::tool::{Impact, Tool};
+use sayso_models::{CallConfidence, Confidence, Cx, ModelKind, Models, Reply, ToolCall};
+use serde_json::{Value, json};
+
+use crate::fixtures::catalog;
+
+const SETTINGS: &str = "[server]\nport = 80\n\n[log]\nlevel = info\n";
+
+struct OneFile;
+
+#[async_trait]
+impl Surroundings for OneFile {
+    fn workspace(&self) -> &str {
+        "/srv/notes"
+    }
+
+    async fn outline(&self) -> Vec<String> {
+        vec!["app.ini".into()]
+    }
+
+    async fn rehearse(&self, _: &str, _: &Value) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn ruling(&self, _: &Tool, _: Option<&Call>) -> Ruling {
+        Ruling { verdict: Verdict::Allow, reason: String::new(), rule: None }
+    }
+}
+
+fn calling(name: &str, args: Value) -> Reply {
+    let call = ToolCall { name: name.into(), args, ..ToolCall::default() };
+    Reply { calls: vec![call], ..Reply::default() }
+}
+
+fn made(tool: &str, args: Value, output: Value) -> Entry {
+    Entry::Calls(vec![(Call { tool: tool.into(), args, ..Call::default() }, CallResult::Output(output))])
+}
+
+/// The next move, with a model that always gives `reply`.
+async fn next(request: &str, so_far: Vec<Entry>, reply: Reply) -> Result<Move, String> {
+    let text = json!({"type": "string"});
+    let properties =
+        json!({"to": {"type": "string", "description": "The recipient's address"}, "path": text, "period": text});
+    let schema = json!({"type": "object", "properties": properties, "required": ["to"]});
+    let catalog = &catalog(false, [Tool::new("mail.send", "Send an email", schema, Impact::Effect)]);
+    let models = &Models::scripted_replies(ModelKind::Embedded, move |_, _| Ok(reply.clone()));
+    let agent = Agent {
+        models,
+        search: &ToolSearch::new(models.clone()),
+        catalog,
+        zone: &TimeZone::UTC,
+        surroundings: &OneFile,
+    };
+    let task = Task { request: request.into(), effects: Effects::Proposed, so_far, ..Task::default() };
+    agent.next_move(&task, &Cx::default()).await
+}
+
+fn only_call(next: Result<Move, String>) -> (String, Value) {
+    match next {
+        Ok(Move::Look(calls) | Move::Plan { calls, .. }) if calls.len() == 1 => {
+            (calls[0].tool.clone(), calls[0].args.clone())
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[tokio::test]
+async fn a_file_is_read_first_and_never_replaced_by_one_of_its_lines() {
+    let (request, path) = ("set the port to 3000 in app.ini", json!({"path": "app.ini"}));
+    let write = |content: &str| calling("files.write", json!({"path": "/srv/notes/app.ini", "content": content}));
+    assert_eq!(only_call(next(request, Vec::new(), write("port = 3000")).await), ("files.read".into(), path.clone()));
+
+    let read = vec![made("files.read", path.clone(), SETTINGS.into())];
+    assert!(next(request, read.clone(), write("port = 3000")).await.unwrap_err().contains("replace the whole file"));
+    let whole = SETTINGS.replace("80", "3000");
+    assert_eq!(only_call(next(request, read.clone(), write(&whole)).await).1["content"], whole);
+
+    let edited = [read, vec![made("files.edit", path.clone(), path)]].concat();
+    assert!(next(request, edited, write(&whole)).await.unwrap_err().contains("already made"));
+}
+
+#[tokio::test]
+async fn an_option_stays_only_if_the_words_give_it_in_some_notation() {
+    let args = json!({"to": "bo@example.com", "path": "/srv/notes/out/a.pdf", "period": "2023-10-01 to 2023-10-07"});
+    let send = async |request| only_call(next(request, Vec::new(), calling("mail.send", args.clone())).await).1;
+    assert_eq!(send("email bo@example.com").await, json!({"to": "bo@example.com"}));
+    assert_eq!(
+        send("email bo@example.com out/a.pdf for 2023.10.1 until 2023.10.7").await,
+        json!({"to": "bo@example.com", "path": "out/a.pdf", "period": "2023-10-01 to 2023-10-07"})
+    );
+}
+
+#[tokio::test]
+async fn a_tool_that_was_picked_at_random_becomes_a_search_of_the_workspace() {
+    let request = "which day does Paperworks deliver?";
+    for (name, tool) in [(0.1, "files.find"), (0.9, "system.disk")] {
+        let calls = vec![CallConfidence { name, ..CallConfidence::default() }];
+        let reply = Reply { confidence: Some(Confidence { calling: 0.5, calls }), ..calling("system.disk", json!({})) };
+        assert_eq!(only_call(next(request, Vec::new(), reply).await).0, tool);
+    }
+}
+
+#[tokio::test]
+async fn words_in_place_of_a_call_become_a_question_about_what_is_missing() {
+    let reply = Reply { text: "I need more details.".into(), ..Reply::default() };
+    let question = "What is the to for mail.send (The recipient's address)?";
+    assert_eq!(next("send an email", Vec::new(), reply).await, Ok(Move::Ask(question.into())));
+}
