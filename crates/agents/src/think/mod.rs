@@ -99,22 +99,23 @@ impl Step<'_> {
 
     async fn verdict(&self, material: Option<String>) -> Result<Value, String> {
         let material = self.fit(material).await?;
-        let request = if self.models.kind(ROLE) == ModelKind::Embedded {
-            let text = material.unwrap_or_default();
+        let is_no = |said: &str| said == "no" || said.starts_with("no ,");
+        let mut reply = String::new();
+        // Under a grammar, a small model may say no to what it otherwise gets right. So it is first asked without.
+        if self.models.kind(ROLE) == ModelKind::Embedded {
+            let text = material.as_deref().unwrap_or_default();
             let worked = format!("{VERDICTS}Text: {text}\nQuestion: {}\nAnswer:", self.instruction);
-            // Under a grammar it says no to what it otherwise gets right.
-            self.request(None, &worked)
-        } else {
+            reply = self.generate(self.request(None, &worked)).await?;
+        }
+        if !is_no(&plain(&reply)) && plain(&reply) != "yes" {
             let question = format!("{}\n\nAnswer yes, no or unsure.", self.instruction);
-            self.request(material.as_deref(), &question)
-                .shape(Shape::Choice(["yes", "no", "unsure"].map(String::from).into()))
-        };
-        let reply = self.generate(request).await?;
+            let choices = Shape::Choice(["yes", "no", "unsure"].map(String::from).into());
+            reply = self.generate(self.request(material.as_deref(), &question).shape(choices)).await?;
+        }
         let asked = show::clip(self.instruction, 200);
-        // The embedded model may go on to say why.
-        match plain(&reply).split(' ').next().unwrap_or_default() {
+        match plain(&reply).as_str() {
             "yes" => Ok(Value::Bool(true)),
-            "no" => Err(format!("the model answered no to: {asked}")),
+            said if is_no(said) => Err(format!("the model answered no to: {asked}")),
             _ => Err(format!("the model was unsure, and only a yes passes: {asked}")),
         }
     }
