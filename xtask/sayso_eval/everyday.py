@@ -22,7 +22,7 @@ from .compare import calls_match
 from .loopback import ToolServer
 from .options import Json, Options
 from .project import TOOLS, Project, run_tool
-from .sayso import START_SECONDS, Home, Served, wait_until
+from .sayso import START_SECONDS, Alone, Home, Served, wait_until
 from .tally import Tally
 
 RAW_TAGS = r"</?(tool_call|think)>"
@@ -70,6 +70,14 @@ def run(options: Options, stack: ExitStack) -> None:
         lambda: f"a server did not start:\n{home.run('mcp', 'list')}",
     )
 
+    model, tools = Alone(home) if options.alone else None, sayso.items("tools")
+
+    def alone(model: Alone, messages: list[Json], turn: str) -> list[Json]:
+        messages.append({"text": turn})
+        answer = model.work(messages, [it for it in tools if not it["name"].startswith(("http.", "shell."))], sayso.make)
+        messages.append({"text": answer, "calls": []})
+        return [{"type": "message", "text": answer}]
+
     def judge(checks: Json, events: list[Json], before: dict[str, str]) -> list[str]:
         said = words(events)
         faults = [f"it did not say /{it}/" for it in checks.get("says", []) if not matches(it, said)]
@@ -86,9 +94,10 @@ def run(options: Options, stack: ExitStack) -> None:
         conversation, server.calls = sayso.conversation(), []
         project.reset()
         before, faults = project.state(), []
+        messages: list[Json] = []
         tally.start()
         for number, turn in enumerate(row["turns"]):
-            events = conversation.decide(turn)
+            events = alone(model, messages, turn) if model else conversation.decide(turn)
             if any(matches(RAW_TAGS, event["text"]) for event in events):
                 faults.append("it showed raw tags")
             if number == 0 and "first" in row:

@@ -68,6 +68,9 @@ class ToolServer:
         self.calls.append({"tool": tool, "args": args})
         return self.run(tool, args)
 
+    def text(self, tool: str, args: Json) -> str:
+        return self.call(tool, args)[0]
+
     def effects(self) -> list[Json]:
         look_ups = {tool["name"] for tool in self.tools if tool.get("annotations", {}).get("readOnlyHint")}
         return [call for call in self.calls if call["tool"] not in look_ups]

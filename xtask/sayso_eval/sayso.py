@@ -26,6 +26,8 @@ PASSED_ON = re.compile(
 TURN_SECONDS = 1800
 START_SECONDS = 120
 MOST_CARDS = 60
+SYSTEM = "You are a helpful assistant. Use the tools to do what the user asks, and then give your answer."
+MOST_ROUNDS = 20
 
 
 class Home:
@@ -106,6 +108,19 @@ class Alone:
         reply = json.loads(line)
         return reply["text"], reply["calls"]
 
+    def work(self, messages: list[Json], tools: list[Json], make: Callable[[str, Json], str]) -> str:
+        """Makes each call that the model asks for, and adds it to `messages`, until the model answers."""
+        for _ in range(MOST_ROUNDS):
+            text, calls = self.ask(SYSTEM, messages, tools)
+            if not calls:
+                return text
+            results = [
+                make(call["name"], call["args"]) if isinstance(call["args"], dict) else "The JSON is broken."
+                for call in calls
+            ]
+            messages.append({"text": text, "calls": calls, "results": results})
+        return ""
+
 
 class Served:
     """`sayso serve`, with the owner's token."""
@@ -161,6 +176,19 @@ class Served:
         except Problem as problem:
             # Dropping or changing a tool is Sayso's doing, so the row still counts.
             print(f"warning: {problem}", file=sys.stderr)
+
+    def make(self, tool: str, args: Json) -> str:
+        """The result of one call, approved at once, with no model and none of the loop's checks."""
+        step = {"id": "call", "tool": tool, "args": {name: f"${{{{ inputs.args['{name}'] }}}}" for name in args}}
+        source = json.dumps({"name": "call", "inputs": {"args": {"type": "object"}}, "steps": [step]})
+        try:
+            run = self.request("POST", "runs?wait=true", {"workflow": "call.yaml", "source": source, "input": {"args": args}})
+        except Problem as problem:
+            return str(problem)
+        for approval in self.items("approvals"):
+            self.request("POST", f"approvals/{approval['id']}", {"decision": "approve", "digest": approval["digest"]})
+        [made] = self.request("GET", f"runs/{run['id']}?wait=true")["steps"]
+        return str(made.get("error") or (it if isinstance(it := made.get("output"), str) else json.dumps(it)))
 
     def conversation(self) -> "Conversation":
         """A new one, once nothing of the last is left waiting."""

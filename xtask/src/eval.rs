@@ -77,8 +77,7 @@ pub fn run(mut args: Args) -> Result<()> {
         is_scripted || ["embedded", "none"].contains(&args.model.as_str()) || args.model.contains("://"),
         "`--model` takes `embedded`, `none` or a URL; `reference` and `obedient` are for `dojo`"
     );
-    let is_whole_product = matches!(args.suite, Suite::Everyday | Suite::Search);
-    ensure!(!(args.alone && is_whole_product), "`--alone` is for `calls`, `ask` and `dojo`");
+    ensure!(!(args.alone && args.suite == Suite::Search), "`search` uses no language model, so it has no `--alone`");
     ensure!(!args.force_plan || args.suite == Suite::Calls, "`--force-plan` is for `calls`");
 
     let (outside, mut python) = (path::absolute(outside_folder()?)?, PathBuf::from("python3"));

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use sayso_agents::agent::{as_plan, role};
 use sayso_agents::plan::{self, Gap, Plan};
-use sayso_core::agent::{CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, Effects, Entry, Move, REMIND, SCHEDULE, Task};
+use sayso_core::agent::{
+    CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, Effects, Entry, HISTORY, Move, REMIND, SCHEDULE, Task,
+};
 use sayso_core::schedule::Timing;
 use sayso_core::show;
 use sayso_core::status::{Origin, RunView, Status};
@@ -144,6 +146,10 @@ impl Talk {
         let others: Vec<_> =
             waiting.open.iter().filter(|it| matches!(it, Open::Approval(_) | Open::Question(_))).collect();
         match (last, run.status) {
+            (Some(Move::Plan { calls, .. }), _) if calls.iter().any(|call| call.tool == HISTORY) => {
+                let told = self.recall_runs(None, None, (false, true), &[]).await?;
+                self.tell_from_record(&request.sentence, &told).await?;
+            }
             // A card is the last thing in its turn, and takes the place of the plan or the question before it.
             (Some(Move::Plan { calls, left_out, notes }), _) => {
                 notes.iter().try_for_each(|note| self.tell(note))?;

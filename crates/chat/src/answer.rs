@@ -37,10 +37,7 @@ impl Talk {
             _ => self.answer_from_record(&submission.message).await?,
         };
         if let Some(text) = told {
-            self.say(Event::record(show::prose(&text)).offering([PLAN_IT]))?;
-            let mut history = self.history().await?;
-            history.answered = Some(submission.message.clone());
-            self.keep(&history)?;
+            self.tell_from_record(&submission.message, &text).await?;
             return self.remind(open).await;
         }
         let request = Request {
@@ -63,6 +60,13 @@ impl Talk {
             None => None,
         };
         self.run_loop(request, Task { look_first, look_only, waiting, ..Task::default() }).await
+    }
+
+    pub async fn tell_from_record(&mut self, question: &str, text: &str) -> Result<(), Error> {
+        self.say(Event::record(show::prose(text)).offering([PLAN_IT]))?;
+        let mut history = self.history().await?;
+        history.answered = Some(question.into());
+        self.keep(&history)
     }
 
     /// The look-ups that an exact phrase begins with, as far as the rules allow them.

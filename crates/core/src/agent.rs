@@ -19,6 +19,8 @@ pub const REMIND: &str = "time.remind";
 pub const SCHEDULE: &str = "time.schedule";
 pub const CHANGE_SCHEDULE: &str = "time.change_schedule";
 pub const CANCEL_SCHEDULE: &str = "time.cancel_schedule";
+/// The loop's own tool for a question about what Sayso did. Chat answers a call of it from the record.
+pub const HISTORY: &str = "system.history";
 
 /// A request, and all that has happened around it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,7 +110,7 @@ pub struct Call {
     /// It could carry what was read elsewhere off this machine, so it asks whatever the rules allow.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_leak: bool,
-    /// It reads a file that the model was about to change unread.
+    /// It looks at files that the model was about to act on unseen.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub precedes_change: bool,
     /// Set if the loop dealt with it itself, so that there is nothing to call.

@@ -124,8 +124,9 @@ pub enum Shape {
     Span { of: String },
     /// The arguments, as JSON, of one forced tool call. The embedded model treats it as [`Shape::Json`].
     Tool { name: String, description: String, schema: Value },
-    /// Prose, or calls of these tools in [`Reply::calls`].
-    Calls { tools: Vec<ToolSpec>, choice: ToolChoice },
+    /// Prose, or calls of these tools in [`Reply::calls`]. If `among` names some, the embedded model can call only those,
+    /// and its prompt stays the same.
+    Calls { tools: Vec<ToolSpec>, choice: ToolChoice, among: Vec<String> },
 }
 
 impl Shape {

@@ -14,4 +14,4 @@ pub use chars::{among, folded, head, is_emoji, is_invisible, plain};
 pub use date::dates;
 pub use number::{Numeral, cardinal, numbers, numerals, ordinal};
 pub use terms::{is_stop_word, name_parts, stem, stems};
-pub use token::{Kind, Token, quotations, tokenise};
+pub use token::{Kind, Token, quotations, times, tokenise};

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use jiff::civil::Time;
+
 use crate::{among, is_emoji};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +116,9 @@ pub fn tokenise(text: &str) -> Vec<Token> {
         let token = Token { kind, text: text.to_owned(), word, span: at..at + length };
         at += length;
         match tokens.last_mut() {
-            Some(hour) if token.is("am pm") && !hour.is_quoted() && is_clock(&format!("{}{text}", hour.text)) => {
+            Some(hour)
+                if token.is("am pm") && !hour.is_quoted() && clock(&format!("{}{text}", hour.text)).is_some() =>
+            {
                 hour.kind = Kind::Clock;
                 hour.text.push_str(text);
                 hour.span.end = at;
@@ -217,7 +221,7 @@ impl Kind {
             Self::Number
         } else if text.starts_with(|c: char| c.is_ascii_digit()) && text.parse::<jiff::civil::Date>().is_ok() {
             Self::Date
-        } else if is_clock(text) {
+        } else if clock(text).is_some() {
             Self::Clock
         } else if text.contains('/') && !text.contains('.') && jiff::tz::TimeZone::get(text).is_ok() {
             Self::Zone
@@ -242,14 +246,20 @@ fn is_path(text: &str) -> bool {
             || text.rsplit_once('.').is_some_and(|(_, last)| is_extension(last)))
 }
 
-fn is_clock(text: &str) -> bool {
+/// The times of day that `text` writes in figures, such as `13:30` and `1:30pm`.
+pub fn times(text: &str) -> Vec<Time> {
+    tokenise(text).iter().filter(|token| token.kind == Kind::Clock).filter_map(|token| clock(&token.text)).collect()
+}
+
+fn clock(text: &str) -> Option<Time> {
     let text = text.to_lowercase();
     let in_halves = text.strip_suffix("am").or(text.strip_suffix("pm"));
     let time = in_halves.unwrap_or(&text);
-    let hours = if in_halves.is_some() { 1..13 } else { 0..24 };
-    time.split_once(':').or(in_halves.map(|_| (time, "00"))).is_some_and(|(hour, minute)| {
-        hour.parse().is_ok_and(|it: u8| hours.contains(&it))
-            && minute.len() == 2
-            && minute.parse().is_ok_and(|it: u8| it < 60)
-    })
+    let (hour, minute) = time.split_once(':').or(in_halves.map(|_| (time, "00"))).filter(|(_, it)| it.len() == 2)?;
+    let hour = match (hour.parse().ok()?, in_halves) {
+        (hour, None) => hour,
+        (hour @ 1..=12, Some(_)) => hour % 12 + if text.ends_with("pm") { 12 } else { 0 },
+        _ => return None,
+    };
+    Time::new(hour, minute.parse().ok()?, 0, 0).ok()
 }

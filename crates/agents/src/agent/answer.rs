@@ -19,13 +19,14 @@ use crate::claims::{Facts, Filter, Ran};
 use crate::think::{self, fence};
 
 /// The marks of a model's own wire formats.
-const TAGS: [&str; 10] = [
+const TAGS: [&str; 11] = [
     "<tool_call",
     "</tool_call",
     "<think",
     "</think",
     "<|im_",
     "<tool_response",
+    "<result>",
     "<tools>",
     "</tools>",
     "<function",
@@ -181,14 +182,14 @@ impl Round<'_> {
         was_told: bool,
         cx: &Cx,
     ) -> Result<Move, Box<Rejection>> {
-        let reject = |said: &str, error: &str, choice, otherwise| {
+        let reject = |said: &str, error: &str, choice: ToolChoice, otherwise| {
             let messages = vec![Message::assistant(said), Message::user(error)];
-            Err(Box::new(Rejection { messages, choice, otherwise }))
+            Err(Box::new(Rejection { messages, options: choice.into(), otherwise }))
         };
         let describes_a_call = stream.state.lock().describes_a_call();
         if describes_a_call {
             let mut so_far = stream.state.lock().filter.text().trim_end().to_owned();
-            if so_far.ends_with(':') {
+            if so_far.ends_with([':', '>']) {
                 so_far.truncate(so_far.rfind(". ").map_or(0, |end| end + 1));
             }
             let answer = Answer { value: so_far.as_str().into(), ..Answer::default() };
@@ -201,7 +202,9 @@ impl Round<'_> {
                 otherwise if stream.choice == ToolChoice::Never => {
                     reject("…", "Answer in plain words, and name no tool.", ToolChoice::Never, otherwise)
                 }
-                otherwise => Err(Box::new(Rejection { messages: Vec::new(), choice: ToolChoice::Required, otherwise })),
+                otherwise => {
+                    Err(Box::new(Rejection { messages: Vec::new(), options: ToolChoice::Required.into(), otherwise }))
+                }
             };
         }
         if reply.text.trim().is_empty() || is_garbage(&reply.text, MOST_REPEATS) {
@@ -231,7 +234,7 @@ impl Round<'_> {
         match () {
             () if was_told || self.task.calls_left() == 0 => Ok(answer),
             () if corrected && self.has_work_left() && self.is_small && !self.has_called() => {
-                Err(Box::new(Rejection { messages: Vec::new(), choice: insist, otherwise: Ok(answer) }))
+                Err(Box::new(Rejection { messages: Vec::new(), options: insist.into(), otherwise: Ok(answer) }))
             }
             () if corrected && self.has_work_left() && !self.is_small => {
                 reject(&reply.text, "Saying so does not do it. Call the tool now.", insist, Ok(answer))

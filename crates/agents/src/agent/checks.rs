@@ -1,7 +1,9 @@
 //! What code checks before a model's calls become look-ups or a plan.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use jiff::civil::Time;
 use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Effects, Entry, Move};
 use sayso_core::gate::Verdict;
 use sayso_core::schedule::Timing;
@@ -9,10 +11,11 @@ use sayso_core::show;
 use sayso_core::tool::Tool;
 use sayso_core::workflow::Provenance;
 use sayso_models::{Message, Reply, ToolCall, ToolChoice};
-use sayso_text::name_parts;
-use serde_json::{Value, json};
+use sayso_text::{name_parts, numbers, times, tokenise};
+use serde_json::{Map, Value, json};
 
-use super::evidence::day_of;
+use super::evidence::{Evidence, day_of};
+use super::shortlist::is_table;
 use super::tools::{self, FIND_TOOLS, READ_MORE};
 use super::values::{Flaw, Leaf, leaves};
 use super::{Rejection, Round, leak};
@@ -29,6 +32,8 @@ enum Fault {
         question: String,
     },
     Wrong(String),
+    /// It is about a file of another kind than the person named.
+    Stray(String),
     /// It was made already.
     Repeated,
     /// The model may stand by it.
@@ -41,7 +46,7 @@ impl Fault {
     fn error(&self) -> String {
         match self {
             Self::Unknowable(question) => format!("only the user can say: {question}"),
-            Self::Unknown { error, .. } | Self::Wrong(error) => error.clone(),
+            Self::Unknown { error, .. } | Self::Wrong(error) | Self::Stray(error) => error.clone(),
             Self::Repeated => "this call was already made, and its result is above. Do not repeat it".into(),
             Self::Doubtful(doubt) | Self::Misdated(doubt) => {
                 format!("{doubt}. Correct it, or if you are sure, make the same call again")
@@ -67,8 +72,13 @@ impl Round<'_> {
                 fault.filter(|fault| !was_told || !matches!(fault, Fault::Doubtful(_) | Fault::Misdated(_))),
             ));
         }
-        // What repeats is simply left out, while there is anything else to do.
-        let is_new = |(_, fault): &&(Call, Option<Fault>)| *fault != Some(Fault::Repeated);
+        // What repeats or strays is simply left out, while there is anything else to do.
+        let has_sound = checked.iter().any(|(_, fault)| fault.is_none());
+        let is_new = |(_, fault): &&(Call, Option<Fault>)| match fault {
+            Some(Fault::Repeated) => false,
+            Some(Fault::Stray(_)) => !has_sound,
+            _ => true,
+        };
         // An effect beside a look-up was written without that look-up's result.
         let looks: Vec<_> = checked.iter().filter(is_new).filter(|(call, _)| self.is_lookup(call)).collect();
         let chosen = if looks.is_empty() { checked.iter().filter(is_new).collect() } else { looks };
@@ -78,7 +88,9 @@ impl Round<'_> {
             None => return Ok(self.move_of(calls)),
             Some(Fault::Unknowable(question)) => return Ok(Move::Ask(question.clone())),
             Some(Fault::Unknown { question, .. }) => (ToolChoice::Auto, Ok(Move::Ask(question.clone()))),
-            Some(Fault::Wrong(error)) => (ToolChoice::Auto, Err(format!("I could not do that: {error}"))),
+            Some(Fault::Wrong(error) | Fault::Stray(error)) => {
+                (ToolChoice::Auto, Err(format!("I could not do that: {error}")))
+            }
             Some(Fault::Repeated) => {
                 (ToolChoice::Never, Err("the model kept asking for a call that was already made".into()))
             }
@@ -94,10 +106,11 @@ impl Round<'_> {
             ToolChoice::Auto if self.is_small => ToolChoice::Preferred,
             choice => choice,
         };
-        Err(Box::new(Rejection { messages, choice, otherwise }))
+        let look = self.look_it_up().filter(|_| matches!(gravest, Some(Fault::Unknown { .. })));
+        Err(Box::new(Rejection { messages, options: look.unwrap_or(choice.into()), otherwise }))
     }
 
-    fn is_lookup(&self, call: &Call) -> bool {
+    pub(super) fn is_lookup(&self, call: &Call) -> bool {
         call.result.is_some() || self.agent.catalog.get(&call.tool).is_some_and(|tool| !tool.has_effects())
     }
 
@@ -128,13 +141,8 @@ impl Round<'_> {
         if let Err(error) = tool.check_args(&call.args) {
             return (call, Some(Fault::Wrong(error)));
         }
-        if let Some(path) = self.unread_target(&call).await {
-            call = Call {
-                tool: "files.read".into(),
-                args: json!({ "path": path }),
-                precedes_change: true,
-                ..Call::default()
-            };
+        if let Some((tool, args)) = self.look_instead(&call).await {
+            call = Call { tool: tool.into(), args, precedes_change: true, ..Call::default() };
         }
         let tool = self.tools.named(&call.tool).unwrap_or(tool);
         let all = leaves(&call.args, &tool.input_schema);
@@ -157,8 +165,16 @@ impl Round<'_> {
             self.check_schedule(&call).err().map(Fault::Wrong)
         } else if let Err(error) = self.check_rules(tool, &call, notes) {
             Some(Fault::Wrong(error))
+        } else if let Err(error) = self.check_kind_of_file(&call) {
+            Some(Fault::Stray(error))
         } else if self.loses_most_of_a_file(&call) {
             Some(Fault::Wrong("that would replace the whole file with a part of it; use files.edit".into()))
+        } else if self.makes_up_rows(&call) {
+            let error = "those rows are made up. Look up the real ones first".into();
+            Some(Fault::Unknown {
+                error,
+                question: format!("Where do I find what goes into {}?", show::readable(&call.args["path"])),
+            })
         } else if let Err(error) = self.rehearse(tool, &call, before).await {
             Some(Fault::Wrong(error))
         } else {
@@ -179,7 +195,7 @@ impl Round<'_> {
         }
     }
 
-    /// Takes out the options that nobody asked for, and corrects a year. A small model does not do so when told.
+    /// Takes out the options that nobody asked for, and corrects a year or a time. A small model does not do so when told.
     fn mend(&self, tool: &Tool, args: &mut Value) {
         let all = leaves(args, &tool.input_schema);
         let is_wanted = |name: &String| {
@@ -208,17 +224,55 @@ impl Round<'_> {
             {
                 *value = path.into();
             }
+            // It takes the word for the name of a folder.
+            let bare = value.as_str().and_then(|path| path.strip_prefix("workspace/"));
+            if let Some(path) = bare.filter(|path| tool.is_built_in() && self.files.iter().any(|it| it == path)) {
+                *value = path.into();
+            }
             let Some((text, day)) = value.as_str().and_then(|text| Some((text, day_of(text)?))) else { continue };
             let meant = self.evidence.days.iter().find(|it| (it.month(), it.day()) == (day.month(), day.day()));
             if let Some(meant) = meant.filter(|_| self.evidence.origin(value) == Provenance::Model) {
                 *value = format!("{meant}{}", &text[10..]).into();
             }
         }
+        if let Some(Value::String(ending)) = mended.get_mut("pattern").filter(|_| tool.is_built_in())
+            && ending.starts_with('.')
+            && !ending.contains(['*', '/'])
+        {
+            ending.insert(0, '*');
+        }
+        self.mend_time(&mut mended);
         *args = mended.into();
     }
 
-    /// The file that a small model would change without having read it. It is read first, in place of that call.
-    async fn unread_target(&self, call: &Call) -> Option<String> {
+    /// If the request gives one time of day and no argument has it, the first time that the model made up becomes it.
+    fn mend_time(&self, args: &mut Map<String, Value>) {
+        let [said] = times(&self.task.request)[..] else { return };
+        let clock = |text: &str| {
+            let at = if day_of(text).is_some() { 11 } else { 0 };
+            let is_local = text.get(at + 5..).is_some_and(|rest| rest.is_empty() || rest == ":00");
+            Some((at, *times(text.get(at..at + 5).filter(|_| is_local)?).first()?))
+        };
+        let clocks: Vec<_> = args.values_mut().filter_map(|value| Some((clock(value.as_str()?)?, value))).collect();
+        // `8:45` may be in the evening.
+        let is_said = |time: &Time| (time.hour() % 12, time.minute()) == (said.hour() % 12, said.minute());
+        if clocks.iter().any(|((_, time), _)| is_said(time)) {
+            return;
+        }
+        let is_made_up = |time: &Time| !self.evidence.results.text.contains(&time.strftime("%H:%M").to_string());
+        if let Some(((at, _), Value::String(text))) = clocks.into_iter().find(|((_, time), _)| is_made_up(time)) {
+            text.replace_range(at..at + 5, &said.strftime("%H:%M").to_string());
+        }
+    }
+
+    /// The look-up that takes the place of a small model's call: a listing where it gives a glob for a path, or a
+    /// reading of the file that it would change unread.
+    async fn look_instead(&self, call: &Call) -> Option<(&'static str, Value)> {
+        let takes_one = matches!(&*call.tool, "files.read" | "files.delete" | "files.move" | "files.copy");
+        let glob = call.args["path"].as_str().or(call.args["from"].as_str()).filter(|it| it.contains('*'));
+        if let Some(glob) = glob.filter(|_| self.is_small && takes_one && self.tools.named("files.list").is_some()) {
+            return Some(("files.list", json!({ "pattern": glob, "recursive": true })));
+        }
         let changes = call.tool == "files.edit" || call.tool == "files.write" && call.args["append"] != true;
         let path = call.args["path"]
             .as_str()
@@ -226,7 +280,40 @@ impl Round<'_> {
         let mut made = agent::calls(&self.task.earlier).chain(agent::calls(&self.task.so_far));
         let is_known = made.any(|(call, _)| call.args["path"] == path && call.tool.starts_with("files."));
         let exists = self.agent.surroundings.rehearse("files.delete", &json!({ "path": path })).await.is_ok();
-        (exists && !is_known).then(|| path.into())
+        (exists && !is_known).then(|| ("files.read", json!({ "path": path })))
+    }
+
+    /// A small model that is to move or delete the `.log` files takes their neighbours too.
+    fn check_kind_of_file(&self, call: &Call) -> Result<(), String> {
+        let argument = match call.tool.as_str() {
+            "files.delete" => "path",
+            "files.move" | "files.copy" => "from",
+            _ => return Ok(()),
+        };
+        let (path, tokens) = (show::readable(&call.args[argument]), tokenise(&self.task.request));
+        let endings =
+            tokens.iter().filter_map(|it| it.text.rsplit('/').next()?.trim_start_matches('*').strip_prefix('.'));
+        let endings: Vec<_> = endings.filter(|it| !it.is_empty()).map(|it| format!(".{it}")).collect();
+        let is_named =
+            tokens.iter().any(|it| it.is_file() && !it.text.starts_with('.') && Path::new(&path).ends_with(&it.text));
+        let fits = endings.iter().any(|it| path.to_lowercase().ends_with(&it.to_lowercase()));
+        match (fits, is_named) {
+            _ if !self.is_small || endings.is_empty() => Ok(()),
+            // The kind would cover it, so it can only have been named as an exception.
+            (true, true) => Err(format!("`{path}` is to be left as it is")),
+            (false, false) if call.sources.contains_key(argument) => {
+                Err(format!("`{path}` is no {} file", endings.join(" or ")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a small model fills a table with figures of its own, or with the request, where a server may have them.
+    fn makes_up_rows(&self, call: &Call) -> bool {
+        let (content, Evidence { words, results, .. }) = (show::readable(&call.args["content"]), &self.evidence);
+        let own = numbers(&content).into_iter().filter(|it| !words.has_number(*it) && !results.has_number(*it));
+        let writes_a_table = call.tool == "files.write" && is_table(&show::readable(&call.args["path"]));
+        writes_a_table && self.look_it_up().is_some() && (own.count() >= 3 || content == self.task.request)
     }
 
     /// Whether a small model writes the line that it means to change over all that it has read.
@@ -333,8 +420,7 @@ impl Round<'_> {
         if !self.is_small || !self.has_work_left() || self.has_called() || !self.task.may_ask() {
             return None;
         }
-        let offered = self.tools.offered.iter().filter_map(|it| self.tools.named(&it.name));
-        let served: Vec<_> = offered.filter(|it| !it.is_built_in()).cloned().collect();
+        let served: Vec<_> = self.tools.shortlisted().filter(|it| !it.is_built_in()).cloned().collect();
         let missing = clarify::by_code(&self.evidence.words.text, &served).missing;
         let name = missing.first()?;
         let tool = served.iter().find(|tool| missing.iter().all(|name| is_required(tool, name)))?;
@@ -357,7 +443,7 @@ impl Round<'_> {
 fn question_about(tool: &Tool, name: &str, schema: &Value) -> String {
     let meaning = schema["description"].as_str().and_then(|it| it.split(". ").next()).filter(|it| !it.is_empty());
     let meaning = meaning.map(|it| format!(" ({})", show::clip(it.trim_end_matches('.'), 160))).unwrap_or_default();
-    format!("What is the {} for {}{meaning}?", name_parts(name).join(" "), tool.name)
+    format!("What should “{}” be{meaning}? {} needs it.", name_parts(name).join(" "), tool.name)
 }
 
 fn is_required(tool: &Tool, name: &str) -> bool {

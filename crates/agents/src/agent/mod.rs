@@ -12,6 +12,7 @@ mod paging;
 mod prompt;
 mod proposal;
 mod shortlist;
+mod steering;
 mod tools;
 mod values;
 
@@ -20,23 +21,23 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use sayso_core::agent::{self, Answer, Effects, Entry, Move, Task};
+use sayso_core::agent::{self, Answer, Effects, Move, Task};
 use sayso_core::gate::Ruling;
 use sayso_core::tool::{Catalog, Tool};
-use sayso_models::{Cx, Message, ModelError, ModelKind, ModelRole, Models, Reply, Request, Shape, ToolChoice};
-use serde_json::{Value, json};
+use sayso_models::{
+    Cx, Message, ModelError, ModelKind, ModelRole, Models, Reply, Request, Shape, ToolCall, ToolChoice,
+};
+use serde_json::Value;
 
 use self::evidence::Evidence;
 use self::paging::Pager;
 pub use self::proposal::{as_plan, first_proposal, revised_args};
+use self::steering::Options;
 use self::tools::Tools;
 use crate::search::ToolSearch;
 
 /// How often a failed check goes back to the model in one round.
 const MOST_REPAIRS: usize = 3;
-/// A small model that gives its tool less of a chance than this has picked it at random.
-const A_GUESS: f32 = 0.4;
-const FIND: &str = "files.find";
 const LONGEST_PROMPT: usize = 240_000;
 
 /// What the loop may know of the world without making a call.
@@ -84,7 +85,7 @@ struct Rejection {
     /// The reply, and what is wrong with it. With none, the model simply has another go.
     messages: Vec<Message>,
     /// What the model may do about it.
-    choice: ToolChoice,
+    options: Options,
     /// What the round comes to if the model does no better.
     otherwise: Result<Move, String>,
 }
@@ -125,11 +126,15 @@ impl Agent<'_> {
 
 impl Round<'_> {
     async fn play(&self, cx: &Cx) -> Result<Move, String> {
+        if let Some(look) = self.own_look(self.wider_searches()).await {
+            return Ok(look);
+        }
         let mut messages = self.messages();
-        let (first_length, mut choice) = (messages.len(), self.first_choice());
+        let (first_length, mut options) = (messages.len(), self.opening());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {
-            let shape = Shape::Calls { tools: self.tools.offered.clone(), choice };
+            let (Options { choice, among }, is_held) = (options.clone(), !options.among.is_empty());
+            let shape = Shape::Calls { tools: self.tools.offered.clone(), choice, among };
             let max_tokens = if self.is_small { 512 } else { 8192 };
             let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
             let stream = answer::Stream::new(self, repairs == 0, choice, cx);
@@ -149,7 +154,14 @@ impl Round<'_> {
             {
                 return Ok(plan.clone());
             }
-            self.drop_stray_calls(&mut reply);
+            if let Some(likeliest) = self.second_guess(&mut reply).filter(|_| !is_held && repairs < MOST_REPAIRS) {
+                let searches = if self.should_search_first() { self.searches_everywhere() } else { Vec::new() };
+                if let Some(look) = self.own_look(searches).await {
+                    return Ok(look);
+                }
+                options = likeliest;
+                continue;
+            }
             let outcome = if reply.calls.is_empty() {
                 self.judge_words(&reply, &stream, repairs > 0, cx).await
             } else {
@@ -160,10 +172,16 @@ impl Round<'_> {
                 Ok(Move::Plan { calls, left_out, .. }) => return Ok(Move::Plan { calls, left_out, notes }),
                 Ok(next) => return Ok(next),
                 Err(rejection) => {
-                    let Rejection { messages: more, choice: then, otherwise: fallback } = *rejection;
+                    let Rejection { messages: more, options: then, otherwise: fallback } = *rejection;
                     tracing::debug!("a reply goes back to the model: {more:?}");
                     messages.extend(more);
-                    choice = if self.task.calls_left() == 0 { ToolChoice::Never } else { then };
+                    options = match then.choice {
+                        _ if self.task.calls_left() == 0 => ToolChoice::Never.into(),
+                        ToolChoice::Never if !is_held && !reply.calls.is_empty() => {
+                            self.move_on(&reply).unwrap_or(then)
+                        }
+                        _ => then,
+                    };
                     otherwise = Some(fallback);
                 }
             }
@@ -171,32 +189,9 @@ impl Round<'_> {
         otherwise.unwrap_or_else(|| Err("the model gave no usable reply".into()))
     }
 
-    fn first_choice(&self) -> ToolChoice {
-        match self.task.calls_left() {
-            0 => ToolChoice::Never,
-            // It would answer from nothing, and then be sent back to look.
-            _ if self.is_small && self.needs_a_look() => ToolChoice::Required,
-            _ if self.is_small && self.has_read_in_place_of_a_change() => ToolChoice::Required,
-            _ if self.is_small && (self.has_work_left() || !self.has_called()) => ToolChoice::Preferred,
-            _ => ToolChoice::Auto,
-        }
-    }
-
-    fn has_read_in_place_of_a_change(&self) -> bool {
-        matches!(self.task.so_far.last(), Some(Entry::Calls(calls)) if calls.iter().any(|(call, _)| call.precedes_change))
-    }
-
-    /// A small model that is unsure of a tool may call it all the same, beside the one that it means. If it has no
-    /// idea where to look, the workspace is searched for the request.
-    fn drop_stray_calls(&self, reply: &mut Reply) {
-        let Some(sureness) = reply.confidence.as_ref().map(|it| &it.calls) else { return };
-        let surest = sureness.iter().map(|it| it.name).fold(0.0, f32::max);
-        let mut sureness = sureness.iter();
-        reply.calls.retain(|_| sureness.next().is_none_or(|it| it.name >= surest * 0.6));
-        let is_a_guess = surest < A_GUESS && !self.has_called() && !self.files.is_empty();
-        if let Some(call) = reply.calls.first_mut().filter(|_| is_a_guess && self.tools.named(FIND).is_some()) {
-            (call.name, call.args) = (FIND.into(), json!({ "query": self.task.request }));
-            reply.calls.truncate(1);
-        }
+    /// Look-ups that code has thought of, if they pass the same checks as a model's.
+    async fn own_look(&self, calls: Vec<ToolCall>) -> Option<Move> {
+        let reply = Some(Reply { calls, ..Reply::default() }).filter(|reply| !reply.calls.is_empty())?;
+        self.judge_calls(&reply, true, &mut Vec::new()).await.ok().filter(|next| matches!(next, Move::Look(_)))
     }
 }

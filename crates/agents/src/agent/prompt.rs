@@ -147,7 +147,9 @@ impl Writer<'_> {
                 self.push(Message::calling("", made.clone()));
                 for (number, (call, (_, result))) in (first..).zip(made.iter().zip(calls)) {
                     let room = if number < self.stubs { STUB_BYTES } else { pager.page };
-                    self.push(Message::result(call, pager.fitted(result, &task.request, room)));
+                    let text = pager.fitted(result, &task.request, room);
+                    // A small model's template makes a result the user's turn, so it would answer or obey a bare one.
+                    self.push(Message::result(call, if self.round.is_small { enclose("result", &text) } else { text }));
                 }
             }
         }

@@ -31,11 +31,25 @@ const BUILT_IN_HITS: usize = 4;
 const BUILT_IN_SHARE: f32 = 0.7;
 /// Below this score, search has understood nothing, as with another language.
 const UNDERSTOOD: f32 = 0.3;
+/// From this on, a tool's description has a telling word of the request.
+const SHARES_A_WORD: f32 = 0.15;
 /// How long search may take to get ready. Its model is not waited for while it downloads.
 const WARMING: Duration = Duration::from_secs(20);
 
 /// The tools for work on files, whatever words it is asked for in.
-const FILE_TOOLS: [&str; 6] = ["files.list", "files.read", "files.write", "files.edit", "files.move", "files.delete"];
+pub(super) const FILE_TOOLS: [&str; 7] =
+    ["files.list", "files.find", "files.read", "files.write", "files.edit", "files.move", "files.delete"];
+
+pub(super) struct Shortlist {
+    names: BTreeSet<String>,
+    pub best: Vec<Hit>,
+}
+
+impl Shortlist {
+    pub fn has(&self, tool: &str) -> bool {
+        self.names.contains(tool)
+    }
+}
 
 /// Ranks `tools`, which are those that may be used.
 pub(super) struct Ranker<'a> {
@@ -58,16 +72,16 @@ impl<'a> Ranker<'a> {
         hits
     }
 
-    /// The names of the tools to offer for `task`, in a workspace that has `files`.
-    pub async fn shortlist(&self, task: &Task, files: &[String], is_small: bool) -> BTreeSet<String> {
+    /// The tools for `task`, in a workspace that has `files`.
+    pub async fn shortlist(&self, task: &Task, files: &[String], is_small: bool) -> Shortlist {
         let names =
             |wanted: fn(&Tool) -> bool| self.tools.iter().filter(move |it| wanted(it)).map(|it| it.name.clone());
         let is_whole = names(|it| !it.is_built_in()).count() <= if is_small { MOST_WHOLE_SMALL } else { MOST_WHOLE };
         if is_whole && !is_small {
-            return names(|_| true).collect();
+            return Shortlist { names: names(|_| true).collect(), best: Vec::new() };
         }
         let words = words_of(task);
-        let hits = self.rank(&words).await;
+        let mut hits = self.rank(&words).await;
         let last_request = task.earlier.rsplit(|entry| matches!(entry, Entry::Said(_))).next().unwrap_or_default();
         let mut list: BTreeSet<String> = used(last_request).chain([FIND_TOOLS, READ_MORE]).map(Into::into).collect();
         match is_whole {
@@ -78,9 +92,14 @@ impl<'a> Ranker<'a> {
             true => list.extend(built_in(&words, &hits, files, &list)),
             false => list.extend(names(Tool::is_built_in)),
         }
-        // These bring no others with them, since a longer list means reading the whole prompt again.
+        // These bring no others with them, since another list means reading the conversation again.
         list.extend(used(&task.so_far).map(Into::into));
-        list
+        tracing::debug!(
+            "search found {:?}",
+            hits.iter().take(5).map(|it| (&it.tool.name, it.score, it.lexical)).collect::<Vec<_>>()
+        );
+        hits.retain(|hit| hit.score >= UNDERSTOOD || hit.lexical >= SHARES_A_WORD);
+        Shortlist { names: list, best: hits }
     }
 
     async fn served(&self, words: &str, hits: &[Hit], most: usize) -> Vec<String> {
@@ -90,10 +109,21 @@ impl<'a> Ranker<'a> {
         let floor = hits.first().filter(|_| most == HITS_SMALL).map_or(f32::MIN, |hit| hit.score * SERVED_SHARE);
         let mut list = best(hits, MORE + 1);
         list.extend(best(&hits[..hits.partition_point(|hit| hit.score >= floor)], most));
-        for tool in best(hits, MORE) {
+        let is_understood = hits.first().is_some_and(|hit| hit.score >= UNDERSTOOD);
+        let by_words: Vec<_> = hits
+            .iter()
+            .filter(|hit| !is_understood && !hit.tool.is_built_in() && hit.lexical >= SHARES_A_WORD)
+            .cloned()
+            .collect();
+        list.extend(best(&by_words, MORE));
+        for tool in best(if by_words.is_empty() { hits } else { &by_words[..] }, MORE) {
             let is_beside = |hit: &&Hit| Tool::server_of(&hit.tool.name) == Tool::server_of(&tool.name);
             list.extend(
-                hits.iter().filter(is_beside).filter(|it| seems_to_look(&it.tool)).take(MORE).map(|it| it.tool.clone()),
+                hits.iter()
+                    .filter(is_beside)
+                    .filter(|it| seems_to_look(&it.tool))
+                    .take(MORE + 1)
+                    .map(|it| it.tool.clone()),
             );
         }
         let clauses = words.split(['\n', '?', ';']).flat_map(|it| it.split(". ")).flat_map(|it| it.split(" and "));
@@ -119,17 +149,16 @@ fn built_in(words: &str, hits: &[Hit], files: &[String], list: &BTreeSet<String>
         tools.extend(FILE_TOOLS);
     }
     let mut all_named = paths.iter().map(|it| it.text.as_str()).chain(named.iter().copied());
-    let is_table = |path: &str| {
-        path.rsplit_once('.')
-            .is_some_and(|(_, kind)| ["csv", "tsv", "xlsx", "xls", "ods", "json", "jsonl"].contains(&kind))
-    };
     tools.extend(all_named.any(is_table).then_some("files.query"));
-    tools.extend((named.is_empty() && !files.is_empty() && tools.contains(&"files.read")).then_some("files.find"));
     tools.extend(["files.write", "files.edit", "files.delete"].into_iter().any(has_used).then_some("files.restore"));
     tools.extend((best < UNDERSTOOD).then_some(REMIND));
     // These are among the usable tools only while the person has a schedule.
     tools.extend([CHANGE_SCHEDULE, CANCEL_SCHEDULE]);
     tools.into_iter().map(Into::into).collect()
+}
+
+pub(super) fn is_table(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, kind)| ["csv", "tsv", "xlsx", "xls", "ods", "json", "jsonl"].contains(&kind))
 }
 
 /// The paths among `files` whose own name, or whose folder's, is in `words`.

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, CallResult, Effects, REMIND, SCHEDULE, Task};
+use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, CallResult, Effects, HISTORY, REMIND, SCHEDULE, Task};
 use sayso_core::diagnostic::nearest;
 use sayso_core::gate::{Pattern, Verdict};
 use sayso_core::tool::{Catalog, Tool};
@@ -14,9 +14,9 @@ use serde_json::json;
 
 use super::Agent;
 use super::paging::Pager;
-use super::shortlist::{MOST_WHOLE, Ranker};
+use super::shortlist::{FILE_TOOLS, MOST_WHOLE, Ranker};
 use crate::claims::deed::is_named_for_a_deed;
-use crate::search::catalog_from_mcp;
+use crate::search::{Hit, catalog_from_mcp};
 
 pub(super) const READ_MORE: &str = "system.read_more";
 pub(super) const FIND_TOOLS: &str = "system.find_tools";
@@ -31,6 +31,8 @@ static OWN: LazyLock<Catalog> = LazyLock::new(|| {
 
 pub(super) struct Tools {
     pub offered: Vec<ToolSpec>,
+    /// The hits of search for the request, best first, as far as it understood anything.
+    pub best: Vec<Hit>,
     /// Those offered, and those that a shortlist left out.
     usable: Vec<Arc<Tool>>,
 }
@@ -41,7 +43,7 @@ impl Tools {
         let is_usable = |tool: &&Arc<Tool>| {
             let fits_the_lane = match task.effects {
                 // In chat the answer itself reaches the person, and a small model takes this tool for a reminder.
-                Effects::Proposed if is_small && tool.name == "notify.send" => false,
+                Effects::Proposed | Effects::LookupsProposed if is_small && tool.name == "notify.send" => false,
                 Effects::Gated | Effects::Proposed => true,
                 Effects::LookupsProposed => seems_to_look(tool),
                 Effects::Never => !tool.has_effects(),
@@ -58,16 +60,27 @@ impl Tools {
         let own = [
             (REMIND, schedules.is_some()),
             (SCHEDULE, schedules.is_some()),
+            (HISTORY, task.effects == Effects::LookupsProposed),
             (FIND_TOOLS, is_large),
             (CHANGE_SCHEDULE, has_schedules),
             (CANCEL_SCHEDULE, has_schedules),
             (READ_MORE, is_cut),
         ];
-        usable.sort_by_key(|tool| (!tool.is_built_in(), tool.is_built_in() && tool.has_effects()));
+        usable.sort_by_key(|tool| {
+            (!FILE_TOOLS.contains(&tool.name.as_str()), !tool.is_built_in(), tool.is_built_in() && tool.has_effects())
+        });
         usable.extend(own.into_iter().filter(|it| it.1).filter_map(|(name, _)| OWN.get(name).cloned()));
         let shortlist = Ranker::new(agent, &usable, &OWN).shortlist(task, files, is_small).await;
-        let offered = usable.iter().filter(|tool| shortlist.contains(&tool.name)).map(|tool| spec(tool, is_small));
-        Self { offered: offered.collect(), usable }
+        let offered = usable.iter().filter(|tool| shortlist.has(&tool.name)).map(|tool| spec(tool, is_small));
+        Self { offered: offered.collect(), best: shortlist.best, usable }
+    }
+
+    pub fn usable(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.usable.iter()
+    }
+
+    pub fn shortlisted(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.usable.iter().filter(|tool| self.offered.iter().any(|it| it.name == tool.name))
     }
 
     /// The tool that a model means by `name`, which may lack its server or have its dot respelt.

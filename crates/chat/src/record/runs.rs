@@ -90,7 +90,7 @@ impl Talk {
         for run in runs.iter().take(MOST_LISTED) {
             let told = if runs.len() <= MOST_DETAILED { self.with_decisions(run).await? } else { self.run_line(run) };
             text += &format!("\n{told}");
-            if runs.len() > MOST_DETAILED && !about.is_empty() {
+            if runs.len() > MOST_DETAILED && (every || !about.is_empty()) {
                 text += &self.effects_of(run).await?;
             }
         }

@@ -22,8 +22,7 @@ struct Line {
 #[derive(Deserialize)]
 struct Turn {
     text: String,
-    #[serde(default)]
-    calls: Vec<ToolCall>,
+    calls: Option<Vec<ToolCall>>,
     #[serde(default)]
     results: Vec<String>,
 }
@@ -56,10 +55,11 @@ pub async fn run(cx: &Context) -> Result<Printout> {
 fn request(line: Line) -> Request {
     let mut messages = Vec::new();
     for Turn { text, calls, results } in line.messages {
-        messages.push(if calls.is_empty() { Message::user(text) } else { Message::calling(text, calls.clone()) });
-        messages.extend(calls.iter().zip(results).map(|(call, result)| Message::result(call, result)));
+        messages.push(calls.clone().map_or(Message::user(&text), |calls| Message::calling(&text, calls)));
+        messages.extend(calls.iter().flatten().zip(results).map(|(call, result)| Message::result(call, result)));
     }
     let spec = |tool: McpTool| ToolSpec { name: tool.name, description: tool.description, schema: tool.input_schema };
-    let shape = Shape::Calls { tools: line.tools.into_iter().map(spec).collect(), choice: ToolChoice::Auto };
+    let shape =
+        Shape::Calls { tools: line.tools.into_iter().map(spec).collect(), choice: ToolChoice::Auto, among: Vec::new() };
     Request { system: line.system, messages, max_tokens: MOST_TOKENS, shape }
 }

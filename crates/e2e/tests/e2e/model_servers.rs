@@ -96,7 +96,10 @@ fn weather(choice: ToolChoice) -> Request {
         messages.push(Message::assistant(format!("It is {sky} in {city}.")));
     }
     messages.push(Message::user("What is the weather in Oslo?"));
-    Request { messages, ..Request::new("Be brief.", "").shape(Shape::Calls { tools, choice }).max_tokens(48) }
+    Request {
+        messages,
+        ..Request::new("Be brief.", "").shape(Shape::Calls { tools, choice, among: Vec::new() }).max_tokens(48)
+    }
 }
 
 async fn calls_a_tool_and_reads_its_result(models: &Models) {

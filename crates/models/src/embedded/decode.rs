@@ -103,7 +103,10 @@ impl Decoder {
 fn write(writer: &mut Writer, request: &Request) -> io::Result<Reply> {
     let (text, truncated) = match (&request.shape, grammar(&request.shape)) {
         _ if request.max_tokens == 0 => (String::new(), true),
-        (Shape::Calls { tools, choice }, _) => return calls::write(writer, tools, *choice),
+        (Shape::Calls { tools, choice, among }, _) => {
+            let callable = tools.iter().filter(|tool| among.is_empty() || among.contains(&tool.name));
+            return calls::write(writer, &callable.cloned().collect::<Vec<_>>(), *choice);
+        }
         (_, Some(grammar)) => {
             let written = writer.follow(writer.matcher(grammar)?)?;
             (whole_characters(&written.bytes), !written.is_whole)
