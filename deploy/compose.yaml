@@ -41,10 +41,12 @@ services:
     configs: [{ source: proxy, target: /etc/caddy/Caddyfile }]
 
 configs:
+  # The database is on this file's own network, and has no certificate.
   settings:
     content: |
-      store = "postgres://sayso:$${POSTGRES_PASSWORD}@database/sayso"
+      store = "postgres://sayso:$${POSTGRES_PASSWORD}@database/sayso?sslmode=disable"
       public_url = "http://localhost:7297"
+      replicas.shared_workspace = true
   proxy:
     content: |
       :7297 {

@@ -380,13 +380,15 @@ pub enum Token {
     },
     /// List the tokens
     List,
-    /// End a name's tokens. If it has no other way in, its runs, schedules and grants end too
+    /// End a name's tokens. If it has no other way in, its runs, schedules and grants end too, as do the tokens and links that it made
     Revoke { name: String },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// Reads /metrics, and nothing else
+    Metrics,
     /// Chats, and starts, reads and cancels its own runs
     Agent,
     /// Also sees and decides all runs, saves and schedules

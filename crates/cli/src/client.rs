@@ -83,6 +83,19 @@ impl Client {
         self.send(Method::DELETE, path, &Value::Null, "application/json").await.map(drop)
     }
 
+    /// Takes someone's access away, and names the ways in that they had made for others.
+    pub async fn revoke(&self, path: &str) -> Result<Vec<String>> {
+        let reply = self.send(Method::DELETE, path, &Value::Null, "application/json").await?;
+        let reply = axum::body::to_bytes(reply, usize::MAX).await.map_err(|_| HolderLeft)?;
+        let ended = if reply.is_empty() {
+            Vec::new()
+        } else {
+            serde_json::from_value(parse::<Value>(&reply)?["ended"].take())?
+        };
+        ended.iter().for_each(|it: &String| remark(&format!("Ended with them: {}.", sayso_core::show::line(it))));
+        Ok(ended)
+    }
+
     async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
         read(self.send(method, path, body, "application/json").await?).await
     }

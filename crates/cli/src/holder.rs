@@ -9,6 +9,7 @@ use sayso_engine::{Engine, Setup};
 use sayso_server::Api;
 use tokio::time::timeout;
 
+use crate::commands;
 use crate::home::{Home, Lock};
 use crate::output::remark;
 use crate::socket::SocketServer;
@@ -45,6 +46,9 @@ pub struct Held {
 
 impl Held {
     pub async fn open(home: &Home, lock: Lock, duty: Duty, workspace: Option<PathBuf>) -> Result<Self> {
+        // A restore may have been killed while this process waited for the lock.
+        commands::recover(home).await?;
+        commands::refuse_to_drive_a_replaced_store(home, duty)?;
         let workspace = workspace.unwrap_or_else(|| home.workspace());
         let engine = Engine::open(Setup { home: home.path().to_owned(), config: home.config()?, workspace }).await?;
         let api = Api::new(engine.clone());

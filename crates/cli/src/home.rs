@@ -80,13 +80,28 @@ impl Home {
         self.0.join("lock")
     }
 
+    /// Fails if the settings are lost, until the owner puts them back or says to go on without them.
     pub fn config(&self) -> Result<Config> {
-        let file = self.config_file();
+        let config = Self::read_config(&self.config_file())?;
+        sayso_engine::refuse_lost_settings(&self.0, &config).map_err(|why| anyhow!(why))?;
+        Ok(config)
+    }
+
+    /// The same, with the last settings in force in place of lost ones.
+    pub fn config_or_last(&self) -> Result<Config> {
+        let config = Self::read_config(&self.config_file())?;
+        match sayso_engine::refuse_lost_settings(&self.0, &config) {
+            Ok(()) => Ok(config),
+            Err(_) => Self::read_config(&self.0.join(sayso_engine::LAST_SETTINGS)),
+        }
+    }
+
+    fn read_config(file: &Path) -> Result<Config> {
         // A link that leads nowhere is an error: going on without the rules would loosen them.
-        if fs::symlink_metadata(&file).is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+        if fs::symlink_metadata(file).is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
             return Ok(Config::default());
         }
-        let config = Config::parse(&input::read(&file)?, std::env::home_dir().as_deref());
+        let config = Config::parse(&input::read(file)?, std::env::home_dir().as_deref());
         config.map_err(|mistakes| anyhow!(mistakes.render(&file.to_string_lossy())))
     }
 

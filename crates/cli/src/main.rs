@@ -78,6 +78,7 @@ async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {
         return gate::run(url, server.as_deref()).await;
     }
     let home = Home::locate(global.home.as_deref().filter(|it| !it.is_empty()).map(std::path::Path::new))?;
+    commands::recover(&home).await?;
     let workspace = global.workspace.as_deref().map(input::workspace).transpose()?;
     let command = command.unwrap_or(Command::Serve { listen: DEFAULT_ADDRESS.into() });
     let duty = commands::duty(&command);

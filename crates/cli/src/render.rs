@@ -108,7 +108,7 @@ fn step(step: &StepView) -> String {
         None => {}
     }
     text.extend(step.error.as_ref().or(step.note.as_ref()).map(|why| format!(": {}", show::line(why))));
-    if let (Some(_), Some(args)) = (step.verdict, &step.args) {
+    if let Some(args) = step.args.as_ref().filter(|_| step.verdict.is_some() || step.status == Status::Declined) {
         text += &card::arguments(args, &Default::default(), "      ");
     }
     if !step.output.is_null() {

@@ -68,6 +68,9 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
 }
 
 fn listed(approval: &Approval) -> String {
+    if let Some(summary) = crate::list::summary(approval) {
+        return summary;
+    }
     let call = |(number, call): (usize, &Value)| {
         let sources = serde_json::from_value(call["sources"].clone()).unwrap_or_default();
         let tool = show::line(call["tool"].as_str().unwrap_or_default());

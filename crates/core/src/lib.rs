@@ -16,6 +16,7 @@ pub mod expr;
 pub mod gate;
 pub mod id;
 pub mod json;
+pub mod list;
 pub mod permit;
 pub mod principal;
 pub mod prompt;

@@ -8,6 +8,8 @@ use crate::config::GatewayConfig;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// A scraper's. It can read the metrics, and nothing else.
+    Metrics,
     Agent,
     Approver,
     Owner,
@@ -16,6 +18,7 @@ pub enum Role {
 impl Role {
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Metrics => "metrics",
             Self::Agent => "agent",
             Self::Approver => "approver",
             Self::Owner => "owner",

@@ -55,6 +55,9 @@ pub struct Approval {
     /// The list or plan with which it was approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<PromptId>,
+    /// The generation of each server that it calls, where that is not the first.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub generations: BTreeMap<String, u32>,
 }
 
 impl Approval {

@@ -34,6 +34,8 @@ pub struct Tool {
     /// The whole MCP definition, as the server listed it.
     pub listed: Option<Value>,
     pub impact: Impact,
+    /// That of its [server](crate::config::ServerConfig::generation).
+    pub generation: u32,
     hash: OnceLock<String>,
     schema: OnceLock<Result<Schema, String>>,
 }
@@ -55,6 +57,7 @@ impl Tool {
             annotations: None,
             listed: None,
             impact,
+            generation: 0,
             hash: OnceLock::new(),
             schema: OnceLock::new(),
         }
@@ -88,11 +91,12 @@ impl Tool {
         Self::READS.contains(&self.own_name())
     }
 
-    /// The hash of the definition, which an approval binds.
+    /// The hash of the definition and of the server's generation, which approvals and grants bind.
     pub fn hash(&self) -> &str {
         self.hash.get_or_init(|| {
             let parts = json!([self.name, self.description, self.input_schema, self.output_schema, self.annotations]);
-            digest::of_json(&parts)
+            // The first generation adds nothing, so what was approved before they were counted still holds.
+            digest::of_json(&if self.generation == 0 { parts } else { json!([parts, self.generation]) })
         })
     }
 

@@ -70,6 +70,8 @@ impl Engine {
         limit: Option<usize>,
     ) -> Result<Page<AuditView>, Error> {
         Error::unless_person(by, "read the audit trail")?;
+        // Takes in an edit to the settings that nothing has met yet.
+        self.policy().await?;
         let size = page::size(limit);
         let rows = self.store.audit(page::position(cursor)?.unwrap_or(0), size + 1).await?;
         let view = |row: sayso_store::AuditRow| {

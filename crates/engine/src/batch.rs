@@ -152,7 +152,7 @@ impl Engine {
             Err(_) => "failed",
         };
         COMMITS.since([outcome], began);
-        let committed = committed?;
+        let committed = committed.inspect_err(|error| self.room.note(error))?;
         batch.occurrences.into_iter().for_each(Occurrence::count);
         self.notices.tell(notices);
         if let Some((all, news)) = self.replicas.as_ref().zip(news) {

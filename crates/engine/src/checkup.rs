@@ -1,15 +1,11 @@
 //! Looks over each part of a home, and says how to mend what is wrong.
 
-use std::io::Write;
-
 use sayso_core::config::ModelRole;
 use sayso_core::principal::Principal;
 use sayso_models::ModelError;
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error};
-
-const LEAST_ROOM: usize = 256 << 10;
 
 /// How one part is doing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,15 +60,12 @@ impl Engine {
         findings.extend(self.warnings().await?.into_iter().map(|warning| Finding::new("rules", Err(warning))));
         let audit = self.verify_audit(by).await?;
         findings.push(Finding::new("audit", if audit.intact { Ok(audit.text) } else { Err(audit.text) }));
-        findings.push(Finding::new("disk", self.room()));
+        let room = self.room_in_home().and(self.check_room().await.map_err(|error| error.to_string()));
+        findings.push(Finding::new("disk", room.map(|()| "the home has room".into())));
+        let unshared = self.policy().await?.unshared("files.read");
+        findings
+            .extend(unshared.map(|it| Finding::warning("workspace", format!("file tools are refused: {}", it.reason))));
         Ok(findings)
-    }
-
-    /// Reading works on a full disk, so nothing else here would notice one.
-    fn room(&self) -> Result<String, String> {
-        let written = tempfile::tempfile_in(self.home()).and_then(|mut file| file.write_all(&vec![0; LEAST_ROOM]));
-        let cure = |error| format!("the home cannot be written to, so new work is refused: {error}; free some space");
-        written.map(|()| "the home has room".into()).map_err(cure)
     }
 
     async fn model_state(&self, role: ModelRole) -> Result<String, String> {

@@ -1,7 +1,7 @@
 //! Typed documents: the state that is neither a journal nor a conversation.
 
 use jiff::Timestamp;
-use sayso_store::{Document, Expect, StoreError, Write};
+use sayso_store::{Document, Expect, Store, StoreError, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -58,6 +58,18 @@ impl Batch {
     }
 }
 
+/// Every document of one kind, in key order.
+pub(crate) async fn all(store: &dyn Store, kind: &'static str) -> Result<Vec<Document>, Error> {
+    let mut all: Vec<Document> = Vec::new();
+    loop {
+        let page = store.documents(kind, all.last().map_or("", |last| &last.key), 500).await?;
+        if page.is_empty() {
+            return Ok(all);
+        }
+        all.extend(page);
+    }
+}
+
 impl Engine {
     pub async fn document<T: Kind>(&self, key: &str) -> Result<Option<Stored<T>>, Error> {
         self.store.document(T::NAME, key).await?.map(Stored::read).transpose()
@@ -65,16 +77,18 @@ impl Engine {
 
     /// Every document of one kind, in key order.
     pub async fn documents<T: Kind>(&self) -> Result<Vec<Stored<T>>, Error> {
-        let mut all: Vec<Stored<T>> = Vec::new();
-        loop {
-            let page = self.store.documents(T::NAME, all.last().map_or("", |last| &last.key), 500).await?;
-            if page.is_empty() {
-                return Ok(all);
-            }
-            for document in page {
-                all.push(Stored::read(document)?);
-            }
-        }
+        all(self.store.as_ref(), T::NAME).await?.into_iter().map(Stored::read).collect()
+    }
+
+    /// The same, each with the name under which it was stored.
+    pub(crate) async fn documents_by<T: Kind>(&self) -> Result<Vec<(String, Stored<T>)>, Error> {
+        let all = all(self.store.as_ref(), T::NAME).await?.into_iter();
+        all.map(|document| Ok((document.principal.clone(), Stored::read(document)?))).collect()
+    }
+
+    pub(crate) async fn document_by<T: Kind>(&self, key: &str) -> Result<Option<(String, Stored<T>)>, Error> {
+        let document = self.store.document(T::NAME, key).await?;
+        document.map(|document| Ok((document.principal.clone(), Stored::read(document)?))).transpose()
     }
 
     /// Deletes the documents of one kind whose time has passed.

@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sayso_core::gate::Policy;
 use sayso_core::id::RunId;
+use sayso_core::prompt::Decision;
 use sayso_core::run::{CallKey, Effect, Entry, Input, Run, RunSpec};
 use sayso_core::status::{Origin, RunView, Status};
 use sayso_store::{NewRun, RunRow, Write};
@@ -23,7 +24,7 @@ use crate::replicas::Share;
 use crate::{Batch, Engine, Error, Version, observe};
 
 /// How long to wait before offering a result again to a store that refused it.
-const STORE_RETRY: Duration = Duration::from_secs(1);
+pub(crate) const STORE_RETRY: Duration = Duration::from_secs(1);
 const MOST_LETTERS: usize = 256;
 
 type Reply = oneshot::Sender<Result<RunView, Error>>;
@@ -70,6 +71,7 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
+        self.check_room().await?;
         let (place, span) = (self.admit_run(&spec.origin)?, observe::stretch(&id, &spec));
         spec.trace = span.traceparent();
         let ((sender, letters), (reply, answer)) = (mpsc::unbounded_channel(), oneshot::channel());
@@ -87,6 +89,9 @@ impl Engine {
     pub(crate) async fn ask(&self, run: &RunId, input: Input) -> Result<RunView, Error> {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
+        }
+        if matches!(input, Input::Decide { decision: Decision::Approve { .. }, .. } | Input::Collect { .. }) {
+            self.check_room().await?;
         }
         if let Some(replica) = self.replica()
             && let Some(moved) = Box::pin(replica.pass_on(run, &input)).await?

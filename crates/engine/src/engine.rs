@@ -28,7 +28,9 @@ use crate::gateway::Gateway;
 use crate::library::Library;
 use crate::policy::Standing;
 use crate::replicas::Replicas;
+use crate::room::Room;
 use crate::settings::Settings;
+use crate::settings_audit::Audited;
 use crate::tokens::KnownTokens;
 use crate::versions::Versions;
 use crate::{Error, ids};
@@ -49,6 +51,7 @@ pub struct Shared {
     home: PathBuf,
     workspace: PathBuf,
     pub(crate) settings: Settings,
+    pub(crate) room: Room,
     pub(crate) standing: Standing,
     pub(crate) policy_alarm: Alarm,
     zone: TimeZone,
@@ -88,23 +91,28 @@ impl Engine {
     /// Opens the store. No run moves and no server or model starts until something needs it.
     pub async fn open(setup: Setup) -> Result<Self, Error> {
         let store = sayso_store::open(&setup.home, setup.config.store.as_deref()).await?;
-        let models = Models::new(&setup.config);
-        let engine = Self::with_parts(setup, store, models);
+        let (models, audited) = (Models::new(&setup.config), Audited::read(store.as_ref()).await?);
+        audited.1.refuse_to_lose_rules(&setup.config)?;
+        let engine = Self::with_parts(setup, store, models, audited);
         if let Some(replica) = engine.replica() {
             replica.start().await?;
         }
+        engine.audit_settings().await;
         Ok(engine)
     }
 
-    fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>) -> Self {
+    fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>, audited: (u64, Audited)) -> Self {
         let zone = setup.config.timezone.clone().unwrap_or_else(TimeZone::system);
+        let settings = Settings::new(&setup.home, setup.config, audited);
+        let config = settings.config();
         Self(Arc::new(Shared {
-            moving: Queue::new("moving_runs", setup.config.limits.moving_runs),
-            lookups: Queue::new("lookups", setup.config.limits.moving_runs),
-            replicas: store.is_shared().then(|| Replicas::new(&setup.config)),
-            toolbox: Toolbox::new(&setup.config, &setup.home, zone.clone()),
+            moving: Queue::new("moving_runs", config.limits.moving_runs),
+            lookups: Queue::new("lookups", config.limits.moving_runs),
+            replicas: store.is_shared().then(|| Replicas::new(&config)),
+            toolbox: Toolbox::new(&config, &setup.home, zone.clone()),
             library: Library::new(setup.home.join("workflows")),
-            settings: Settings::new(&setup.home, setup.config),
+            settings,
+            room: Room::default(),
             standing: Standing::default(),
             policy_alarm: Alarm::default(),
             home: setup.home,

@@ -14,11 +14,14 @@ use sayso_store::RunRow;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Batch, Engine, Error, Kind};
+use crate::pairings::Offer;
+use crate::people::{Account, Link};
+use crate::sessions::Session;
+use crate::{Batch, Engine, Error, Kind, Pairing, TokenInfo};
 
 /// How many holders of a name have left, under the name as it was given.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Departed(u32);
+pub(crate) struct Departed(pub u32);
 
 impl Kind for Departed {
     const NAME: &'static str = "departed";
@@ -30,6 +33,15 @@ pub(crate) enum Loss {
     Tokens,
     Pairing,
     Everything,
+}
+
+/// A token, an account or a pairing.
+struct WayIn {
+    kind: Loss,
+    /// Whom it ends with.
+    made_by: Option<String>,
+    name: String,
+    role: Role,
 }
 
 impl Engine {
@@ -59,7 +71,7 @@ impl Engine {
         // A name owns runs and conversations, so an agent must never get a person's.
         match self.name_holders().await?.into_iter().find(|(taken, other)| *taken == holder && *other != role) {
             Some((_, other)) => {
-                Err(Error::Conflict(format!("`{name}` is already an {}; choose another name", other.as_str())))
+                Err(Error::Conflict(format!("`{name}` already has the role `{}`; choose another name", other.as_str())))
             }
             None => Ok(holder),
         }
@@ -67,47 +79,106 @@ impl Engine {
 
     /// Every name that is in use, with its role.
     pub(crate) async fn name_holders(&self) -> Result<Vec<(String, Role)>, Error> {
-        self.holders_but(None).await
+        let owner = Principal::local_owner();
+        Ok(self.ways_in().await?.into_iter().map(|it| (it.name, it.role)).chain([(owner.name, owner.role)]).collect())
     }
 
-    /// Without those that have only what `loss` takes.
-    async fn holders_but(&self, loss: Option<Loss>) -> Result<Vec<(String, Role)>, Error> {
-        let (owner, counts) = (Principal::local_owner(), |way| loss != Some(way) && loss != Some(Loss::Everything));
-        let tokens = self.tokens(&owner).await?.into_iter().map(|it| (Loss::Tokens, it.name, it.role));
-        let people = self.people(&owner).await?.into_iter().map(|it| (Loss::Everything, it.name, it.role));
-        let paired = self.pairings(&owner).await?.into_iter().map(|it| (Loss::Pairing, it.name, it.role));
-        let held = tokens.chain(people).chain(paired).filter(|(way, ..)| counts(*way));
-        Ok(held.map(|(_, name, role)| (name, role)).chain([(owner.name, owner.role)]).collect())
+    async fn ways_in(&self) -> Result<Vec<WayIn>, Error> {
+        let way = |kind, made_by, name, role| WayIn { kind, made_by, name, role };
+        let (tokens, people, pairings) = (
+            self.documents_by::<TokenInfo>().await?.into_iter(),
+            self.documents::<Account>().await?.into_iter(),
+            self.documents_by::<Pairing>().await?.into_iter(),
+        );
+        let tokens = tokens.map(|(by, it)| way(Loss::Tokens, Some(by), it.value.name, it.value.role));
+        let people = people.map(|it| way(Loss::Everything, None, it.key, it.value.role));
+        let pairings = pairings.map(|(by, it)| way(Loss::Pairing, Some(by), it.value.name, it.value.role));
+        Ok(tokens.chain(people).chain(pairings).collect())
+    }
+
+    /// Who leaves if `name` suffers `loss`: they, if it was their last way in, and all whose last one a leaver made.
+    async fn leavers(&self, name: &str, loss: Loss) -> Result<Vec<String>, Error> {
+        let (all, mut leavers) = (self.ways_in().await?, Vec::<String>::new());
+        loop {
+            let is_lost = |way: &WayIn| {
+                (way.name == name && (loss == Loss::Everything || loss == way.kind))
+                    || way.made_by.as_ref().is_some_and(|by| leavers.contains(by))
+            };
+            let is_out = |holder: &&String| {
+                **holder != Principal::local_owner().name && all.iter().filter(|way| way.name == **holder).all(is_lost)
+            };
+            let Some(next) = all.iter().map(|way| &way.name).filter(|it| !leavers.contains(it)).find(is_out) else {
+                return Ok(leavers);
+            };
+            leavers.push(next.clone());
+        }
+    }
+
+    /// Ends each `T` that `maker` made, and names those that were for others.
+    async fn end_made_by<T: Kind>(
+        &self,
+        maker: &str,
+        what: &str,
+        holder: fn(&T) -> &str,
+        batch: &mut Batch,
+    ) -> Result<Vec<String>, Error> {
+        let mut ended = Vec::new();
+        for (_, it) in self.documents_by::<T>().await?.into_iter().filter(|(by, _)| by == maker) {
+            batch.delete::<T>(&it.key);
+            ended.extend((holder(&it.value) != maker).then(|| format!("{what} of {}", holder(&it.value))));
+        }
+        Ok(ended)
     }
 
     /// Commits `batch`, which takes `loss` from `name`. If that leaves them no way in, they have left: their grants and
-    /// schedules end in the same commit, and from then on their runs can only be cancelled. The gateway
-    /// calls that wait with their yes are cancelled too.
-    pub(crate) async fn dismiss(&self, by: &str, name: &str, loss: Loss, mut batch: Batch) -> Result<(), Error> {
-        let is_among = |holders: Vec<(String, Role)>| holders.iter().any(|(it, _)| it == name);
-        let leaves = is_among(self.name_holders().await?) && !is_among(self.holders_but(Some(loss)).await?);
-        if leaves {
+    /// schedules end in the same commit, as do the ways in that they made for others, which are returned. From then on
+    /// their runs can only be cancelled. The gateway calls that wait with their yes are cancelled too.
+    pub(crate) async fn dismiss(
+        &self,
+        by: &str,
+        name: &str,
+        loss: Loss,
+        mut batch: Batch,
+    ) -> Result<Vec<String>, Error> {
+        let (leavers, mut all_ended) = (self.leavers(name, loss).await?, Vec::new());
+        for name in &leavers {
             let (given, holder) = given_name(name);
             batch.put(given, by, &Departed(holder))?;
-            batch.audit(by, "departed", None, &json!({ "name": name }));
-            let grants = self.documents::<Grant>().await?;
-            let theirs = grants.iter().filter(|it| it.value.caller == name || it.value.by == name);
-            theirs.for_each(|grant| batch.revoke(by, &grant.key));
+            let ended = [
+                self.end_made_by::<TokenInfo>(name, "a token", |it| &it.name, &mut batch).await?,
+                self.end_made_by::<Link>(name, "a sign-in link", |it| &it.name, &mut batch).await?,
+                self.end_made_by::<Session>(name, "a session", |it| &it.name, &mut batch).await?,
+                self.end_made_by::<Offer>(name, "a Telegram link", |it| &it.name, &mut batch).await?,
+                self.end_made_by::<Pairing>(name, "the Telegram pairing", |it| &it.name, &mut batch).await?,
+            ]
+            .concat();
+            batch.audit(by, "departed", None, &json!({ "name": name, "ended": ended }));
+            all_ended.extend(ended);
             self.withdraw_schedules(by, name, &mut batch).await?;
             self.withdraw_pairings(name, &mut batch).await?;
         }
+        let grants = self.documents::<Grant>().await?;
+        let theirs = grants.iter().filter(|it| leavers.contains(&it.value.caller) || leavers.contains(&it.value.by));
+        theirs.for_each(|grant| batch.revoke(by, &grant.key));
         // In its own task, so that a caller who goes away cannot come between the commit and what follows from it.
         let (engine, by, name) = (self.clone(), by.to_owned(), name.to_owned());
         let dismissed = tokio::spawn(async move {
             let committed = engine.change_policy(batch).await;
             engine.tokens.forget();
             committed?;
+            let mut uncollected = Vec::new();
+            for leaver in &leavers {
+                uncollected.extend(engine.uncollected(leaver).await?);
+            }
             // Someone who stays loses only the calls that came through the gateway, which their tokens made.
-            let ends = |run: &RunRow| leaves || (loss == Loss::Tokens && run.origin == "gateway");
-            let uncollected = if leaves { engine.uncollected(&name).await? } else { Vec::new() };
-            engine.cancel_runs(&by, |run| (run.requester == name && ends(run)) || uncollected.contains(&run.id)).await
+            let was_by_token = |run: &RunRow| run.requester == name && loss == Loss::Tokens && run.origin == "gateway";
+            engine
+                .cancel_runs(&by, |run| {
+                    leavers.contains(&run.requester) || was_by_token(run) || uncollected.contains(&run.id)
+                })
+                .await
         });
-        dismissed.await.map_err(|_| Error::stopping())?
+        dismissed.await.map_err(|_| Error::stopping())?.map(|()| all_ended)
     }
 
     /// The gateway calls that `approver` has approved, and that wait for their agent.

@@ -87,25 +87,26 @@ impl Engine {
         self.moving.enter().ok_or_else(|| Error::busy(self.moving.limit(), "runs are moving", "moving_runs"))
     }
 
-    /// Fails if the store does not answer, if this replica can start nothing, or if this process is stopping.
+    /// Fails if the store does not answer or has no room, if this replica can start nothing, or if this process is stopping.
     pub async fn check_ready(&self) -> Result<(), Error> {
-        let why = match tokio::time::timeout(STORE_PATIENCE, self.store.last_audit_seq()).await {
+        let tried = async { self.store.last_audit_seq().await.map_err(Error::from).and(self.check_room().await) };
+        let why = match tokio::time::timeout(STORE_PATIENCE, tried).await {
             _ if self.draining.is_cancelled() => return Err(Error::stopping()),
-            Ok(Ok(_)) if self.in_step().is_err() => {
+            Ok(Ok(())) if self.in_step().is_err() => {
                 return Err(Error::Unavailable("this replica differs from the others; the log says how".into()));
             }
-            Ok(Ok(_)) if self.has_lease() => return Ok(()),
-            Ok(Ok(_)) => "this replica's lease cannot be renewed".into(),
+            Ok(Ok(())) if self.has_lease() => return Ok(()),
+            Ok(Ok(())) => "this replica's lease cannot be renewed".into(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer in {STORE_PATIENCE:?}"),
         };
         // Anyone may ask, so the cause is only logged.
         tracing::warn!("not ready: {why}");
-        Err(Error::Unavailable("the store does not answer; the log says why".into()))
+        Err(Error::Unavailable("the store does not answer, or is full; the log says which".into()))
     }
 
     /// The metrics of this process, in Prometheus's text format. They name no person and no run, so any role may read
-    /// them, and a scraper needs no token that could approve.
+    /// them.
     pub async fn metrics(&self) -> String {
         // A failing store is when the rest is needed most.
         let _ = tokio::time::timeout(STORE_PATIENCE, self.count_waiting()).await;

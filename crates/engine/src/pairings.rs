@@ -32,8 +32,8 @@ impl Pairing {
 
 /// Stored under the hash of its code.
 #[derive(Serialize, Deserialize)]
-struct Offer {
-    name: String,
+pub(crate) struct Offer {
+    pub name: String,
     role: Role,
     lapses_at: Timestamp,
 }
@@ -67,7 +67,7 @@ impl Engine {
         Error::unless_owner(by, "manage people")?;
         let is_an_owner = self.name_holders().await?.contains(&(self.holder(name).await?, Role::Owner));
         let role = role.unwrap_or(if is_an_owner { Role::Owner } else { Role::Approver });
-        if role == Role::Agent {
+        if role < Role::Approver {
             return Err(Error::Invalid("only an `owner` or an `approver` can be paired".into()));
         }
         let name = &self.check_name(name, role, "a person").await?;
@@ -82,9 +82,9 @@ impl Engine {
 
     /// Uses up `code`. The account takes the place of any that the person had paired before.
     pub async fn pair(&self, code: &str, user: i64) -> Result<Principal, Error> {
-        let offer = self.document::<Offer>(&digest::of_bytes(code.as_bytes())).await?;
-        let offer = offer.filter(|it| it.value.lapses_at > ids::now());
-        let offer = offer.ok_or_else(|| Error::Unauthorized("that link is used up or out of date".into()))?;
+        let offer = self.document_by::<Offer>(&digest::of_bytes(code.as_bytes())).await?;
+        let offer = offer.filter(|(_, it)| it.value.lapses_at > ids::now());
+        let (maker, offer) = offer.ok_or_else(|| Error::Unauthorized("that link is used up or out of date".into()))?;
         let (Offer { name, role, .. }, mut batch) = (offer.value, Batch::default());
         self.check_name(&name, role, "a person").await?;
         if let Some(other) = self.paired(user).await?.filter(|it| it.name != name) {
@@ -98,12 +98,14 @@ impl Engine {
         self.withdraw_pairings(&name, &mut batch).await?;
         batch.audit(&name, "paired", None, &json!({ "name": name, "role": role, "user": user }));
         let pairing = Pairing { name, role, user, created_at: ids::now() };
-        batch.put(&user.to_string(), &pairing.name, &pairing)?;
+        // Whoever makes a link for someone who is already here could have used it, so the pairing ends when they leave.
+        let is_new = self.name_holders().await?.iter().all(|(name, _)| *name != pairing.name);
+        batch.put(&user.to_string(), if is_new { &pairing.name } else { &maker }, &pairing)?;
         self.commit(batch).await.map(|_| pairing.principal())
     }
 
-    /// Also ends the person's unused links.
-    pub async fn unpair(&self, by: &Principal, name: &str) -> Result<(), Error> {
+    /// Also ends the person's unused links. Gives others' ways in that ended with them.
+    pub async fn unpair(&self, by: &Principal, name: &str) -> Result<Vec<String>, Error> {
         Error::unless_owner(by, "manage people")?;
         let (by, name, mut batch) = (&by.name, &self.holder(name).await?, Batch::default());
         self.withdraw_pairings(name, &mut batch).await?;

@@ -84,7 +84,7 @@ impl Engine {
 
     pub async fn invite(&self, by: &Principal, name: &str, role: Role) -> Result<SignInCode, Error> {
         Error::unless_owner(by, "manage people")?;
-        if role == Role::Agent {
+        if role < Role::Approver {
             return Err(Error::Invalid("a person is an `owner` or an `approver`; an agent gets a token".into()));
         }
         let name = &self.check_name(name, role, "a person").await?;
@@ -113,15 +113,9 @@ impl Engine {
         self.issue(by, name, &account, if invited { INVITATION_LIFE } else { LINK_LIFE }, batch).await
     }
 
-    /// A link for whoever started this process, and so can open the home anyway.
-    pub async fn owner_link(&self) -> Result<SignInCode, Error> {
-        let (owner, mut batch) = (Principal::local_owner(), Batch::default());
-        let account = self.account_or_first(&owner.name, &mut batch).await?;
-        self.issue(&owner, &owner.name, &account, LINK_LIFE, batch).await
-    }
-
-    /// Ends their every way in, and what they left waiting. What they did stays in the record.
-    pub async fn remove_person(&self, by: &Principal, name: &str) -> Result<(), Error> {
+    /// Ends their every way in, and what they left waiting. What they did stays in the record. Gives others' ways in
+    /// that ended with them.
+    pub async fn remove_person(&self, by: &Principal, name: &str) -> Result<Vec<String>, Error> {
         Error::unless_owner(by, "manage people")?;
         let name = &*self.holder(name).await?;
         if name == by.name || name == Principal::local_owner().name {

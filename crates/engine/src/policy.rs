@@ -1,6 +1,8 @@
 //! The policy in force: the rules of the settings, with the grants and the pause from the store.
 
 use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -21,6 +23,8 @@ use crate::{Batch, Engine, Error, Kind, PromptKind, PromptQuery, ids};
 /// The keys of the only [`Pause`] and the only [`Reviewed`].
 const PAUSE: &str = "effects";
 const REVIEWED: &str = "rules";
+/// With a name after it, an empty file in the home that stands for a pause. Even a full disk takes one.
+const UNSTORED_PAUSE: &str = "paused-by-";
 pub(crate) const LAST_CALL: &str = "last_call";
 /// Larger arguments are not kept for comparing.
 const LARGEST_LAST_CALL: usize = 32 * 1024;
@@ -34,6 +38,16 @@ pub struct Pause {
 
 impl Kind for Pause {
     const NAME: &'static str = "pause";
+}
+
+impl Pause {
+    pub(crate) fn batch(&self) -> Result<Batch, Error> {
+        let mut batch = Batch::default();
+        batch.put(PAUSE, &self.by, self)?;
+        batch.delete::<Reviewed>(REVIEWED);
+        batch.audit(&self.by, "paused", None, &json!({}));
+        Ok(batch)
+    }
 }
 
 /// The arguments of a requester's last approved call of a tool, under `REQUESTER/TOOL`.
@@ -90,6 +104,7 @@ impl Engine {
             Some(replica) => Box::pin(replica.consult()).await?,
             None => self.reload().await,
         }
+        self.audit_settings().await;
         let current = || {
             let (config, kept) = (self.config(), self.standing.policy.lock());
             let catalog = self.catalog_now();
@@ -103,12 +118,21 @@ impl Engine {
         if let Some(policy) = current() {
             return Ok(policy);
         }
+        self.read_audited().await?;
         let (config, (grants, pause, last_calls)) =
             (self.config(), tokio::try_join!(self.documents::<Grant>(), self.paused(), self.documents::<LastCall>())?);
         let (grants, departed) = (grants.into_iter().map(|it| it.value).collect(), self.departed().await?);
         let catalog = self.catalog_now();
         let (rules, _) = gate::fit(&config.rules, &catalog, config.servers.keys().map(String::as_str));
-        let policy = Arc::new(Policy { rules, grants, paused: pause.is_some(), catalog, departed });
+        let policy = Arc::new(Policy {
+            rules,
+            grants,
+            paused: pause.is_some(),
+            catalog,
+            departed,
+            generations: self.settings.generations(),
+            unshared_workspace: self.has_replicas() && !config.replicas.shared_workspace,
+        });
         self.standing.last_calls.lock().extend(last_calls.into_iter().map(|it| (it.key, it.value.0)));
         *self.standing.policy.lock() = Some((config, Arc::clone(&policy)));
         Ok(policy)
@@ -150,22 +174,46 @@ impl Engine {
     }
 
     pub async fn paused(&self) -> Result<Option<Pause>, Error> {
-        Ok(self.document(PAUSE).await?.map(|it| it.value))
+        Ok(self.document(PAUSE).await?.map(|it| it.value).or_else(|| self.unstored_pause().map(|(_, pause)| pause)))
+    }
+
+    fn unstored_pause(&self) -> Option<(PathBuf, Pause)> {
+        fs::read_dir(self.home()).ok()?.flatten().find_map(|entry| {
+            let by = entry.file_name().to_str()?.strip_prefix(UNSTORED_PAUSE)?.into();
+            let at = entry.metadata().and_then(|it| it.modified()).ok().and_then(|at| at.try_into().ok());
+            Some((entry.path(), Pause { by, at: at.unwrap_or_else(ids::now) }))
+        })
+    }
+
+    /// Moves the pauses that the store had no room for into it.
+    async fn store_pauses(&self) -> Result<(), Error> {
+        while let Some((file, pause)) = self.unstored_pause() {
+            self.change_policy(pause.batch()?).await?;
+            fs::remove_file(&file)
+                .map_err(|error| Error::Internal(format!("cannot remove `{}`: {error}", file.display())))?;
+        }
+        Ok(())
     }
 
     /// Any person may stop the effects, since that lets nothing out. Calls in flight go on.
     pub async fn pause(&self, by: &Principal) -> Result<(), Error> {
         Error::unless_person(by, "pause every effect")?;
-        let mut batch = Batch::default();
-        batch.put(PAUSE, &by.name, &Pause { by: by.name.clone(), at: ids::now() })?;
-        batch.delete::<Reviewed>(REVIEWED);
-        batch.audit(&by.name, "paused", None, &json!({}));
-        self.change_policy(batch).await
+        let stored = self.change_policy(Pause { by: by.name.clone(), at: ids::now() }.batch()?).await;
+        // Other replicas would not hear of a file.
+        if stored.is_err()
+            && !self.has_replicas()
+            && fs::write(self.home().join(format!("{UNSTORED_PAUSE}{}", by.name)), "").is_ok()
+        {
+            self.standing.forget().await;
+            return Ok(());
+        }
+        stored
     }
 
     /// Lifts the pause, and gives the runs that it alone was holding.
     pub async fn resume(&self, by: &Principal) -> Result<Vec<RunView>, Error> {
         Error::unless_owner(by, "lift the pause")?;
+        self.store_pauses().await?;
         let mut batch = Batch::default();
         batch.delete::<Pause>(PAUSE);
         batch.audit(&by.name, "resumed", None, &json!({}));
@@ -175,17 +223,21 @@ impl Engine {
 
     /// After a change of policy: nobody is asked to approve what the rules deny, or what only a pause had held.
     pub(crate) async fn review(&self) -> Result<Vec<RunView>, Error> {
+        self.store_pauses().await?;
         let policy = self.policy().await?;
         let denials: Vec<_> =
             policy.rules.iter().filter(|it| it.verdict == Verdict::Deny).map(ToString::to_string).collect();
-        let now = digest::of_json(&json!([denials, policy.paused, policy.departed]));
+        let now = digest::of_json(&json!([denials, policy.paused, policy.departed, policy.generations]));
         if self.document::<Reviewed>(REVIEWED).await?.is_some_and(|it| it.value.0 == now) {
             return Ok(Vec::new());
         }
         let stale = |it: &Approval| {
             let gate = policy.gate(&it.requester, ids::now()).at(it);
             let denied = it.calls().iter().any(|(tool, args)| gate.denial(tool, args).is_some());
-            (denied || policy.has_left(&it.requester) || (it.reason == gate::PAUSED && !policy.paused))
+            (denied
+                || it.retired_server(&policy.generations).is_some()
+                || policy.has_left(&it.requester)
+                || (it.reason == gate::PAUSED && !policy.paused))
                 .then_some(Input::Review)
         };
         let moved = self.revisit(stale).await?;
@@ -200,7 +252,7 @@ impl Engine {
         let mut moved = Vec::new();
         let mut query = Some(PromptQuery { kind: Some(PromptKind::Approval), ..PromptQuery::pending() });
         while let Some(this) = query {
-            let page = self.prompts(&Principal::local_owner(), this.clone()).await?;
+            let page = self.stored_prompts(&Principal::local_owner(), this.clone()).await?;
             let stale = page.items.iter().filter_map(|item| {
                 let Prompt::Approval(it) = &item.prompt else { return None };
                 input_for(it).map(|input| self.ask(&it.run, input))

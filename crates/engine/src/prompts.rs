@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_core::list;
 use sayso_core::principal::Principal;
 use sayso_core::prompt::{Answer, Decision, Prompt, PromptStatus};
-use sayso_core::run::Input;
+use sayso_core::run::{Change, Input, Record};
 use sayso_core::status::RunView;
 use sayso_store::{PromptFilter, PromptRow};
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,9 @@ pub struct PromptView {
     pub created_at: Timestamp,
     pub decided_by: Option<String>,
     pub decided_at: Option<Timestamp>,
+    /// For a list that was approved in part, the steps whose calls were not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 impl PromptView {
@@ -62,13 +66,57 @@ impl PromptView {
             status => status,
         };
         let (decided_by, decided_at) = row.closed.map(|(by, at)| (by, ids::from_millis(at))).unzip();
-        Ok(Self { prompt, status, created_at: ids::from_millis(row.created_at), decided_by, decided_at })
+        Ok(Self {
+            prompt,
+            status,
+            created_at: ids::from_millis(row.created_at),
+            decided_by,
+            decided_at,
+            left_out: Vec::new(),
+        })
     }
 }
 
 impl Engine {
     /// Oldest first.
     pub async fn prompts(&self, by: &Principal, query: PromptQuery) -> Result<Page<PromptView>, Error> {
+        self.notice_edits().await;
+        let (wanted, mut page) = (query.status, self.stored_prompts(by, query).await?);
+        for view in &mut page.items {
+            self.complete(view).await?;
+        }
+        page.items.retain(|item| wanted.is_none_or(|status| status == item.status));
+        Ok(page)
+    }
+
+    /// Unlike [`Engine::policy`], it reads no store unless there was an edit.
+    async fn notice_edits(&self) {
+        self.reload().await;
+        self.audit_settings().await;
+    }
+
+    /// Adds what a prompt's row does not have.
+    async fn complete(&self, view: &mut PromptView) -> Result<(), Error> {
+        let Prompt::Approval(it) = &view.prompt else { return Ok(()) };
+        match view.status {
+            // As with an expiry, there may have been no process to close it.
+            PromptStatus::Pending if it.retired_server(&self.settings.generations()).is_some() => {
+                view.status = PromptStatus::Cancelled;
+            }
+            PromptStatus::Approved if it.is_list() => {
+                let journal = self.journal(&Principal::local_owner(), &it.run).await?;
+                let approved = journal.into_iter().find_map(|entry| match entry.record {
+                    Record::Step { change: Change::Resolved { prompt, value, .. }, .. } if prompt == it.id => value,
+                    _ => None,
+                });
+                view.left_out = list::left_out(&it.steps(), &approved.unwrap_or_default());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn stored_prompts(&self, by: &Principal, query: PromptQuery) -> Result<Page<PromptView>, Error> {
         let size = page::size(query.limit);
         let filter = PromptFilter {
             kind: query.kind.map(PromptKind::as_str),
@@ -86,8 +134,10 @@ impl Engine {
     }
 
     pub async fn prompt(&self, by: &Principal, id: &PromptId) -> Result<PromptView, Error> {
+        self.notice_edits().await;
         let row = self.store.prompt(id).await?.filter(|row| by.sees(&row.requester));
-        PromptView::read(row.ok_or_else(|| no_such_prompt(id))?)
+        let mut view = PromptView::read(row.ok_or_else(|| no_such_prompt(id))?)?;
+        self.complete(&mut view).await.map(|()| view)
     }
 
     /// Returns once the decision is committed, and with an approval the intent too.

@@ -29,7 +29,9 @@ impl Engine {
             (None | Some(Value::Null), _) => {}
             _ => return Err(Error::Invalid("`input` must be an object".into())),
         }
-        let inherited = old.rewind(step, start.input != old.spec().input)?;
+        let inputs = start.input.as_object().into_iter().flatten();
+        let changed = inputs.filter(|(name, value)| old.spec().input.get(name) != Some(value));
+        let inherited = old.rewind(step, &changed.map(|(name, _)| name.as_str()).collect::<Vec<_>>())?;
         self.start_from(by, &old, start, inherited, None).await
     }
 

@@ -173,9 +173,13 @@ impl Engine {
         match self.document::<StartKey>(&once.key).await? {
             None => Ok((0, None)),
             Some(it) if it.value.lapses_at <= ids::now() => Ok((it.version, None)),
-            Some(it) if it.value.request == once.request => {
-                Ok((it.version, Some(self.load(&it.value.run, None).await?.0.view())))
-            }
+            Some(it) if it.value.request == once.request => match self.load(&it.value.run, None).await {
+                Err(Error::NotFound(_)) => Err(Error::Conflict(format!(
+                    "that already started run {}, which a restore has since set aside, so it starts no other",
+                    it.value.run
+                ))),
+                loaded => Ok((it.version, Some(loaded?.0.view()))),
+            },
             Some(_) => Err(Error::Invalid("that idempotency key was used for a different request".into())),
         }
     }

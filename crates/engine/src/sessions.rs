@@ -16,7 +16,7 @@ const RESET_WINDOW: SignedDuration = SignedDuration::from_hours(1);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Session {
     id: String,
-    name: String,
+    pub name: String,
     account: String,
     device: String,
     by_link: bool,
@@ -58,8 +58,8 @@ impl Engine {
     /// Uses up a link, and gives the secret of a new session.
     pub async fn sign_in_by_link(&self, code: &str, device: &str) -> Result<String, Error> {
         let spent = || Error::Unauthorized("that link was already used, or has expired; ask for a new one".into());
-        let link = self.document::<Link>(&digest::of_bytes(code.as_bytes())).await?;
-        let link = link.filter(|link| is_live(&link.value)).ok_or_else(spent)?;
+        let link = self.document_by::<Link>(&digest::of_bytes(code.as_bytes())).await?;
+        let (maker, link) = link.filter(|(_, link)| is_live(&link.value)).ok_or_else(spent)?;
         let account = self.document::<Account>(&link.value.name).await?;
         let account = account.filter(|it| it.value.id == link.value.account).ok_or_else(spent)?;
         let mut batch = Batch::default();
@@ -68,7 +68,9 @@ impl Engine {
             let joined = Account { joined: true, ..account.value.clone() };
             batch.put_if(&account.key, account.version, &account.key, &joined)?;
         }
-        match self.open_session(&account, device, true, batch).await {
+        // Whoever makes a link for someone who is already here could have used it, so the session ends when they leave.
+        let is_new = !account.value.joined && account.key != Principal::local_owner().name;
+        match self.open_session(&account, device, Some(if is_new { &account.key } else { &maker }), batch).await {
             Err(Error::Conflict(_)) => Err(spent()),
             opened => opened,
         }
@@ -84,14 +86,14 @@ impl Engine {
         // Written back unchanged, so that a change of password in the meantime makes this a conflict.
         let mut batch = Batch::default();
         batch.put_if(name, account.version, name, &account.value)?;
-        self.open_session(&account, device, false, batch).await
+        self.open_session(&account, device, None, batch).await
     }
 
     async fn open_session(
         &self,
         account: &Stored<Account>,
         device: &str,
-        by_link: bool,
+        link_of: Option<&String>,
         mut batch: Batch,
     ) -> Result<String, Error> {
         let (secret, name) = (ids::secret()?, &account.key);
@@ -100,11 +102,11 @@ impl Engine {
             name: name.clone(),
             account: account.value.id.clone(),
             device: show::clip(device, 200),
-            by_link,
+            by_link: link_of.is_some(),
             created_at: ids::now(),
         };
-        batch.put_if(&digest::of_bytes(secret.as_bytes()), 0, name, &session)?;
-        let with = if by_link { "link" } else { "password" };
+        batch.put_if(&digest::of_bytes(secret.as_bytes()), 0, link_of.unwrap_or(name), &session)?;
+        let with = if session.by_link { "link" } else { "password" };
         batch.audit(name, "signed_in", None, &json!({ "session": session.id, "with": with }));
         self.commit(batch).await?;
         Ok(secret)

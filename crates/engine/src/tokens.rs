@@ -18,6 +18,9 @@ pub struct TokenInfo {
     pub name: String,
     pub role: Role,
     pub created_at: Timestamp,
+    /// Whom it ends with. It is filled in when tokens are listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<String>,
 }
 
 impl Kind for TokenInfo {
@@ -46,7 +49,7 @@ impl Engine {
         if replace {
             self.withdraw_tokens(&by.name, name, &mut batch).await?;
         }
-        let info = TokenInfo { name: name.into(), role, created_at: ids::now() };
+        let info = TokenInfo { name: name.into(), role, created_at: ids::now(), made_by: None };
         batch.put_if(&digest::of_bytes(token.as_bytes()), 0, &by.name, &info)?;
         batch.audit(&by.name, "token_created", None, &json!({ "name": name, "role": role }));
         // In its own task, so that a caller who goes away cannot leave a replaced token in the cache.
@@ -62,13 +65,14 @@ impl Engine {
     /// Oldest first.
     pub async fn tokens(&self, by: &Principal) -> Result<Vec<TokenInfo>, Error> {
         Error::unless_owner(by, "manage tokens")?;
-        let mut tokens: Vec<_> = self.documents::<TokenInfo>().await?.into_iter().map(|it| it.value).collect();
+        let tokens = self.documents_by::<TokenInfo>().await?.into_iter();
+        let mut tokens: Vec<_> = tokens.map(|(by, it)| TokenInfo { made_by: Some(by), ..it.value }).collect();
         tokens.sort_by_key(|token| token.created_at);
         Ok(tokens)
     }
 
-    /// Revokes every token with this name, and ends what they left waiting.
-    pub async fn revoke_token(&self, by: &Principal, name: &str) -> Result<(), Error> {
+    /// Revokes every token with this name, and ends what they left waiting. Gives others' ways in that ended with them.
+    pub async fn revoke_token(&self, by: &Principal, name: &str) -> Result<Vec<String>, Error> {
         Error::unless_owner(by, "manage tokens")?;
         let (holder, mut batch) = (self.holder(name).await?, Batch::default());
         self.withdraw_tokens(&by.name, &holder, &mut batch).await?;

@@ -14,8 +14,6 @@ use crate::{Engine, Error, Start};
 
 /// How long a delivery's id is remembered.
 const ID_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// With no id, the same body counts as a duplicate for this long.
-const BODY_LIFE: SignedDuration = SignedDuration::from_mins(10);
 
 /// One post to a webhook. It needs the secret or the signature.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +21,7 @@ pub struct Delivery<'a> {
     pub secret: Option<&'a str>,
     /// `sha256=` and the HMAC of the body under the secret, in hex.
     pub signature: Option<&'a str>,
-    /// The sender's id for it, which a redelivery repeats.
+    /// The sender's id for it, which a redelivery repeats. Without one, each post is a new event.
     pub id: Option<&'a str>,
     pub body: &'a [u8],
 }
@@ -33,6 +31,7 @@ impl Engine {
     /// A duplicate gives the first delivery's run.
     pub async fn deliver(&self, name: &str, delivery: Delivery<'_>) -> Result<RunView, Error> {
         let refused = || Error::Unauthorized("there is no such webhook, or its secret is wrong".into());
+        self.reload().await;
         let config = self.config();
         let hook = config.webhooks.get(name).ok_or_else(refused)?;
         let Some(secret) = std::env::var(&hook.secret_env).ok().filter(|secret| !secret.is_empty()) else {
@@ -54,11 +53,11 @@ impl Engine {
         };
         let input = Value::Object(version.workflow.inputs.keys().filter_map(fill).collect());
         let by = Principal::new(format!("webhook:{name}"), Role::Agent);
-        let (id, life) = delivery.id.map_or((delivery.body, BODY_LIFE), |id| (id.as_bytes(), ID_LIFE));
-        let once = Once { key: format!("{}/{}", by.name, digest::of_bytes(id)), request: String::new(), life };
+        let key = delivery.id.map(|id| format!("{}/{}", by.name, digest::of_bytes(id.as_bytes())));
+        let once = key.map(|key| Once { key, request: String::new(), life: ID_LIFE });
         let conversation = Some(ConversationId::of(&Principal::local_owner(), ConversationId::DEFAULT));
         let start = Start { origin: Origin::Webhook { name: name.into() }, conversation, ..Start::new(version, input) };
-        self.start_once(&by, start, Some(once)).await
+        self.start_once(&by, start, once).await
     }
 }
 

@@ -18,7 +18,7 @@ interface Me {
 }
 interface Person { name: string; role: string; joined: boolean; has_password: boolean }
 interface Session { id: string; name: string; device: string; created_at: string }
-interface Token { name: string; role: string; created_at: string }
+interface Token { name: string; role: string; created_at: string; made_by: string }
 interface PairingLink { url: string; expires_at: string; qr: string[] }
 interface TelegramStatus {
   has_token: boolean;
@@ -77,6 +77,7 @@ interface Approval extends Standing {
   terms?: string[];
   changed?: Fields;
   covers?: Record<string, string>;
+  left_out?: string[];
 }
 interface Question extends Standing {
   type: "question";

@@ -8,6 +8,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use sayso_core::principal::Role;
 use sayso_engine::{Engine, SignedIn};
 
 use crate::console::cookie;
@@ -143,6 +144,9 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
     let token = bearer(request.headers()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, missing))?;
     let principal = guard.engine.authenticate(token).await?;
     guard.rates.count(&principal, || is_urgent(&request))?;
+    if principal.role == Role::Metrics && request.uri().path() != "/metrics" {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "a `metrics` token can read `/metrics`, and nothing else"));
+    }
     let credential = Credential::Token(token.into());
     request.extensions_mut().insert(credential);
     request.extensions_mut().insert(guard);

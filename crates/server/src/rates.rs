@@ -38,7 +38,7 @@ impl Rates {
 
     /// Counts one request, and refuses it if it is one too many. `is_urgent` is asked only then.
     pub fn count(&self, by: &Principal, is_urgent: impl FnOnce() -> bool) -> Result<()> {
-        let Some(rate) = (if by.role == Role::Agent { &self.agents } else { &self.people }) else { return Ok(()) };
+        let Some(rate) = (if by.role <= Role::Agent { &self.agents } else { &self.people }) else { return Ok(()) };
         let Err(later) = rate.usual.check_key(&by.name) else { return Ok(()) };
         if is_urgent() && rate.urgent.check_key(&by.name).is_ok() {
             return Ok(());

@@ -20,6 +20,10 @@ pub use sqlite::SqliteStore;
 /// The name of the SQLite store in a home.
 pub const FILE_NAME: &str = "sayso.db";
 
+/// The kind of document, and the audit actions, that note a home's settings. A store with nothing else is empty.
+pub const SETTINGS_KIND: &str = "settings";
+pub const SETTINGS_ACTIONS: [&str; 4] = ["rules_changed", "server_added", "server_changed", "server_removed"];
+
 /// Opens the PostgreSQL database at `url`, or else the SQLite file in `home`.
 pub async fn open(home: &Path, url: Option<&str>) -> Result<SharedStore, StoreError> {
     Ok(match url {

@@ -5,7 +5,8 @@
 
 use std::path::Path;
 
-use crate::postgres::{Whole, random_id, tables};
+pub use crate::postgres::random_id;
+use crate::postgres::{Whole, tables};
 use crate::sqlite::file::{self, Retirement};
 use crate::sqlite::open;
 use crate::{FILE_NAME, StoreError};
@@ -43,14 +44,20 @@ pub(crate) async fn refuse_to_strand(home: &Path, url: &str) -> Result<(), Store
 }
 
 /// Fills the database at `url` from `snapshot`. It must be empty, unless `old` names a new file to save its content in.
-pub async fn load(snapshot: &Path, url: &str, old: Option<&Path>) -> Result<(), StoreError> {
+/// [`is_loaded`] knows this load by `id`.
+pub async fn load(snapshot: &Path, url: &str, old: Option<&Path>, id: i64) -> Result<(), StoreError> {
     let target = Whole::alone(url).await?;
     match old {
         Some(old) => target.download(old).await?,
         None => require_empty(&target).await?,
     }
     target.upload(&open::for_writing(snapshot)?).await?;
-    target.commit(None).await
+    target.commit(Some(id)).await
+}
+
+/// Whether the [`load`] with this id committed. One that is under way is waited for, since it keeps every reader out.
+pub async fn is_loaded(url: &str, id: i64) -> Result<bool, StoreError> {
+    Ok(Whole::snapshot(url).await?.copied_from().await? == Some(id))
 }
 
 /// Copies the SQLite store of `home`, whose lock the caller holds, to the empty database at `url`, and retires it.

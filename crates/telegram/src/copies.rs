@@ -78,8 +78,8 @@ pub async fn verdict(engine: &Engine, by: &Principal, id: &PromptId) -> Result<O
         (PromptStatus::Approved, Prompt::Approval(it), Some(_)) if !it.is_list() => {
             ", with other arguments than these.".into()
         }
-        (PromptStatus::Approved, Prompt::Approval(it), Some(Value::Array(kept))) if kept.len() < it.covers.len() => {
-            format!(": {} of the {} calls.", kept.len(), it.covers.len())
+        (PromptStatus::Approved, Prompt::Approval(it), _) if !view.left_out.is_empty() => {
+            format!(": {}.", sayso_core::list::share(&it.steps(), &view.left_out))
         }
         _ => ".".into(),
     };

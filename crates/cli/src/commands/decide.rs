@@ -2,11 +2,13 @@
 //!
 //! A decision names its approval, never a run, so that a command given twice cannot pass the next gate.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow, bail};
 use jiff::tz::TimeZone;
 use sayso_core::prompt::{Approval, Prompt, PromptStatus};
 use sayso_core::status::RunView;
-use sayso_core::{card, show};
+use sayso_core::{card, list, show};
 use sayso_engine::{Page, PromptView};
 use serde_json::{Value, json};
 
@@ -32,7 +34,15 @@ pub async fn list(cx: &Context, status: Option<&str>) -> Result<Printout> {
 }
 
 pub async fn show(cx: &Context, id: &str) -> Result<Printout> {
-    Printout::of(cx.json, &fetch(cx, "approvals", id).await?, |it| described(it, &cx.client.home.zone()))
+    Printout::of(cx.json, &fetch(cx, "approvals", id).await?, |it| {
+        let card = described(it, &cx.client.home.zone());
+        match &it.prompt {
+            Prompt::Approval(long) if it.status == PromptStatus::Pending && long.covers.len() > list::MOST_SHOWN => {
+                format!("Every call:{}\n\n{card}", list::calls(long, |_| true))
+            }
+            _ => card,
+        }
+    })
 }
 
 fn described(view: &PromptView, zone: &TimeZone) -> String {
@@ -41,9 +51,19 @@ fn described(view: &PromptView, zone: &TimeZone) -> String {
     match (&view.prompt, view.status) {
         (Prompt::Approval(approval), PromptStatus::Pending) => render::approval_card(approval, zone),
         (Prompt::Question(question), PromptStatus::Pending) => render::question_card(question),
+        (Prompt::Approval(it), PromptStatus::Approved) if it.is_list() => {
+            format!("{closed}: {}", share(it, &view.left_out))
+        }
+        (Prompt::Approval(it), _) if it.is_list() => format!("{closed}: a list of {} calls", it.covers.len()),
         (Prompt::Approval(approval), _) => format!("{closed}: {}", call(approval, None)),
         (Prompt::Question(question), _) => format!("{closed}: {}", show::line(&question.question)),
     }
+}
+
+/// How much of a list was approved, with the calls that were not.
+fn share(approval: &Approval, left_out: &[String]) -> String {
+    let steps: HashSet<_> = left_out.iter().map(String::as_str).collect();
+    list::share(&approval.steps(), left_out) + &list::calls(approval, |step| steps.contains(step))
 }
 
 fn call(approval: &Approval, edited: Option<&Value>) -> String {
@@ -74,7 +94,13 @@ async fn decide(cx: &Context, it: Decision, verb: &str, args: Option<&Value>) ->
 pub async fn approve(cx: &Context, decision: Decision, args: Option<String>) -> Result<Printout> {
     let args = args.map(|given| input::object("--args", &given)).transpose()?.map(Value::Object);
     let (approval, run) = decide(cx, decision, "approve", args.as_ref()).await?;
-    acknowledge(cx, &format!("Approved this call to {}", call(&approval, args.as_ref())));
+    let what = if approval.is_list() {
+        let kept = args.as_ref().unwrap_or(&approval.args)["calls"].as_array().into_iter().flatten();
+        share(&approval, &list::left_out(&approval.steps(), &kept.map(|call| call["step"].clone()).collect()))
+    } else {
+        format!("this call to {}", call(&approval, args.as_ref()))
+    };
+    acknowledge(cx, &format!("Approved {what}"));
     runs::follow(cx, run).await
 }
 
@@ -82,7 +108,11 @@ pub async fn deny(cx: &Context, decision: Decision) -> Result<Printout> {
     let (approval, run) = decide(cx, decision, "deny", None).await?;
     let tried = run.steps.iter().any(|step| step.id == approval.step && step.attempts > 0);
     let again = if tried { " again, though its earlier attempt may have happened" } else { "" };
-    acknowledge(cx, &format!("Denied. This call to {} was not made{again}.", show::line(&approval.tool)));
+    let text = match approval.covers.len() {
+        0 => format!("Denied. This call to {} was not made{again}.", show::line(&approval.tool)),
+        count => format!("Denied. None of these {count} calls was made."),
+    };
+    acknowledge(cx, &text);
     runs::follow(cx, run).await
 }
 

@@ -17,8 +17,10 @@ pub async fn run(cx: &Context, listen: &str) -> Result<Printout> {
     let mut items = vec![folder(home)];
     if items.iter().all(|it| it.ok) {
         items.push(match misnamed_settings(home) {
-            Some(name) => Finding::warning("config", format!("`{name}` is not read; rename it to {}", file.display())),
-            None => Finding::new("config", home.config().map(|_| sound).map_err(|error| format!("{error:#}"))),
+            Some(name) if home.config().is_ok() => {
+                Finding::warning("config", format!("`{name}` is not read; rename it to {}", file.display()))
+            }
+            _ => Finding::new("config", home.config().map(|_| sound).map_err(|error| format!("{error:#}"))),
         });
     }
     // Asked first, since this process may take the home itself.

@@ -35,7 +35,7 @@ pub use self::mcp::Mcp;
 pub use self::rules::Rules;
 pub use self::serve::serve;
 pub use self::service::Service;
-pub use self::storage::{Restore, Store};
+pub use self::storage::{Restore, Store, recover, refuse_to_drive_a_replaced_store};
 pub use self::telegram::Telegram;
 use crate::args::{Command, Schedule, Tools};
 use crate::client::{Client, escaped};

@@ -1,6 +1,6 @@
 //! `sayso serve`: holds the home, listens on the network, and alone fires schedules.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, IsTerminal};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
@@ -35,8 +35,9 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     tokio::spawn(stop.clone().run_until_cancelled_owned(held.api.telegram.clone().run()));
     let most = room_for(held.engine.config().limits.connections);
     let routes = held.api.network(address);
-    // The link signs in as the owner, and JSON logs are for keeping elsewhere.
-    let link = if logging::is_json() { None } else { Some(held.api.owner_link().await) };
+    // The link signs in as the owner, so it must not be in anything that is kept.
+    let is_watched = io::stderr().is_terminal() && !logging::is_json();
+    let link = if is_watched { Some(held.api.owner_link().await) } else { None };
     let server = tokio::spawn(sayso_server::serve(listener, routes, most, stop.clone()));
     remark(&format!("Sayso is serving `{}` at http://{address}", home.path().display()));
     remark(&match link {
@@ -45,7 +46,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
             link.url
         ),
         Some(Err(error)) => format!("No sign-in link could be made, because {error}. `sayso link` tries again."),
-        None => "`sayso link` makes a link that signs you in.".into(),
+        None => format!("`{} link` makes a link that signs you in.", home.invocation()),
     });
 
     signals.next().await;

@@ -52,8 +52,10 @@ pub async fn run(cx: &Context, command: Telegram) -> Result<Printout> {
             Printout::of(cx.json, &status, |it| table(heads, it.people.iter().map(row), "Nobody is paired."))
         }
         Telegram::Remove { name } => {
-            cx.client.delete(&format!("/v1/telegram/people/{}", escaped(&name))).await?;
-            Printout::of(cx.json, &json!({ "removed": name }), |_| format!("Unpaired `{}`.", show::line(&name)))
+            let ended = cx.client.revoke(&format!("/v1/telegram/people/{}", escaped(&name))).await?;
+            Printout::of(cx.json, &json!({ "removed": name, "ended": ended }), |_| {
+                format!("Unpaired `{}`.", show::line(&name))
+            })
         }
     }
 }

@@ -20,12 +20,21 @@ pub async fn run(cx: &Context, command: Token) -> Result<Printout> {
         Token::List => {
             let tokens: Page<TokenInfo> = cx.client.get("/v1/tokens").await?;
             let zone = cx.client.home.zone();
-            let row = |it: &TokenInfo| [it.name.clone(), it.role.as_str().into(), card::moment(it.created_at, &zone)];
-            Printout::of(cx.json, &tokens, |it| table(["NAME", "ROLE", "MADE"], it.items.iter().map(row), "No tokens."))
+            let row = |it: &TokenInfo| {
+                [
+                    it.name.clone(),
+                    it.role.as_str().into(),
+                    card::moment(it.created_at, &zone),
+                    it.made_by.clone().unwrap_or_default(),
+                ]
+            };
+            Printout::of(cx.json, &tokens, |it| {
+                table(["NAME", "ROLE", "MADE", "BY"], it.items.iter().map(row), "No tokens.")
+            })
         }
         Token::Revoke { name } => {
-            cx.client.delete(&format!("/v1/tokens/{}", escaped(&name))).await?;
-            Printout::of(cx.json, &json!({ "revoked": name }), |_| {
+            let ended = cx.client.revoke(&format!("/v1/tokens/{}", escaped(&name))).await?;
+            Printout::of(cx.json, &json!({ "revoked": name, "ended": ended }), |_| {
                 let rest = "If it had no other way in, its unfinished runs, schedules and grants have ended too";
                 format!("Revoked `{}`. {rest}.", show::line(&name))
             })

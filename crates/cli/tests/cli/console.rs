@@ -36,11 +36,41 @@ fn invited(owner: &Client, server: &Server, name: &str) -> Client {
 }
 
 #[test]
-fn the_printed_link_signs_in_once_however_many_try_it() {
+fn a_log_gets_no_link() {
+    let log = home("").serve().terminate();
+    assert!(log.stderr.contains("`sayso link`") && !(log.stdout + &log.stderr).contains("sign-in#"));
+}
+
+#[test]
+fn the_ways_in_that_a_removed_person_made_for_others_are_listed_and_end() {
     let sayso = home("");
-    let mut server = sayso.serve();
-    server.process.wait_for_stderr("/sign-in#");
-    let proof = code(&server.process.wait_for_stderr("\n"));
+    let server = sayso.serve();
+    let owner = owner(&sayso, &server);
+    let url = |link: Value| code(link["url"].as_str().unwrap());
+    let bo = sign_in(&server, url(owner.post("/v1/people", json!({ "name": "bo", "role": "owner" })).ok())).1;
+    let token = |by: &Client, name: &str, role: &str| {
+        server.client(by.post("/v1/tokens", json!({ "name": name, "role": role })).ok()["token"].as_str().unwrap())
+    };
+    let (deputy, kept) = (token(&bo, "deputy", "owner"), token(&owner, "kept", "agent"));
+    let bot = token(&deputy, "bot", "agent");
+    let held = bot.post("/v1/runs?wait=true", json!({ "workflow": "write" })).ok();
+    let joined = invited(&bo, &server, "di");
+    let invitation = url(bo.post("/v1/people", json!({ "name": "cy", "role": "owner" })).ok());
+    let as_owner = sign_in(&server, url(bo.post("/v1/people/owner/link", json!({})).ok())).1;
+
+    let ended = owner.send("DELETE", "/v1/people/bo", None).ok()["ended"].take();
+    assert_eq!(ended, json!(["a token of deputy", "a sign-in link of cy", "a session of owner", "a token of bot"]));
+    let statuses = [&deputy, &bot, &as_owner, &kept, &joined, &owner].map(|it| it.get("/v1/runs").status);
+    assert_eq!(statuses, [401, 401, 401, 200, 200, 200]);
+    assert_eq!(server.anonymous().post("/v1/sign-in", invitation).status, 401);
+    assert_eq!(owner.get(&format!("/v1/runs/{}", held["id"].as_str().unwrap())).ok()["status"], "cancelled");
+}
+
+#[test]
+fn a_link_signs_in_once_however_many_try_it() {
+    let sayso = home("");
+    let server = sayso.serve();
+    let proof = code(&sayso.run(&["link"]).ok());
     let client = server.anonymous();
     let answers: Vec<_> = std::thread::scope(|scope| {
         let tries: Vec<_> = (0..5).map(|_| scope.spawn(|| client.post("/v1/sign-in", proof.clone()))).collect();

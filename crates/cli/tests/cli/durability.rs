@@ -146,18 +146,50 @@ fn doctor_names_a_run_whose_worker_is_gone_and_no_other() {
 }
 
 /// A limit on the size of files stands in for a full disk, since making one takes privileges.
-#[test]
-fn a_store_that_cannot_grow_refuses_new_work_and_loses_nothing() {
-    let mut rig = Rig::idle(McpServer::start(), "");
+fn serve_with_little_room(rig: &Rig) -> (Process, Client) {
     let serve = rig.sayso.command(&[]);
     let mut limited = std::process::Command::new("sh");
     limited
-        .args(["-c", r#"trap '' XFSZ; ulimit -f 4000; exec "$0" serve --listen 127.0.0.1:0"#])
+        .args(["-c", r#"trap '' XFSZ; ulimit -S -f 4000; exec "$0" serve --listen 127.0.0.1:0"#])
         .arg(serve.get_program());
     let mut server = Process::spawn(limited.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?)))));
     server.wait_for_stderr("http://");
     let api = Client::new(&format!("http://{}", server.wait_for_stderr("\n").trim())).with_token(&rig.token);
+    (server, api)
+}
 
+#[test]
+fn a_full_store_is_not_ready_starts_no_call_and_still_takes_a_pause() {
+    let mut rig = Rig::idle(McpServer::start(), crate::rig::ALLOW_SEND);
+    let (server, api) = serve_with_little_room(&rig);
+    let limit = |size: &str| {
+        let set = std::process::Command::new("prlimit").args(["--pid", &server.pid().to_string(), size]).status();
+        assert!(set.unwrap().success());
+    };
+    api.get("/healthz").ok();
+    limit("--fsize=0:");
+    assert_eq!(api.post("/v1/gate/pause", json!({})).ok()["paused"]["by"], "pat");
+    assert_eq!(api.get("/healthz").status, 503);
+    assert_eq!(api.post("/v1/runs", json!({ "workflow": "letter" })).status, 507);
+    let lookup = json!({ "name": "lookup", "arguments": { "key": "k" } });
+    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": lookup });
+    assert_says(&api.post("/mcp/mail", call).body.to_string(), &["no call starts"]);
+    assert_eq!(rig.mail.calls(), []);
+
+    limit("--fsize=unlimited:");
+    eventually("it is ready again", || (api.get("/healthz").status == 200).then_some(()));
+    server.kill();
+    rig.serve();
+    assert_says(rig.start("letter")["approvals"][0]["reason"].as_str().unwrap(), &["paused"]);
+    rig.cli(&["resume"]);
+    assert_eq!(rig.sent(), ["ann"]);
+    assert_eq!(rig.items("/v1/audit?limit=500").iter().filter(|it| it["action"] == "paused").count(), 1);
+}
+
+#[test]
+fn a_store_that_cannot_grow_refuses_new_work_and_loses_nothing() {
+    let mut rig = Rig::idle(McpServer::start(), "");
+    let (server, api) = serve_with_little_room(&rig);
     rig.workflow("w", "steps: [{ id: send, tool: mail.send, args: { to: '${{ run.id }}', body: hi } }]");
     let starts = (0..5000).map(|_| api.post("/v1/runs?wait=true", json!({ "workflow": "w" })));
     let mut acknowledged = Vec::new();

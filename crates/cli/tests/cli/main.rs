@@ -38,6 +38,7 @@ mod scene;
 mod schedules;
 mod servers;
 mod service;
+mod settings;
 mod snapshots;
 mod socket;
 mod telegram;

@@ -42,7 +42,7 @@ fn metrics_count_what_happened_and_quote_nobody() {
     client.send("MARKER", "/marker", None);
 
     assert_eq!(server.anonymous().get("/metrics").status, 401);
-    let seen = metrics(&server.client(&scene.sayso.token("scraper", "agent")));
+    let seen = metrics(&server.client(&scene.sayso.token("scraper", "metrics")));
     for (series, value) in [
         (r#"sayso_turn_duration_seconds_count{lane="social"}"#, 1.0),
         (r#"sayso_turn_duration_seconds_count{lane="answer"}"#, 1.0),
@@ -162,6 +162,26 @@ fn a_command_traces_its_turn_and_its_model_call_unless_that_is_turned_off() {
     assert_has(&lost.ok(), "Hello");
     scene.sayso.env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
     assert_has(&scene.sayso.run(&["chat", "hello"]).stderr, "http/protobuf");
+}
+
+#[test]
+fn a_metrics_token_opens_nothing_else() {
+    let scene = Scene::new();
+    let (server, owner, _) = scene.serve();
+    let scraper = server.client(&scene.sayso.token("scraper", "metrics"));
+    let document = owner.get("/v1/openapi.json").ok();
+    let mut routes = vec![("POST".to_owned(), "/mcp".to_owned()), ("POST".into(), "/mcp/mail".into())];
+    for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| *path != "/metrics") {
+        let private = methods.as_object().unwrap().iter().filter(|(_, it)| it["security"].is_null());
+        routes.extend(private.map(|(method, _)| (method.to_uppercase(), path.replace(['{', '}'], ""))));
+    }
+    assert!(routes.len() > 60);
+    for (method, path) in routes {
+        assert_eq!(scraper.send(&method, &path, None).status, 403, "{method} {path}");
+    }
+    assert_eq!(scraper.get("/metrics").status, 200);
+    assert_eq!(owner.post("/v1/people", json!({ "name": "bo", "role": "metrics" })).status, 422);
+    assert_eq!(owner.post("/v1/tokens", json!({ "name": "scraper", "role": "agent" })).status, 409);
 }
 
 #[test]

@@ -174,6 +174,24 @@ fn calls_can_be_left_out_of_a_list_but_not_changed_in_it() {
     assert_eq!(approve(json!([forged])).status, 422);
     let run = approve(json!([list["args"]["calls"][0]])).ok();
     assert_eq!((scene.sent(), &run["approvals"][0]["args"]["body"]), (vec![json!("A")], &json!("B")));
+    let left_out = client.get(&format!("/v1/approvals/{}", id(&list))).ok()["left_out"].take();
+    assert_eq!(left_out, json!(["all[1].send", "all[2].send"]));
+    let card = scene.sayso.run(&["approvals", id(&list)]).ok();
+    assert_has(&card, "approved by ann: 1 of the 3 calls, without (2), (3)\n  (2) mail.send");
+}
+
+#[test]
+fn a_list_of_hundreds_asks_once_and_a_command_shows_all_of_it() {
+    let scene = Scene::new();
+    scene
+        .sayso
+        .workflow("each", &EACH.replace("[A, B, C]", "lists.range(250)").replace("${{ item }}", "page ${{ item }}"));
+    let card = scene.sayso.chat(&["/run each"]);
+    assert!(card.contains("250 to mail.send") && card.lines().count() < 30, "{card}");
+    let list = scene.sayso.run(&["approvals", "--json"]).json()["items"][0].take();
+    assert_has(&scene.sayso.run(&["approvals", id(&list)]).ok(), "(125) mail.send");
+    assert_has(&scene.sayso.run(&["approve", id(&list)]).ok(), "Approved all 250 calls");
+    assert_eq!(scene.sent().len(), 250);
 }
 
 #[test]

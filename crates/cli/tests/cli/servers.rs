@@ -128,8 +128,7 @@ fn a_call_in_flight_finishes_before_its_server_is_stopped() {
         scene.mail.wait_for_calls(1);
 
         scene.sayso.config(&if is_replaced { next.stdio_toml("mail") } else { "# None.".into() });
-        let status = decide(&client, &second["approvals"][0], "approve").body["status"].take();
-        assert_eq!((status == "succeeded", next.calls().len()), (is_replaced, is_replaced.into()));
+        assert_eq!((decide(&client, &second["approvals"][0], "approve").status, next.calls().len()), (409, 0));
         assert!(scene.mail.children()[0].alive);
         scene.mail.release();
         assert_eq!(client.get(&format!("/v1/runs/{}?wait=true", id(&first))).ok()["status"], "succeeded");
@@ -152,4 +151,57 @@ fn a_replaced_server_still_gets_the_answer_that_it_waits_for() {
     sayso.run(&["answer", id(&question), "--decline"]);
     assert_eq!((&old.wait_for_answers(1)[0]["action"], new.calls().len()), (&json!("decline"), 1));
     eventually("the old server stops", || (!old.children()[0].alive).then_some(()));
+}
+
+#[test]
+fn nothing_that_was_given_for_one_server_passes_to_the_next_of_its_name() {
+    let by_commands = |scene: &Scene, next: &McpServer| {
+        scene.sayso.run(&["mcp", "remove", "mail"]).ok();
+        add(&scene.sayso, next, &["mail"]).ok();
+    };
+    let by_hand = |scene: &Scene, next: &McpServer| _ = scene.sayso.config(&next.stdio_toml("mail"));
+    let in_the_same_words = |scene: &Scene, _: &McpServer| by_commands(scene, &scene.mail);
+    let ways = [&by_commands as &dyn Fn(&Scene, &McpServer), &by_hand, &in_the_same_words];
+    for (replace, is_serving) in ways.into_iter().flat_map(|way| [(way, false), (way, true)]) {
+        let (scene, next) = (Scene::new(), McpServer::start());
+        let sayso = &scene.sayso;
+        sayso.workflow(
+            "each",
+            "name: each\nsteps: [{ id: all, for_each: [a, b], tool: mail.send, args: { to: bo, body: hi } }]",
+        );
+        let _server = is_serving.then(|| sayso.serve());
+        let run = |name: &str| sayso.run(&["run", name, "--json"]).json();
+        let held = ["send", "each"].map(run);
+        sayso.run(&["grant", "add", "--like", id(&held[0]["approvals"][0])]).ok();
+        replace(&scene, &next);
+
+        assert_has(&sayso.run(&["approvals"]).ok(), "Nothing waits");
+        for held in &held {
+            assert_eq!(sayso.run(&["approve", id(&held["approvals"][0])]).code, Some(1));
+            assert_has(&sayso.run(&["runs", id(held)]).stdout, "`mail` was removed or replaced");
+        }
+        let fresh = run("send");
+        assert_eq!((&fresh["status"], scene.sent().len() + next.calls().len()), (&json!("waiting"), 0));
+        sayso.run(&["approve", id(&fresh["approvals"][0])]).ok();
+        assert_eq!(scene.sent().len() + next.calls().len(), 1);
+    }
+}
+
+#[test]
+fn a_plan_that_was_shown_for_one_server_approves_no_call_to_the_next() {
+    let (scene, next) = (Scene::new(), McpServer::start());
+    let (_server, client, _) = scene.serve();
+    assert_has(&client.chat("run the send workflow").to_string(), "Run and approve");
+    scene.sayso.config(&(scene.model.toml() + &next.stdio_toml("mail")));
+    assert_has(&client.chat("Run and approve").to_string(), "Approve this call to mail.send?");
+    assert_eq!(next.calls(), []);
+}
+
+#[test]
+fn a_change_of_trust_keeps_the_calls_that_wait() {
+    let scene = Scene::new();
+    let (_server, client, _) = scene.serve();
+    let held = start(&client, "send");
+    scene.sayso.add_config("trust_read_only = true\ntimeout = '1m'");
+    assert_eq!(decide(&client, &held["approvals"][0], "approve").ok()["status"], "succeeded");
 }

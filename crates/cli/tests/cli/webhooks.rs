@@ -50,10 +50,42 @@ fn a_duplicate_delivery_gives_the_first_run_even_at_once_or_after_a_kill() {
     rig.serve();
     assert_eq!(deliver(&rig, "one"), ids[0]);
     assert_ne!(deliver(&rig, "two"), ids[0]);
+}
 
-    let unnumbered =
-        |to: &str| sender(&rig).send("POST", HOOK, Some(format!("\u{feff}{}", json!({ "to": to })))).ok()["id"].clone();
-    assert_eq!(unnumbered("bo"), unnumbered("bo"));
-    assert_ne!(unnumbered("bo"), unnumbered("cy"));
-    assert_eq!(rig.items("/v1/runs").len(), 4);
+#[test]
+fn only_an_id_makes_a_delivery_a_duplicate() {
+    let rig = rig();
+    let deliver = |header: &str, id: &str, to: &str| {
+        let body = format!("\u{feff}{}", json!({ "to": to }));
+        sender(&rig).with_header(header, id).send("POST", HOOK, Some(body)).ok()["id"].take()
+    };
+    for (header, id) in [("x-other", "one"), ("idempotency-key", "")] {
+        assert_ne!(deliver(header, id, "bo"), deliver(header, id, "bo"));
+    }
+    for header in ["x-gitlab-event-uuid", "x-gitlab-webhook-uuid"] {
+        assert_eq!(deliver(header, "one", "bo"), deliver(header, "one", "bo"));
+        assert_ne!(deliver(header, "one", "bo"), deliver(header, "two", "bo"));
+        assert_ne!(deliver(header, "one", "bo"), deliver(header, "one", "cy"));
+    }
+    assert_eq!(rig.items("/v1/runs").len(), 10);
+}
+
+#[test]
+fn a_webhook_ends_as_soon_as_it_is_taken_out_of_the_settings() {
+    let rig = rig();
+    rig.sayso.config(&rig.mail.stdio_toml("mail"));
+    assert_eq!(sender(&rig).post(HOOK, json!({})).status, 401);
+}
+
+#[test]
+fn a_delivery_that_came_after_a_backup_starts_nothing_once_that_is_restored() {
+    let mut rig = rig();
+    let (file, deliver) = (crate::backup::back_up(&rig.sayso), |rig: &Rig| {
+        sender(rig).with_header("webhook-id", "one").post(HOOK, json!({})).status
+    });
+    assert_eq!(deliver(&rig), 202);
+    rig.take_server().kill();
+    rig.cli(&["restore", &file, "--replace"]);
+    rig.serve();
+    assert_eq!((deliver(&rig), rig.items("/v1/runs").len()), (409, 0));
 }

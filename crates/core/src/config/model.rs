@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
+use serde_json::Value;
 
 use crate::gate::Rule;
 
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// The text of the file, unless it sets nothing.
+    pub source: Option<String>,
     /// `None` means the system's.
     pub timezone: Option<TimeZone>,
     /// The URL of a PostgreSQL database, as it is written. `None` means SQLite in the home.
@@ -25,6 +28,8 @@ pub struct Config {
     /// Answers for any role whose model is down.
     pub fallback_model: Option<ModelConfig>,
     pub servers: BTreeMap<String, ServerConfig>,
+    /// Each server's table as it is written, so the same whoever reads it.
+    pub server_tables: BTreeMap<String, Value>,
     pub rules: Vec<Rule>,
     /// How long an approval stays open; `None` is for ever.
     pub expire_after: Option<SignedDuration>,
@@ -42,6 +47,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            source: None,
             timezone: None,
             store: None,
             keep_history: None,
@@ -51,6 +57,7 @@ impl Default for Config {
             role_models: BTreeMap::new(),
             fallback_model: None,
             servers: BTreeMap::new(),
+            server_tables: BTreeMap::new(),
             rules: Vec::new(),
             expire_after: Some(SignedDuration::from_hours(7 * 24)),
             http: HttpConfig::default(),
@@ -121,6 +128,8 @@ pub struct ServerConfig {
     pub idempotent: Vec<String>,
     /// For one call, unless its step says otherwise.
     pub timeout: Option<Duration>,
+    /// How many other servers had this name before it. That is in the store, so the engine fills it in.
+    pub generation: u32,
 }
 
 /// How an MCP server is reached. `${VAR}` in `env` and `headers` values is read from Sayso's environment.
@@ -161,11 +170,13 @@ pub struct ReplicasConfig {
     pub lease: Duration,
     /// Of two servers whose settings or workflows differ, the one with the higher number prevails.
     pub revision: u32,
+    /// The owner's word that every replica finds the same files at a workspace's path.
+    pub shared_workspace: bool,
 }
 
 impl Default for ReplicasConfig {
     fn default() -> Self {
-        Self { lease: Duration::from_secs(15), revision: 0 }
+        Self { lease: Duration::from_secs(15), revision: 0, shared_workspace: false }
     }
 }
 

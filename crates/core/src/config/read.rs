@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::{Config, EmailConfig, EmailSecurity, HttpConfig, TelegramConfig, VoiceConfig, WebConfig, WebhookConfig};
 use crate::diagnostic::Diagnostics;
-use crate::document::{Entry, Fields, Node, Report};
+use crate::document::{Entry, Expected, Fields, Node, Report};
 use crate::text::cited;
 use crate::time;
 
@@ -45,17 +45,18 @@ impl Config {
     /// Reads the text of `sayso.toml`. `user_home` stands for a leading `~` in paths.
     pub fn parse(text: &str, user_home: Option<&Path>) -> Result<Self, Diagnostics> {
         let mut reader = Reader { report: Report::default(), zone: TimeZone::UTC, user_home };
-        let config = Node::from_toml(text, &mut reader.report).and_then(|root| reader.config(&root));
+        let config = Node::from_toml(text, &mut reader.report).and_then(|root| reader.config(&root, text));
         reader.report.finish(config)
     }
 }
 
 impl Reader<'_> {
-    fn config(&mut self, root: &Node) -> Option<Config> {
+    fn config(&mut self, root: &Node, text: &str) -> Option<Config> {
         let fields = self.report.fields(root, "the configuration", &KEYS)?;
         let timezone = fields.get("timezone").and_then(|it| self.report.parsed(it, time::zone));
         self.zone = timezone.clone().unwrap_or(TimeZone::UTC);
         let mut config = Config {
+            source: (!fields.entries.is_empty()).then(|| text.into()),
             timezone,
             store: fields.get("store").and_then(|it| self.store(it)),
             keep_history: fields.get("keep_history").and_then(|it| self.keep_history(it)),
@@ -65,6 +66,10 @@ impl Reader<'_> {
                 .map(|url| url.trim_end_matches('/').into()),
             allowed_origins: fields.get("allowed_origins").map(|it| self.origins(it)).unwrap_or_default(),
             servers: self.named(fields.get("servers"), Self::server),
+            server_tables: fields
+                .get("servers")
+                .and_then(|it| serde_json::from_value(it.value.to_value(&Expected::default())).ok())
+                .unwrap_or_default(),
             rules: fields.get("rules").map(|it| self.rules(it)).unwrap_or_default(),
             http: fields.get("http").and_then(|it| self.http(it)).unwrap_or_default(),
             web: fields.get("web").and_then(|it| self.web(it)).unwrap_or_default(),

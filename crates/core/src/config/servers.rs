@@ -15,6 +15,11 @@ const HTTP_KEYS: [&str; 2] = ["url", "headers"];
 const SHARED_KEYS: [&str; 4] = ["trust_read_only", "read_only", "idempotent", "timeout"];
 
 impl ServerConfig {
+    /// Whether this key of a server's table says which server it is, as opposed to how its tools are treated.
+    pub fn is_identity_key(key: &str) -> bool {
+        !SHARED_KEYS.contains(&key)
+    }
+
     /// `name` if a server may have it, and otherwise the nearest name that one may.
     pub fn usable_name(name: &str) -> String {
         let dashed = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
@@ -39,6 +44,7 @@ impl Reader<'_> {
             read_only: self.strings(fields, "read_only"),
             idempotent: self.strings(fields, "idempotent"),
             timeout: self.timeout(fields),
+            generation: 0,
             transport: self.transport(fields, &what)?,
         })
     }

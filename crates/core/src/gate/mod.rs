@@ -68,6 +68,10 @@ pub struct Policy {
     pub catalog: Arc<Catalog>,
     /// How many holders of each given name have left. Nothing goes on for them.
     pub departed: BTreeMap<String, u32>,
+    /// How many servers under each name have been removed or replaced.
+    pub generations: BTreeMap<String, u32>,
+    /// There may be replicas, and the owner has not said that they share their files.
+    pub unshared_workspace: bool,
 }
 
 impl Policy {
@@ -86,6 +90,14 @@ impl Policy {
     pub fn has_left(&self, name: &str) -> bool {
         let (given, holder) = given_name(name);
         self.departed.get(given).is_some_and(|left| holder <= *left)
+    }
+
+    /// The refusal of a tool that would find other files on each replica.
+    pub fn unshared(&self, tool: &str) -> Option<Ruling> {
+        let why = "each replica may have its own files; once there is one machine, or all mount the workspace at one \
+                   path, set `shared_workspace = true` under `[replicas]`";
+        (self.unshared_workspace && matches!(Tool::server_of(tool), "files" | "shell"))
+            .then(|| unruled(Verdict::Deny, why))
     }
 
     /// Whether the pause keeps a call of `tool` from starting.
@@ -138,6 +150,9 @@ impl<'a> Gate<'a> {
     /// The verdict on a call with its final arguments: that of the strictest rule that matches, or the default.
     /// A rule against reading a file holds for a query or a copy of it too, and one against searching for a `find`.
     pub fn judge(&self, tool: &Tool, args: &Value) -> Ruling {
+        if let Some(refusal) = self.policy.unshared(&tool.name) {
+            return refusal;
+        }
         let reads = implied_reads(&tool.name, args);
         let rules = reads.iter().filter_map(|(name, args)| self.strictest(name, Some(args)));
         let own = self.judge_alone(tool, args);
@@ -161,6 +176,9 @@ impl<'a> Gate<'a> {
 
     /// The verdict to expect for a call whose arguments are not all known; `known` holds those that are.
     pub fn foresee(&self, tool: &Tool, known: &Value) -> Ruling {
+        if let Some(refusal) = self.policy.unshared(&tool.name) {
+            return refusal;
+        }
         match self.strictest(&tool.name, None) {
             // A conditional deny may not apply in the end, so the call is only held for now.
             Some(found) if found.1.when.is_some() => {
@@ -217,7 +235,11 @@ impl<'a> Gate<'a> {
 
     /// Whether `run` has made a call that stays out of chat services. Its results and errors may quote that call.
     pub fn has_link_only_call(&self, run: &RunView) -> bool {
-        let mut made = run.steps.iter().filter(|step| step.attempts > 0 || step.error.is_some());
+        // A summary names the calls inside a loop, whether they were made or not.
+        let mut made = run
+            .steps
+            .iter()
+            .filter(|step| step.attempts > 0 || step.error.is_some() || (step.id.contains('.') && !run.dry));
         made.any(|step| step.tool.as_ref().is_some_and(|tool| self.is_link_only(tool, step.args.as_ref())))
     }
 

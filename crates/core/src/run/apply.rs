@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::agent::{self, Round};
 use super::consent::Consent;
 use super::record::{Change, Entry, Record};
-use super::state::{CallState, Closed, Frame, Node, NodeId, Phase, Run};
+use super::state::{CallState, Closed, Frame, ListState, Node, NodeId, Phase, Run};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind};
 use crate::status::Status;
 use crate::tool::Impact;
@@ -69,7 +69,11 @@ impl Run {
                 self.agenda.push_back(id);
                 Phase::Open
             }
-            Change::Held { approval, .. } if approval.is_list() => Phase::Prompted(Prompt::Approval(*approval)),
+            Change::Held { approval, .. } if approval.is_list() => {
+                let next = approval.args["next"].as_u64().and_then(|it| it.try_into().ok());
+                node.list = Some(Box::new(ListState { steps: approval.steps(), next, approver: None }));
+                Phase::Prompted(Prompt::Approval(*approval))
+            }
             Change::Held { approval, tool_hash } => {
                 node.value = Some(approval.args.clone());
                 let editor = approval.edited_by.clone();
@@ -84,6 +88,10 @@ impl Run {
             }
             Change::Resolved { prompt, status, mut value, via, .. } => {
                 self.prompts.get_mut(&prompt).ok_or("it closes an unknown prompt")?.1 = Some((status, by.clone()));
+                if status == PromptStatus::Approved {
+                    node.call.approver.clone_from(&by);
+                    node.list.iter_mut().for_each(|list| list.approver = Some(by.clone()));
+                }
                 if let Phase::Prompted(Prompt::Approval(list)) = &node.phase
                     && list.is_list()
                 {

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::input::Refusal;
 use super::machine::Machine;
-use super::state::{NodeId, Run};
+use super::record::Ending;
+use super::state::{NodeId, Phase, Run};
 use crate::digest;
 use crate::gate::Gate;
 use crate::principal::Person;
-use crate::prompt::{Approval, Decision};
-use crate::status::Origin;
+use crate::prompt::{Approval, Decision, Prompt, PromptStatus};
+use crate::status::{Origin, Status};
 use crate::tool::Tool;
 use crate::workflow::{Action, Provenance};
 
@@ -22,7 +23,25 @@ impl Run {
     }
 }
 
+impl Approval {
+    /// A server that it calls, if that has been removed or replaced since. `generations` has those of today.
+    pub fn retired_server(&self, generations: &BTreeMap<String, u32>) -> Option<&str> {
+        let mut servers = self.calls().into_iter().map(|(tool, _)| Tool::server_of(tool));
+        servers.find(|server| generations.get(*server) > Some(self.generations.get(*server).unwrap_or(&0)))
+    }
+}
+
 impl Machine<'_> {
+    /// Withdraws an approval that was meant for a server that is gone, and says why.
+    pub fn withdraw_if_retired(&mut self, node: NodeId) -> Option<String> {
+        let Phase::Prompted(Prompt::Approval(approval)) = &self.run.nodes[node].phase else { return None };
+        let server = approval.retired_server(&self.env.policy.generations)?;
+        let why =
+            format!("the server `{server}` was removed or replaced after this call was shown, so it is withdrawn");
+        self.withdraw(node, PromptStatus::Cancelled, Ending::noted(Status::Cancelled, &why));
+        Some(why)
+    }
+
     pub fn gate_of_run(&self) -> Gate<'_> {
         let spec = &self.run.spec;
         let mut gate = self.env.policy.gate(&spec.requester.name, self.env.now).within(&spec.workspace);
@@ -81,6 +100,7 @@ impl Machine<'_> {
             changed: None,
             covers: BTreeMap::new(),
             part_of: None,
+            generations: BTreeMap::new(),
         }
     }
 
@@ -94,6 +114,8 @@ impl Machine<'_> {
         let mut terms: Vec<_> = calls.iter().flat_map(|(tool, args)| gate.demands(tool, args)).collect();
         terms.sort();
         terms.dedup();
+        let tools = calls.iter().filter_map(|(tool, _)| self.env.catalog.get(tool)).filter(|it| it.generation > 0);
+        approval.generations = tools.map(|it| (Tool::server_of(&it.name).into(), it.generation)).collect();
         (approval.terms, approval.expires_at) = (terms, lasts.map(|lasts| self.after(lasts)));
         approval.workspace = workspace;
     }
@@ -108,6 +130,9 @@ impl Machine<'_> {
         }
         if calls.iter().filter_map(|(tool, _)| self.env.catalog.get(tool)).any(|tool| self.env.policy.stops(tool)) {
             return Err(Refusal::Unavailable("every effect is paused; the approval still waits".into()));
+        }
+        if let Some(refusal) = calls.iter().find_map(|(tool, _)| self.env.policy.unshared(tool)) {
+            return Err(Refusal::Unavailable(format!("{}; the approval still waits", refusal.reason)));
         }
         Ok(())
     }

@@ -49,7 +49,7 @@ impl Machine<'_> {
         tool.check_args(&args)?;
         let ruling = self.gate_at(node).judge(&tool, &args);
         let call = &self.run.nodes[node].call;
-        let approved = call.approved && call.tool_hash == tool.hash();
+        let approved = call.approved && call.tool_hash == tool.hash() && !self.env.policy.has_left(&call.approver);
         match (ruling.verdict, standing) {
             (verdict, _) if self.run.spec.dry && (verdict != Verdict::Allow || tool.impact != Impact::Lookup) => {
                 let ending = Ending::noted(Status::Skipped, ruling.reason);
@@ -228,6 +228,7 @@ impl Machine<'_> {
 
     pub fn review(&mut self) {
         for node in 0..self.run.nodes.len() {
+            self.withdraw_if_retired(node);
             let Phase::Prompted(Prompt::Approval(approval)) = &self.run.nodes[node].phase else { continue };
             let gate = self.gate_of_run().at(approval);
             match approval.calls().into_iter().find_map(|(tool, args)| gate.denial(tool, args)) {

@@ -15,8 +15,8 @@ use super::machine::Machine;
 use super::record::{Change, Ending};
 use super::scope::Within;
 use super::state::NodeId;
-use crate::digest;
-use crate::expr::Scope;
+use crate::bounds::weight;
+use crate::expr::{self, Scope};
 use crate::gate::Verdict;
 use crate::id::PromptId;
 use crate::principal::{Person, Surface};
@@ -24,9 +24,12 @@ use crate::prompt::{Approval, Decision, PromptStatus};
 use crate::status::Status;
 use crate::tool::Tool;
 use crate::workflow::{Action, Provenance, Step};
+use crate::{digest, list};
 
-/// A longer list is not read, so its calls ask one by one.
-const MOST_CALLS: usize = 200;
+/// What one list may have in calls and in weight, and what working it out may cost. The rest is another list.
+const MOST_CALLS: usize = 10_000;
+const MOST_WEIGHT: usize = 16 << 20;
+const MOST_WORK: usize = 256 << 20;
 
 /// A person's yes to calls that have not come up yet. It is a storage format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +80,7 @@ impl Machine<'_> {
         let covering = self.run.consents.iter().rev().find(|consent| {
             let by = Person::recorded(&consent.by, consent.via);
             consent.calls.get(&it.path) == Some(&approval.digest)
+                && !self.env.policy.has_left(&consent.by)
                 && lasts.is_none_or(|lasts| self.env.now.duration_since(consent.at) < lasts)
                 && gate.objection(&by, &tool.name, args).is_none()
         });
@@ -91,7 +95,24 @@ impl Machine<'_> {
         true
     }
 
-    /// Asks once about the calls of a `for_each` that are final before it begins, if there are several.
+    /// Whether a `for_each` stops before its next item, to ask about the rest: its last list ends there, or whoever
+    /// approved that has left. The items that have begun end first.
+    pub fn waits_for_a_new_list(&mut self, node: NodeId) -> bool {
+        let (it, policy) = (&self.run.nodes[node], self.env.policy);
+        let Some(list) = &it.list else { return false };
+        if list.next != Some(it.children.len()) && !list.approver.as_ref().is_some_and(|by| policy.has_left(by)) {
+            return false;
+        }
+        if it.open_children > 0 {
+            return true;
+        }
+        // If there is nothing to ask, that need not be worked out again for each item.
+        self.run.nodes[node].list = None;
+        self.hold_list(node);
+        self.run.nodes[node].list.is_some()
+    }
+
+    /// Asks once about the calls of a `for_each` that are final before their items begin, if there are several.
     pub fn hold_list(&mut self, node: NodeId) {
         let Action::ForEach { variable, body, .. } = &self.run.step(node).action else { return };
         let (it, gate) = (&self.run.nodes[node], self.gate_of_run());
@@ -99,8 +120,14 @@ impl Machine<'_> {
         let steps: Vec<_> =
             body.iter().filter(|it| matches!(it.action, Action::Tool { .. })).filter(is_final).collect();
         let items = it.value.as_ref().and_then(Value::as_array).filter(|_| !self.run.spec.dry && !steps.is_empty());
-        let mut held = Vec::new();
-        for (index, item) in items.into_iter().flatten().enumerate() {
+        let (mut held, mut heft, mut next, began) = (Vec::new(), 0, None, expr::work_done());
+        for (index, item) in items.into_iter().flatten().enumerate().skip(it.children.len()) {
+            // A loop whose calls are all allowed should not pay much for this.
+            let most_work = if held.is_empty() { MOST_WORK / 16 } else { MOST_WORK };
+            if held.len() >= MOST_CALLS || heft > MOST_WEIGHT || expr::work_done().wrapping_sub(began) > most_work {
+                next = Some(index);
+                break;
+            }
             let scope = Ahead { around: self.run.scope(node), variable, item, index: index.into() };
             held.extend(steps.iter().filter_map(|step| {
                 let Action::Tool { tool, args, sources, context } = &step.action else { return None };
@@ -110,6 +137,7 @@ impl Machine<'_> {
                 tool.check_args(&args).ok()?;
                 let ruling = gate.with_origins(sources, self.run.unmarked()).judge(tool, &args);
                 let context = context.as_ref().and_then(|it| it.text(&scope).ok());
+                heft += if ruling.verdict == Verdict::Ask { weight(&args) } else { 0 };
                 // A call that must ask by itself would do so in spite of a yes to the list.
                 let is_usual = matches!(self.run.first_standing(&path, tool), Standing::Covered);
                 (is_usual && ruling.verdict == Verdict::Ask).then_some((
@@ -121,15 +149,20 @@ impl Machine<'_> {
                     context,
                 ))
             }));
-            if held.len() > MOST_CALLS || self.is_tired() {
-                return;
-            }
         }
         let [(_, tool, _, reason, ..), _, ..] = held.as_slice() else { return };
-        let listed = held.iter().map(|(step, tool, args, _, sources, _)| {
-            json!({ "step": step, "tool": tool.name, "args": args, "sources": sources })
+        let is_long = held.len() > list::MOST_SHOWN;
+        let listed = held.iter().map(|(step, tool, args, _, sources, context)| {
+            let mut call = json!({ "step": step, "tool": tool.name, "args": args, "sources": sources });
+            if let Some(context) = context.as_deref().filter(|_| is_long) {
+                call["context"] = context.into();
+            }
+            call
         });
-        let args = json!({ "calls": listed.collect::<Vec<_>>() });
+        let mut args = json!({ "calls": listed.collect::<Vec<_>>() });
+        if let Some(next) = next {
+            args["next"] = next.into();
+        }
         let requester = &self.run.spec.requester.name;
         let covers: BTreeMap<_, _> =
             held.iter().map(|(step, tool, args, ..)| (step.clone(), digest::of_call(requester, tool, args))).collect();
@@ -138,7 +171,7 @@ impl Machine<'_> {
             .filter_map(|(number, (.., context))| Some(format!("({number}) {}", context.as_ref()?)))
             .collect();
         let mut approval = Approval {
-            context: (!contexts.is_empty()).then(|| contexts.join("\n")),
+            context: (!contexts.is_empty() && !is_long).then(|| contexts.join("\n")),
             notes: self.run.annex(node, &args).0,
             digest: digest::of_json(&json!(covers)),
             covers,
@@ -163,10 +196,15 @@ impl Machine<'_> {
         note: Option<String>,
     ) -> Result<(), Refusal> {
         let listed = approval.args["calls"].as_array().map_or(&[][..], Vec::as_slice);
+        let shown: BTreeMap<_, _> = listed.iter().map(|call| (call["step"].as_str(), call)).collect();
+        // The step alone is enough, so that most of a long list fits in a request.
+        let is_listed = |call: &Value| {
+            shown.get(&call["step"].as_str()).is_some_and(|it| *it == call || *call == json!({ "step": it["step"] }))
+        };
         let kept = match &decision {
             Decision::Approve { args: None } => listed,
             Decision::Approve { args: Some(args) } => {
-                let kept = args["calls"].as_array().filter(|kept| kept.iter().all(|call| listed.contains(call)));
+                let kept = args["calls"].as_array().filter(|kept| kept.iter().all(is_listed));
                 let wrong =
                     "calls can only be left out of a list; those that are ask one by one, and can be edited then";
                 kept.ok_or_else(|| Refusal::Invalid(wrong.into()))?

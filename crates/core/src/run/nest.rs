@@ -25,6 +25,7 @@ impl Machine<'_> {
     pub fn drive_blocks(&mut self, node: NodeId) {
         loop {
             match self.run.next(node) {
+                Next::Enter if self.waits_for_a_new_list(node) => return,
                 Next::Enter => {
                     self.change(node, Change::Entered);
                     self.stop_if_too_heavy();
@@ -86,7 +87,12 @@ impl Run {
         }
         let fault = node.children.iter().filter_map(|&frame| self.fault(frame)).min_by_key(|fault| fault.status);
         let results = || node.children.iter().map(|&frame| self.result(frame).clone()).collect();
-        Next::end(fault.unwrap_or_else(|| Ending::succeeded(results())))
+        let Some(mut fault) = fault else { return Next::end(Ending::succeeded(results())) };
+        let good = node.children.iter().filter(|&&frame| self.fault(frame).is_none()).count();
+        if let Some(note) = fault.note.as_mut().filter(|_| good > 0) {
+            *note = format!("{good} of its {items} items succeeded, and {note}");
+        }
+        Next::end(fault)
     }
 
     /// The worst thing that went wrong in a finished block. What only fed a join that went on without it is forgiven.

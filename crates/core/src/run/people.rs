@@ -30,6 +30,11 @@ impl Machine<'_> {
         if approval.digest != digest {
             return Err(Refusal::Stale(format!("that digest is not the one of approval `{id}`; look at it again")));
         }
+        if decision != Decision::Deny
+            && let Some(why) = self.withdraw_if_retired(node)
+        {
+            return Err(Refusal::Stale(why));
+        }
         self.check_terms(by, &approval, &decision)?;
         (self.by, self.via) = (by.name().into(), Some(by.surface()));
         let (edit, runs) = match decision {

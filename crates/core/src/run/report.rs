@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::record::{Change, Entry, Record};
 use super::state::{NodeId, Run};
-use crate::card;
 use crate::event::{Body, Event};
 use crate::id::{ConversationId, PromptId};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind};
 use crate::status::{Origin, Status};
 use crate::workflow::{Action, Provenance};
+use crate::{card, list};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Report {
@@ -151,6 +151,13 @@ impl Run {
     }
 
     fn remark(&self, node: NodeId, change: &Change) -> Option<Event> {
+        if let (Some(it), Change::Resolved { status: PromptStatus::Approved, value: Some(approved), .. }) =
+            (&self.nodes[node].list, change)
+        {
+            let left_out = Some(list::left_out(&it.steps, approved)).filter(|steps| !steps.is_empty())?;
+            let share = list::share(&it.steps, &left_out);
+            return Some(Event::record(format!("Approved {share}. Each call that was left out asks by itself.")));
+        }
         let tool = self.tool_of(node)?;
         let text = match change {
             Change::Resolved { status: PromptStatus::Denied, note, .. } if self.nodes[node].call.round.is_none() => {

@@ -5,16 +5,22 @@ use std::collections::HashSet;
 use super::calls::Standing;
 use super::input::Refusal;
 use super::record::{Ending, Inherited};
-use super::state::{NodeId, Run};
+use super::state::{NodeId, ROOT, Run};
 use crate::status::Status;
 use crate::tool::{Impact, Tool};
 use crate::workflow::Action;
 
 impl Run {
     /// For a run that starts again at `step`: it, and whatever waits for it or did not end well, is done again.
-    pub fn rewind(&self, step: &str, input_changed: bool) -> Result<Inherited, Refusal> {
+    /// So is whatever reads one of the inputs that have `changed`, and what waits for that.
+    pub fn rewind(&self, step: &str, changed: &[&str]) -> Result<Inherited, Refusal> {
         let mut node = self.node_at(step)?;
         let mut redone = self.with_all_that_follows(node);
+        for it in self.frames[ROOT].nodes.clone() {
+            if !redone.contains(&it) && changed.iter().any(|name| self.step(it).reads_input(name)) {
+                redone.extend(self.with_all_that_follows(it));
+            }
+        }
         let mut around = HashSet::new();
         while let Some(parent) = self.frames[self.nodes[node].frame].parent {
             let round = self.frames[self.nodes[node].frame].round.0;
@@ -27,7 +33,7 @@ impl Run {
             node = parent;
         }
         // Other input can give a loop other items, so what was done inside one cannot be matched up any more.
-        Ok(self.inherit(redone, &around, !input_changed))
+        Ok(self.inherit(redone, &around, changed.is_empty()))
     }
 
     /// For a run that offers the expired calls again as they were, and repeats nothing that was done.

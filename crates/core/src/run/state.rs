@@ -91,12 +91,23 @@ pub(super) struct Node {
     /// A call's arguments, a model step's input, or what a step that holds others was opened with.
     pub value: Option<Value>,
     pub call: CallState,
+    /// The last list that a `for_each` asked about.
+    pub list: Option<Box<ListState>>,
     pub children: Vec<FrameId>,
     pub open_children: usize,
     /// What an `agent` step has done so far.
     pub rounds: Vec<Round>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ListState {
+    /// The step of each call, in the card's order.
+    pub steps: Vec<String>,
+    /// The first item that there was no room for.
+    pub next: Option<usize>,
+    pub approver: Option<String>,
 }
 
 /// What is known about the calls of a tool step.
@@ -106,6 +117,8 @@ pub(super) struct CallState {
     pub tool_hash: String,
     /// Whether a person approved the present arguments for that definition.
     pub approved: bool,
+    /// Who gave the last yes.
+    pub approver: String,
     /// The person who last changed the arguments.
     pub editor: Option<String>,
     /// That of the last call.

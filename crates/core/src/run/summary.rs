@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::state::{NodeId, ROOT, Run};
-use crate::card;
 use crate::event::{Body, Event};
-use crate::show;
 use crate::status::{Origin, Status};
+use crate::tool::Impact;
 use crate::workflow::{Action, Job};
+use crate::{card, list, show};
 
 /// How much of one result is shown. The run keeps all of it.
 const LONGEST_RESULT: usize = 4000;
@@ -29,9 +29,11 @@ impl Run {
         let read: BTreeSet<_> = self.workflow.steps.iter().flat_map(|step| step.reads()).collect();
         let reason = closed.error.as_ref().map(|error| format!(": {}", show::line(error))).unwrap_or_default();
         let verb = if matches!(closed.status, Status::Cancelled | Status::Declined) { "was " } else { "" };
-        let mut text = format!("{} {verb}{}{reason}.", self.title(), closed.status);
-        let mut written = Vec::new();
         let steps = self.frames[ROOT].nodes.clone();
+        let is_partial = closed.status == Status::Declined && steps.clone().any(|node| self.account(node).is_some());
+        let part = if is_partial { " in part" } else { "" };
+        let mut text = format!("{} {verb}{}{part}{reason}.", self.title(), closed.status);
+        let mut written = Vec::new();
         let hidden = steps.len().saturating_sub(MOST_STEPS);
         if hidden > 0 {
             text += &format!("\n  … {hidden} earlier steps; `sayso runs {}` shows them", self.id);
@@ -39,6 +41,7 @@ impl Run {
         for node in steps.skip(hidden) {
             let (step, output) = (self.step(node), self.output(node));
             text += &format!("\n  {}", self.step_line(node));
+            text.extend(self.account(node));
             if self.is_agent(node) {
                 let calls = self.nodes[node].children.iter().flat_map(|&frame| self.frames[frame].nodes.clone());
                 text.extend(calls.take(MOST_STEPS).map(|call| format!("\n    {}", self.step_line(call))));
@@ -64,6 +67,41 @@ impl Run {
         let may_ask_again = closed.status == Status::Expired && !self.reports_to_an_agent();
         let event = if may_ask_again { event.offering([card::ASK_AGAIN]) } else { event };
         std::iter::once(event).chain(written).collect()
+    }
+
+    /// For a step that holds others, of whose calls with effects only some succeeded: which did, and which did not.
+    fn account(&self, node: NodeId) -> Option<String> {
+        let inside = |it: NodeId| self.nodes[it].children.iter().flat_map(|&frame| self.frames[frame].nodes.clone());
+        let (mut calls, mut ahead) = (Vec::new(), inside(node).filter(|_| !self.is_agent(node)).collect::<Vec<_>>());
+        while let Some(next) = ahead.pop() {
+            ahead.extend(inside(next));
+            let has_effects = self.nodes[next].call.impact != Some(Impact::Lookup);
+            let counts = has_effects && self.nodes[next].value.is_some() && self.step_status(next) != Status::Skipped;
+            calls.extend(self.tool_of(next).filter(|_| counts).map(|tool| (next, tool)));
+        }
+        calls.sort_unstable();
+        let (good, bad): (Vec<_>, Vec<_>) =
+            calls.iter().partition(|(it, _)| self.step_status(*it) == Status::Succeeded);
+        if good.is_empty() || (bad.is_empty() && self.step_status(node) == Status::Succeeded) {
+            return None;
+        }
+        let mut text = match bad.len() {
+            0 => format!("\n    These {} calls succeeded before that:", good.len()),
+            _ => format!("\n    {} of its {} calls succeeded:", good.len(), calls.len()),
+        };
+        for group in [good, bad] {
+            for &(call, tool) in group.iter().take(MOST_STEPS) {
+                let args = self.nodes[call].value.as_ref().map(list::in_brief).unwrap_or_default();
+                text += &match self.step_status(call) {
+                    Status::Succeeded => format!("\n    ✓ {tool} ({args})"),
+                    status => format!("\n    ✗ {tool} ({args}) {status}"),
+                };
+            }
+            if group.len() > MOST_STEPS {
+                text += &format!("\n    … {} more; `sayso runs {}` shows them", group.len() - MOST_STEPS, self.id);
+            }
+        }
+        Some(text)
     }
 
     fn step_line(&self, node: NodeId) -> String {

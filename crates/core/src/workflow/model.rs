@@ -248,6 +248,16 @@ impl Step {
 
     /// The ids that its expressions read, and those of the steps inside it.
     pub fn reads(&self) -> BTreeSet<String> {
+        self.exprs().into_iter().flat_map(|expr| expr.reads().steps).collect()
+    }
+
+    /// Whether it, or a step inside it, can read the input called `name`.
+    pub fn reads_input(&self, name: &str) -> bool {
+        let mut fields = self.exprs().into_iter().flat_map(|expr| expr.reads().fields);
+        fields.any(|(variable, field)| variable == "inputs" && field.is_none_or(|it| it == name))
+    }
+
+    fn exprs(&self) -> Vec<&Expr> {
         let (templates, expr): ([Option<&Template>; 2], _) = match &self.action {
             Action::Tool { args, context, .. } => ([Some(args), context.as_ref()], None),
             Action::Ask { question, options, .. } => ([Some(question), options.as_ref()], None),
@@ -264,7 +274,7 @@ impl Step {
         let exprs = templates.into_iter().flatten().flat_map(Template::exprs).chain(expr).chain(&self.condition);
         // A sub-workflow's steps are its own.
         let blocks = if matches!(self.action, Action::Workflow { .. }) { Vec::new() } else { self.action.blocks() };
-        let inner = blocks.into_iter().flat_map(|block| block.iter()).flat_map(Self::reads);
-        exprs.flat_map(|expr| expr.reads().steps).chain(inner).collect()
+        let inner = blocks.into_iter().flat_map(|block| block.iter()).flat_map(Self::exprs);
+        exprs.chain(inner).collect()
     }
 }

@@ -36,6 +36,21 @@ fn chat_after_a_line(sayso: &Sayso) -> Process {
 }
 
 #[test]
+fn a_terminal_gets_a_sign_in_link_which_ends_the_one_before() {
+    let sayso = crate::outside::sayso();
+    let code = |link: &str| serde_json::json!({ "code": link.trim().rsplit('#').next() });
+    let earlier = code(&sayso.run(&["link"]).ok());
+    let mut server = Process::spawn(&mut on_a_terminal(&sayso, r#"exec "$0" serve --listen 127.0.0.1:0"#));
+    server.wait_for(" at http://");
+    let visitor = sayso_testkit::Client::new(&format!("http://{}", server.wait_for("\n").trim()));
+    server.wait_for("/sign-in#");
+    let printed = code(&server.wait_for("\n"));
+    assert_eq!([earlier, printed].map(|it| visitor.post("/v1/sign-in", it).status), [401, 200]);
+    server.write("\x03");
+    server.finish();
+}
+
+#[test]
 fn a_yes_that_was_typed_before_its_card_approves_nothing() {
     let sayso = crate::outside::sayso();
     sayso.workflow("two", TWO_WRITES);

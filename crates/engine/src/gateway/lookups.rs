@@ -13,6 +13,7 @@ use sayso_tools::CallContext;
 use serde_json::{Value, json};
 
 use super::{Reply, Ticket, Visit};
+use crate::driver::STORE_RETRY;
 use crate::observe::Occurrence;
 use crate::{Engine, Error};
 
@@ -32,7 +33,7 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(Error::stopping());
         }
-        if let Err(fault) = self.in_step() {
+        if let Err(fault) = self.in_step().and(self.check_room().await) {
             return Ok(Reply::Unavailable(fault.to_string()));
         }
         let Some(place) = self.lookups.enter() else {
@@ -93,8 +94,11 @@ impl Engine {
                 engine.draining.run_until_cancelled(tokio::time::sleep(GATHERING)).await;
                 let (batch, _places) = std::mem::take(&mut *engine.gateway.unrecorded.lock());
                 let count = batch.writes.len();
-                if let Err(error) = engine.commit(batch).await {
-                    tracing::error!("{count} look-ups are missing from the audit trail: {error}");
+                while let Err(error) = engine.commit(batch.clone()).await {
+                    let pause = engine.draining.run_until_cancelled(tokio::time::sleep(STORE_RETRY));
+                    if !matches!(error, Error::Full(_) | Error::Unavailable(_)) || pause.await.is_none() {
+                        return tracing::error!("{count} look-ups are missing from the audit trail: {error}");
+                    }
                 }
             });
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
-use sayso_core::config::{Config, Transport};
+use sayso_core::config::Config;
 use sayso_core::{digest, show};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -43,6 +43,7 @@ impl Manifest {
             ("`timezone`", json!(zone.iana_name())),
             ("`approvals.expire_after`", json!(config.expire_after.map(|it| it.as_secs()))),
             ("`keep_history`", json!(config.keep_history.map(|it| it.as_secs()))),
+            ("`replicas.shared_workspace`", json!(config.replicas.shared_workspace)),
             ("`public_url`", json!(config.public_url)),
             ("`telegram.webhook`", json!(config.telegram.webhook)),
             ("`[email]`", json!(config.email.as_ref().map(|it| json!([it.host, it.port, it.from, it.username])))),
@@ -52,15 +53,8 @@ impl Manifest {
             ("`[http]`", json!([config.http.allow_private, config.http.allow_hosts])),
         ];
         let mut parts: Parts = settings.into_iter().map(|(name, value)| part(name.into(), &value)).collect();
-        parts.extend(config.servers.iter().map(|(name, server)| {
-            // A command's path may differ from machine to machine. An approval binds the tool's definition anyway.
-            let url = match &server.transport {
-                Transport::Http { url, .. } => Some(url),
-                Transport::Stdio { .. } => None,
-            };
-            let trust = json!([url, server.trust_read_only, server.read_only, server.idempotent]);
-            part(format!("the server `{name}`"), &trust)
-        }));
+        // An approval is for one server, whichever replica makes the call.
+        parts.extend(config.server_tables.iter().map(|(name, table)| part(format!("the server `{name}`"), table)));
         let hooks = config.webhooks.iter();
         parts.extend(hooks.map(|(name, hook)| part(format!("the webhook `{name}`"), &json!(hook.workflow))));
         parts.extend(workflows.map(|(name, text)| part(format!("the workflow `{}`", show::line(name)), &json!(text))));

@@ -6,6 +6,7 @@ import { watch } from "../lib/feed.js";
 import { capital, moment, when } from "../lib/format.js";
 import { ask, button, callout, dotted, empty, field, header, reveal, row, section, select } from "../parts/controls.js";
 import { choosePassword } from "../parts/password.js";
+import { revoke } from "../parts/revoke.js";
 import { showPairingLink, telegramPanel } from "../parts/telegram.js";
 import { ticked } from "../parts/text.js";
 
@@ -14,7 +15,9 @@ const ROLES = [
   ["agent", "Agent: calls tools, and never decides"],
   ["approver", "Approver: sees and decides every run"],
   ["owner", "Owner: also manages people and the gate"],
+  ["metrics", "Metrics: reads /metrics, and nothing else"],
 ];
+const PEOPLES_ROLES = ROLES.slice(1, 3);
 
 /** @type {Page} */
 export async function peoplePage({ signal }) {
@@ -52,8 +55,8 @@ export async function peoplePage({ signal }) {
 
 /** @param {Person} it */
 function personRow(it) {
-  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. Their waiting runs, schedules and grants end. What they did stays in the record.");
-  const confirm = () => ask(`Remove ${it.name}?`, words, "Remove", () => remove(path`/v1/people/${it.name}`));
+  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. Their waiting runs, schedules and grants end, and so do the tokens and links that they made for others. What they did stays in the record.");
+  const confirm = () => ask(`Remove ${it.name}?`, words, "Remove", () => revoke(path`/v1/people/${it.name}`));
   return row(it.name, dotted(capital(it.role), it.joined ? !it.has_password && "no password yet" : "has not signed in yet"),
     it.name !== me.name && button("New link", () => newLink(it.name), { look: "small", name: `New link for ${it.name}` }),
     ![me.name, "owner"].includes(it.name) && button("Remove", confirm, { look: "small quiet", name: `Remove ${it.name}` }),
@@ -72,8 +75,8 @@ function sessionRow(it) {
 
 /** @param {Token} it */
 function tokenRow(it) {
-  const confirm = () => ask(`Revoke ${it.name}?`, h("p", {}, "Every token with this name stops working at once, and the calls that it left waiting are cancelled."), "Revoke", () => remove(path`/v1/tokens/${it.name}`));
-  return row(it.name, dotted(capital(it.role), ["made ", when(it.created_at)]), button("Revoke", confirm, { look: "small quiet", name: `Revoke ${it.name}` }));
+  const confirm = () => ask(`Revoke ${it.name}?`, h("p", {}, "Every token with this name stops working at once, and the calls that it left waiting are cancelled."), "Revoke", () => revoke(path`/v1/tokens/${it.name}`));
+  return row(it.name, dotted(capital(it.role), ["made ", when(it.created_at), ` by ${it.made_by}`]), button("Revoke", confirm, { look: "small quiet", name: `Revoke ${it.name}` }));
 }
 
 /** @param {string} title @param {[string, string][]} roles @param {string} label @param {(named: {name: string, role: string}) => unknown} make */
@@ -83,11 +86,11 @@ function askNameAndRole(title, roles, label, make) {
 }
 
 function invite() {
-  askNameAndRole("Invite a person", ROLES.slice(1), "Make the link", async (it) => showLink(it.name, await post("/v1/people", it)));
+  askNameAndRole("Invite a person", PEOPLES_ROLES, "Make the link", async (it) => showLink(it.name, await post("/v1/people", it)));
 }
 
 function pair() {
-  askNameAndRole("Pair a phone", ROLES.slice(1), "Make the link", showPairingLink);
+  askNameAndRole("Pair a phone", PEOPLES_ROLES, "Make the link", showPairingLink);
 }
 
 function newToken() {

@@ -10,7 +10,10 @@ import { schemaForm } from "./schema-form.js";
 import { exact, ticked } from "./text.js";
 import { changes, fields, labelled } from "./values.js";
 
-/** @typedef {{tool: string, args: Fields, sources?: Sources}} Call */
+/** @typedef {{step?: string, tool: string, args: Fields, sources?: Sources, context?: string}} Call */
+
+/** A longer list shows this many calls, and folds the rest. */
+const MOST_UNFOLDED = 20;
 
 /**
  * Fills the frame, and returns what shows the card once it is closed.
@@ -20,7 +23,8 @@ export function approval(held, { title, body, foot, decide }) {
   const { digest } = held;
   const listed = held.covers && /** @type {Call[]} */ (held.args.calls);
   const shown = () => [
-    listed ? calls(listed) : argumentsOf(held),
+    listed ? [listed.length > MOST_UNFOLDED && tally(listed), calls(listed)] : argumentsOf(held),
+    listed && "next" in held.args && h("p", "note", "More items follow, which ask after these."),
     held.changed && sinceLast(held.changed),
     held.drafts?.filter((draft) => draft.changes.some((it) => it.op !== "kept")).map(changes),
     held.notes?.map((note) => callout("held", "warning", exact(note))),
@@ -109,6 +113,7 @@ export function approval(held, { title, body, foot, decide }) {
         h("details", "fold", h("summary", {}, "As first asked"), shown()),
         why(),
       );
+    else if (listed && closed.type === "approval" && closed.left_out) fill(body, parted(listed, closed.left_out), why());
     else if (editing) fill(body, shown(), why());
     // A grant lifts only the ask that no rule made.
     if (closed.status !== "approved" || me.role !== "owner" || listed || !held.reason.endsWith("no rule allows it"))
@@ -130,11 +135,50 @@ function argumentsOf({ args, sources }) {
   return Object.keys(args).length > 0 ? fields(args, sources) : h("p", "note", "It takes no arguments.");
 }
 
-/** @param {Call[]} all @param {(name: Child, at: number) => HTMLElement} heading */
-function calls(all, heading = (name) => h("p", "label", name)) {
-  return all.map((call, at) =>
-    h("div", "labelled", heading([`${at + 1}. `, h("code", {}, exact(call.tool))], at), argumentsOf(call)),
-  );
+/**
+ * Those of `all` that are `chosen`, each under its number. The fold is filled when it is first opened.
+ * @param {Call[]} all @param {(name: Child, at: number) => HTMLElement} heading @param {(call: Call) => boolean} chosen
+ */
+function calls(all, heading = (name) => h("p", "label", name), chosen = () => true) {
+  const draw = (/** @type {[number, Call]} */ [at, call]) =>
+    h(
+      "div",
+      "labelled",
+      heading([`${at + 1}. `, h("code", {}, exact(call.tool))], at),
+      argumentsOf(call),
+      call.context && labelled("Beside it, and not sent", call.context),
+    );
+  const numbered = [...all.entries()].filter(([, call]) => chosen(call));
+  const rest = numbered.slice(MOST_UNFOLDED);
+  const fold = h("details", "fold", h("summary", {}, `${rest.length} more`));
+  fold.addEventListener("toggle", () => rest.forEach((it) => fold.append(draw(it))), { once: true });
+  return [numbered.slice(0, MOST_UNFOLDED).map(draw), rest.length > 0 && fold];
+}
+
+/** For each tool, what each argument holds in all its calls. The rarest values come first. @param {Call[]} all */
+function tally(all) {
+  return [...new Set(all.map((it) => it.tool))].map((tool) => {
+    const own = all.filter((it) => it.tool === tool);
+    const held = [...new Set(own.flatMap((it) => Object.keys(it.args)))].map((name) => {
+      /** @type {Map<string, number>} */
+      const counts = new Map();
+      for (const { args } of own) {
+        const value = name in args ? stringify(args[name]) : "not given";
+        counts.set(value, (counts.get(value) ?? 0) + 1);
+      }
+      const lines = [...counts].sort((a, b) => a[1] - b[1]).map(([value, count]) => `${value} in ${counted(count, "call")}`);
+      return [name, lines.length > 10 ? `${lines.length} different values` : lines.join("\n")];
+    });
+    return labelled(`${counted(own.length, "call")} to ${tool}`, Object.fromEntries(held));
+  });
+}
+
+/** A list that was approved in part. @param {Call[]} all @param {string[]} steps those that were left out */
+function parted(all, steps) {
+  const out = new Set(steps);
+  const group = (/** @type {string} */ words, /** @type {boolean} */ isOut) =>
+    calls(all, (name) => h("p", "label", name, words), (call) => out.has(call.step ?? "") === isOut);
+  return [group(" was left out, to ask by itself", true), group(" was approved", false)];
 }
 
 /** @param {Call[]} all */
@@ -148,7 +192,7 @@ function checklist(all) {
       calls(all, (name, at) => h("label", "tick", boxes[at], h("span", {}, name))),
       hint,
     ),
-    read: () => ({ calls: all.filter((_, at) => boxes[at]?.checked) }),
+    read: () => ({ calls: all.filter((_, at) => boxes[at]?.checked).map(({ step }) => ({ step })) }),
   };
 }
 

@@ -87,10 +87,13 @@ async function aftermath(prompt) {
 }
 
 /** @param {Prompt} prompt */
-function outcome({ status = "", decided_by: by, decided_at: at }) {
+function outcome(prompt) {
+  const { status = "", decided_by: by, decided_at: at } = prompt;
+  const [all, out] = prompt.type === "approval" ? [Object.keys(prompt.covers ?? {}).length, prompt.left_out] : [0];
+  const part = out ? ` ${all - out.length} of ${all}` : "";
   const tone = toneOf(status);
   const who = by && !by.startsWith("@") ? ` by ${by}` : "";
-  const words = status === "replaced" ? `Replaced${who} with a newer card` : capital(status) + who;
+  const words = status === "replaced" ? `Replaced${who} with a newer card` : capital(status) + part + who;
   const picture = tone === "good" ? "check" : tone === "bad" ? "cross" : "lock";
   return h(
     "div",

@@ -1,9 +1,10 @@
 // The people who are paired with the Telegram bot, their links, and the messages that did not reach them.
 
-import { path, post, remove } from "../lib/api.js";
+import { path, post } from "../lib/api.js";
 import { h, svg } from "../lib/dom.js";
 import { capital, moment, when } from "../lib/format.js";
 import { ask, button, callout, dotted, reveal, row } from "./controls.js";
+import { revoke } from "./revoke.js";
 import { ticked } from "./text.js";
 
 /** The light border that a scanner needs, in squares. */
@@ -28,7 +29,7 @@ function undelivered(status) {
 /** @param {TelegramStatus["people"][number]} it */
 function pairedRow(it) {
   const words = h("p", {}, "Their Telegram account stops reaching Sayso at once.");
-  const confirm = () => ask(`Unpair ${it.name}?`, words, "Unpair", () => remove(path`/v1/telegram/people/${it.name}`));
+  const confirm = () => ask(`Unpair ${it.name}?`, words, "Unpair", () => revoke(path`/v1/telegram/people/${it.name}`));
   return row(it.name, dotted(capital(it.role), ["paired ", when(it.created_at)]),
     button("Unpair", confirm, { look: "small quiet", name: `Unpair ${it.name}` }));
 }

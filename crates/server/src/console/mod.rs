@@ -14,6 +14,7 @@ use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{delete, get, post};
 use jiff::Timestamp;
+use sayso_core::principal::Principal;
 use sayso_engine::SignInCode;
 use serde::{Deserialize, Serialize};
 
@@ -63,9 +64,10 @@ pub struct SignInLink {
 }
 
 impl Api {
-    /// A link for whoever started this process.
+    /// A link for whoever started this process, and so can open the home anyway. The owner's earlier links end.
     pub async fn owner_link(&self) -> Result<SignInLink, sayso_engine::Error> {
-        Ok(self.link(self.engine.owner_link().await?))
+        let owner = Principal::local_owner();
+        Ok(self.link(self.engine.sign_in_link(&owner, &owner.name).await?))
     }
 
     /// The code travels in the fragment, which reaches no log, and no preview of the link uses it up.

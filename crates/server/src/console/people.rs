@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::Api;
 use crate::extract::{Body, Caller, Path};
 use crate::problem::Result;
-use crate::routes::whole;
+use crate::routes::{ended, whole};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +36,6 @@ fn made(api: &Api, code: SignInCode) -> Response {
     (StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(api.link(code))).into_response()
 }
 
-pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
-    api.engine.remove_person(&caller.principal, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Response> {
+    Ok(ended(&api.engine.remove_person(&caller.principal, &name).await?))
 }

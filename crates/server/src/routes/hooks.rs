@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use sayso_core::digest;
 use sayso_engine::Delivery;
 use serde_json::{Value, json};
 
@@ -17,11 +18,15 @@ pub async fn deliver(
     headers: HeaderMap,
     Bytes(body): Bytes,
 ) -> Result<(StatusCode, Json<Value>)> {
-    let first = |names: &[&str]| names.iter().find_map(|name| extract::text(&headers, name));
+    let first =
+        |names: &[&str]| names.iter().find_map(|name| extract::text(&headers, name).filter(|it| !it.is_empty()));
+    // GitLab gives one event id to all the events that one of them sets off, so that alone is no delivery's id.
+    let gitlab = [first(&["x-gitlab-event-uuid"]), first(&["x-gitlab-webhook-uuid"])];
+    let gitlab = (gitlab != [None; 2]).then(|| json!([gitlab, digest::of_bytes(&body)]).to_string());
     let delivery = Delivery {
         secret: first(&["x-gitlab-token"]).or_else(|| extract::bearer(&headers)),
         signature: first(&["x-hub-signature-256"]),
-        id: first(&["idempotency-key", "x-github-delivery", "webhook-id"]),
+        id: first(&["idempotency-key", "x-github-delivery", "webhook-id", "svix-id"]).or(gitlab.as_deref()),
         body: &body,
     };
     let run = api.engine.deliver(&name, delivery).await?;

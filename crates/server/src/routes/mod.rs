@@ -25,6 +25,7 @@ use sayso_engine::Page;
 pub use self::chat::{LINES, Line, Progress};
 pub use self::gate::GateInfo;
 pub use self::home::{ModelInfo, Paging, ToolInfo, Tools};
+pub use self::tokens::ended;
 pub use self::workflows::checked;
 use crate::Api;
 use crate::problem::Problem;

@@ -53,6 +53,10 @@ fn operation(route: &str, about: &Value) -> Value {
             "default": { "description": "What went wrong, and the cure", "content": problem },
         },
     });
+    if let Some(short) = about.get("or") {
+        let content = json!({ "application/json": { "schema": schema(short) } });
+        operation["responses"]["200"] = json!({ "description": "Done, with more to tell", "content": content });
+    }
     if let Some(short) = about.get("body") {
         operation["requestBody"] =
             json!({ "required": true, "content": { "application/json": { "schema": schema(short) } } });

@@ -2,6 +2,7 @@
 #
 # A type is a JSON type, `time`, `any`, a name from `types`, `[TYPE]` for an array, `page TYPE` for a list, or a map of
 # fields. `a|b` is either of them, and a word in single quotes stands for itself. A field that ends in `?` is optional.
+# `or` is the body of a 200 that a route may give in place of its `status`.
 routes:
   GET /healthz: { does: Say whether runs can start, open: true, reply: { status: string } }
   GET /metrics: { does: Give this process's metrics in Prometheus's text format }
@@ -125,10 +126,10 @@ routes:
     body: { name: string, role: Role, replace?: boolean }
     status: 201
     reply: { name: string, role: Role, token: string }
-  DELETE /v1/tokens/{name}: { does: Revoke a token, status: 204 }
+  DELETE /v1/tokens/{name}: { does: Revoke a token, status: 204, or: Ended }
   GET /v1/people: { does: List the people who can sign in, reply: page Member }
   POST /v1/people: { does: Invite a person, body: Member, status: 201, reply: Link }
-  DELETE /v1/people/{name}: { does: Remove a person, status: 204 }
+  DELETE /v1/people/{name}: { does: Remove a person, status: 204, or: Ended }
   POST /v1/people/{name}/link: { does: Make a new sign-in link, status: 201, reply: Link }
   GET /v1/telegram:
     does: List the people paired with the bot, and the messages that did not arrive
@@ -138,7 +139,7 @@ routes:
     body: { name: string, role?: Role }
     status: 201
     reply: { url: string, role: Role, expires_at: time, qr: [string] }
-  DELETE /v1/telegram/people/{name}: { does: Unpair a person, status: 204 }
+  DELETE /v1/telegram/people/{name}: { does: Unpair a person, status: 204, or: Ended }
   POST /v1/telegram/webhook: { does: Take an update from Telegram, open: true, body: object }
   POST /v1/sign-in:
     { does: "Sign in with a link's code, or a name and password", open: true, body: { code?: string, name?: string, password?: string }, reply: object }
@@ -157,7 +158,7 @@ types:
   Status: "'running'|'uncertain'|'waiting'|'cancelled'|'failed'|'expired'|'declined'|'succeeded'|'skipped'|'pending'"
   PromptStatus: "'pending'|'approved'|'denied'|'answered'|'expired'|'cancelled'|'replaced'"
   Verdict: "'allow'|'ask'|'deny'"
-  Role: "'owner'|'approver'|'agent'"
+  Role: "'owner'|'approver'|'agent'|'metrics'"
   Lane: "'social'|'answer'|'work'|'reply'|'command'"
   Missed: "'once'|'skip'"
   Overlap: "'skip'|'allow'"
@@ -200,7 +201,8 @@ types:
     { id: string, run: string, step: string, tool: string, args: object, digest: string, reason: string,
       expires_at: time|null, requester: string, workspace: string|null, edited_by?: string, sources?: object, origins: object,
       context?: string, notes?: [string], drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string,
-      status?: PromptStatus, created_at?: time, decided_by?: string|null, decided_at?: time|null }
+      status?: PromptStatus, created_at?: time, decided_by?: string|null, decided_at?: time|null,
+      generations?: object, left_out?: [string] }
   Question:
     { id: string, kind: "'ask'|'tool'|'uncertain'|'clarify'", question: string, options: [string], free_text: boolean,
       run?: string, step?: string, expires_at?: time, status?: PromptStatus }
@@ -216,6 +218,7 @@ types:
   AuditEntry: { seq: integer, at: time, by: string, action: string, run: string|null, payload: any, hash: string }
   Tally: { name: string, approved: integer, denied: integer, expired: integer, median_seconds: number|null, rubber_stamp: boolean }
   Member: { name: string, role: Role }
-  Token: { name: string, role: Role, created_at: time }
+  Token: { name: string, role: Role, created_at: time, made_by: string }
+  Ended: { ended: [string] }
   Link: { url: string, expires_at: time, loopback: boolean }
   Finding: { part: string, ok: boolean, warning: boolean, text: string }

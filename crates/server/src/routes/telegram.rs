@@ -28,9 +28,8 @@ pub async fn link(State(api): State<Api>, caller: Caller, Body(new): Body<NewPai
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(link)))
 }
 
-pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
-    api.engine.unpair(&caller.principal, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<impl IntoResponse> {
+    Ok(super::ended(&api.engine.unpair(&caller.principal, &name).await?))
 }
 
 pub async fn webhook(State(api): State<Api>, headers: HeaderMap, Bytes(body): Bytes) -> Result<StatusCode> {

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use sayso_core::principal::Role;
 use sayso_engine::{Page, TokenInfo};
 use serde::Deserialize;
@@ -33,7 +33,15 @@ pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<To
     Ok(whole(api.engine.tokens(&caller.principal).await?))
 }
 
-pub async fn revoke(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
-    api.engine.revoke_token(&caller.principal, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+pub async fn revoke(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Response> {
+    Ok(ended(&api.engine.revoke_token(&caller.principal, &name).await?))
+}
+
+/// The reply to taking someone's access away, with the ways in that they had made for others, if there were any.
+pub fn ended(ways_in: &[String]) -> Response {
+    if ways_in.is_empty() {
+        StatusCode::NO_CONTENT.into_response()
+    } else {
+        Json(json!({ "ended": ways_in })).into_response()
+    }
 }

@@ -1,13 +1,16 @@
 //! Reads the database's URL. No message here repeats any part of it that could be the password.
 
+use std::net::IpAddr;
+
 use tokio_postgres::Config;
-use tokio_postgres::config::Host;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::{self, Trust};
 use crate::StoreError;
 
-pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect), StoreError> {
+/// The last part says that the server is remote and the URL has no `sslmode`, so that it must prove who it is.
+pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect, bool), StoreError> {
     let url = sayso_core::config::fill(url.trim(), |variable| {
         let held = variable.or_default(std::env::var(variable.name).ok());
         held.ok_or_else(|| bad(&format!("it names the variable `{}`, which is not set", variable.name)))
@@ -44,7 +47,22 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect), StoreError> {
     if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
         config.password(password);
     }
-    Ok((config, tls::connector(&trust).map_err(|why| bad(&why))?))
+    let is_implied = !is_local(&config) && !options.iter().any(|it| it.starts_with("sslmode="));
+    if is_implied {
+        config.ssl_mode(SslMode::Require);
+        trust = if trust == Trust::Anyone { Trust::System } else { trust };
+    }
+    Ok((config, tls::connector(&trust).map_err(|why| bad(&why))?, is_implied))
+}
+
+/// Whether every host and address is this machine, by loopback or a socket.
+fn is_local(config: &Config) -> bool {
+    let is_loopback = |address: &IpAddr| address.to_canonical().is_loopback();
+    let is_here = |host: &Host| match host {
+        Host::Tcp(name) => name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|it| is_loopback(&it)),
+        Host::Unix(_) => true,
+    };
+    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(is_loopback)
 }
 
 /// Such as `db.example.com:5432/sayso`.

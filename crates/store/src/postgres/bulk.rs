@@ -59,7 +59,7 @@ impl Whole {
         Ok(self.client.query_one(&tables::is_empty(), &[]).await?.try_get(0)?)
     }
 
-    /// The id of the retired SQLite store that this is the copy of.
+    /// The id of the retired SQLite store that this is the copy of, or of the restore that filled it.
     pub async fn copied_from(&self) -> Result<Option<i64>, StoreError> {
         Ok(self.client.query_one("SELECT copied_from FROM store", &[]).await?.try_get(0)?)
     }

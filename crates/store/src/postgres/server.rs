@@ -44,15 +44,17 @@ pub struct Server {
     pub tls: MakeRustlsConnect,
     /// Where it is, with no password.
     pub place: String,
+    /// Its certificate is checked although the URL does not ask for that.
+    tls_is_implied: bool,
 }
 
 impl Server {
     pub fn at(url: &str) -> Result<Self, StoreError> {
-        let (mut config, tls) = address::parse(url)?;
+        let (mut config, tls, tls_is_implied) = address::parse(url)?;
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
         config.application_name(config.get_application_name().unwrap_or("sayso").to_owned());
         config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
-        Ok(Self { place: address::place(&config), config, tls })
+        Ok(Self { place: address::place(&config), config, tls, tls_is_implied })
     }
 
     /// A connection of the caller's own. Dropping it closes it, which ends its transaction.
@@ -75,6 +77,10 @@ impl Server {
         let advice = match error.code() {
             Some(&SqlState::INVALID_CATALOG_NAME) => "; create it first",
             Some(&SqlState::INVALID_PASSWORD) => "; check the URL, or `PGPASSWORD`",
+            None if self.tls_is_implied && wire::cause(error).contains("TLS") => {
+                "; a remote server must prove who it is, so add `sslrootcert=FILE` to the URL, or on a network that \
+                 you trust, `sslmode=prefer`"
+            }
             _ => "",
         };
         StoreError::Unavailable(format!("PostgreSQL at {}: {}{advice}", self.place, wire::cause(error)))

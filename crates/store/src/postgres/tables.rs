@@ -1,5 +1,7 @@
 //! The tables that hold a store's content, and how many rows go into one in a single statement.
 
+use crate::{SETTINGS_ACTIONS, SETTINGS_KIND};
+
 pub struct Table {
     pub name: &'static str,
     /// The name of each column, with its type in PostgreSQL where that is not text.
@@ -26,9 +28,17 @@ const MARKS: Table = Table { name: "marks", columns: "name number:int8" };
 /// What a copy of the store holds. Shelves follow from the rest.
 pub const ALL: [&Table; 7] = [&RUNS, &RECORDS, &PROMPTS, &EVENTS, &AUDIT, &DOCUMENTS, &MARKS];
 
-/// A query for either database.
+/// A query for either database. The note of a home's settings does not count, since any command leaves one.
 pub fn is_empty() -> String {
-    format!("SELECT {}", ALL.map(|table| format!("NOT EXISTS (SELECT 1 FROM {})", table.name)).join(" AND "))
+    let lacks = |table: &Table| {
+        let only = match table.name {
+            "documents" => format!("WHERE kind <> '{SETTINGS_KIND}'"),
+            "audit" => format!("WHERE action NOT IN ('{}')", SETTINGS_ACTIONS.join("', '")),
+            _ => String::new(),
+        };
+        format!("NOT EXISTS (SELECT 1 FROM {} {only})", table.name)
+    };
+    format!("SELECT {}", ALL.map(lacks).join(" AND "))
 }
 
 impl Table {

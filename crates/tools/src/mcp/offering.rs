@@ -70,8 +70,13 @@ pub(super) fn define(name: &str, config: &ServerConfig, listed: Vec<Listed>) -> 
         tool.output_schema = listed.output_schema.map(|schema| json!(schema));
         tool.annotations = listed.annotations.map(|hints| json!(hints));
         tool.listed = Some(whole);
+        tool.generation = config.generation;
         tool
     };
-    let read = |method| Tool::new(format!("{name}.{method}"), "", json!({ "type": "object" }), Impact::Lookup);
+    let read = |method| {
+        let mut tool = Tool::new(format!("{name}.{method}"), "", json!({ "type": "object" }), Impact::Lookup);
+        tool.generation = config.generation;
+        tool
+    };
     listed.into_iter().map(define).filter(|tool| !tool.is_read()).chain(Tool::READS.map(read)).map(Arc::new).collect()
 }

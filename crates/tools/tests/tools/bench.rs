@@ -185,7 +185,14 @@ pub fn closed_port() -> (TcpSocket, SocketAddr) {
 }
 
 pub fn reached_by(transport: Transport) -> ServerConfig {
-    ServerConfig { transport, trust_read_only: false, read_only: vec![], idempotent: vec![], timeout: None }
+    ServerConfig {
+        transport,
+        trust_read_only: false,
+        read_only: vec![],
+        idempotent: vec![],
+        timeout: None,
+        generation: 0,
+    }
 }
 
 pub fn started_by(command: &str, args: &[&str], env: &[(&str, &str)]) -> ServerConfig {

@@ -8,11 +8,11 @@ mod trust;
 
 use anyhow::{Context as _, Result, anyhow};
 use clap::Subcommand;
-use sayso_core::config::{Config, ServerConfig, Transport};
+use sayso_core::config::{Config, ServerConfig};
 use sayso_core::tool::Impact;
 use sayso_core::{diagnostic, secrets, show};
 use sayso_engine::{GrantView, Login, Page};
-use sayso_server::Tools;
+use sayso_server::{GateInfo, Tools};
 use serde::Serialize;
 use serde_json::json;
 
@@ -90,12 +90,7 @@ async fn list(cx: &Context) -> Result<Printout> {
         let prefix = format!("{name}.");
         let own = tools.items.iter().filter_map(|tool| Some((tool.name.strip_prefix(&prefix)?, tool.impact)));
         Listed {
-            reached_by: match &server.transport {
-                Transport::Stdio { command, .. } => command.clone(),
-                Transport::Http { url, .. } => {
-                    url::Url::parse(url).map(|it| it.origin().ascii_serialization()).unwrap_or_default()
-                }
-            },
+            reached_by: sayso_engine::reached_by(&server),
             tools: own.clone().count(),
             read_only: own.filter(|(_, impact)| *impact == Impact::Lookup).map(|(tool, _)| tool.into()).collect(),
             signed_in: Login::of(home.path(), &name, &server.transport).is_some_and(|it| it.exists()),
@@ -127,9 +122,13 @@ async fn remove(cx: &Context, name: &str) -> Result<Printout> {
     draft.remove(name)?;
     let has_rules = draft.config.rules.iter().any(|rule| rule.pattern().starts_with(&format!("{name}.")));
     draft.save()?;
+    // Has the removal put on record, so that even a server that is added in the very same words is another.
+    cx.client.get::<GateInfo>("/v1/gate").await?;
     Login::forget(cx.client.home.path(), name).context("the server is removed, but its sign-in cannot be deleted")?;
     if has_rules {
         remark(&format!("The rules about `{name}` are kept, and would apply to a new server of that name."));
     }
-    Printout::of(cx.json, &json!({ "removed": name }), |_| format!("Removed `{}`.", show::line(name)))
+    Printout::of(cx.json, &json!({ "removed": name }), |_| {
+        format!("Removed `{}`. Any calls to it that waited are withdrawn.", show::line(name))
+    })
 }

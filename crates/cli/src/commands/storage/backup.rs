@@ -12,19 +12,17 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::archive;
-use super::restore::ASIDE;
+use super::scratch::{self, Scratch};
+use super::swap::{ASIDE, PLAN, READY, REPLACED};
 use crate::commands::Context;
 use crate::output::{Printout, remark};
 use crate::unix;
 
-/// What the names of half-made backups and restores begin with.
-pub const SCRATCH: &str = ".sayso-partial-";
-
 /// Whether this entry of a home is one of the files that a backup holds beside the store.
 pub fn is_backed_up(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
-    !["workspace", "trash", "local", "lock", "edit.lock"].contains(&&*name)
-        && ![FILE_NAME, SCRATCH, ASIDE].iter().any(|start| name.starts_with(start))
+    !["workspace", "trash", "local", "lock", "edit.lock", PLAN, READY, REPLACED].contains(&&*name)
+        && ![FILE_NAME, scratch::PREFIX, ASIDE].iter().any(|start| name.starts_with(start))
 }
 
 pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
@@ -42,7 +40,7 @@ pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
         "the store is empty, so the earlier backup `{name}` is kept; check `store` and `--home`, or give a new name"
     );
     let beside = file.parent().unwrap_or(&file);
-    let scratch = unix::private_scratch(beside, SCRATCH).with_context(unwritable)?;
+    let scratch = Scratch::new(beside, home.path()).with_context(unwritable)?;
 
     // The files come first, so that none of them speaks of more than the store holds.
     let mut names = vec![PathBuf::from(FILE_NAME)];
@@ -55,7 +53,7 @@ pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
     let taken_at = Timestamp::now();
     transfer::snapshot(home.path(), config.store.as_deref(), &scratch.path().join(FILE_NAME)).await?;
 
-    let packed = NamedTempFile::new_in(&scratch).with_context(unwritable)?;
+    let packed = NamedTempFile::new_in(scratch.path()).with_context(unwritable)?;
     archive::pack(scratch.path(), &names, taken_at, packed.as_file()).with_context(unwritable)?;
     let bytes = packed.persist(&file).map_err(|failed| failed.error).with_context(unwritable)?.metadata()?.len();
     File::open(beside).and_then(|folder| folder.sync_all()).with_context(unwritable)?;
@@ -83,7 +81,7 @@ fn gather(home: &Path, name: &Path, to: &Path, names: &mut Vec<PathBuf>) -> Resu
         Ok(found) if found.is_dir() && (name.components().count() == 1 || !path.is_symlink()) => {
             for entry in fs::read_dir(&path).with_context(failed)? {
                 let entry = entry?.file_name();
-                if !entry.to_string_lossy().starts_with(SCRATCH) {
+                if !entry.to_string_lossy().starts_with(scratch::PREFIX) {
                     gather(home, &name.join(entry), to, names)?;
                 }
             }

@@ -3,6 +3,9 @@
 mod archive;
 mod backup;
 mod restore;
+mod scratch;
+mod settings;
+mod swap;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use clap::Subcommand;
@@ -11,6 +14,7 @@ use serde_json::json;
 
 pub use self::backup::backup;
 pub use self::restore::{Restore, restore};
+pub use self::swap::refuse_to_drive_a_replaced_store;
 use super::Context;
 use super::mcp::Draft;
 use crate::holder::explained;
@@ -26,6 +30,13 @@ pub enum Store {
     },
 }
 
+/// Finishes a restore that was killed, and clears away what a killed backup or restore left.
+pub async fn recover(home: &Home) -> Result<()> {
+    swap::resume(home).await.context("a restore was interrupted, and cannot be finished yet")?;
+    scratch::sweep(home.path());
+    Ok(())
+}
+
 pub async fn store(cx: &Context, Store::Copy { url }: Store) -> Result<Printout> {
     let home = &cx.client.home;
     let _lock = take(home, "store copy")?;
@@ -37,12 +48,15 @@ pub async fn store(cx: &Context, Store::Copy { url }: Store) -> Result<Printout>
     let url = url.or(current.clone()).context("give the database's URL, such as `postgres://USER@HOST/DATABASE`")?;
     settings.set_store(Some(&url))?;
     let why = || "Copying. An interrupted copy loses nothing, and can be run again.".into();
+    let is_shared = settings.config.replicas.shared_workspace;
     let place = explained(transfer::copy(home.path(), &url), why).await?;
     if current.is_none() {
         settings.save().context("the store was copied, but `store` is not set yet; run this again")?;
     }
     Printout::of(cx.json, &json!({ "database": place }), |_| {
+        let files = "\nFile tools are refused until `shared_workspace = true` is under `[replicas]`.";
         format!("The store is now in PostgreSQL at {place}, and `store` in sayso.toml names it. sayso.db is retired.")
+            + if is_shared { "" } else { files }
     })
 }
 

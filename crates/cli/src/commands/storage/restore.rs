@@ -1,27 +1,25 @@
 //! `sayso restore`. The backup is unpacked and made safe beside the home's files, and only then takes their place.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
-use sayso_core::card;
 use sayso_core::config::Config;
-use sayso_engine::{Engine, Restored, Setup};
-use sayso_store::{FILE_NAME, transfer};
-use serde_json::json;
+use sayso_core::{card, show};
+use sayso_engine::{Access, Engine, Restored, Setup};
+use sayso_store::transfer;
+use serde::Serialize;
 
-use super::archive;
-use super::backup::{SCRATCH, is_backed_up};
+use super::scratch::Scratch;
+use super::{archive, settings, swap};
 use crate::commands::Context;
-use crate::commands::mcp::Draft;
 use crate::home::Home;
 use crate::output::Printout;
 use crate::unix;
 
-/// What the name of the folder for whatever a restore replaced begins with.
-pub const ASIDE: &str = "before-restore-";
+/// The secrets of the service, which may have been changed since because the backup's had leaked.
+const SECRETS: &str = "service.env";
 
 #[derive(Debug, clap::Args)]
 pub struct Restore {
@@ -31,36 +29,41 @@ pub struct Restore {
     replace: bool,
 }
 
+#[derive(Serialize)]
+struct Outcome {
+    taken_at: Timestamp,
+    #[serde(flatten)]
+    restored: Restored,
+    /// What the backup had, and the replaced store no longer did.
+    ended: Vec<String>,
+    paused: bool,
+    notes: Vec<String>,
+    replaced: Option<PathBuf>,
+}
+
 pub async fn restore(cx: &Context, Restore { file, replace }: Restore) -> Result<Printout> {
     let (home, file) = (&cx.client.home, unix::expand_home(&file));
     let _lock = super::take(home, "restore")?;
+    super::recover(home).await?;
     // The home's own setting says where the store goes. The backup's may name a database that is still in use.
-    let url = home.config()?.store;
-    let scratch = unix::private_scratch(home.path(), SCRATCH)?;
+    let own = home.config_or_last()?;
+    let (url, scratch) = (own.store.as_deref(), Scratch::new(home.path(), home.path())?);
     let taken_at = archive::unpack(&file, scratch.path())?;
-    let is_empty = transfer::is_empty(home.path(), url.as_deref()).await?;
+    let is_empty = transfer::is_empty(home.path(), url).await?;
     ensure!(
         is_empty || replace,
         "the store of `{}` is not empty; restore to another `--home`, or give `--replace` to set it aside",
         home.path().display()
     );
     let unpacked = Home::locate(Some(scratch.path()))?;
-    let restored = make_safe(&unpacked, url.as_deref(), taken_at).await;
-    let restored = restored.with_context(|| format!("the backup `{}` cannot be restored", file.display()))?;
+    let outcome = make_safe(&unpacked, (!is_empty).then_some(home), &own, taken_at).await;
+    let mut outcome = outcome.with_context(|| format!("the backup `{}` cannot be restored", file.display()))?;
+    outcome.replaced = swap::install(&scratch, home, url, is_empty).await?;
 
-    let aside = home.path().join(format!("{ASIDE}{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
-    unix::create_private_folder(&aside)?;
-    let installed =
-        Swap { new: scratch.path(), home: home.path(), aside: &aside }.install(url.as_deref(), is_empty).await;
-    let aside = fs::remove_dir(&aside).is_err().then_some(aside);
-    installed?;
-
-    let Restored { unfinished_runs: runs, skipped_schedules: schedules } = restored;
-    let told =
-        json!({ "taken_at": taken_at, "unfinished_runs": runs, "skipped_schedules": schedules, "replaced": aside });
-    Printout::of(cx.json, &told, |_| {
+    Printout::of(cx.json, &outcome, |it| {
         let store = if url.is_some() { "the PostgreSQL database that its `store` names" } else { "SQLite" };
         let (at, folder) = (card::moment(taken_at, &home.zone()), home.path().display());
+        let Restored { unfinished_runs: runs, skipped_schedules: schedules } = it.restored;
         let lines = [
             Some(format!("Restored the backup of {at} to `{folder}`, with the store in {store}.")),
             (runs > 0).then(|| {
@@ -70,68 +73,47 @@ pub async fn restore(cx: &Context, Restore { file, replace }: Restore) -> Result
                 )
             }),
             (schedules > 0).then(|| format!("Schedules that fell due since, and skip those times: {schedules}.")),
-            aside.as_ref().map(|aside| format!("What it replaced is in `{}`.", aside.display())),
-            url.as_ref().map(|_| "Copy this home's files to the other replicas before any of them serves.".into()),
-            Some("Rules, tokens and grants are as they were then, so revoke again whatever you revoked since.".into()),
+            (!it.ended.is_empty()).then(|| format!("Not brought back into force: {}.", it.ended.join("; "))),
+            it.paused.then(|| "Every effect is paused, until `sayso resume`.".into()),
+            it.replaced.as_ref().map(|aside| format!("What it replaced is in `{}`.", aside.display())),
+            url.map(|_| "Copy this home's files to the other replicas before any of them serves.".into()),
         ];
-        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        lines.iter().flatten().chain(&it.notes).map(|line| show::line(line)).collect::<Vec<_>>().join("\n")
     })
 }
 
-async fn make_safe(unpacked: &Home, url: Option<&str>, taken_at: Timestamp) -> Result<Restored> {
-    let mut settings = Draft::open(unpacked)?;
-    let config = Config { store: None, ..settings.config.clone() };
-    if settings.config.store.as_deref() != url {
-        settings.set_store(url)?;
-        settings.save()?;
+/// `replaced` is the home, if its store holds anything. `own` are its settings.
+async fn make_safe(unpacked: &Home, replaced: Option<&Home>, own: &Config, taken_at: Timestamp) -> Result<Outcome> {
+    let (backup, mut notes) = (Access::read(unpacked.path(), None).await?, Vec::new());
+    let later = match replaced {
+        None => None,
+        Some(home) => match Access::read(home.path(), own.store.as_deref()).await {
+            Err(error) if own.store.is_none() => {
+                notes
+                    .push(format!("The old store cannot say what was revoked in it, so all access has ended: {error}"));
+                Some(Access::unknown())
+            }
+            read => Some(read?),
+        },
+    };
+    let is_later = later.as_ref().is_some_and(|it| it.is_related_to(&backup));
+    if !is_later {
+        notes
+            .push("Rules, tokens and grants are as they were then, so revoke again whatever you revoked since.".into());
+    } else if replaced.is_some_and(|home| home.path().join(SECRETS).exists()) {
+        let _ = fs::remove_file(unpacked.path().join(SECRETS));
     }
+    notes.extend(settings::choose(unpacked, own, is_later)?);
+
+    let config = Config { store: None, ..unpacked.config()? };
     let engine = Engine::open(Setup { home: unpacked.path().into(), config, workspace: unpacked.workspace() }).await?;
     // Before the runs, so that the cards of their uncertain calls do go out.
     sayso_telegram::after_restore(&engine).await?;
     sayso_chat::after_restore(&engine).await?;
-    Ok(engine.after_restore(taken_at, url.is_some()).await?)
-}
-
-/// The folders between which files change places.
-struct Swap<'a> {
-    new: &'a Path,
-    home: &'a Path,
-    aside: &'a Path,
-}
-
-impl Swap<'_> {
-    /// A SQLite store leaves first and comes last, so a home that is caught in between has none, and can be restored
-    /// again. Its log leaves after it and comes before it.
-    async fn install(&self, url: Option<&str>, is_empty: bool) -> Result<()> {
-        let [store, log, index] = ["", "-wal", "-shm"].map(|suffix| format!("{FILE_NAME}{suffix}"));
-        match url {
-            Some(url) => {
-                let old = (!is_empty).then(|| self.aside.join(FILE_NAME));
-                transfer::load(&self.new.join(FILE_NAME), url, old.as_deref()).await?;
-            }
-            None => [&store, &log, &index].iter().try_for_each(|name| shift(name, self.home, self.aside))?,
-        }
-        for entry in fs::read_dir(self.new)?.collect::<Result<Vec<_>, _>>()? {
-            let name = entry.file_name();
-            if is_backed_up(&name) {
-                // An empty folder is not worth keeping.
-                let _ = fs::remove_dir(self.home.join(&name));
-                shift(&name, self.home, self.aside)?;
-                shift(&name, self.new, self.home)?;
-            }
-        }
-        if url.is_none() {
-            [log, store].iter().try_for_each(|name| shift(name, self.new, self.home))?;
-        }
-        Ok(File::open(self.home)?.sync_all()?)
-    }
-}
-
-/// Moves `name` from one folder to another, if it is there.
-fn shift(name: impl AsRef<OsStr>, from: &Path, to: &Path) -> Result<()> {
-    let (old, new) = (from.join(name.as_ref()), to.join(name.as_ref()));
-    if old.symlink_metadata().is_err() {
-        return Ok(());
-    }
-    fs::rename(&old, &new).with_context(|| format!("cannot move `{}` to `{}`", old.display(), new.display()))
+    let restored = engine.after_restore(taken_at, own.store.is_some()).await?;
+    let ended = match &later {
+        Some(later) => engine.keep_revocations(&backup, later).await?,
+        None => Vec::new(),
+    };
+    Ok(Outcome { taken_at, restored, ended, paused: engine.paused().await?.is_some(), notes, replaced: None })
 }

@@ -5,6 +5,7 @@ mod drafts;
 mod gate;
 mod gateway;
 mod language;
+mod lists;
 mod restore;
 mod rewind;
 mod simulation;

@@ -63,7 +63,7 @@ fn a_yes_to_a_list_does_not_outlast_a_restore() {
 fn a_rewind_of_a_restored_run_asks_about_calls_that_it_never_reached() {
     let mut bench = start(" [{ id: nap, wait: 1h }, { id: post, tool: t.post }]");
     bench.feed(Input::Restored).feed(Input::Cancel { by: "owner".into() });
-    let inherited = bench.run.rewind("nap", false).unwrap();
+    let inherited = bench.run.rewind("nap", &[]).unwrap();
     let mut again = World::new().start_with(bench.run.workflow().clone(), json!({}), Some(inherited));
     again.pass("2h").approval("post");
     assert!(again.calls.is_empty());

@@ -123,9 +123,23 @@ test("some calls of a list are approved, and the others ask by themselves", asyn
   await page.getByRole("checkbox").last().uncheck();
   await button(page, "Approve the ticked calls").click();
   await until(() => stage.read("a.txt") === "hi");
+  await sees(page, "Approved 1 of 2 by owner");
+  await sees(page, "2. files.write was left out");
   await button(page.locator(".prompt", { hasText: "asks to call files.write" }), "Deny").click();
   await sees(page, "Denied by owner");
   assert.equal(stage.read("b.txt"), null);
+});
+
+test("a long list is summed up, and its calls are behind a fold", async (t) => {
+  const stage = await Stage.open(t);
+  const write = `tool: files.write, args: { path: "f\${{ item }}.txt", content: hi }`;
+  stage.workflow("each", `steps:\n  - { id: all, for_each: "lists.range(300)", ${write} }`);
+  const page = await inbox(stage);
+  await stage.launch("each");
+  await sees(page, "300 different values");
+  assert.equal(await page.getByText("f299.txt").count(), 0);
+  await page.getByText("280 more").click();
+  await sees(page, "f299.txt");
 });
 
 test("an approved call becomes a grant, which the pause holds back and the Gate page revokes", async (t) => {

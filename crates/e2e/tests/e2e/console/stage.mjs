@@ -110,18 +110,18 @@ export class Stage {
     return execFileSync(process.env.SAYSO_BIN, args, { env: this.env, encoding: "utf8" }).trim();
   }
 
-  /** Starts the server, on the same port as before if there was one, and keeps the link that it prints. */
+  /** Starts the server, on the same port as before if there was one, and gets the owner a link. */
   async start() {
     this.server = spawn(process.env.SAYSO_BIN, ["serve", "--listen", `127.0.0.1:${this.port}`], { env: this.env });
     let printed = "";
-    this.link = await new Promise((found, failed) => {
+    await new Promise((found, failed) => {
       this.server.on("exit", () => failed(new Error(`the server ended: ${printed}`)));
       this.server.stderr.on("data", (text) => {
-        const link = /(\S+\/sign-in#\S+)\n/.exec((printed += text));
-        if (link) found(link[1]);
+        if ((printed += text).includes("signs you in")) found(printed);
       });
     });
     [this.url, this.port] = /http:\/\/127\.0\.0\.1:(\d+)/.exec(printed);
+    this.link = this.run("link");
   }
 
   async kill() {

@@ -125,3 +125,45 @@ fn a_changed_tool_is_told_of_once() {
     let told = || replicas[0].items("/v1/audit?limit=500").iter().filter(|it| it["action"] == "tool_changed").count();
     assert_eq!(eventually("the change is told of", || Some(told()).filter(|count| *count > 0)), 1);
 }
+
+#[test]
+fn file_tools_are_refused_until_the_workspace_is_said_to_be_shared() {
+    let fleet = Fleet::new(SHORT_LEASE);
+    let [a] = fleet.replicas();
+    a.home.workflow("list", "name: list\nsteps: [{ id: it, tool: files.list }]");
+    a.home.workflow("shell", "name: shell\nsteps: [{ id: it, tool: shell.run, args: { command: 'true' } }]");
+    for workflow in ["list", "shell"] {
+        assert_says(&a.run(workflow)["steps"][0]["error"], "`shared_workspace = true`");
+    }
+    a.home.config(&format!("{}shared_workspace = true", fleet.settings));
+    assert_eq!(["list", "shell"].map(|it| a.run(it)["status"].take()), ["succeeded", "waiting"]);
+}
+
+#[test]
+fn a_replaced_server_loses_its_approvals_once_every_replica_has_the_new_one() {
+    let (fleet, next) = (Fleet::new(SHORT_LEASE), sayso_testkit::McpServer::start());
+    let [a, b] = fleet.replicas();
+    let held = a.run("send");
+    let settings = fleet.settings.replace(&fleet.mail.stdio_toml("mail"), &next.stdio_toml("mail"));
+    a.home.config(&settings);
+    a.refuses_because_of("the server `mail`");
+    assert_eq!(b.pending()["id"], held["approvals"][0]["id"]);
+
+    b.home.config(&settings);
+    a.sees(&held, "cancelled");
+    let again = b.run("send");
+    a.decide(&again["approvals"][0], "approve").ok();
+    b.sees(&again, "succeeded");
+    assert_eq!((fleet.mail.calls().len(), next.calls().len()), (0, 1));
+    assert_eq!(a.items("/v1/audit?limit=500").iter().filter(|it| it["action"] == "server_changed").count(), 1);
+}
+
+#[test]
+fn a_lost_settings_file_does_not_start_a_new_store() {
+    let fleet = Fleet::new(SHORT_LEASE);
+    let home = fleet.home();
+    home.run(&["runs"]).ok();
+    std::fs::remove_file(home.home().join("sayso.toml")).unwrap();
+    assert_says(home.run(&["runs"]).stderr, "is gone or sets nothing");
+    assert!(!home.home().join("sayso.db").exists());
+}

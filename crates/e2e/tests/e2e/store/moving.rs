@@ -118,7 +118,9 @@ fn a_backup_of_postgres_restores_to_either_database_without_resending() {
     assert_eq!(status(&home, &[]), "succeeded");
 
     server.kill();
+    home.run(&["pause"]).ok();
     let restored = home.run(&["restore", &file, "--replace", "--json"]).json();
+    assert_eq!(restored["paused"], true);
     assert_eq!(status(&home, &[]), "uncertain");
     let old = std::path::Path::new(restored["replaced"].as_str().unwrap());
     std::fs::remove_file(old.join("sayso.toml")).unwrap();
@@ -133,4 +135,24 @@ fn the_tables_that_a_copy_moves_are_all_that_there_are() {
     let sql = "SELECT count(DISTINCT table_name), count(*) FROM information_schema.columns WHERE table_schema = 'sayso'
                AND table_name NOT IN ('store', 'writers', 'shelves')";
     assert_eq!(postgres.sql(&url, sql), "7|51", "list new tables and columns in the store's `tables.rs`, then here");
+}
+
+#[test]
+fn a_restore_that_is_killed_before_the_database_commits_changes_nothing() {
+    let ((postgres, url), mail) = (database(), McpServer::start());
+    let (home, waiting) = busy_home(&format!("store = '{url}'"), &mail);
+    let file = home.root().join("backup.tar").display().to_string();
+    home.run(&["backup", &file]).ok();
+    approve(&home, &waiting);
+    let (before, later) = (content(&home), home.workflow("later", "name: later\nsteps: [{ id: a, set: 1 }]"));
+    let stall = "CREATE FUNCTION public.stall() RETURNS trigger LANGUAGE plpgsql AS
+                 'BEGIN PERFORM pg_sleep(2); RETURN NULL; END';
+                 CREATE TRIGGER stall AFTER INSERT ON sayso.audit EXECUTE FUNCTION public.stall()";
+    postgres.sql(&url, stall);
+    let restore = home.spawn(&["restore", &file, "--replace"]);
+    let asleep = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    sayso_testkit::eventually("the load is under way", || (postgres.sql(&url, asleep) == "1").then_some(()));
+    restore.kill();
+    assert_eq!(content(&home), before);
+    assert!(later.exists() && !home.home().join(".sayso-restoring").exists());
 }

@@ -44,6 +44,7 @@ fn every_mistake_in_the_url_is_named_without_the_password() {
         (url.replace("-log", "-log@for-any/x"), "`%40`"),
         (postgres.url("missing"), "does not exist; create it first"),
         (format!("{url}?sslmode=require"), "does not support TLS"),
+        (format!("{}?hostaddr=127.0.0.1", url.replace("127.0.0.1", "db.sayso.test")), "must prove who it is"),
         (format!("{url}?sslmode=sometimes"), "`sslmode`"),
         (format!("{url}?sslrootcert=nowhere.pem"), "`nowhere.pem` cannot be read"),
         (url.replace("postgres://", "mysql://"), "`store` is not the URL of a PostgreSQL database"),
@@ -67,7 +68,7 @@ async fn tls_follows_sslmode() {
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
     let authority = "-subj /CN=authority -keyout ca.key -out ca.pem";
     let server = "-subj /CN=server -keyout key.pem -out server.pem -CA ca.pem -CAkey ca.key \
-                  -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
+                  -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,DNS:db.sayso.test";
     for arguments in [authority, server] {
         let arguments = request.split(' ').chain(arguments.split_whitespace());
         let made = Command::new("openssl").current_dir(&folder).args(arguments).output().unwrap();
@@ -90,6 +91,14 @@ async fn tls_follows_sslmode() {
     assert!(
         refusal(&format!("{}?{verified}", url.replace("127.0.0.1", "localhost"))).await.contains("not valid for name")
     );
+
+    // The name makes it remote, and the address keeps the connection on this machine.
+    let remote = format!("{}?hostaddr=127.0.0.1", url.replace("127.0.0.1", "db.sayso.test"));
+    let refused = refusal(&remote).await;
+    assert!(refused.contains("certificate") && refused.contains("`sslrootcert=FILE`"), "{refused}");
+    for options in [format!("sslrootcert={authority}"), "sslmode=require".into(), "sslmode=prefer".into()] {
+        open(&format!("{remote}&{options}")).await;
+    }
 
     let mut sayso = sayso();
     sayso.env("SSL_CERT_FILE", &authority).config(&format!("store = '{url}?sslmode=verify-full'")).run(&["runs"]).ok();
