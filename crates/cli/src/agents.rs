@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sayso_engine::Finding;
-use sayso_import::{goes_through_sayso, sections};
+use sayso_import::{Section, goes_through_sayso, note_switches, sections};
 
 use crate::input;
 use crate::unix::owner;
@@ -98,10 +98,18 @@ pub fn exposure(home: &Path) -> Vec<Finding> {
     findings
 }
 
+/// The lists of servers in an agent's file, with which of them are switched off.
+pub fn servers_in(file: &Path) -> anyhow::Result<Vec<Section>> {
+    let root = input::read_json(file)?;
+    let mut sections = sections(file, &root)?;
+    note_switches(&mut sections, (file, &root), input::read_json)?;
+    Ok(sections)
+}
+
 fn direct_servers(file: &Path) -> anyhow::Result<String> {
-    let entries = sections(file, &input::read_json(file)?)?.into_iter().flat_map(|section| section.servers);
-    let direct =
-        entries.filter(|(_, entry)| entry.is_object() && entry["disabled"] != true && !goes_through_sayso(entry));
+    let sections = servers_in(file)?;
+    let on = sections.iter().flat_map(|it| it.servers.iter().filter(|(name, _)| !it.off.contains_key(*name)));
+    let direct = on.filter(|(_, entry)| entry.is_object() && !goes_through_sayso(entry));
     let names: BTreeSet<_> = direct.map(|(name, _)| format!("`{name}`")).collect();
     Ok(Vec::from_iter(names).join(", "))
 }

@@ -32,7 +32,9 @@ pub fn start() -> Option<Exporter> {
             tracing::warn!("`{FORMAT}` is neither `text` nor `json`, so logs are text");
         }
     }
-    Exporter::start().inspect_err(|why| tracing::warn!("no traces are sent: {why}")).ok()?
+    Exporter::start(sayso_core::loopback::is_loopback)
+        .inspect_err(|why| tracing::warn!("no traces are sent: {why}"))
+        .ok()?
 }
 
 /// Writes a remark as a JSON entry. No filter applies to it, as none does to the text.

@@ -30,14 +30,14 @@ pub enum Unfit {
 
 /// For JSON whose sender can be told to mend it. Its syntax is left to the parser.
 pub fn check(json: &[u8]) -> Result<(), Unfit> {
-    let first = wide_numbers(json)?.into_iter().next();
+    let first = wide_numbers(json, MOST_VALUES)?.into_iter().next();
     first.map_or(Ok(()), |at| Err(Unfit::Wide(String::from_utf8_lossy(&json[at]).into())))
 }
 
 /// For JSON that cannot be asked for again: a whole number that is too wide becomes the text of its digits.
 pub fn read(json: impl AsRef<[u8]>) -> Result<Value, Unfit> {
     let json = json.as_ref();
-    let wide = wide_numbers(json)?;
+    let wide = wide_numbers(json, MOST_VALUES)?;
     if wide.is_empty() {
         return Ok(serde_json::from_slice(json)?);
     }
@@ -58,7 +58,12 @@ pub fn is_wide(number: &str) -> bool {
         && number.parse::<u64>().is_err()
 }
 
-fn wide_numbers(json: &[u8]) -> Result<Vec<Range<usize>>, Unfit> {
+/// For JSON that is known to need far fewer values than any other may have.
+pub fn has_more_values(json: &[u8], than: usize) -> bool {
+    matches!(wide_numbers(json, than), Err(Unfit::Dense))
+}
+
+fn wide_numbers(json: &[u8], most_values: usize) -> Result<Vec<Range<usize>>, Unfit> {
     let (mut at, mut depth, mut values, mut wide) = (0, 0_usize, 0, Vec::new());
     while let Some(byte) = json.get(at) {
         let start = at;
@@ -87,7 +92,7 @@ fn wide_numbers(json: &[u8]) -> Result<Vec<Range<usize>>, Unfit> {
         if depth > MOST_DEPTH {
             return Err(Unfit::Deep);
         }
-        if values > MOST_VALUES {
+        if values > most_values {
             return Err(Unfit::Dense);
         }
     }

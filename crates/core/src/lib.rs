@@ -17,6 +17,7 @@ pub mod gate;
 pub mod id;
 pub mod json;
 pub mod list;
+pub mod loopback;
 pub mod permit;
 pub mod principal;
 pub mod prompt;

@@ -166,7 +166,7 @@ impl Catalog {
 /// How a call ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
-    /// `output` is the structured content if there is any, else the text. `notice` is a message for the requester.
+    /// `output` is the structured content, the text, or both. `notice` is a message for the requester.
     Done { output: Value, notice: Option<String> },
     /// The tool took the call and answered with an error.
     Failed(String),

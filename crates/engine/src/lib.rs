@@ -69,7 +69,7 @@ pub use prompts::{PromptKind, PromptQuery, PromptView};
 pub use replicas::{ActingTurn, Hold, Letter};
 pub use restore::{Access, Restored};
 pub use runs::{RunQuery, Start};
-pub use sayso_tools::{Attempt, Login, Wishes, survey, work_if_asked};
+pub use sayso_tools::{Attempt, Login, Wishes, read_document, survey, work_if_asked};
 pub use schedules::{Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Target};
 pub use sessions::{SESSION_LIFE, SessionView, SignedIn};
 pub use settings::{LAST_SETTINGS, refuse_lost_settings};

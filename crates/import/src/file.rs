@@ -1,5 +1,6 @@
 //! Finds the lists of MCP servers in an agent's settings file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -16,6 +17,8 @@ pub struct Section {
     pub inputs: Vec<Value>,
     /// The project that it belongs to, in which the agent starts its servers.
     pub project: Option<PathBuf>,
+    /// The servers that are switched off, each with the reason. [`note_switches`](crate::note_switches) fills it.
+    pub off: BTreeMap<String, String>,
 }
 
 /// The lists that have any servers in `root`, which was read from `file`.
@@ -38,6 +41,7 @@ pub fn sections(file: &Path, root: &Value) -> Result<Vec<Section>> {
                 servers: servers.clone(),
                 inputs: holder["inputs"].as_array().cloned().unwrap_or_default(),
                 project,
+                off: BTreeMap::new(),
             }),
             Value::Object(_) | Value::Null => {}
             _ => bail!("`{}` in `{}` must be an object with a key for each server", keys.join("."), file.display()),

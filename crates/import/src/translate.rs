@@ -8,11 +8,11 @@ use sayso_core::config::{Transport, Variable, fill, verbatim};
 use sayso_unix::expand_home;
 use serde_json::Value;
 
-use crate::{Section, env_file};
+use crate::switches::FLAGS;
+use crate::{Section, env_file, environment};
 
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
-const OTHER_KEYS: [&str; 9] =
-    ["type", "command", "args", "env", "envFile", "cwd", "headers", "disabled", "description"];
+const OTHER_KEYS: [&str; 8] = ["type", "command", "args", "env", "envFile", "cwd", "headers", "description"];
 
 /// Gives the text of an `envFile`.
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Result<String>;
@@ -25,6 +25,8 @@ pub struct Translator<'a> {
     read: ReadFile<'a>,
     /// Where relative paths start.
     folder: PathBuf,
+    /// The entry's own variables, as settings write them.
+    env: BTreeMap<String, String>,
     /// What the owner should know about the entry.
     pub notes: Vec<String>,
 }
@@ -32,23 +34,25 @@ pub struct Translator<'a> {
 impl<'a> Translator<'a> {
     pub fn new(section: &'a Section, answers: &'a BTreeMap<String, String>, read: ReadFile<'a>) -> Result<Self> {
         let folder = section.project.clone().map_or_else(std::env::current_dir, Ok)?;
-        Ok(Self { section, answers, read, folder, notes: Vec::new() })
+        Ok(Self { section, answers, read, folder, env: BTreeMap::new(), notes: Vec::new() })
     }
 
     pub fn transport(&mut self, entry: &Value) -> Result<Transport> {
         let fields = entry.as_object().context("it is not an object")?;
-        sayso_core::json::check_spelling(entry, &[&URL_KEYS[..], &OTHER_KEYS].concat()).map_err(anyhow::Error::msg)?;
-        if entry["disabled"] == true || entry["disabled"] == "true" {
-            bail!("it is disabled");
-        }
+        let known = [&URL_KEYS[..], &OTHER_KEYS, &FLAGS.map(|(flag, _)| flag)].concat();
+        sayso_core::json::check_spelling(entry, &known).map_err(anyhow::Error::msg)?;
         if let Some(kind) = entry["type"].as_str().filter(|it| ["sse", "ws"].contains(&&*it.to_lowercase())) {
             bail!(
                 "Sayso does not speak `{kind}`; if the server has an address for streamable HTTP, `sayso mcp add` that"
             );
         }
-        let unknown =
-            fields.keys().filter(|key| !OTHER_KEYS.contains(&key.as_str()) && !URL_KEYS.contains(&key.as_str()));
+        let unknown = fields.keys().filter(|key| !known.contains(&key.as_str()));
         self.notes.extend(unknown.map(|key| format!("its `{key}` is not carried over")));
+
+        self.env.clear();
+        let mut env = self.text(entry, "envFile")?.map(|file| self.env_file(&file)).transpose()?.unwrap_or_default();
+        env.extend(self.pairs(entry, "env")?);
+        self.env = env;
 
         let url = URL_KEYS.into_iter().find(|key| !entry[key].is_null());
         match (self.text(entry, "command")?, url) {
@@ -74,8 +78,8 @@ impl<'a> Translator<'a> {
             args = shlex::split(&command).context("its `command` has a quote that is not closed")?;
             command = args.drain(..args.len().min(1)).collect();
         }
-        let mut env = self.text(entry, "envFile")?.map(|file| self.env_file(&file)).transpose()?.unwrap_or_default();
-        env.extend(self.pairs(entry, "env")?);
+        let mut env = self.env.clone();
+        self.notes.extend(environment::pass_on(&args, &mut env));
         let cwd = self.text(entry, "cwd")?.map(|it| self.folder.join(expand_home(Path::new(&it))));
         let (command, needed) = anchor(command, &args, cwd.as_ref().unwrap_or(&self.folder));
         Ok(Transport::Stdio { command, args, env, cwd: cwd.or(self.section.project.clone()).or(needed) })
@@ -104,10 +108,30 @@ impl<'a> Translator<'a> {
     /// With `later`, variables of the environment are left for Sayso to read when it connects.
     fn filled(&mut self, value: &Value, key: &str, later: bool) -> Result<String> {
         match value {
-            Value::String(text) => fill(text, |variable| self.variable(variable, key, later)),
+            Value::String(text) => {
+                let is_command_line = text.split("${").next().is_some_and(|it| it.trim_start().contains(' '));
+                let is_argument = key == "args" || key == "command" && is_command_line;
+                fill(text, |variable| match self.own_value(variable.name) {
+                    // The server fills it in from its own environment, as `mcp-remote` and a shell do.
+                    Some(_) if is_argument => {
+                        let default = variable.default.map(|it| format!(":-{it}")).unwrap_or_default();
+                        Ok(format!("${{{}{default}}}", variable.name))
+                    }
+                    Some(own) if later => Ok(own),
+                    Some(own) => fill(&own, |inner| self.variable(inner, key, false)),
+                    None => self.variable(variable, key, later),
+                })
+            }
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
             _ => bail!("its `{key}` holds something that is not text"),
         }
+    }
+
+    /// What the entry's own `env` sets `name` to, unless that is the agent's variable of the same name.
+    fn own_value(&self, name: &str) -> Option<String> {
+        let is_own =
+            |value: &&String| fill(value, |it| if it.name == name { Err(()) } else { Ok(String::new()) }).is_ok();
+        self.env.get(name).filter(is_own).cloned()
     }
 
     fn variable(&mut self, variable: Variable, key: &str, later: bool) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::{Extension, Router};
 use sayso_chat::Chat;
 use sayso_core::principal::Principal;
@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 use crate::console::{self, Attempts};
 use crate::extract::Caller;
 use crate::guard::{self, Guard};
-use crate::{gateway, routes};
+use crate::{gateway, read_queue, routes};
 
 /// Clones share everything.
 #[derive(Clone)]
@@ -52,7 +52,7 @@ impl Api {
     /// The routes for a listener at `address`. They ask for a token or a session.
     pub fn network(&self, address: SocketAddr) -> Router {
         let guard = Guard::new(self.engine.clone(), *self.address.get_or_init(|| address));
-        let private = routes::private().merge(gateway::routes(self));
+        let private = routes::private().merge(gateway::routes(self)).layer(from_fn(read_queue::in_turn));
         routes::open()
             .merge(console::open(guard.clone()))
             .merge(private.layer(from_fn_with_state(guard.clone(), guard::sign_in)))

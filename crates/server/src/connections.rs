@@ -1,4 +1,4 @@
-//! Accepts connections from the network, up to a limit, and drops those that say nothing.
+//! Accepts connections from the network, up to a limit, and drops those that say nothing or read nothing.
 //!
 //! Past the limit a few more are accepted for one prompt request each. An urgent request is served on them, and any
 //! other is told to come back. So no number of idle or slow clients keeps a person from deciding.
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::Request;
+use axum::response::Response;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -21,6 +22,7 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use crate::Problem;
+use crate::slow_readers::{Backlog, Watched};
 
 /// How many connections past the limit are open at once. Later ones wait in the system's backlog.
 const RESERVE: usize = 128;
@@ -76,10 +78,15 @@ async fn converse(stream: TcpStream, routes: Router, overflow: Option<Overflow>,
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).max_buf_size(LARGEST_HEAD).keep_alive(overflow.is_none());
     http.header_read_timeout(if overflow.is_some() { OVERFLOW_PATIENCE } else { HEAD_PATIENCE });
-    let service = TowerToHyperService::new(routes.map_request(move |mut request: Request<Incoming>| {
+    let backlog = Backlog::default();
+    let (stream, of_requests) = (Watched::new(stream, backlog.clone()), backlog.clone());
+    let routes = routes.map_request(move |mut request: Request<Incoming>| {
         overflow.iter().for_each(|it| drop(request.extensions_mut().insert(it.clone())));
+        request.extensions_mut().insert(of_requests.clone());
         request
-    }));
+    });
+    let service =
+        TowerToHyperService::new(routes.map_response(|response: Response| response.map(|it| backlog.metered(it))));
     let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service).with_upgrades());
     let ended = tokio::select! {
         biased;

@@ -11,11 +11,13 @@ mod guard;
 mod observe;
 mod problem;
 mod rates;
+mod read_queue;
 mod routes;
+mod slow_readers;
 
 pub use api::Api;
 pub use connections::serve;
 pub use console::SignInLink;
 pub use gateway::{BRIDGE_HEADER, SESSION_HEADER};
 pub use problem::Problem;
-pub use routes::{GateInfo, LINES, Line, ModelInfo, Progress, ToolInfo, Tools};
+pub use routes::{GateInfo, LINES, Line, ModelInfo, Progress, ToolInfo, Tools, client_document_url};

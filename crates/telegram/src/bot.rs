@@ -4,12 +4,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use sayso_core::config::TelegramConfig;
+use sayso_core::loopback::is_loopback;
 use sayso_core::{digest, secrets, show};
 use serde_json::{Value, json};
+
+use crate::update::Place;
 
 /// The file in the home that `sayso telegram setup` keeps the token in.
 pub const TOKEN_FILE: &str = "telegram-token";
 const PATIENCE: Duration = Duration::from_secs(20);
+/// Telegram serves bots no larger one.
+pub const LARGEST_FILE: usize = 20 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -59,7 +64,9 @@ impl Bot {
         if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c)) {
             return Err(Fault::BadToken);
         }
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let is_here = config.api_url.parse().is_ok_and(|url| is_loopback(&url));
+        let http = if is_here { http.no_proxy() } else { http }.build()?;
         Ok(Self { http, api_url: config.api_url.clone(), token: token.into() })
     }
 
@@ -81,6 +88,11 @@ impl Bot {
     pub async fn username(&self) -> Result<String, Fault> {
         let me = self.call("getMe", &json!({})).await?;
         me["username"].as_str().map(Into::into).ok_or_else(|| Fault::Refused("the bot has no username".into()))
+    }
+
+    /// Whether it is in privacy mode, in which a group's mentions of it are not delivered.
+    pub(crate) async fn misses_mentions(&self) -> bool {
+        self.call("getMe", &json!({})).await.is_ok_and(|me| me["can_read_all_group_messages"] == false)
     }
 
     /// Where Telegram sends the updates, if it does not keep them for polling.
@@ -117,13 +129,33 @@ impl Bot {
         })
     }
 
-    /// A file that someone sent. Telegram serves none over 20 MB.
+    /// A file that someone sent.
     pub(crate) async fn download(&self, file_id: &str) -> Result<Vec<u8>, Fault> {
         let file = self.call("getFile", &json!({ "file_id": file_id })).await?;
         let path = file["file_path"].as_str().ok_or_else(|| Fault::Refused("the file is gone".into()))?;
         let request = self.http.get(format!("{}/file/bot{}/{path}", self.api_url, self.token));
-        Ok(request.timeout(PATIENCE * 6).send().await?.error_for_status()?.bytes().await?.into())
+        let (mut response, mut bytes) = (request.timeout(PATIENCE * 6).send().await?.error_for_status()?, Vec::new());
+        while let Some(chunk) = response.chunk().await? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > LARGEST_FILE {
+                return Err(too_large());
+            }
+        }
+        Ok(bytes)
     }
+}
+
+pub(crate) fn too_large() -> Fault {
+    Fault::Refused(format!("a bot gets no file over {} MiB", LARGEST_FILE >> 20))
+}
+
+/// `body`, with the chat and the topic that it is for.
+pub(crate) fn addressed((chat, topic): Place, mut body: Value) -> Value {
+    body["chat_id"] = chat.into();
+    if let Some(topic) = topic {
+        body["message_thread_id"] = topic.into();
+    }
+    body
 }
 
 pub(crate) fn id(token: &str) -> String {

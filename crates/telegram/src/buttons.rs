@@ -82,7 +82,7 @@ impl Session {
             }
             _ => label.clone(),
         };
-        let thread = self.thread(&by, press.from.id, if sent_in.is_private() { press.from.id } else { sent_in.chat });
+        let thread = self.thread(&by, press.from.id, sent_in.place());
         let thread = thread.await?;
         Ok(Ok((by, thread, Submission { message, reply_to: prompt.cloned(), ..Submission::default() })))
     }

@@ -36,9 +36,9 @@ impl Kind for Address {
 
 /// The last message of a card that still looks open.
 #[derive(Serialize, Deserialize)]
-struct OpenCard {
-    thread: String,
-    prompt: PromptId,
+pub struct OpenCard {
+    pub thread: String,
+    pub prompt: PromptId,
     message: i64,
     text: String,
 }

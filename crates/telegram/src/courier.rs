@@ -12,7 +12,7 @@ use sayso_engine::{Batch, Error, Posted};
 use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
-use crate::bot::Fault;
+use crate::bot::{Fault, addressed};
 use crate::session::{SETBACK, Session};
 use crate::thread::{Bookmark, Thread};
 use crate::undelivered::Undelivered;
@@ -141,7 +141,7 @@ impl Courier {
             (Some(text), _) => {
                 let body = message(&format!("{text} …"), None);
                 self.wait_for_turn().await;
-                match self.attempt(self.thread.chat, &body, shown).await {
+                match self.attempt(&body, shown).await {
                     Ok(id) => Some(id),
                     Err(fault) => {
                         tokio::time::sleep(fault.pause(0)).await;
@@ -170,18 +170,20 @@ impl Courier {
         body: &Value,
         edit: Option<i64>,
     ) -> Result<(MutexGuard<'_, Bookmark>, Result<i64, Fault>), Error> {
-        let (engine, mut chat, mut failures) = (self.session.engine(), self.thread.chat, 0);
+        let (engine, mut failures) = (self.session.engine(), 0);
         loop {
             self.wait_for_turn().await;
             let bookmark = self.thread.bookmark.lock().await;
             let outcome = match self.thread.person(engine).await? {
-                Some(_) => self.attempt(chat, body, edit).await,
+                Some(_) => self.attempt(body, edit).await,
                 None => Err(Fault::Refused("they are no longer paired".into())),
             };
             let fault = match outcome {
-                Err(Fault::Moved(to)) if to != chat => {
-                    chat = to;
-                    continue;
+                // The move ends this courier, and the next one sends the message.
+                Err(Fault::Moved(to)) if to != self.thread.chat => {
+                    let (session, from) = (Arc::clone(&self.session), self.thread.chat);
+                    self.session.spawn(async move { drop(session.follow_group(from, to).await) });
+                    Fault::Moved(to)
                 }
                 Ok(_) | Err(Fault::Refused(_) | Fault::Moved(_)) => {
                     if failures >= REPORT_AFTER {
@@ -207,12 +209,11 @@ impl Courier {
         self.session.pace.until_ready().await;
     }
 
-    async fn attempt(&self, chat: i64, body: &Value, edit: Option<i64>) -> Result<i64, Fault> {
+    async fn attempt(&self, body: &Value, edit: Option<i64>) -> Result<i64, Fault> {
         if !self.session.engine().has_lease() {
             return Err(Fault::Unreachable("another replica may be speaking for the bot".into()));
         }
-        let mut body = body.clone();
-        body["chat_id"] = chat.into();
+        let mut body = addressed((self.thread.chat, self.thread.topic.filter(|_| edit.is_none())), body.clone());
         if let Some(id) = edit {
             body["message_id"] = id.into();
             return self.session.bot.call("editMessageText", &body).await.map(|_| id);

@@ -1,16 +1,14 @@
 //! Getting updates, storing each one once, and handing them on in order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use parking_lot::Mutex;
 use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use crate::bot::{Bot, Fault};
 use crate::session::{SETBACK, Session};
@@ -20,8 +18,6 @@ pub const WEBHOOK_PATH: &str = "/v1/telegram/webhook";
 const KINDS: [&str; 2] = ["message", "callback_query"];
 /// Telegram keeps an update for one day.
 const MEMORY: SignedDuration = SignedDuration::from_hours(48);
-/// How long a message waits for the turn before it. A slow turn must not keep `/cancel` out.
-const ORDER_WAIT: Duration = Duration::from_secs(5);
 /// Keeps a server that does not hold polls from being asked in a tight loop.
 const SHORTEST_POLL: Duration = Duration::from_millis(250);
 
@@ -43,18 +39,6 @@ pub struct Unread(Value);
 
 impl Kind for Unread {
     const NAME: &'static str = "telegram_update";
-}
-
-/// For each sender in each chat, what is cancelled once their latest message is dealt with.
-#[derive(Default)]
-pub struct Queues(Mutex<HashMap<(i64, i64), CancellationToken>>);
-
-impl Queues {
-    fn join(&self, sender: (i64, i64), done: CancellationToken) -> Option<CancellationToken> {
-        let mut all = self.0.lock();
-        all.retain(|_, done| !done.is_cancelled());
-        all.insert(sender, done)
-    }
 }
 
 /// Stores an update, and gives it with its key unless it had come before.
@@ -166,33 +150,37 @@ impl Session {
 
     /// A press waits for nothing, since it names its prompt.
     fn dispatch(self: &Arc<Self>, key: String, Unread(update): Unread) {
-        let read = move || Update::deserialize(&update).unwrap_or_default();
-        let (session, done) = (Arc::clone(self), CancellationToken::new());
-        let before = read().message.and_then(|it| self.queues.join((it.chat.id, it.from.id), done.clone()));
+        let (session, update) = (Arc::clone(self), Update::deserialize(&update).unwrap_or_default());
+        let Some(message) = update.message else {
+            return self.spawn(async move { session.handle_until_done(&[key], update).await });
+        };
+        let Some(queued) = self.order.add(key, message) else { return };
         self.spawn(async move {
-            let _done = done.drop_guard();
-            if let Some(before) = before {
-                let _ = tokio::time::timeout(ORDER_WAIT, before.cancelled()).await;
-            }
-            // Left in the store, it would be acted on at the next start, long after it was meant.
-            while let Err(error) = session.handle(&key, read()).await {
-                tracing::warn!("a Telegram update waits, because {error}");
-                if !matches!(error, Error::Unavailable(_) | Error::Full(_)) {
-                    break;
-                }
-                tokio::time::sleep(SETBACK).await;
-            }
+            let (keys, message, _done) = queued.whole().await;
+            session.handle_until_done(&keys, Update { message: Some(message), callback_query: None }).await;
         });
     }
 
-    async fn handle(self: &Arc<Self>, key: &str, update: Update) -> Result<(), Error> {
-        match (update.callback_query, update.message) {
-            (Some(press), _) => self.press(key, press).await?,
-            (None, Some(message)) => self.hear(key, message).await?,
-            (None, None) => {}
+    /// Left in the store, it would be acted on at the next start, long after it was meant.
+    async fn handle_until_done(self: &Arc<Self>, keys: &[String], update: Update) {
+        while let Err(error) = self.handle(keys, update.clone()).await {
+            tracing::warn!("a Telegram update waits, because {error}");
+            if !matches!(error, Error::Unavailable(_) | Error::Full(_)) {
+                break;
+            }
+            tokio::time::sleep(SETBACK).await;
+        }
+    }
+
+    /// `keys` are those of the updates that it was made of.
+    async fn handle(self: &Arc<Self>, keys: &[String], update: Update) -> Result<(), Error> {
+        match (keys.first(), update.callback_query, update.message) {
+            (Some(key), Some(press), _) => self.press(key, press).await?,
+            (Some(key), None, Some(message)) => self.hear(key, message).await?,
+            _ => {}
         }
         let mut batch = Batch::default();
-        batch.delete::<Unread>(key);
+        keys.iter().for_each(|key| batch.delete::<Unread>(key));
         self.engine().commit(batch).await.map(drop)
     }
 }

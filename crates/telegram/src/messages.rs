@@ -3,42 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
 use sayso_chat::{Live, TurnOptions};
 use sayso_core::event::Submission;
 use sayso_core::principal::Principal;
-use sayso_engine::{Batch, Error, Kind};
-use serde::{Deserialize, Serialize};
+use sayso_engine::Error;
 use serde_json::json;
 
+use crate::bot::addressed;
+use crate::material::READABLE;
 use crate::session::Session;
 use crate::thread::Thread;
 use crate::update::Message;
 
 /// What stands before and after a transcript.
 const HEARD: [&str; 2] = ["Heard: ", "\n\nIf that is wrong, reply to this message with all of it put right."];
-const FORWARD_LIFE: SignedDuration = SignedDuration::from_mins(10);
 /// Telegram shows "typing" for five seconds.
 const TYPING: Duration = Duration::from_secs(4);
-
-/// Forwarded text, kept under its thread's key for the next message to be about.
-#[derive(Serialize, Deserialize)]
-pub struct Forwarded {
-    text: String,
-    lapses_at: Timestamp,
-}
-
-impl Kind for Forwarded {
-    const NAME: &'static str = "telegram_forward";
-
-    fn due_at(&self) -> Option<Timestamp> {
-        Some(self.lapses_at)
-    }
-}
 
 impl Session {
     pub async fn hear(self: &Arc<Self>, key: &str, message: Message) -> Result<(), Error> {
         let (engine, user) = (self.engine(), message.from.id);
+        if let Some((from, to)) = message.migration() {
+            return self.follow_group(from, to).await;
+        }
         if message.from.is_bot || !message.is_for(&self.username) {
             return Ok(());
         }
@@ -47,14 +34,14 @@ impl Session {
             return self.pair(code.trim(), &message).await;
         }
         let Some(by) = engine.paired(user).await? else { return self.refuse(&message).await };
-        let thread = self.thread(&by, user, message.chat.id).await?;
+        let thread = self.thread(&by, user, message.place()).await?;
         self.typing(&thread, self.answer(key, &by, &thread, &message)).await
     }
 
     /// Shows that the bot is at work for as long as `work` takes.
     pub async fn typing<T>(&self, thread: &Thread, work: impl Future<Output = T>) -> T {
         let typing = async {
-            let action = json!({ "chat_id": thread.chat, "action": "typing" });
+            let action = addressed(thread.place(), json!({ "action": "typing" }));
             loop {
                 let _ = self.bot.call("sendChatAction", &action).await;
                 tokio::time::sleep(TYPING).await;
@@ -77,21 +64,34 @@ impl Session {
             };
             thread.tell(engine, by, HEARD.join(&words)).await?;
         }
-        if words.is_empty() && quotation.is_empty() {
-            return thread.tell(engine, by, "I can take only text and voice notes.").await;
+        let mut material = Vec::new();
+        for attachment in message.attachments() {
+            match self.read(&attachment).await {
+                Ok(text) => material.push(text),
+                Err(why) => return thread.tell(engine, by, format!("{why} Nothing was done. {READABLE}")).await,
+            }
         }
-        let mut material = vec![self.take_forwarded(thread).await?, quotation];
+        let has_file = !material.is_empty();
+        if words.is_empty() && quotation.is_empty() && !has_file {
+            return thread.tell(engine, by, READABLE).await;
+        }
+        material.push(quotation);
         if message.is_forwarded() || words.is_empty() {
             material.push(words);
-            let forwarded = Forwarded { text: joined(material), lapses_at: Timestamp::now() + FORWARD_LIFE };
-            let mut batch = Batch::default();
-            batch.put(&thread.key, &by.name, &forwarded)?;
-            engine.commit(batch).await?;
-            let text = "Those are someone else's words, so nothing was done. What do you want to know about them?";
+            self.keep_material(by, thread, self.material(by, thread, material).await?).await?;
+            let text = match has_file {
+                true => "I have read it. What do you want to know about it, or to have done?",
+                false => "Those are someone else's words, so nothing was done. What do you want to know about them?",
+            };
             return thread.tell(engine, by, text).await;
         }
+        if has_file && message.is_command() {
+            thread
+                .tell(engine, by, "A command may not use a file. To have it read, reply to it with a request.")
+                .await?;
+        }
         let (mut reply_to, mut corrects) = (None, None);
-        if let Some(earlier) = &message.reply_to_message {
+        if let Some(earlier) = message.replied_to() {
             let heard = earlier.text.strip_prefix(HEARD[0]).filter(|_| earlier.from.username == self.username);
             match (self.address(thread.chat, earlier.message_id).await?, heard) {
                 // As with buttons, a run's prompt is for anyone who may decide it, and a plan is personal.
@@ -100,14 +100,21 @@ impl Session {
                 }
                 (Some(card), _) => reply_to = Some(card.prompt),
                 (None, Some(heard)) => corrects = heard.strip_suffix(HEARD[1]).map(Into::into),
-                (None, None) => material.push(message.quote.as_ref().unwrap_or(earlier).text.clone()),
+                (None, None) => material.push(message.quote.as_deref().unwrap_or(earlier).text.clone()),
             }
         } else if let Some(quote) = &message.quote {
             material.push(quote.text.clone());
         }
-        let quoted = Some(joined(material)).filter(|it| !it.is_empty());
+        let earlier = message.replied_to().or(message.external_reply.as_deref());
+        if let Some(attachment) = earlier.and_then(Message::attachment) {
+            match self.read(&attachment).await {
+                Ok(text) => material.push(text),
+                Err(why) => thread.tell(engine, by, format!("{why} I go on without it.")).await?,
+            }
+        }
+        let quoted = Some(self.material(by, thread, material).await?).filter(|it| !it.is_empty());
         // A yes to some other message, or beside a quotation, is no yes to the last card.
-        let is_a_reply = message.reply_to_message.is_some() || message.external_reply.is_some();
+        let is_a_reply = earlier.is_some();
         let seen = Some(if quoted.is_some() || is_a_reply { 0 } else { seen });
         let spoken = message.voice.is_some();
         let submission = Submission { message: words, quoted, reply_to, seen, spoken, ..Submission::default() };
@@ -122,14 +129,6 @@ impl Session {
             thread.tell(engine, by, text).await.map_err(|error| error.to_string())?;
         }
         engine.models().speech().transcribe(audio).await.map_err(|error| error.to_string())
-    }
-
-    async fn take_forwarded(&self, thread: &Thread) -> Result<String, Error> {
-        let Some(kept) = self.engine().document::<Forwarded>(&thread.key).await? else { return Ok(String::new()) };
-        let mut batch = Batch::default();
-        batch.delete::<Forwarded>(&thread.key);
-        self.engine().commit(batch).await?;
-        Ok(if kept.value.lapses_at > Timestamp::now() { kept.value.text } else { String::new() })
     }
 
     /// The turn's events reach the chat through its conversation. `key` keeps a restart from taking it twice.
@@ -168,9 +167,4 @@ fn end_draft(thread: &Thread, text: &mut String) {
     if !std::mem::take(text).is_empty() {
         thread.draft.send_replace(String::new());
     }
-}
-
-fn joined(mut pieces: Vec<String>) -> String {
-    pieces.retain(|piece| !piece.trim().is_empty());
-    pieces.join("\n\n")
 }

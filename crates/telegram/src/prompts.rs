@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::session::{SETBACK, Session};
 use crate::thread::Thread;
 use crate::undelivered::Undelivered;
-use crate::{copies, inbox, messages};
+use crate::{copies, inbox, material};
 
 /// How often everything is looked over, which also notices a change to the rules.
 const ROUND: SignedDuration = SignedDuration::from_mins(5);
@@ -107,7 +107,7 @@ impl Session {
         engine.forget_lapsed::<Undelivered>().await?;
         engine.forget_lapsed::<copies::Address>().await?;
         engine.forget_lapsed::<inbox::Receipt>().await?;
-        engine.forget_lapsed::<messages::Forwarded>().await?;
+        engine.forget_lapsed::<material::Kept>().await?;
         engine.forget_lapsed::<crate::strangers::Refused>().await
     }
 
@@ -119,7 +119,7 @@ impl Session {
         }
         for pairing in engine.pairings(&Principal::local_owner()).await? {
             let by = pairing.principal();
-            let thread = self.thread(&by, pairing.user, pairing.user).await?;
+            let thread = self.thread(&by, pairing.user, (pairing.user, None)).await?;
             let conversation = Some(thread.conversation_of(&by)?);
             let own = all(engine, &by, PromptQuery { conversation, ..PromptQuery::pending() }).await?;
             let own: BTreeSet<&PromptId> = own.iter().map(|it| it.prompt.id()).collect();

@@ -65,7 +65,9 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     async fn catch_up(&mut self, name: &str) -> Result<(), Error> {
-        if name == CONVERSATION || name.starts_with(&format!("{CONVERSATION} group ")) {
+        if name == CONVERSATION
+            || ["group", "topic"].iter().any(|it| name.starts_with(&format!("{CONVERSATION} {it} ")))
+        {
             return Ok(());
         }
         let (from, to) = (ConversationId::of(&self.by, name), self.thread.conversation_of(&self.by)?);

@@ -17,10 +17,13 @@ use tokio_util::sync::CancellationToken;
 use crate::bot::{self, Bot, Fault, hash};
 use crate::inbox::{self, WEBHOOK_PATH};
 use crate::session::Session;
+use crate::thread::Bookmark;
 use crate::undelivered::Undelivered;
 
 /// A second poller that was seen this recently is taken to be still there.
 const RIVAL_MEMORY: Duration = Duration::from_secs(120);
+const PRIVACY_MODE: &str = "the bot is in privacy mode, so a group's mentions do not reach it unless it is an administrator \
+                            there; make it one, or send /setprivacy to @BotFather and add it to the group again";
 const NO_BOT: &str = "there is no Telegram bot yet; run `sayso telegram setup`";
 
 /// Clones share everything.
@@ -176,7 +179,15 @@ impl Telegram {
         let Some(token) = self.token() else { return Ok(Vec::new()) };
         let (health, failed) = (self.health(&token).await, self.undelivered().await?);
         let states = [health].into_iter().chain(failed.iter().map(|it| Err(it.to_string())));
-        Ok(states.map(|state| Finding::new("telegram", state)).collect())
+        let mut findings: Vec<_> = states.map(|state| Finding::new("telegram", state)).collect();
+        let is_in_a_group =
+            self.engine().documents::<Bookmark>().await?.iter().any(|it| it.value.chat != it.value.user);
+        if let (true, Ok(bot)) = (is_in_a_group, self.bot(&token))
+            && bot.misses_mentions().await
+        {
+            findings.push(Finding::warning("telegram", PRIVACY_MODE.to_owned()));
+        }
+        Ok(findings)
     }
 
     async fn health(&self, token: &str) -> Result<String, String> {

@@ -13,8 +13,9 @@ use sayso_engine::{Batch, Engine, Error, new_id};
 use tokio_util::sync::CancellationToken;
 
 use crate::bot::Bot;
-use crate::inbox::Queues;
+use crate::order::Order;
 use crate::thread::{Bookmark, Thread};
+use crate::update::Place;
 
 /// The name of a person's conversation in their own chat with the bot.
 pub const CONVERSATION: &str = "telegram";
@@ -26,12 +27,12 @@ pub struct Session {
     pub bot: Bot,
     pub username: String,
     pub stop: CancellationToken,
-    pub queues: Queues,
+    pub order: Order,
     /// The limit across all chats.
     pub pace: DefaultDirectRateLimiter,
     /// When another poller last displaced this one.
     pub displaced_at: Mutex<Option<Instant>>,
-    threads: tokio::sync::Mutex<Vec<Arc<Thread>>>,
+    pub threads: tokio::sync::Mutex<Vec<Arc<Thread>>>,
 }
 
 fn count(number: u32) -> NonZeroU32 {
@@ -42,8 +43,8 @@ impl Session {
     /// Takes up the stored threads and updates.
     pub async fn start(chat: Chat, bot: Bot, username: String, stop: CancellationToken) -> Result<Arc<Self>, Error> {
         let pace = RateLimiter::direct(Quota::per_second(count(25)).allow_burst(count(5)));
-        let (queues, displaced_at, threads) = Default::default();
-        let session = Arc::new(Self { chat, bot, username, stop, queues, pace, displaced_at, threads });
+        let (order, displaced_at, threads) = Default::default();
+        let session = Arc::new(Self { chat, bot, username, stop, order, pace, displaced_at, threads });
         for stored in session.engine().documents::<Bookmark>().await? {
             if stored.value.bot == session.bot.id() {
                 session.open(&mut *session.threads.lock().await, stored.key, stored.value);
@@ -67,31 +68,41 @@ impl Session {
         self.threads.lock().await.clone()
     }
 
-    /// The thread of `by` in `chat`. A new one starts after whatever the conversation already holds.
-    pub async fn thread(self: &Arc<Self>, by: &Principal, user: i64, chat: i64) -> Result<Arc<Thread>, Error> {
+    /// The thread of `by` in a chat or a topic. A new one starts after whatever the conversation already holds.
+    pub async fn thread(
+        self: &Arc<Self>,
+        by: &Principal,
+        user: i64,
+        (chat, topic): Place,
+    ) -> Result<Arc<Thread>, Error> {
         let mut threads = self.threads.lock().await;
-        if let Some(found) = threads.iter().find(|it| (it.user, it.chat, &it.name) == (user, chat, &by.name)) {
+        if let Some(found) =
+            threads.iter().find(|it| (it.user, it.place(), &it.name) == (user, (chat, topic), &by.name))
+        {
             return Ok(Arc::clone(found));
         }
-        let conversation = if chat == user { CONVERSATION.into() } else { format!("{CONVERSATION} group {chat}") };
+        let mut conversation = if chat == user { CONVERSATION.into() } else { format!("{CONVERSATION} group {chat}") };
+        conversation.extend(topic.map(|topic| format!(" topic {topic}")));
         let last = self.engine().last_events(&Chat::conversation(by, Some(&conversation))?, 1).await?;
         let (bot, name, cursor) = (self.bot.id(), by.name.clone(), last.last().map_or(0, |it| it.seq));
         let opened_at = Timestamp::now();
-        let bookmark = Bookmark { bot, user, name, chat, conversation, opened_at, cursor, ..Bookmark::default() };
+        let bookmark =
+            Bookmark { bot, user, name, chat, topic, conversation, opened_at, cursor, ..Bookmark::default() };
         let (key, mut batch) = (new_id('t'), Batch::default());
         batch.put(&key, &by.name, &bookmark)?;
         self.engine().commit(batch).await?;
         Ok(self.open(&mut threads, key, bookmark))
     }
 
-    fn open(self: &Arc<Self>, threads: &mut Vec<Arc<Thread>>, key: String, bookmark: Bookmark) -> Arc<Thread> {
+    pub fn open(self: &Arc<Self>, threads: &mut Vec<Arc<Thread>>, key: String, bookmark: Bookmark) -> Arc<Thread> {
         let quota = Quota::per_minute(count(if bookmark.chat == bookmark.user { 60 } else { 17 }));
         let shared = threads.iter().find(|it| it.chat == bookmark.chat).map(|it| Arc::clone(&it.pace));
         let pace = shared.unwrap_or_else(|| Arc::new(RateLimiter::direct(quota.allow_burst(count(3)))));
         let thread = Arc::new(Thread::new(key, bookmark, pace));
         threads.push(Arc::clone(&thread));
         let courier = crate::courier::run(Arc::clone(self), Arc::clone(&thread));
-        let results = thread.is_private().then(|| crate::results::pass_on(self.engine().clone(), Arc::clone(&thread)));
+        let (is_main, replaced) = (thread.is_private() && thread.topic.is_none(), thread.replaced.clone());
+        let results = is_main.then(|| crate::results::pass_on(self.engine().clone(), Arc::clone(&thread)));
         self.spawn(async move {
             // It is the courier that closes a thread, so it goes on when there are no results to wait for.
             let results = async {
@@ -101,6 +112,8 @@ impl Session {
                 std::future::pending().await
             };
             tokio::select! {
+                biased;
+                () = replaced.cancelled() => {}
                 () = courier => {}
                 () = results => {}
             }

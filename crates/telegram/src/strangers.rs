@@ -8,6 +8,7 @@ use sayso_engine::{Batch, Error, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::bot::addressed;
 use crate::session::Session;
 use crate::update::Message;
 
@@ -55,7 +56,7 @@ impl Session {
             },
             Err(error) => return Err(error),
         };
-        self.thread(&by, user, message.chat.id).await?.tell(engine, &by, text).await
+        self.thread(&by, user, message.place()).await?.tell(engine, &by, text).await
     }
 
     /// A stranger is told once, and in a group not at all.
@@ -90,6 +91,6 @@ impl Session {
 
     async fn turn_away(&self, message: &Message, text: &str) {
         self.pace.until_ready().await;
-        let _ = self.bot.call("sendMessage", &json!({ "chat_id": message.chat.id, "text": text })).await;
+        let _ = self.bot.call("sendMessage", &addressed(message.place(), json!({ "text": text }))).await;
     }
 }

@@ -1,4 +1,4 @@
-//! A thread: one paired person in one chat, the conversation that they have there, and how much of it has been sent.
+//! A thread: one paired person in one chat or topic, the conversation that they have there, and how much of it has been sent.
 
 use std::sync::Arc;
 
@@ -11,6 +11,9 @@ use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, Kind};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, Notify, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::update::Place;
 
 /// How many sent events are remembered, to tell what a message was written after.
 const REMEMBERED: usize = 32;
@@ -22,6 +25,8 @@ pub struct Bookmark {
     pub user: i64,
     pub name: String,
     pub chat: i64,
+    #[serde(default)]
+    pub topic: Option<i64>,
     pub conversation: String,
     /// What schedules reported before this is not passed on.
     #[serde(default)]
@@ -57,6 +62,7 @@ pub struct Thread {
     pub user: i64,
     pub name: String,
     pub chat: i64,
+    pub topic: Option<i64>,
     pub conversation: String,
     pub opened_at: Timestamp,
     /// Held from the sending of a message until that is recorded, so a quick reply to it finds the record.
@@ -66,13 +72,32 @@ pub struct Thread {
     pub wake: Notify,
     /// Shared by the threads of one chat.
     pub pace: Arc<DefaultDirectRateLimiter>,
+    /// Cancelled when its group has moved, and another takes over its key.
+    pub replaced: CancellationToken,
 }
 
 impl Thread {
     pub fn new(key: String, bookmark: Bookmark, pace: Arc<DefaultDirectRateLimiter>) -> Self {
-        let Bookmark { user, name, chat, conversation, opened_at, .. } = bookmark.clone();
+        let Bookmark { user, name, chat, topic, conversation, opened_at, .. } = bookmark.clone();
         let (bookmark, draft, wake) = (Mutex::new(bookmark), watch::Sender::default(), Notify::new());
-        Self { key, user, name, chat, conversation, opened_at, bookmark, draft, wake, pace }
+        Self {
+            key,
+            user,
+            name,
+            chat,
+            topic,
+            conversation,
+            opened_at,
+            bookmark,
+            draft,
+            wake,
+            pace,
+            replaced: Default::default(),
+        }
+    }
+
+    pub fn place(&self) -> Place {
+        (self.chat, self.topic)
     }
 
     pub fn is_private(&self) -> bool {

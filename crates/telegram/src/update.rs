@@ -1,18 +1,46 @@
 //! The parts of an update that Sayso reads. Whatever else Telegram sends, or leaves out, does no harm.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-#[derive(Default, Deserialize)]
+/// In UTF-16 units. The apps cut a longer text at a break in the second half of this, or else exactly here.
+const LONGEST_TEXT: usize = 4096;
+/// What the apps may trim from around a cut.
+const TRIMMED: usize = 96;
+/// How many seconds apart the parts of one message may be dated.
+const PART_GAP: u64 = 3;
+/// The fields of the attachments that cannot be read. An animation is a `document` too.
+const UNREADABLE: [(&str, &str); 14] = [
+    ("photo", "a photo"),
+    ("video", "a video"),
+    ("video_note", "a video"),
+    ("animation", "an animation"),
+    ("audio", "an audio file"),
+    ("sticker", "a sticker"),
+    ("story", "a story"),
+    ("paid_media", "paid media"),
+    ("contact", "a contact"),
+    ("location", "a location"),
+    ("poll", "a poll"),
+    ("checklist", "a checklist"),
+    ("dice", "a throw of dice"),
+    ("game", "a game"),
+];
+
+/// A chat, and one of its topics.
+pub type Place = (i64, Option<i64>);
+
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Update {
     pub message: Option<Message>,
     pub callback_query: Option<Press>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Press {
     pub id: serde_json::Value,
@@ -20,7 +48,7 @@ pub struct Press {
     pub data: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct User {
     pub id: i64,
@@ -28,41 +56,71 @@ pub struct User {
     pub username: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Place {
+pub struct Chat {
     pub id: i64,
     #[serde(rename = "type")]
     kind: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
     pub message_id: i64,
     pub from: User,
-    pub chat: Place,
+    pub chat: Chat,
+    date: i64,
+    message_thread_id: Option<i64>,
+    is_topic_message: bool,
+    media_group_id: Option<String>,
+    migrate_to_chat_id: Option<i64>,
+    migrate_from_chat_id: Option<i64>,
     #[serde(alias = "caption")]
     pub text: String,
     #[serde(alias = "caption_entities")]
     entities: Vec<Entity>,
-    pub reply_to_message: Option<Box<Message>>,
+    reply_to_message: Option<Box<Message>>,
     /// Set when it replies to a message in another chat.
-    pub external_reply: Option<IgnoredAny>,
+    pub external_reply: Option<Box<Message>>,
     pub quote: Option<Box<Message>>,
     pub voice: Option<Voice>,
     forward_origin: Option<IgnoredAny>,
     forward_date: Option<IgnoredAny>,
     via_bot: Option<IgnoredAny>,
+    document: Option<Document>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Option<IgnoredAny>>,
+    /// What the parts after the first had attached.
+    #[serde(skip)]
+    later: Vec<Attachment>,
+    /// Whether the last of several parts was cut in the middle of a word.
+    #[serde(skip)]
+    was_cut: Option<bool>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone)]
+pub enum Attachment {
+    Document(Document),
+    /// With what it is, such as "a photo".
+    Other(&'static str),
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Document {
+    pub file_id: String,
+    pub file_name: Option<String>,
+    pub file_size: usize,
+}
+
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Voice {
     pub file_id: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Entity {
     #[serde(rename = "type")]
@@ -76,6 +134,72 @@ impl Message {
         self.chat.kind.ends_with("group")
     }
 
+    /// A reply outside any topic has a `message_thread_id` too, to which nothing can be sent.
+    pub fn place(&self) -> Place {
+        (self.chat.id, self.message_thread_id.filter(|_| self.is_topic_message))
+    }
+
+    /// Any other message in a topic comes as a reply to the one that opened it.
+    pub fn replied_to(&self) -> Option<&Self> {
+        self.reply_to_message.as_deref().filter(|it| Some(it.message_id) != self.place().1)
+    }
+
+    /// The old and the new id, if it is the notice that its group has moved.
+    pub fn migration(&self) -> Option<(i64, i64)> {
+        let left = self.migrate_to_chat_id.map(|to| (self.chat.id, to));
+        left.or(self.migrate_from_chat_id.map(|from| (from, self.chat.id)))
+    }
+
+    pub fn attachment(&self) -> Option<Attachment> {
+        let other = UNREADABLE.iter().find(|(field, _)| self.others.get(*field).is_some_and(Option::is_some));
+        other.map(|(_, what)| Attachment::Other(what)).or_else(|| self.document.clone().map(Attachment::Document))
+    }
+
+    /// Those of all its parts.
+    pub fn attachments(&self) -> Vec<Attachment> {
+        self.attachment().into_iter().chain(self.later.iter().cloned()).collect()
+    }
+
+    /// A path is none.
+    pub fn is_command(&self) -> bool {
+        let name = self.text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "_@".contains(c)))
+    }
+
+    fn units(&self) -> usize {
+        self.text.encode_utf16().count()
+    }
+
+    /// Whether more of it may follow. Nothing but its length tells that of a text.
+    pub fn may_go_on(&self) -> bool {
+        self.media_group_id.is_some() || self.units() >= LONGEST_TEXT / 2 - TRIMMED
+    }
+
+    /// Whether it is the next part after `earlier`, which the same person sent just before.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let is_typed_command = self.is_command() && self.units() <= TRIMMED && !self.text.contains('\n');
+        let is_plain_text = self.attachment().is_none() && self.voice.is_none() && !is_typed_command;
+        let is_the_rest = is_plain_text
+            && self.units() + earlier.units() > LONGEST_TEXT - TRIMMED
+            && self.date.abs_diff(earlier.date) <= PART_GAP;
+        let is_alike = self.place() == earlier.place() && self.is_forwarded() == earlier.is_forwarded();
+        is_alike && self.media_group_id == earlier.media_group_id && (self.media_group_id.is_some() || is_the_rest)
+    }
+
+    pub fn append(&mut self, part: Self) {
+        let is_full = |it: &Self| it.units() == LONGEST_TEXT || it.text.chars().count() == LONGEST_TEXT;
+        let was_cut = self.was_cut.unwrap_or_else(|| is_full(self));
+        if !was_cut && !self.text.is_empty() && !part.text.is_empty() {
+            self.text.push('\n');
+        }
+        let before = self.units();
+        self.was_cut = Some(is_full(&part));
+        self.later.extend(part.attachment());
+        self.text.push_str(&part.text);
+        self.entities
+            .extend(part.entities.into_iter().map(|it| Entity { offset: it.offset.saturating_add(before), ..it }));
+    }
+
     /// Whether someone other than the sender wrote it.
     pub fn is_forwarded(&self) -> bool {
         self.forward_origin.is_some() || self.forward_date.is_some() || self.via_bot.is_some()
@@ -87,7 +211,7 @@ impl Message {
         !self.is_in_group()
             || command.is_some_and(|word| !word.contains('@'))
             || mention(&self.text, bot).is_some()
-            || self.reply_to_message.as_ref().is_some_and(|it| it.from.username == bot)
+            || self.replied_to().is_some_and(|it| it.from.username == bot)
     }
 
     /// The sender's own words without the bot's name, and what they set off as a quotation.

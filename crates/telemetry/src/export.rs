@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use opentelemetry::KeyValue;
 use opentelemetry::trace::TracerProvider;
+use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
+use reqwest::Url;
+use reqwest::blocking::Client;
 
 use crate::trace::TRACER;
 
@@ -18,8 +21,8 @@ const FLUSH_PATIENCE: Duration = Duration::from_millis(1500);
 pub struct Exporter(SdkTracerProvider);
 
 impl Exporter {
-    /// `None` unless the environment asks for traces.
-    pub fn start() -> Result<Option<Self>, String> {
+    /// `None` unless the environment asks for traces. A collector that `is_loopback` is never reached through a proxy.
+    pub fn start(is_loopback: fn(&Url) -> bool) -> Result<Option<Self>, String> {
         if variable("OTEL_SDK_DISABLED").is_some_and(|it| it == "true") {
             return Ok(None);
         }
@@ -33,7 +36,13 @@ impl Exporter {
             let cure = "set `OTEL_EXPORTER_OTLP_PROTOCOL` to `http/protobuf`, which collectors take on port 4318";
             return Err(format!("Sayso does not speak `{other}`; {cure}"));
         }
-        let otlp = opentelemetry_otlp::SpanExporter::builder().with_http().build().map_err(|it| it.to_string())?;
+        let mut builder = opentelemetry_otlp::SpanExporter::builder().with_http();
+        if otlp("ENDPOINT").is_none_or(|it| Url::parse(&it).is_ok_and(|url| is_loopback(&url))) {
+            let timeout = otlp("TIMEOUT").and_then(|it| it.parse().ok()).map(Duration::from_millis);
+            let client = Client::builder().no_proxy().timeout(timeout.unwrap_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT));
+            builder = builder.with_http_client(client.build().map_err(|it| it.to_string())?);
+        }
+        let otlp = builder.build().map_err(|it| it.to_string())?;
         let mut resource =
             Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
         let is_named = variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|it| it.contains("service.name="));

@@ -24,6 +24,7 @@ const PACE: (usize, Duration) = (15, Duration::from_secs(10));
 pub struct BotMessage {
     pub id: i64,
     pub chat: i64,
+    pub topic: Option<i64>,
     pub text: String,
     /// Each button's label and data.
     pub buttons: Vec<(String, String)>,
@@ -57,6 +58,8 @@ struct World {
     faults: Vec<(String, u16)>,
     quiet_until: Option<Instant>,
     is_down: bool,
+    /// The new id of each group that has one.
+    moved: BTreeMap<i64, i64>,
     breaches: Vec<String>,
 }
 
@@ -119,9 +122,19 @@ impl BotApi {
     }
 
     pub fn speak(&self, user: i64, audio: &[u8]) {
-        let file = format!("voice{}", self.next_id());
-        change(&self.world, |world| world.files.insert(file.clone(), audio.into()));
-        self.queue(&self.compose(user, user, json!({ "voice": { "file_id": file, "mime_type": "audio/ogg" } })));
+        self.queue(&self.compose(user, user, json!({ "voice": self.document("voice.ogg", audio) })));
+    }
+
+    /// Stores a file, and gives what a message says of it.
+    pub fn document(&self, name: &str, bytes: &[u8]) -> Value {
+        let id = format!("file{}", self.next_id());
+        change(&self.world, |world| world.files.insert(id.clone(), bytes.into()));
+        json!({ "file_id": id, "file_name": name, "file_size": bytes.len() })
+    }
+
+    /// From now on, what is sent to the group `from` is refused with its new id.
+    pub fn migrate(&self, from: i64, to: i64) {
+        change(&self.world, |world| world.moved.insert(from, to));
     }
 
     /// Presses a button of `message` as it was when it was read, and gives the text that the press is answered with.
@@ -213,7 +226,11 @@ async fn call(
         Ok(result) => return (StatusCode::OK, Json(json!({ "ok": true, "result": result }))),
         Err(refusal) => refusal,
     };
-    let parameters = if code == 429 { json!({ "retry_after": 1 }) } else { json!({}) };
+    let parameters = match body["chat_id"].as_i64().and_then(|chat| world.borrow().moved.get(&chat).copied()) {
+        Some(to) => json!({ "migrate_to_chat_id": to }),
+        None if code == 429 => json!({ "retry_after": 1 }),
+        None => json!({}),
+    };
     let reply = json!({ "ok": false, "error_code": code, "description": why, "parameters": parameters });
     (StatusCode::from_u16(code).expect("the status is valid"), Json(reply))
 }
@@ -256,7 +273,12 @@ impl World {
     fn answer(&mut self, method: &str, body: &Value) -> Outcome {
         let text = body["text"].as_str().unwrap_or_default();
         match method {
-            "getMe" => return Ok(json!({ "id": 7_000_000_001_i64, "is_bot": true, "username": BOT_NAME })),
+            "getMe" => {
+                let id = 7_000_000_001_i64;
+                return Ok(
+                    json!({ "id": id, "is_bot": true, "username": BOT_NAME, "can_read_all_group_messages": false }),
+                );
+            }
             "getWebhookInfo" => return Ok(json!({ "url": self.webhook["url"].as_str().unwrap_or_default() })),
             "getFile" => return Ok(json!({ "file_id": body["file_id"], "file_path": body["file_id"] })),
             "sendMessage" | "editMessageText" => return self.write(body, text),
@@ -279,6 +301,9 @@ impl World {
 
     fn write(&mut self, body: &Value, text: &str) -> Outcome {
         let (chat, now) = (body["chat_id"].as_i64().unwrap_or_default(), Instant::now());
+        if self.moved.contains_key(&chat) {
+            return Err((400, "Bad Request: group chat was upgraded to a supergroup chat".into()));
+        }
         let rows = body["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
         let field = |button: &Value, name: &str| button[name].as_str().unwrap_or_default().to_owned();
         let buttons: Vec<_> = (rows.filter_map(Value::as_array).flatten())
@@ -301,7 +326,10 @@ impl World {
         }
         self.sent_at.push((chat, now));
         let edited = body["message_id"].as_i64();
-        let new = BotMessage { id: edited.unwrap_or_else(|| self.next_id()), chat, text: text.trim().into(), buttons };
+        let old = self.messages.iter().find(|it| (Some(it.id), it.chat) == (edited, chat));
+        let topic = old.map_or(body["message_thread_id"].as_i64(), |it| it.topic);
+        let new =
+            BotMessage { id: edited.unwrap_or_else(|| self.next_id()), chat, topic, text: text.trim().into(), buttons };
         match self.messages.iter_mut().find(|it| (it.id, it.chat) == (new.id, chat)) {
             Some(old) if *old == new => return Err((400, "Bad Request: message is not modified".into())),
             Some(old) => *old = new.clone(),

@@ -18,6 +18,7 @@ mod toolbox;
 
 pub use call::{CallContext, Called, Relay};
 pub use documents::delimited::rows_as_csv;
+pub use documents::read_document;
 pub use documents::worker::{use_worker, work_if_asked};
 pub use lease::{Deadline, Lease};
 pub use listing::{Change, List};

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
 use reqwest::{ClientBuilder, Response, redirect, retry};
-use url::{Host, Url};
+use sayso_core::loopback::is_loopback;
+use url::Url;
 
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REDIRECTS: usize = 3;
 
 /// A client for `url` that neither retries nor follows redirects.
 pub(crate) fn client_for(url: &Url) -> ClientBuilder {
@@ -24,12 +26,18 @@ pub(crate) fn client_for(url: &Url) -> ClientBuilder {
     if url.scheme() == "http" { client.tls_certs_only([]) } else { client }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
+/// Follows the redirects that keep a request as it is and at its server, such as that from `/mcp` to `/mcp/`. They say
+/// that the request was not carried out.
+pub(crate) fn within_origin() -> redirect::Policy {
+    redirect::Policy::custom(|attempt| {
+        let keeps_request = matches!(attempt.status().as_u16(), 307 | 308);
+        let stays = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+        if keeps_request && stays && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }
 
 /// The messages never show a value, which may be a secret.

@@ -16,7 +16,7 @@ pub const SHELL: &str = "/bin/sh";
 pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 /// The variables that children inherit. None of them is a secret.
-const INHERITED: [&str; 11] =
+pub const INHERITED: [&str; 11] =
     ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 
 /// Waits on a pipe from Sayso. A line dismisses it. If the pipe just closes, as it does even after SIGKILL, it gives

@@ -174,3 +174,69 @@ fn the_values_of_an_env_file_reach_the_server_as_they_were_meant() {
     // The recording server keeps no line breaks.
     assert_eq!([&kept["C"], &kept["D"]], ["a\nb", "one\n two"]);
 }
+
+#[test]
+fn a_variable_that_the_entry_sets_itself_is_not_taken_from_the_shell() {
+    let mut sayso = sayso();
+    let servers = json!({
+        "remote": { "command": "a", "args": ["Key:${TOKEN}", "${OWN:-x}", "${SAME}"], "env": { "TOKEN": "t", "OWN": "o", "SAME": "${SAME}" } },
+        "line": { "command": "a --key ${TOKEN}", "env": { "TOKEN": "t" } },
+        "program": { "command": "${BIN}/a", "env": { "BIN": "/opt" } },
+        "site": { "url": "https://${HOST}/mcp", "headers": { "K": "${TOKEN}" }, "env": { "TOKEN": "t", "HOST": "example.com" } },
+    });
+    sayso.write("mcp.json", &json!({ "mcpServers": servers }).to_string());
+    sayso.env("TOKEN", "shell").env("SAME", "s").run(&["mcp", "import", "mcp.json"]).ok();
+    let wanted = json!({
+        "remote": ["a", ["Key:${TOKEN}", "${OWN:-x}", "s"], { "TOKEN": "t", "OWN": "o", "SAME": "${SAME}" }, null],
+        "line": ["a", ["--key", "${TOKEN}"], { "TOKEN": "t" }, null],
+        "program": ["/opt/a", [], { "BIN": "/opt" }, null],
+        "site": ["https://example.com/mcp", { "K": "t" }],
+    });
+    assert_eq!(imported(&sayso), wanted);
+}
+
+#[test]
+fn a_server_that_was_switched_off_stays_off_wherever_that_is_said() {
+    let sayso = sayso();
+    let servers = |names: &[&str]| names.iter().map(|it| (*it, json!({ "command": it }))).collect::<Value>();
+    let mut shared = servers(&["on", "flagged", "rejected", "local", "toggled"]);
+    shared["flagged"]["enabled"] = false.into();
+    let file = put(&sayso, "app/.mcp.json", json!({ "mcpServers": shared }).to_string());
+    put(&sayso, "app/.claude/settings.local.json", json!({ "disabledMcpjsonServers": ["local"] }).to_string());
+    let projects = json!({
+        file.parent().unwrap().to_str().unwrap(): {
+            "mcpServers": servers(&["own"]),
+            "disabledMcpServers": ["own", "toggled", "everywhere", "somewhere"],
+            "disabledMcpjsonServers": ["rejected"],
+        },
+        "/other": { "disabledMcpServers": ["everywhere", "on"] },
+    });
+    let user = json!({ "mcpServers": servers(&["everywhere", "somewhere"]), "projects": projects });
+    let user = put(&sayso, ".claude.json", user.to_string());
+    let done = sayso.run(&["mcp", "import", file.to_str().unwrap()]);
+    assert_has(&done.stderr, "Left `local` as it is: it is disabled in `");
+    assert_eq!(done.json()["mcpServers"]["rejected"], json!({ "command": "rejected" }));
+    sayso.run(&["mcp", "import", user.to_str().unwrap()]).ok();
+    assert_eq!(imported(&sayso).as_object().unwrap().keys().collect::<Vec<_>>(), ["on", "somewhere"]);
+}
+
+#[test]
+fn a_server_gets_the_proxy_and_the_variables_that_it_names_and_the_owner_is_told_of_others() {
+    let (sayso, mail) = (sayso(), McpServer::start());
+    let (command, args) = mail.command();
+    let entry = json!({ "command": command, "args": [args[0], "-e", "MAIL_KEY"] });
+    sayso.write("mcp.json", &json!({ "mcpServers": { "mail": entry } }).to_string());
+    let shell =
+        [("https_proxy", "http://proxy.invalid"), ("MAIL_KEY", "k"), ("SSH_AUTH_SOCK", "agent"), ("OTHER", "o")];
+    let run = |args: &[&str], variables: &[(&str, &str)]| {
+        let output = sayso.command(args).envs(variables.iter().copied()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert_has(&run(&["mcp", "import", "mcp.json"], &shell), r#"`SSH_AUTH_SOCK = "${SSH_AUTH_SOCK:-}"`"#);
+    assert_has(&run(&["mcp", "import", "mcp.json"], &[]), "Already had `mail`");
+    run(&["tools"], &shell);
+    run(&["tools"], &[]);
+    let given = |child: usize| shell.map(|(name, _)| mail.children()[child].env.contains_key(name));
+    assert_eq!([given(0), given(1)], [[true, true, false, false], [false; 4]]);
+}

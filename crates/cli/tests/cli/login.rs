@@ -171,3 +171,23 @@ fn a_client_that_may_send_its_secret_only_in_the_body_signs_in_and_renews() {
     authority.books.lock().access = None;
     assert_eq!(look(&sayso), "succeeded");
 }
+
+#[test]
+fn a_server_that_registers_no_clients_is_given_the_address_of_a_client_document() {
+    let (sayso, authority) = scene();
+    authority.books.lock().metadata["registration_endpoint"] = Value::Null;
+    authority.books.lock().metadata["client_id_metadata_document_supported"] = true.into();
+    assert_has(&sayso.run(&["mcp", "login", "mail"]).stderr, "set `public_url`");
+
+    sayso.config(&format!("public_url = 'https://sayso.example.com'\n{}", settings(&sayso)));
+    sign_in(&sayso, &[]).ok();
+    authority.books.lock().access = None;
+    assert_eq!(look(&sayso), "succeeded");
+
+    let document = sayso.serve().anonymous().get("/oauth/client.json").ok();
+    let asked = authority.books.lock().authorization.clone();
+    let mut redirect: url::Url = asked["redirect_uri"].parse().unwrap();
+    redirect.set_port(None).unwrap();
+    assert_eq!([&document["client_id"], &document["redirect_uris"][0]], [&asked["client_id"], redirect.as_str()]);
+    assert_eq!(document["client_id"], "https://sayso.example.com/oauth/client.json");
+}

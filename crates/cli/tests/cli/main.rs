@@ -29,6 +29,7 @@ mod overload;
 mod plans;
 mod podcast;
 mod policy;
+mod proxies;
 mod replies;
 mod retention;
 mod revocation;

@@ -139,3 +139,43 @@ fn a_token_over_its_rate_can_still_decide_and_cancel_and_harms_no_other() {
     assert_eq!(cancel(&agent, &runs[1]), "cancelled");
     other.get("/v1/runs").ok();
 }
+
+#[test]
+fn clients_that_read_nothing_are_dropped_and_keep_out_no_decision() {
+    const CLIENTS: usize = 12;
+    let scene = scene("");
+    // More than the system takes off the server's hands.
+    scene.sayso.write("large.txt", &"x".repeat(3 << 20));
+    let steps = ["a", "b", "c"].map(|id| json!({ "id": id, "tool": "files.read", "args": { "path": "large.txt" } }));
+    scene.sayso.workflow("large", &json!({ "name": "large", "steps": steps }).to_string());
+    let (server, client, token) = scene.serve();
+    let (path, waiting) = (format!("/v1/runs/{}?wait=true", id(&start(&client, "large"))), start(&client, "send"));
+    let request = format!("GET {path} HTTP/1.1\r\nauthorization: Bearer {token}\r\n\r\n");
+    let idle: Vec<_> = (0..CLIENTS).map(|_| connect(&server, &request)).collect();
+    assert_eq!(decide(&client, &waiting["approvals"][0], "approve").ok()["status"], "succeeded");
+
+    // Once each has had the start of its reply or been dropped, at most five replies can still be in memory.
+    idle.iter().for_each(|it| drop(it.peek(&mut [0])));
+    let dropped = metrics(&client)[r#"sayso_refusals_total{limit="slow_readers"}"#];
+    assert!(dropped >= (CLIENTS - 5) as f64, "{dropped}");
+    assert_eq!(client.get(&path).ok()["steps"][2]["output"].as_str().unwrap().len(), 3 << 20);
+}
+
+#[test]
+fn reads_that_wait_for_news_hold_up_no_other() {
+    let scene = scene("");
+    let (server, client, token) = scene.serve();
+    let poll = |name: usize| {
+        format!(
+            "GET /v1/conversations/c{name}/events?after=0&wait=true HTTP/1.1\r\nauthorization: Bearer {token}\r\n\r\n"
+        )
+    };
+    let polls: Vec<_> = (0..60).map(|number| connect(&server, &poll(number % 20))).collect();
+    client.get("/v1/runs").ok();
+    for (number, mut poll) in polls.into_iter().enumerate().rev() {
+        client.post("/v1/chat", json!({ "message": "hello", "conversation": format!("c{}", number % 20) })).ok();
+        let mut reply = [0; 4096];
+        let length = poll.read(&mut reply).unwrap();
+        assert_has(&String::from_utf8_lossy(&reply[..length]), "hello");
+    }
+}

@@ -15,4 +15,4 @@ pub use model::{
     Config, EmailConfig, EmailSecurity, GatewayConfig, HttpConfig, ModelConfig, ModelRole, Provider, ReplicasConfig,
     ServerConfig, TelegramConfig, Transport, VoiceConfig, WebConfig, WebhookConfig,
 };
-pub use variables::{Variable, fill, verbatim};
+pub use variables::{Variable, fill, passed_on, verbatim};

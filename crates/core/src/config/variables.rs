@@ -35,3 +35,8 @@ pub fn fill<E>(text: &str, mut value: impl FnMut(Variable) -> Result<String, E>)
 pub fn verbatim(text: &str) -> String {
     text.replace("${", "$${")
 }
+
+/// The value of the key `name` that passes Sayso's own variable on to a server, if it is set.
+pub fn passed_on(name: &str) -> String {
+    format!("${{{name}:-}}")
+}

@@ -2,11 +2,22 @@
 
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
+use sayso_core::bounds;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::LARGEST_REPLY;
 
 /// A stream wraps each word in some 200 bytes.
 const LARGEST_BODY: usize = 32 * LARGEST_REPLY;
+/// Of a whole reply, or one line of a stream. Escapes can make text three times as long.
+const LARGEST_FRAME: usize = 4 << 20;
+/// Parsed, a value takes up to a hundred times its text.
+const MOST_VALUES: usize = 50_000;
+/// How many responses may hold more than `SMALL_FRAME` at once. The others are not read on until one has ended.
+const MOST_LARGE_FRAMES: usize = 4;
+const SMALL_FRAME: usize = 64 << 10;
+
+static LARGE_FRAMES: Semaphore = Semaphore::const_new(MOST_LARGE_FRAMES);
 
 pub(super) enum Broken {
     Connection(reqwest::Error),
@@ -23,20 +34,31 @@ pub(super) struct Frames {
     scanned: usize,
     received: usize,
     has_ended: bool,
+    room: Option<SemaphorePermit<'static>>,
 }
 
 impl Frames {
     pub fn new(response: Response) -> Self {
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         let is_stream = response.status().is_success() && (kind.contains("event-stream") || kind.contains("ndjson"));
-        Self { response, is_stream, buffer: Vec::new(), start: 0, scanned: 0, received: 0, has_ended: false }
+        Self {
+            response,
+            is_stream,
+            buffer: Vec::new(),
+            start: 0,
+            scanned: 0,
+            received: 0,
+            has_ended: false,
+            room: None,
+        }
     }
 
     pub async fn next(&mut self) -> Result<Option<String>, Broken> {
         while let Some(line) = self.line().await? {
             let data = line.strip_prefix("data:").or((!self.is_stream || line.starts_with('{')).then_some(&line));
             if let Some(data) = data.map(str::trim).filter(|data| !data.is_empty()) {
-                return Ok(Some(data.into()));
+                let is_dense = bounds::has_more_values(data.as_bytes(), MOST_VALUES);
+                return if is_dense { Err(Broken::TooLarge) } else { Ok(Some(data.into())) };
             }
         }
         Ok(None)
@@ -57,11 +79,18 @@ impl Frames {
             self.scanned += unread.len();
             self.buffer.drain(..self.start);
             (self.start, self.scanned) = (0, self.scanned - self.start);
+            if self.buffer.len() <= SMALL_FRAME && self.room.take().is_some() {
+                self.buffer.shrink_to(SMALL_FRAME);
+            } else if self.buffer.len() > SMALL_FRAME && self.room.is_none() {
+                self.room = LARGE_FRAMES.acquire().await.ok();
+                // Growing by steps would leave each smaller copy with the allocator.
+                self.buffer.reserve_exact(LARGEST_FRAME - self.buffer.len());
+            }
             let chunk = self.response.chunk().await.map_err(Broken::Connection)?;
             self.has_ended = chunk.is_none();
             let chunk = chunk.unwrap_or_default();
             self.received += chunk.len();
-            if self.received > LARGEST_BODY {
+            if self.received > LARGEST_BODY || self.buffer.len() + chunk.len() > LARGEST_FRAME {
                 return Err(Broken::TooLarge);
             }
             self.buffer.extend_from_slice(&chunk);

@@ -17,6 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::{Client, Url};
+use sayso_core::loopback::is_loopback;
 use sayso_core::show::root_cause;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
@@ -249,10 +250,7 @@ impl Hosted {
 pub(crate) fn client(url: &Url) -> reqwest::Result<Client> {
     // A redirect would carry a key in a custom header to wherever it points.
     let client = Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_here =
-        host.parse().map_or(host == "localhost", |ip: std::net::IpAddr| ip.is_loopback() || ip.is_unspecified());
-    // `HTTP_PROXY` catches loopback too, where the proxy would find its own machine.
+    let is_here = is_loopback(url);
     let client = if is_here { client.no_proxy() } else { client };
     // Plain HTTP must work on a machine with no certificates.
     if is_here && url.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()

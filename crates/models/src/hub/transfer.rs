@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use reqwest::{Client, StatusCode, header};
+use reqwest::{Client, Response, StatusCode, Url, header, redirect};
+use sayso_core::loopback::is_loopback;
 use sayso_core::show::root_cause;
 use sha2::{Digest, Sha256};
 
@@ -16,6 +17,7 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 /// How many tries in a row may add nothing before a download that had begun is given up.
 const FRUITLESS_TRIES: u32 = 5;
+const MOST_REDIRECTS: usize = 10;
 const REPORT_EVERY: u64 = 1 << 20;
 
 pub(super) fn partial_path(file: &PinnedFile, folder: &Path) -> PathBuf {
@@ -63,15 +65,10 @@ impl From<reqwest::Error> for Stop {
 
 /// Retries only once bytes have flowed, so that having no network is reported at once.
 async fn complete(url: &str, bytes: u64, partial: &mut Partial, report: &dyn Fn()) -> Result<(), Stop> {
-    let client = Client::builder()
-        .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(SILENCE_TIMEOUT)
-        .build()?;
     let mut furthest = partial.length;
     let mut fruitless = FRUITLESS_TRIES;
     while partial.length < bytes {
-        let reason = match receive(&client, url, bytes, partial, report).await {
+        let reason = match receive(url, bytes, partial, report).await {
             Ok(()) => break,
             Err(Stop::Network(reason)) => reason,
             Err(stop) => return Err(stop),
@@ -86,12 +83,31 @@ async fn complete(url: &str, bytes: u64, partial: &mut Partial, report: &dyn Fn(
     Ok(())
 }
 
-async fn receive(client: &Client, url: &str, bytes: u64, partial: &mut Partial, report: &dyn Fn()) -> Result<(), Stop> {
-    let mut request = client.get(url);
-    if partial.length > 0 {
-        request = request.header(header::RANGE, format!("bytes={}-", partial.length));
+/// Asks for the file from byte `start` on. Each hop has its own client, since only some hops may go through a proxy.
+async fn request(url: &str, start: u64) -> Result<Response, Stop> {
+    let mut url = Url::parse(url).map_err(|error| Stop::Refused(format!("the hub's address is wrong: {error}")))?;
+    for _ in 0..=MOST_REDIRECTS {
+        let client = Client::builder()
+            .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(SILENCE_TIMEOUT);
+        let mut request = if is_loopback(&url) { client.no_proxy() } else { client }.build()?.get(url.clone());
+        if start > 0 {
+            request = request.header(header::RANGE, format!("bytes={start}-"));
+        }
+        let response = request.send().await?;
+        let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
+        match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
+            Some(next) => url = next,
+            None => return Ok(response),
+        }
     }
-    let mut response = request.send().await?;
+    Err(Stop::Refused(format!("the hub redirects more than {MOST_REDIRECTS} times")))
+}
+
+async fn receive(url: &str, bytes: u64, partial: &mut Partial, report: &dyn Fn()) -> Result<(), Stop> {
+    let mut response = request(url, partial.length).await?;
     match response.status() {
         StatusCode::PARTIAL_CONTENT => {}
         // A sign-in page from a captive network must not cost the gigabytes already fetched.

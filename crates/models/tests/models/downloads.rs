@@ -66,6 +66,17 @@ async fn a_file_is_fetched_once_from_its_commit() {
 }
 
 #[tokio::test]
+async fn a_download_follows_a_redirect_and_keeps_its_range() {
+    let mut redirect = respond(302, BYTES, "");
+    redirect.headers_mut().insert("location", "/store".parse().unwrap());
+    let fixture = Fixture::new([redirect, respond(206, BYTES, " world")], &[]).await;
+    fs::write(fixture.path("weights.part"), "hello").unwrap();
+    assert_eq!(fixture.fetch().await.unwrap(), "hello world");
+    assert_eq!(fixture.ranges(), ["bytes=5-"; 2]);
+    assert_eq!(fixture.server.seen()[1].uri, "/store");
+}
+
+#[tokio::test]
 async fn an_interrupted_download_goes_on_by_itself() {
     let (_, half) = open_body("hello");
     let script = [respond(200, BYTES, half), respond(503, BYTES, ""), respond(206, BYTES, " world")];

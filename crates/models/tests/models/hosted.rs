@@ -138,6 +138,19 @@ async fn a_stream_is_hung_up_on_as_it_passes_the_cap() {
 }
 
 #[tokio::test]
+async fn a_whole_reply_or_a_line_is_refused_before_it_fills_the_memory() {
+    for (kind, opening) in [("application/json", "{\"a\":\""), (STREAM, "data: {\"a\":\"")] {
+        let (writer, endless) = open_body(opening.to_owned() + &"a".repeat(4 * MIB));
+        let (_server, models) = start([respond(200, kind, endless)]).await;
+        assert_eq!(ask(&models, question()).await.unwrap_err().to_string(), TOO_LARGE);
+        writer.closed().await;
+    }
+    let dense = json!({"choices": [{"message": {"content": "ok"}}], "padding": vec![json!({}); 50_000]});
+    let (_server, models) = start([json(200, dense)]).await;
+    assert_eq!(ask(&models, question()).await.unwrap_err().to_string(), TOO_LARGE);
+}
+
+#[tokio::test]
 async fn a_transcript_has_the_same_cap() {
     let (_writer, endless) = open_body(" ".repeat(MIB + 1));
     let server = Server::start([json(200, json!({"text": "Hello"})), respond(200, "application/json", endless)]).await;

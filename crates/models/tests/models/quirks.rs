@@ -144,7 +144,11 @@ async fn a_server_on_this_machine_is_not_reached_through_a_proxy() {
     }
     let proxy = Server::start([]).await;
     let mut again = Command::new(std::env::current_exe().unwrap());
-    again.arg("not_reached_through_a_proxy").env_clear().env(INNER, "1").env("HTTP_PROXY", &proxy.url);
+    again
+        .args(["not_reached_through_a_proxy", "a_download_follows_a_redirect"])
+        .env_clear()
+        .env(INNER, "1")
+        .env("HTTP_PROXY", &proxy.url);
     let output = String::from_utf8(again.output().unwrap().stdout).unwrap();
-    assert!(output.contains("1 passed") && proxy.seen().is_empty(), "{output}");
+    assert!(output.contains("2 passed") && proxy.seen().is_empty(), "{output}");
 }

@@ -45,7 +45,7 @@ impl Exchange {
             args @ Value::Object(_) => args.clone(),
             _ => return Err(Fault::invalid("`arguments` must be an object")),
         };
-        if name == words::STATUS_TOOL {
+        if self.is_status_tool(name) {
             return self.status(&args).await;
         }
         let (server, own_name) = self.locate(name)?;

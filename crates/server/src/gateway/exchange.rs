@@ -73,11 +73,12 @@ impl Exchange {
     }
 
     async fn introduce(&self) -> Value {
-        let offerings = self.offerings().await;
+        let (offerings, is_starting) = self.offerings().await;
         let mut result = json!({ "capabilities": { "tools": { "listChanged": true } } });
         let changing = json!({ "listChanged": true });
         for (name, ours) in [("prompts", &changing), ("resources", &changing), ("completions", &json!({}))] {
-            if offerings.iter().any(|(_, offering)| offering.capabilities[name].is_object()) {
+            // A server that is still starting may turn out to have them, and a client is told only once.
+            if is_starting || offerings.iter().any(|(_, offering)| offering.capabilities[name].is_object()) {
                 result["capabilities"][name] = ours.clone();
             }
         }

@@ -1,9 +1,13 @@
 //! Lists, and which server a name or an address belongs to. On `/mcp`, a tool or a prompt is `server__name`.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use futures::future::join_all;
 use sayso_core::show;
 use sayso_engine::gateway::{Inquiry, Offering, Reply};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::exchange::Exchange;
 use super::message::{Fault, INTERNAL_ERROR, NO_SUCH_RESOURCE};
@@ -13,13 +17,19 @@ use super::words;
 /// No server's name holds it, so the first one in a name is the one that divides.
 const DIVIDER: &str = "__";
 const MOST_PAGES: usize = 100;
+/// How long a request waits for a server that is starting. Codex allows ten seconds for the handshake and the first list.
+const START_WAIT: Duration = Duration::from_secs(4);
 
 impl Exchange {
-    /// Those of this endpoint's servers that are up.
-    pub async fn offerings(&self) -> Vec<(String, Offering)> {
-        let offering =
-            async |server: String| self.endpoint.engine().offering(&server).await.ok().map(|it| (server, it));
-        join_all(self.endpoint.servers().into_iter().map(offering)).await.into_iter().flatten().collect()
+    /// Those of this endpoint's servers that are up, and whether any other is still starting.
+    pub async fn offerings(&self) -> (Vec<(String, Offering)>, bool) {
+        let offering = async |server: String| {
+            let offering = timeout(START_WAIT, self.endpoint.engine().offering(&server)).await;
+            offering.map(|offering| offering.ok().map(|it| (server, it)))
+        };
+        let offerings = join_all(self.endpoint.servers().into_iter().map(offering)).await;
+        let is_starting = offerings.iter().any(Result::is_err);
+        (offerings.into_iter().flatten().flatten().collect(), is_starting)
     }
 
     /// The server of a tool or a prompt, and its own name for it.
@@ -53,11 +63,11 @@ impl Exchange {
             self.endpoint.engine().offering(server).await?;
         }
         let mut tools = Vec::new();
-        for (server, offering) in self.offerings().await {
+        for (server, offering) in self.offerings().await.0 {
             tools.extend(offering.tools.iter().filter_map(|tool| Some(self.renamed(&server, tool.listed.clone()?))));
         }
-        tools.retain(|tool| tool["name"] != words::STATUS_TOOL);
-        tools.push(words::status_tool());
+        tools.retain(|tool| !self.is_status_tool(tool["name"].as_str().unwrap_or_default()));
+        tools.push(words::status_tool(&self.status_tool_name()));
         Ok(json!({ "tools": tools }))
     }
 
@@ -94,20 +104,21 @@ impl Exchange {
     }
 
     async fn servers_with(&self, capability: &str) -> Vec<String> {
-        let offerings = self.offerings().await.into_iter();
+        let offerings = self.offerings().await.0.into_iter();
         offerings.filter(|(_, it)| it.capabilities[capability].is_object()).map(|(server, _)| server).collect()
     }
 
     /// Every page of one list of every server, each item with its server. One that fails does not hide the others.
     async fn gather(&self, inquiry: Inquiry) -> Vec<(String, Value)> {
         let pages = async |server: String| {
-            let (mut items, mut params) = (Vec::new(), json!({}));
+            let (mut items, mut params, mut seen) = (Vec::new(), json!({}), HashSet::new());
             for _ in 0..MOST_PAGES {
                 let Ok(page) = self.pass_on(&server, inquiry, params).await else { break };
-                items.extend(
-                    page[list_key(inquiry)].as_array().into_iter().flatten().map(|it| (server.clone(), it.clone())),
-                );
-                let Some(cursor) = page["nextCursor"].as_str() else { break };
+                // A server may give its last page a cursor too, and then repeat itself.
+                let new =
+                    page[list_key(inquiry)].as_array().into_iter().flatten().filter(|it| seen.insert((*it).clone()));
+                items.extend(new.map(|it| (server.clone(), it.clone())));
+                let Some(cursor) = page["nextCursor"].as_str().filter(|it| seen.insert(json!(it))) else { break };
                 params = json!({ "cursor": cursor });
             }
             items

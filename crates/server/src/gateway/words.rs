@@ -9,11 +9,11 @@ use super::exchange::Exchange;
 use super::message::{Fault, GATED};
 use super::stream::Answer;
 
-pub const STATUS_TOOL: &str = "sayso_status";
+const STATUS_TOOL: &str = "sayso_status";
 
-pub fn status_tool() -> Value {
+pub fn status_tool(name: &str) -> Value {
     json!({
-        "name": STATUS_TOOL,
+        "name": name,
         "description": "Wait for an earlier call that was answered with \"approval pending\" or \"still running\", and \
                         get its result. If a person has approved that call, this is what lets it run.",
         "inputSchema": {
@@ -40,6 +40,19 @@ pub fn tool_error(text: String) -> Value {
 }
 
 impl Exchange {
+    /// A client may use several of the servers' endpoints, and some clients refuse two tools of one name.
+    pub fn status_tool_name(&self) -> String {
+        let server = self.endpoint.server.as_ref().filter(|_| self.endpoint.engine().config().servers.len() > 1);
+        server.map_or_else(|| STATUS_TOOL.into(), |server| format!("{STATUS_TOOL}_{server}"))
+    }
+
+    /// Either name can be called, since a client may have listed its tools before a server was added or removed.
+    pub fn is_status_tool(&self, name: &str) -> bool {
+        let suffix = name.strip_prefix(STATUS_TOOL);
+        suffix
+            .is_some_and(|it| it.is_empty() || self.endpoint.server.as_ref().is_some_and(|own| it == format!("_{own}")))
+    }
+
     pub fn link(&self, approval: &Approval) -> String {
         format!("{}/approvals/{}", self.endpoint.gateway.console_url, approval.id)
     }
@@ -49,7 +62,7 @@ impl Exchange {
         let is_call = !matches!(self.request.method.as_str(), "resources/read" | "prompts/get");
         let resume = match ticket.run() {
             Some(run) if is_call => {
-                format!("call {STATUS_TOOL} with {}, or repeat the same call", json!({ "id": run }))
+                format!("call {} with {}, or repeat the same call", self.status_tool_name(), json!({ "id": run }))
             }
             _ => "repeat the same request".into(),
         };

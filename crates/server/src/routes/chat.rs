@@ -20,6 +20,7 @@ use super::{LONGEST_WAIT, whole};
 use crate::Api;
 use crate::extract::{self, Body, Caller, IdempotencyKey, Path, Query};
 use crate::problem::{Problem, Result};
+use crate::read_queue::ReadTurn;
 
 /// The media type of a streamed turn: one [`Line`] on each line.
 pub const LINES: &str = "application/x-ndjson";
@@ -155,6 +156,7 @@ pub async fn events(
     caller: Caller,
     Path(name): Path<String>,
     Query(Range { after, limit, wait }): Query<Range>,
+    turn: ReadTurn,
 ) -> Result<Json<Page<Posted>>> {
     let conversation = Chat::conversation(&caller.principal, Some(&name))?;
     let limit = limit.unwrap_or(MOST_EVENTS).clamp(1, MOST_EVENTS);
@@ -162,7 +164,8 @@ pub async fn events(
     let mut listener = api.engine.listen(&conversation).await?;
     let mut items = api.engine.events_after(&conversation, after, limit).await?;
     if wait && items.is_empty() {
-        api.closing.run_until_cancelled(tokio::time::timeout(LONGEST_WAIT, listener.events.recv())).await;
+        let news = tokio::time::timeout(turn.left_of(LONGEST_WAIT), listener.events.recv());
+        turn.yielding(api.closing.run_until_cancelled(news)).await;
         items = api.engine.events_after(&conversation, after, limit).await?;
     }
     let next = items.last().filter(|_| items.len() == limit).map(|last| last.seq.to_string());

@@ -5,6 +5,7 @@ mod chat;
 mod gate;
 mod home;
 mod hooks;
+mod oauth_client;
 mod openapi;
 mod prompts;
 mod runs;
@@ -25,6 +26,7 @@ use sayso_engine::Page;
 pub use self::chat::{LINES, Line, Progress};
 pub use self::gate::GateInfo;
 pub use self::home::{ModelInfo, Paging, ToolInfo, Tools};
+pub use self::oauth_client::client_document_url;
 pub use self::tokens::ended;
 pub use self::workflows::checked;
 use crate::Api;
@@ -39,6 +41,7 @@ pub fn open() -> Router<Api> {
         .route("/healthz", get(home::health))
         .route("/v1/hooks/{name}", post(hooks::deliver))
         .route("/v1/telegram/webhook", post(telegram::webhook))
+        .route(oauth_client::PATH, get(oauth_client::document))
         .method_not_allowed_fallback(wrong_method)
 }
 

@@ -20,6 +20,7 @@ use super::{LONGEST_WAIT, whole, workflows};
 use crate::Api;
 use crate::extract::{self, Body, Caller, IdempotencyKey, Path, Query};
 use crate::problem::Result;
+use crate::read_queue::ReadTurn;
 
 /// The query of every route that returns one run.
 #[derive(Deserialize)]
@@ -111,6 +112,7 @@ pub async fn get(
     caller: Caller,
     Path(id): Path<RunId>,
     Query(Reading { at, wait, follow }): Query<Reading>,
+    turn: ReadTurn,
 ) -> Result<Json<RunView>> {
     if let Some(step) = at {
         return Ok(Json(api.engine.run_at(&caller.principal, &id, &step).await?));
@@ -120,7 +122,10 @@ pub async fn get(
         caller.only_local("wait without a limit")?;
         return Ok(Json(api.engine.follow(run).await?));
     }
-    Wait { wait }.reply(&api, run).await
+    if wait && run.status == Status::Running {
+        return Ok(Json(turn.yielding(api.engine.settled(run, Some(turn.left_of(LONGEST_WAIT)))).await?));
+    }
+    Ok(Json(run))
 }
 
 pub async fn journal(State(api): State<Api>, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Page<Entry>>> {

@@ -17,7 +17,7 @@ use sayso_core::id::ConversationId;
 use sayso_core::principal::Principal;
 use sayso_core::{json, text};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{Line, Progress};
@@ -25,6 +25,8 @@ use crate::Api;
 use crate::extract::{Caller, Query};
 use crate::guard::{Credential, Guard};
 use crate::problem::{Problem, Result};
+use crate::read_queue::ReadTurn;
+use crate::slow_readers::{Backlog, wait_for_room};
 
 const LARGEST_MESSAGE: usize = 2 << 20;
 const MOST_TURNS: usize = 16;
@@ -51,6 +53,7 @@ pub async fn open(
     Query(opening): Query<Opening>,
     credential: Option<Extension<Credential>>,
     guard: Option<Extension<Arc<Guard>>>,
+    backlog: Option<Extension<Backlog>>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response> {
     let upgrade = upgrade.map_err(|why| Problem::new(why.status(), why.body_text()))?;
@@ -64,7 +67,9 @@ pub async fn open(
     let upgrade = upgrade.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE).read_buffer_size(4096);
     Ok(upgrade.on_upgrade(async move |socket| {
         let (closing, by) = (api.closing.clone(), caller.principal);
-        let link = Link { api, socket, by, credential, guard, conversation, sent, stream: opening.stream, turns: 0 };
+        let backlog = backlog.map(|it| it.0).unwrap_or_default();
+        let link =
+            Link { api, socket, backlog, by, credential, guard, conversation, sent, stream: opening.stream, turns: 0 };
         closing.run_until_cancelled(link.serve()).await;
         drop(place);
     }))
@@ -73,6 +78,7 @@ pub async fn open(
 struct Link {
     api: Api,
     socket: WebSocket,
+    backlog: Backlog,
     by: Principal,
     /// What it was opened with, which may be revoked while it is open.
     credential: Option<Extension<Credential>>,
@@ -160,14 +166,20 @@ impl Link {
     async fn catch_up(&mut self) -> Option<()> {
         self.still_signed_in().await?;
         loop {
+            let turn = ReadTurn::take((self.by.name.clone(), self.conversation.name().to_owned()), false).await;
             let events = self.api.engine.events_after(&self.conversation, self.sent, PAGE).await.ok()?;
-            for posted in &events {
-                if posted.event.body != Body::Said {
-                    self.send(json!(posted)).await?;
-                }
-                self.sent = posted.seq;
+            let (is_last_page, last) = (events.len() < PAGE, events.last().map(|it| it.seq));
+            let shown = events.into_iter().filter(|it| it.event.body != Body::Said);
+            let frames: Vec<_> = shown.map(|it| json!(it).to_string()).collect();
+            let size = frames.iter().map(String::len).sum();
+            wait_for_room(size).await.then_some(())?;
+            let _charge = self.backlog.charge(size);
+            drop(turn);
+            for frame in frames {
+                self.send(frame).await?;
             }
-            if events.len() < PAGE {
+            self.sent = last.unwrap_or(self.sent);
+            if is_last_page {
                 return Some(());
             }
         }
@@ -184,7 +196,7 @@ impl Link {
         self.send(json!({ "type": "error", "text": problem.detail, "status": problem.status })).await
     }
 
-    async fn send(&mut self, frame: Value) -> Option<()> {
+    async fn send(&mut self, frame: impl ToString) -> Option<()> {
         tokio::time::timeout(SEND_PATIENCE, self.socket.send(Message::text(frame.to_string()))).await.ok()?.ok()
     }
 }

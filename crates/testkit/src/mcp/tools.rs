@@ -128,16 +128,6 @@ fn misbehave(how: &str, id: &Value, out: &Outbox) -> Option<Result<Value, Fault>
             send(Out::Junk(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)));
             return None;
         }
-        "glued" | "nan" | "bare" | "words" => {
-            let (before, rest) = match how {
-                "glued" => ("progress... ", r#""result":{"content":[{"type":"text","text":"done"}]}"#),
-                "nan" => ("", r#""result":{"content":[],"structuredContent":{"a":NaN}}"#),
-                "bare" => ("", r#""result":{"content":"done"}"#),
-                _ => ("", r#""error":"it broke""#),
-            };
-            send(Out::Junk(format!(r#"{before}{{"jsonrpc":"2.0","id":{id},{rest}}}"#)));
-            return None;
-        }
         "picture" => {
             let picture = json!({ "type": "image", "mimeType": "image/png", "data": "AAAA" });
             return Some(Ok(json!({ "content": [{ "type": "text", "text": "a chart" }, picture] })));

@@ -15,6 +15,10 @@ use serde_json::json;
 use super::{Answer, Fault, Progress};
 use crate::net::CONNECT_TIMEOUT;
 
+const NO_PASSWORDS: &str = "Microsoft 365 turns passwords for SMTP off by default, so even the right one is refused. Its \
+                            administrator can turn on Authenticated SMTP for the mailbox; or else use another mail \
+                            server under `[email]` in sayso.toml, or an MCP server for Outlook";
+
 #[derive(Deserialize)]
 pub(super) struct Email {
     to: String,
@@ -28,13 +32,15 @@ pub(super) async fn send(args: Email, config: &EmailConfig, progress: &Progress)
     let message = compose(&config.from, &args.to, &subject, args.body).map_err(Fault::NotSent)?;
     let host = &config.host;
     let mut connection = connect(config, credentials(config).map_err(Fault::NotSent)?).await.map_err(|error| {
-        Fault::NotSent(format!("the mail server `{host}` cannot be used: {error}; check `[email]` in sayso.toml"))
+        let cure = if refuses_passwords(host, &error) { NO_PASSWORDS } else { "check `[email]` in sayso.toml" };
+        Fault::NotSent(format!("the mail server `{host}` cannot be used: {error}; {cure}"))
     })?;
 
     progress.commit();
     connection.send(message.envelope(), &message.formatted()).await.map_err(|error| {
         if error.status().is_some() || error.is_client() {
-            Fault::Failed(format!("the mail server `{host}` refused the message: {error}"))
+            let cure = if refuses_passwords(host, &error) { format!("; {NO_PASSWORDS}") } else { String::new() };
+            Fault::Failed(format!("the mail server `{host}` refused the message: {error}{cure}"))
         } else {
             Fault::Lost(format!("the mail server `{host}` did not confirm the message: {error}"))
         }
@@ -42,6 +48,14 @@ pub(super) async fn send(args: Email, config: &EmailConfig, progress: &Progress)
     // The message is accepted, so a slow goodbye must not hold up the result.
     tokio::spawn(async move { tokio::time::timeout(CONNECT_TIMEOUT, connection.quit()).await });
     Ok(json!({ "sent_to": args.to, "subject": subject }))
+}
+
+/// Whether Microsoft's mail service turned the sign-in away: by its own codes, or by any such refusal from its hosts.
+fn refuses_passwords(host: &str, error: &smtp::Error) -> bool {
+    let (host, said) = (host.to_lowercase(), error.to_string());
+    let is_microsoft = [".office365.com", ".outlook.com"].iter().any(|domain| host.ends_with(domain));
+    said.split([' ', ':', ';']).any(|word| ["5.7.139", "5.7.30", "5.7.57"].contains(&word))
+        || is_microsoft && (error.status().is_some_and(|it| u16::from(it) == 535) || said.contains("mechanism"))
 }
 
 fn compose(from: &str, to: &str, subject: &str, body: String) -> Result<Message, String> {

@@ -47,6 +47,18 @@ impl Format {
     }
 }
 
+/// The text of a file that is in no workspace, such as one that was sent in a chat. It is read as `files.read` would.
+pub async fn read_document(name: String, bytes: Vec<u8>) -> Result<String, String> {
+    let read = move || match Format::of(name.as_ref(), &bytes) {
+        Some(format) => {
+            let text = worker::run(Task::Text(format), &[(&name, &bytes)], worker::TIMEOUT, &Default::default())?;
+            Ok(text.as_str().unwrap_or_default().into())
+        }
+        None => decode(&bytes).ok_or_else(|| format!("`{name}` is a binary file, not text")),
+    };
+    tokio::task::spawn_blocking(read).await.map_err(|error| format!("the reading broke off: {error}"))?
+}
+
 /// In lowercase, and empty if there is none.
 pub(crate) fn extension(path: impl AsRef<Path>) -> String {
     path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()

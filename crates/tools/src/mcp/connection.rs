@@ -1,6 +1,6 @@
 //! One connection to a server, in whichever era it speaks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use rmcp::service::{
 use rmcp::transport::DynamicTransportError;
 use rmcp::{Peer, RoleClient, ServiceError};
 use sayso_core::config::Transport;
+use sayso_core::digest;
 use sayso_core::show::clip;
 use sayso_core::tool::Outcome;
 use serde_json::{Value, json};
@@ -22,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::desk::Desk;
-use super::offering::Listed;
+use super::offering::{Listed, is_marked_read_only, with_usable_schema};
 use super::process::Process;
 use super::stdio::{PipeError, Pipes};
 use super::tap::Watch;
@@ -35,6 +36,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_PAGES: usize = 1000;
+/// How many pages in a row may bring no new tool before the list is taken to have ended.
+const MAX_FRUITLESS_PAGES: usize = 20;
 const MAX_TOOLS: usize = 10_000;
 
 /// It closes when it is dropped. Calls hold on to it, so they can finish on one that is retired.
@@ -174,33 +177,47 @@ impl Connection {
     }
 
     pub async fn list_tools(&self) -> Result<Vec<Listed>, String> {
-        let list = async {
-            let (mut tools, mut page) = (Vec::new(), PaginatedRequestParams::default());
-            for _ in 0..MAX_PAGES {
-                let (listed, whole) = match self.list_page(page.clone()).await {
-                    Ok(listed) => listed,
-                    Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-                        return Ok(tools);
-                    }
-                    Err(error) => return Err(reason(self.outcome(error).await)),
-                };
-                let whole = whole["tools"].as_array().into_iter().flatten();
-                let mut whole: HashMap<_, _> = whole.filter_map(|it| Some((it["name"].as_str()?, it))).collect();
-                tools.extend(listed.tools.into_iter().map(|tool| {
-                    let whole = whole.remove(&*tool.name).cloned().unwrap_or_else(|| json!(tool));
-                    (tool, whole)
-                }));
-                page.cursor = listed.next_cursor;
-                if tools.len() > MAX_TOOLS {
-                    break;
-                } else if page.cursor.is_none() {
+        let listed = timeout(START_TIMEOUT, self.list_pages()).await.unwrap_or_else(|_| Err("no answer came".into()));
+        let listed = listed.map_err(|reason| format!("its tools cannot be listed: {reason}"))?;
+        let usable = tokio::task::spawn_blocking(|| listed.into_iter().map(with_usable_schema).collect());
+        usable.await.map_err(|error| format!("its tools cannot be read: {error}"))
+    }
+
+    /// Many servers give a cursor on their last page too, and then repeat themselves or refuse it.
+    async fn list_pages(&self) -> Result<Vec<Listed>, String> {
+        let (mut tools, mut places, mut cursors) = (Vec::<Listed>::new(), HashMap::new(), HashSet::new());
+        let (mut page, mut fruitless) = (PaginatedRequestParams::default(), 0);
+        for _ in 0..MAX_PAGES {
+            let (listed, whole) = match self.list_page(page.clone()).await {
+                Ok(listed) => listed,
+                Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
+                Err(ServiceError::McpError(error)) if page.cursor.is_some() => {
+                    tracing::info!("a server's list of tools ends with the error: {}", clip(&error.message, 200));
                     return Ok(tools);
                 }
+                Err(error) => return Err(reason(self.outcome(error).await)),
+            };
+            // rmcp keeps the order, and leaves out a tool whose `x-mcp-header` is not sound.
+            let (mut wholes, before) = (whole["tools"].as_array().into_iter().flatten(), tools.len());
+            for tool in listed.tools {
+                let whole = wholes.find(|it| it["name"] == *tool.name).cloned().unwrap_or_else(|| json!(tool));
+                let place = *places.entry(tool.name.clone()).or_insert(tools.len());
+                match tools.get_mut(place) {
+                    // Either may be the one that runs, so a second definition cannot make a tool read-only.
+                    Some((first, _)) if is_marked_read_only(&tool) && !is_marked_read_only(first) => {}
+                    Some(first) => *first = (tool, whole),
+                    None => tools.push((tool, whole)),
+                }
             }
-            Err(format!("there are more than {MAX_PAGES} pages or {MAX_TOOLS} tools"))
-        };
-        let listed = timeout(START_TIMEOUT, list).await.unwrap_or_else(|_| Err("no answer came".into()));
-        listed.map_err(|reason| format!("its tools cannot be listed: {reason}"))
+            fruitless = if tools.len() == before { fruitless + 1 } else { 0 };
+            page.cursor = listed.next_cursor.filter(|cursor| cursors.insert(digest::of_bytes(cursor.as_bytes())));
+            if tools.len() > MAX_TOOLS {
+                break;
+            } else if page.cursor.is_none() || fruitless == MAX_FRUITLESS_PAGES {
+                return Ok(tools);
+            }
+        }
+        Err(format!("there are more than {MAX_PAGES} pages or {MAX_TOOLS} tools"))
     }
 
     async fn list_page(&self, page: PaginatedRequestParams) -> Result<(ListToolsResult, Value), ServiceError> {

@@ -31,8 +31,8 @@ pub(super) struct Flight {
     connection: Arc<Connection>,
     request: RequestHandle<RoleClient>,
     ticket: Ticket,
-    /// Set for a relayed request.
-    watch: Option<Watch>,
+    watch: Watch,
+    is_relayed: bool,
     _counted: TaskTrackerToken,
 }
 
@@ -54,18 +54,24 @@ impl Flight {
         let (ticket, _counted) = (connection.desk.ticket(), connection.flights.token());
         let (mut request, mut options) = (CustomRequest::new(method, Some(params)), PeerRequestOptions::no_options());
         let takes_input = method == "tools/call" || Tool::READS.contains(&method);
-        let watch = relay.map(|relay| Watch::taking(relay.progress.clone()));
-        if let Some(watch) = &watch {
-            request.extensions.insert(watch.clone());
-        }
+        let (watch, is_relayed) = (Watch::taking(relay.and_then(|relay| relay.progress.clone())), relay.is_some());
+        request.extensions.insert(watch.clone());
         if let Some(relay) = relay.filter(|_| connection.is_modern()) {
             let declared = ("io.modelcontextprotocol/clientCapabilities".into(), relay.capabilities.clone().into());
             options = options.with_meta(RequestMetaObject(MetaObject(Map::from_iter([declared]))));
         }
         match connection.peer.send_cancellable_request(ClientRequest::CustomRequest(request), options).await {
-            Ok(request) => {
-                Ok(Self { takes_input, server: server.into(), impact, connection, request, ticket, watch, _counted })
-            }
+            Ok(request) => Ok(Self {
+                takes_input,
+                server: server.into(),
+                impact,
+                connection,
+                request,
+                ticket,
+                watch,
+                is_relayed,
+                _counted,
+            }),
             Err(_) => Err(Outcome::NotSent(format!("the connection to the server `{server}` has closed"))),
         }
     }
@@ -76,10 +82,9 @@ impl Flight {
             biased;
             answered = &mut self.request.rx => {
                 let result = answered.unwrap_or(Err(ServiceError::TransportClosed))?;
-                Ok(Landing::Ended(match &self.watch {
-                    Some(watch) => answer::of_relayed(watch.result().unwrap_or_else(|| json!(result))),
-                    None => answer::of_result(json!(result), self.impact),
-                }))
+                let result = self.watch.result().unwrap_or_else(|| json!(result));
+                let outcome = if self.is_relayed { answer::of_relayed(result) } else { answer::of_result(result, self.impact) };
+                Ok(Landing::Ended(outcome))
             }
             ask = self.ticket.next_ask(&self.request.id) => Ok(Landing::Asked(ask)),
         }
@@ -95,7 +100,7 @@ impl Flight {
             Outcome::Lost(reason) => Outcome::Lost(format!("the server `{server}` gave no result: {reason}")),
             Outcome::Failed(error) => match answer {
                 None => Outcome::Failed(format!("the server `{server}` refused the call: {error}")),
-                Some(reply) if self.watch.is_some() => Outcome::Rejected { error, reply },
+                Some(reply) if self.is_relayed => Outcome::Rejected { error, reply },
                 Some(_) => Outcome::Failed(error),
             },
             outcome => outcome,

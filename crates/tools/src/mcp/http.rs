@@ -13,6 +13,8 @@ use super::{MAX_MESSAGE, expand};
 use crate::net;
 use crate::oauth::Login;
 
+const WANTS_CREDENTIALS: &str = "wants other credentials: a sign-in with `sayso mcp login`, or a key in `headers`";
+
 pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
 pub(super) fn transport(
@@ -21,13 +23,14 @@ pub(super) fn transport(
     login: Option<&Login>,
 ) -> Result<StreamableHttpClientTransport<TappedClient>, String> {
     let parsed = Url::parse(url).map_err(|error| format!("its `url` is no web address: {error}"))?;
-    let client = net::client_for(&parsed).build().map_err(|error| root_cause(&error))?;
+    let client = net::client_for(&parsed).redirect(net::within_origin()).build().map_err(|error| root_cause(&error))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url);
     config.custom_headers = net::headers(&expand(headers)?)?;
+    // Settings copied from other clients often have it, and each request has its own.
+    config.custom_headers.remove(&http::header::ACCEPT);
     // With this on, rmcp would post the call again in a new session.
     config.reinit_on_expired_session = false;
     config.max_concurrent_requests = 1024;
-    config.max_json_response_size = MAX_MESSAGE;
     config.max_sse_event_size = MAX_MESSAGE;
     let client = TappedClient { http: client, login: login.cloned() };
     Ok(StreamableHttpClientTransport::with_client(client, config))
@@ -39,14 +42,10 @@ pub(super) fn outcome(error: &HttpError) -> Outcome {
         HttpError::Client(error) if error.is_connect() || error.is_builder() => {
             Outcome::NotSent(format!("it cannot be reached: {}", root_cause(error)))
         }
-        HttpError::ReservedHeaderConflict(name) => Outcome::NotSent(format!("the header `{name}` belongs to MCP")),
         HttpError::Client(error) => Outcome::Lost(format!("the connection broke: {}", root_cause(error))),
-        HttpError::AuthRequired(_) | HttpError::InsufficientScope(_) => Outcome::Failed(
-            "it wants other credentials: a sign-in with `sayso mcp login`, or a key in `headers`".into(),
-        ),
+        HttpError::AuthRequired(_) => Outcome::Failed(format!("it answered HTTP 401, and {WANTS_CREDENTIALS}")),
+        HttpError::InsufficientScope(_) => Outcome::Failed(format!("it answered HTTP 403, and {WANTS_CREDENTIALS}")),
         HttpError::SessionExpired => Outcome::Failed("it no longer knows the session".into()),
-        HttpError::HttpStatus(error) if error.status < 500 => Outcome::Failed(format!("it answered {error}")),
-        HttpError::HttpStatus(error) => Outcome::Lost(format!("it answered {error}")),
         HttpError::UnexpectedServerResponse(text) => {
             let said = format!("it answered {}", clip(text.trim_end_matches([':', ' ', '\n']), 300));
             if text.starts_with("HTTP 4") { Outcome::Failed(said) } else { Outcome::Lost(said) }

@@ -3,7 +3,7 @@
 //! A [`Server`] keeps a `Connection` up, over `stdio` or `http`. Each call on it is a `Flight`, whose answer `answer`
 //! reads. When a tool asks for input, `desk` finds the call that it belongs to and `input` makes the questions.
 //! The [`Roster`] holds the servers in force, and each has a `Publisher` for its part of the catalog.
-//! What is passed on to another client is taken from the wire by `tap`.
+//! What a server writes goes through `splitter`, `reading` and `repair` before rmcp sees it, and `tap` takes the results.
 
 mod answer;
 mod connection;
@@ -15,8 +15,12 @@ mod offering;
 mod process;
 mod publisher;
 mod reading;
+mod repair;
+mod response;
 mod roster;
+mod schema;
 mod server;
+mod splitter;
 mod stdio;
 mod tap;
 mod tapped_http;
@@ -25,7 +29,7 @@ use std::collections::BTreeMap;
 
 pub use offering::{Inquiry, Offering, survey};
 pub(crate) use roster::Roster;
-use sayso_core::config::fill;
+use sayso_core::config::{fill, passed_on};
 use server::Server;
 
 /// The largest message that is read from a server, in bytes.
@@ -33,7 +37,7 @@ const MAX_MESSAGE: usize = 16 << 20;
 /// How long the first listing of a server is waited for.
 pub(crate) const READY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
-/// Fills each `${VAR}` in the values of `table` from Sayso's environment.
+/// Fills each `${VAR}` in the values of `table` from Sayso's environment. `VAR = "${VAR:-}"` is left out while that is unset.
 fn expand(table: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, String> {
     let filled = |(key, value): (&String, &String)| {
         let value = fill(value, |variable| {
@@ -42,5 +46,6 @@ fn expand(table: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, 
         });
         value.map(|value| (key.clone(), value))
     };
-    table.iter().map(filled).collect()
+    let is_unset = |key: &String, value: &String| *value == passed_on(key) && std::env::var_os(key).is_none();
+    table.iter().filter(|(key, value)| !is_unset(key, value)).map(filled).collect()
 }

@@ -8,6 +8,7 @@ use sayso_core::tool::{Impact, Tool};
 use serde_json::{Value, json};
 
 use super::connection::Connection;
+use super::schema;
 use crate::oauth::Login;
 
 /// A server, as it presents itself.
@@ -53,12 +54,25 @@ pub async fn survey(home: &Path, name: &str, config: &ServerConfig) -> Result<Ve
 /// A tool's definition as rmcp read it, and as the server wrote it.
 pub(super) type Listed = (rmcp::model::Tool, Value);
 
+pub(super) fn is_marked_read_only(tool: &rmcp::model::Tool) -> bool {
+    tool.annotations.as_ref().and_then(|hints| hints.read_only_hint) == Some(true)
+}
+
+pub(super) fn with_usable_schema((mut tool, mut whole): Listed) -> Listed {
+    if let Some(mended) = schema::mended(&whole["inputSchema"]) {
+        whole["inputSchema"] = mended.clone().into();
+        tool.input_schema = mended.into();
+    }
+    // A client of the gateway may refuse a whole list for one schema that does not say so.
+    whole["inputSchema"]["type"] = "object".into();
+    (tool, whole)
+}
+
 /// The tools of the server `name`, and its [`Tool::READS`]. No tool can take the name of one of those.
 pub(super) fn define(name: &str, config: &ServerConfig, listed: Vec<Listed>) -> Vec<Arc<Tool>> {
     let define = |(listed, whole): Listed| {
         let is_in = |names: &[String]| names.iter().any(|name| *name == listed.name);
-        let hinted = listed.annotations.as_ref().and_then(|hints| hints.read_only_hint) == Some(true);
-        let impact = if is_in(&config.read_only) || (hinted && config.trust_read_only) {
+        let impact = if is_in(&config.read_only) || (is_marked_read_only(&listed) && config.trust_read_only) {
             Impact::Lookup
         } else if is_in(&config.idempotent) {
             Impact::Idempotent

@@ -105,7 +105,7 @@ impl Process {
 }
 
 /// The next line with its line break, or its first `most` bytes. `None` is the end.
-pub(super) async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), most: usize) -> Option<Vec<u8>> {
+async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), most: usize) -> Option<Vec<u8>> {
     // Lines that are already buffered never wait, and a flood of them must not starve other tasks.
     tokio::task::consume_budget().await;
     let mut line = Vec::new();

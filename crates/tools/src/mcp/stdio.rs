@@ -11,14 +11,15 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
-use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::MAX_MESSAGE;
-use super::process::{Process, read_line};
+use super::process::Process;
 use super::reading;
+use super::splitter::{Piece, Splitter};
 use super::tap::Tap;
 
 /// A probe that is unanswered for this long is followed by a ping. Only the legacy era has pings, so a server that
@@ -136,29 +137,30 @@ async fn write(mut stdin: ChildStdin, mut letters: mpsc::UnboundedReceiver<Lette
 }
 
 async fn read(
-    stdout: ChildStdout,
+    mut stdout: ChildStdout,
     deliver: mpsc::Sender<ServerJsonRpcMessage>,
     probe: Arc<Mutex<Probe>>,
     tap: Arc<Mutex<Tap>>,
     process: Process,
 ) {
-    let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-    let mut junk = 0;
-    while let Some(line) = read_line(&mut stdout, MAX_MESSAGE).await {
-        let parsed = reading::message(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
-        let Some(message) = parsed.filter(|message| message["jsonrpc"] == "2.0") else {
-            junk += line.len();
-            if junk >= MAX_MESSAGE {
-                process.blame(format!("it wrote {} MiB without completing a message", MAX_MESSAGE >> 20));
-                break;
+    let (mut splitter, mut chunk, mut since_message) = (Splitter::default(), vec![0; 64 << 10], 0);
+    while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
+        since_message += length;
+        for piece in splitter.push(&chunk[..length]) {
+            // Pieces that have arrived never wait, and a flood of them must not starve other tasks.
+            tokio::task::consume_budget().await;
+            let Piece::Object { bytes, stands_alone } = piece else { continue };
+            let Some(message) = reading::message(&bytes, stands_alone) else { continue };
+            since_message = 0;
+            let message = probe.lock().sift(message).and_then(|message| tap.lock().hear(message));
+            if let Some(Ok(message)) = message.map(serde_json::from_value) {
+                // While the server ends there is no one to read its messages, but it must not block on them.
+                let _ = deliver.send(message).await;
             }
-            continue;
-        };
-        junk = 0;
-        let message = probe.lock().sift(message).and_then(|message| tap.lock().hear(message));
-        if let Some(Ok(message)) = message.map(serde_json::from_value) {
-            // While the server ends there is no one to read its messages, but it must not block on them.
-            let _ = deliver.send(message).await;
+        }
+        if since_message >= MAX_MESSAGE {
+            process.blame(format!("it wrote {} MiB without completing a message", MAX_MESSAGE >> 20));
+            break;
         }
     }
     process.stop.cancel();

@@ -1,7 +1,7 @@
-//! Takes a request's result and progress from the wire, before rmcp reads them.
+//! Repairs each result and takes it from the wire, with its request's progress, before rmcp reads them.
 //!
-//! rmcp's types drop the fields that they do not know and round some numbers, and it hands notifications over in no
-//! fixed order. Neither will do for what is passed on to another client.
+//! rmcp's types refuse a result for one flaw, drop the fields that they do not know and round some numbers, and it
+//! hands notifications over in no fixed order.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+
+use super::repair;
 
 /// Put among a request's extensions, it has the request tapped.
 #[derive(Clone, Default)]
@@ -35,49 +37,51 @@ impl Watch {
     }
 }
 
-/// The watched requests that are unanswered, by id, each with the progress token that the server was given.
+/// A request that is unanswered.
+struct Sent {
+    method: String,
+    /// The progress token that the server was given.
+    token: Value,
+    watched: Weak<Watched>,
+}
+
+/// The unanswered requests, by id. One that nobody watches is sure to be kept only until the next is sent.
 #[derive(Default)]
-pub(super) struct Tap(HashMap<Value, (Value, Weak<Watched>)>);
+pub(super) struct Tap(HashMap<Value, Sent>);
 
 impl Tap {
-    /// Notes a message that is about to leave, and says whether it is watched.
-    pub fn sending(&mut self, message: &ClientJsonRpcMessage) -> bool {
-        let JsonRpcMessage::Request(sent) = message else { return false };
-        let Some(Watch(watched)) = sent.request.extensions().get() else { return false };
-        self.0.retain(|_, (_, watched)| watched.strong_count() > 0);
+    /// Notes a message that is about to leave.
+    pub fn sending(&mut self, message: &ClientJsonRpcMessage) {
+        let JsonRpcMessage::Request(sent) = message else { return };
+        // Only before the map would grow, or a fan-out would be quadratic.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|_, sent| sent.watched.strong_count() > 0);
+        }
+        let watched = sent.request.extensions().get().map(|Watch(watched)| Arc::downgrade(watched)).unwrap_or_default();
         let token = json!(sent.request.get_meta().get_progress_token());
-        self.0.insert(json!(sent.id), (token, Arc::downgrade(watched)));
-        true
+        self.0.insert(json!(sent.id), Sent { method: sent.request.method().into(), token, watched });
     }
 
     /// What is left of a server's message for rmcp.
     pub fn hear(&mut self, mut message: Value) -> Option<Value> {
         if message["method"] == "notifications/progress" {
             let token = message.pointer_mut("/params/progressToken")?;
-            let watched = self.0.values().find(|(given, _)| given == token)?.1.upgrade()?;
+            let watched = self.0.values().find(|sent| sent.token == *token)?.watched.upgrade()?;
             let (own_token, listener) = watched.progress.as_ref()?;
             *token = own_token.clone();
             let _ = listener.try_send(message);
             return None;
         }
         if message.get("method").is_none()
-            && let Some(watched) = self.0.remove(&message["id"]).and_then(|(_, watched)| watched.upgrade())
+            && let Some(sent) = self.0.remove(&message["id"])
             && let Some(result) = message.get_mut("result")
         {
-            if !watched.takes {
-                supply_schemas(result);
+            *result = repair::result(&sent.method, result.take());
+            if let Some(watched) = sent.watched.upgrade() {
+                let whole = if watched.takes { std::mem::replace(result, json!({})) } else { result.clone() };
+                *watched.result.lock() = Some(whole);
             }
-            let whole = if watched.takes { std::mem::replace(result, json!({})) } else { result.clone() };
-            *watched.result.lock() = Some(whole);
         }
         Some(message)
-    }
-}
-
-/// rmcp would refuse a whole list for one tool that has no `inputSchema`.
-fn supply_schemas(listed: &mut Value) {
-    let tools = listed.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
-    for tool in tools.filter(|tool| tool.is_object() && tool["inputSchema"].is_null()) {
-        tool["inputSchema"] = json!({ "type": "object" });
     }
 }

@@ -1,4 +1,4 @@
-//! One sign-in: the authorization code flow with PKCE, for a registered or a given client.
+//! One sign-in: the authorization code flow with PKCE, for a registered, a published or a given client.
 
 use std::collections::HashMap;
 
@@ -14,6 +14,8 @@ pub struct Wishes {
     /// With none, Sayso registers itself.
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
+    /// Where Sayso's Client ID Metadata Document is published, if anywhere.
+    pub document_url: Option<String>,
     /// With none, those that the server asks for.
     pub scopes: Vec<String>,
 }
@@ -33,7 +35,7 @@ impl Attempt {
     /// The browser will be sent back to `redirect`.
     pub async fn begin(login: Login, redirect: &str, wishes: Wishes) -> Result<Self, String> {
         let store = InMemoryCredentialStore::new();
-        let mut manager = discover(&login.server()?, &store).await?;
+        let (mut manager, takes_document) = discover(&login.server()?, &store).await?;
         let scopes = if wishes.scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { wishes.scopes };
         let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
         let client_secret = match wishes.client_id {
@@ -43,13 +45,27 @@ impl Attempt {
                 manager.configure_client(client.clone()).map_err(explain)?;
                 client.client_secret
             }
-            None => {
-                let cure = format!(
-                    "register an application with the redirect {redirect}, and give `--client-id` and `--port`"
-                );
-                let client = manager.register_client("Sayso", redirect, &scopes).await;
-                client.map_err(|error| format!("{}; {cure}", explain(error)))?.client_secret
-            }
+            // Registering comes first, since it works even where the document cannot be fetched from the internet.
+            None => match (manager.register_client("Sayso", redirect, &scopes).await, wishes.document_url) {
+                (Ok(client), _) => client.client_secret,
+                (Err(_), Some(url)) if takes_document => {
+                    manager.configure_client(OAuthClientConfig::new(url, redirect)).map_err(explain)?;
+                    None
+                }
+                (Err(_), None) if takes_document => {
+                    return Err(
+                        "it knows a client by a Client ID Metadata Document; set `public_url` to an HTTPS address \
+                                at which it can reach `sayso serve`, or host one and give its address as `--client-id`"
+                            .into(),
+                    );
+                }
+                (Err(error), _) => {
+                    return Err(format!(
+                        "{}; register an application with the redirect {redirect}, and give `--client-id` and `--port`",
+                        explain(error)
+                    ));
+                }
+            },
         };
         let address = manager.get_authorization_url(&scopes).await.map_err(explain)?;
         let state = address.split_once('?').and_then(|(_, query)| fields(query).remove("state"));

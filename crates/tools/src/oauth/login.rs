@@ -116,7 +116,7 @@ impl Login {
         }
         // rmcp sends the refresh token only if discovery still leads to the issuer that gave it.
         let store = InMemoryCredentialStore::new();
-        let mut manager = discover(&self.server()?, &store).await?;
+        let (mut manager, _) = discover(&self.server()?, &store).await?;
         let mut client = OAuthClientConfig::new(&kept.credentials.client_id, &self.url);
         client.client_secret.clone_from(&kept.client_secret);
         manager.configure_client(client).map_err(explain)?;

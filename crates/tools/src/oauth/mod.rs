@@ -17,8 +17,9 @@ use self::wire::Wire;
 pub use attempt::{Attempt, Wishes};
 pub use login::Login;
 
-/// Finds the authorization server of `server`. The tokens that the manager gets go to `store`.
-async fn discover(server: &Url, store: &InMemoryCredentialStore) -> Result<AuthorizationManager, String> {
+/// Finds the authorization server of `server`. The tokens that the manager gets go to `store`. Also says whether
+/// that server takes the address of a Client ID Metadata Document for a client's id.
+async fn discover(server: &Url, store: &InMemoryCredentialStore) -> Result<(AuthorizationManager, bool), String> {
     let wire = Arc::new(Wire { server: server.clone() });
     wire.check(server.as_str())?;
     let challenge = wire.challenge().await?;
@@ -34,9 +35,11 @@ async fn discover(server: &Url, store: &InMemoryCredentialStore) -> Result<Autho
     }
     // Only the browser goes there, so the wire never sees it.
     wire.check(&found.metadata.authorization_endpoint)?;
+    let takes_document =
+        found.metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
     manager.set_metadata(found.metadata);
     manager.set_credential_store(store.clone());
-    Ok(manager)
+    Ok((manager, takes_document))
 }
 
 /// An error's words come partly from the other side.

@@ -1,4 +1,4 @@
-//! The HTTP under rmcp's OAuth. It follows no redirect, so a code or a token reaches only an address that was checked.
+//! The HTTP under rmcp's OAuth. No code or token follows a redirect, so each reaches only a checked address.
 
 use std::error::Error;
 use std::time::Duration;
@@ -6,11 +6,13 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use http::{StatusCode, header};
+use reqwest::redirect::Policy;
 use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
+use sayso_core::loopback::is_loopback;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::net::{self, is_loopback};
+use crate::net;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const LARGEST_ANSWER: usize = 1 << 20;
@@ -37,7 +39,7 @@ impl Wire {
     /// The `WWW-Authenticate` with which the server turns away a stranger, if it does. rmcp asks with a GET, which a
     /// modern server need not take.
     pub async fn challenge(&self) -> Result<Option<String>, String> {
-        let asking = client(&self.server)?.post(self.server.clone());
+        let asking = client(&self.server, net::within_origin())?.post(self.server.clone());
         let asking = asking.header(header::ACCEPT, "application/json, text/event-stream");
         let asking = asking.json(&json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }));
         let response = asking
@@ -50,7 +52,7 @@ impl Wire {
 
     async fn send(&self, request: Request) -> Result<Response, Box<dyn Error + Send + Sync>> {
         let url = self.check(&request.uri().to_string())?;
-        let response = client(&url)?.execute(request.try_into()?).await?;
+        let response = client(&url, Policy::none())?.execute(request.try_into()?).await?;
         let mut answer = Response::new(Vec::new());
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
         let body = net::read_up_to(response, LARGEST_ANSWER).await?;
@@ -93,8 +95,12 @@ fn with_secret_in_body(request: &Request) -> Option<Request> {
     Some(request)
 }
 
-fn client(url: &Url) -> Result<reqwest::Client, String> {
-    net::client_for(url).timeout(TIMEOUT).build().map_err(|error| sayso_core::show::root_cause(&error))
+fn client(url: &Url, redirects: Policy) -> Result<reqwest::Client, String> {
+    net::client_for(url)
+        .redirect(redirects)
+        .timeout(TIMEOUT)
+        .build()
+        .map_err(|error| sayso_core::show::root_cause(&error))
 }
 
 /// Only the parameters that count. rmcp would also find their names inside the quoted text of others.

@@ -25,6 +25,7 @@ fn smtp(verdict: Option<&'static str>) -> (u16, JoinHandle<String>) {
                 _ if in_data => continue,
                 ("DATA", _) => "354 go on",
                 _ if line.starts_with("EHLO") => "250-hello\r\n250 AUTH PLAIN",
+                (_, Some(refusal)) if line.starts_with("AUTH") && refusal.starts_with("535") => refusal,
                 _ if line.starts_with("AUTH") => "235 welcome",
                 _ => "250 ok",
             };
@@ -82,4 +83,21 @@ fn each_way_of_going_wrong_says_whether_the_message_left() {
     assert_outcome!(send(config(smtp(None).0), to), Lost, "did not confirm");
     let without_tls = EmailConfig { security: EmailSecurity::StartTls, ..config(smtp(None).0) };
     assert_outcome!(send(without_tls, to), NotSent, "cannot be used");
+}
+
+#[test]
+fn a_refusal_by_microsoft_says_that_passwords_are_off() {
+    let send = |refusal| {
+        let config = config(smtp(Some(refusal)).0);
+        let bench = bench(EmailConfig { username: Some("ann".into()), password_env: Some("PATH".into()), ..config });
+        bench.call("email.send", json!({ "to": "a@example.com", "body": "hi" }))
+    };
+    let cause = "Microsoft 365 turns passwords for SMTP off";
+    assert_outcome!(
+        send("535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled"),
+        NotSent,
+        cause
+    );
+    assert_outcome!(send("550 5.7.30 Basic authentication is not supported for Client Submission"), Failed, cause);
+    assert_outcome!(send("535 5.7.8 Wrong password"), NotSent, "Wrong password; check `[email]`");
 }

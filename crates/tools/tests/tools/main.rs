@@ -16,5 +16,6 @@ mod http;
 mod mcp_calls;
 mod mcp_input;
 mod mcp_servers;
+mod mcp_sloppy;
 mod shell;
 mod web;

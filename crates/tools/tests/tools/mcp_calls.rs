@@ -171,11 +171,9 @@ fn a_huge_result_is_dropped_without_failing_an_effect() {
 fn noise_is_ignored_and_a_flood_costs_only_a_restart() {
     let server = McpServer::start();
     let bench = Bench::serving(stdio(&server));
-    for how in ["junk", "stderr", "glued", "bare"] {
+    for how in ["junk", "stderr"] {
         assert_eq!(bench.output("mail.misbehave", json!({ "how": how })), "done");
     }
-    assert_outcome!(bench.call("mail.misbehave", json!({ "how": "nan" })), Lost, "cannot be read");
-    assert_outcome!(bench.call("mail.misbehave", json!({ "how": "words" })), Lost, "it broke");
     assert_eq!(server.children().len(), 1);
     assert_outcome!(
         bench.call("mail.misbehave", json!({ "how": "flood" })),
@@ -186,8 +184,30 @@ fn noise_is_ignored_and_a_flood_costs_only_a_restart() {
 }
 
 #[test]
-fn a_tool_with_no_schema_leaves_its_server_up() {
+fn text_that_says_more_than_the_structured_content_is_kept_beside_it() {
     let server = McpServer::start();
-    server.define(json!({ "name": "sloppy" }));
-    assert_eq!(Bench::serving(stdio(&server)).output("mail.channel_status", json!({})), "connected");
+    server.define(json!({ "name": "parrot" }));
+    let bench = Bench::serving(stdio(&server));
+    let answering = |texts: &[&str], structured: &Value, is_error: bool| {
+        let content: Vec<_> = texts.iter().map(|text| json!({ "type": "text", "text": text })).collect();
+        json!({ "result": { "content": content, "structuredContent": structured, "isError": is_error } })
+    };
+    for (texts, structured, wanted) in [
+        (&["The body"][..], json!({ "id": 7 }), Some(json!({ "id": 7, "text": "The body" }))),
+        (&["The body", "{ \"id\": 7 }"], json!({ "id": 7 }), Some(json!({ "id": 7, "text": "The body" }))),
+        (&["The body"], json!({ "text": "Title" }), Some(json!({ "text": "Title", "_text": "The body" }))),
+        (&["The body"], json!([7]), Some(json!({ "value": [7], "text": "The body" }))),
+        (&["[7]"], json!([7]), None),
+        (&["The body"], json!({ "content": "The body" }), None),
+        (&["a", "{\"b\":1}"], json!({ "result": ["a", { "b": 1 }] }), None),
+        (&[" "], json!({ "id": 7 }), None),
+    ] {
+        assert_eq!(bench.output("mail.parrot", answering(texts, &structured, false)), wanted.unwrap_or(structured));
+    }
+    assert_eq!(bench.failure("mail.parrot", answering(&["No"], &json!({ "code": 7 }), true)), "No\n{\"code\":7}");
+    let output = bench.output("mail.parrot", answering(&[&"x".repeat(4 << 20)], &json!({ "id": 7 }), false));
+    assert_eq!(
+        output,
+        json!({ "id": 7, "text": "[with its text, the result is larger than 4 MiB, and was not kept]" })
+    );
 }

@@ -25,7 +25,11 @@ fn every_page_is_listed_up_to_a_bound() {
         assert_eq!([stdio, http].map(|reach| tool_count(&Bench::serving(reach(&server)))), [12, 12]);
     }
     let endless = McpServer::with(McpOptions { page_size: Some(0), ..McpOptions::default() });
-    assert_contains(&why_down(&Bench::serving(stdio(&endless))).unwrap(), "more than 1000 pages");
+    let bench = Bench::serving(stdio(&endless));
+    assert_eq!((tool_count(&bench), why_down(&bench)), (0, None));
+    let long = McpServer::with(McpOptions { page_size: Some(1), ..McpOptions::default() });
+    (0..1000).for_each(|number| long.define(json!({ "name": format!("t{number}") })));
+    assert_contains(&why_down(&Bench::serving(stdio(&long))).unwrap(), "more than 1000 pages");
 }
 
 #[test]

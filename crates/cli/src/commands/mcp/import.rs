@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
-use sayso_core::config::ServerConfig;
+use sayso_core::config::{ServerConfig, Transport};
 use sayso_import::{Section, Translator};
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ struct Moved {
 
 pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let (home, file) = (&cx.client.home, import.file.display());
-    let mut sections = sayso_import::sections(&import.file, &input::read_json(&import.file)?)?;
+    let mut sections = agents::servers_in(&import.file)?;
     if sections.is_empty() {
         bail!("`{file}` lists no servers under `mcpServers` or `servers`");
     }
@@ -67,6 +67,9 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let url = url.map_or_else(|| format!("http://{DEFAULT_ADDRESS}"), |url| url.trim_end_matches('/').into());
     let servers = draft.config.servers.clone();
     draft.save()?;
+    let is_started =
+        |it: &Moved| servers.get(&it.server).is_some_and(|it| matches!(it.transport, Transport::Stdio { .. }));
+    remarks.extend(moved.iter().any(|it| it.is_new && is_started(it)).then(sayso_import::advice_on_variables));
     remarks.drain(..).for_each(|it| remark(&it));
 
     for it in moved.iter().filter(|it| it.is_new && !import.no_check && trust::is_attended()) {
@@ -106,12 +109,17 @@ fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String,
                 if sayso_import::goes_through_sayso(fields) {
                     bail!("it goes through Sayso already");
                 }
+                if let Some(why) = section.off.get(entry) {
+                    bail!("{why}");
+                }
                 let mut translator = Translator::new(section, answers, &input::read)?;
                 let transport = translator.transport(fields)?;
                 let wanted = ServerConfig::usable_name(entry);
                 let read = settings::checked(&wanted, &transport)?.transport;
                 // A name is shared only with the very same server, so importing again changes nothing.
-                let fits = |name: &String| draft.config.servers.get(name).is_none_or(|it| it.transport == read);
+                let fits = |name: &String| {
+                    draft.config.servers.get(name).is_none_or(|it| sayso_import::is_same_server(&it.transport, &read))
+                };
                 let numbered = (2..).map(|number| format!("{wanted}-{number}"));
                 let server = [wanted.clone()].into_iter().chain(numbered).find(fits).unwrap_or_default();
                 let is_new = !draft.config.servers.contains_key(&server);

@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::trust::is_attended;
 use super::{Context, known};
+use crate::home::Home;
 use crate::output::{Printout, remark};
 
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -50,14 +51,15 @@ pub async fn run(cx: &Context, name: &str, options: Options) -> Result<Printout>
     let home = &cx.client.home;
     let login = Login::of(home.path(), name, &known(&home.config()?, name)?.transport);
     let why = || format!("`{name}` takes no sign-in: that is for a server with a `url` and no `Authorization` header");
-    sign_in(name, login.with_context(why)?, options).await?;
+    sign_in(home, name, login.with_context(why)?, options).await?;
     Printout::of(cx.json, &json!({ "signed_in": name }), |_| format!("Signed in to `{name}`."))
 }
 
-pub async fn sign_in(name: &str, login: Login, options: Options) -> Result<()> {
+pub async fn sign_in(home: &Home, name: &str, login: Login, options: Options) -> Result<()> {
     let secret = |name| std::env::var(name).context("the variable that `--client-secret-env` names is not set");
     let client_secret = options.client_secret_env.map(secret).transpose()?;
-    let wishes = Wishes { client_id: options.client_id, client_secret, scopes: options.scope };
+    let document_url = sayso_server::client_document_url(&home.config()?);
+    let wishes = Wishes { client_id: options.client_id, client_secret, document_url, scopes: options.scope };
     let listener = TcpListener::bind(("127.0.0.1", options.port.unwrap_or(0))).await;
     let listener = listener.context("cannot listen for the browser; choose another `--port`")?;
     let redirect = format!("http://{}/callback", listener.local_addr()?);

@@ -67,7 +67,7 @@ pub async fn survey(home: &Home, name: &str, server: &ServerConfig) -> Result<Op
             remark(&format!("`{name}` wants a sign-in: run `sayso mcp login {name}`."));
             return Ok(None);
         }
-        login::sign_in(name, login, login::Options::default()).await?;
+        login::sign_in(home, name, login, login::Options::default()).await?;
         tools = look().await;
     }
     tools.map(Some).map_err(|why| anyhow!(why))

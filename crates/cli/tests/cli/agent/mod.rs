@@ -286,3 +286,32 @@ fn a_large_catalog_is_shortlisted_and_can_be_searched() {
         .collect::<Vec<_>>();
     assert_eq!(offered, [false, true]);
 }
+
+#[test]
+fn the_person_the_model_and_later_steps_get_a_results_text_and_its_structured_content() {
+    let bench = Bench::new("");
+    bench.scene.mail.define(json!({ "name": "parrot", "annotations": { "readOnlyHint": true } }));
+    let args =
+        json!({ "result": { "content": [{ "type": "text", "text": "The body" }], "structuredContent": { "id": 7 } } });
+    let steps = json!([
+        { "id": "a", "tool": "mail.parrot", "args": args },
+        { "id": "b", "set": "${{ steps.a.id }}: ${{ steps.a.text }}" },
+        { "id": "c", "tool": "mail.parrot", "args": args },
+    ]);
+    bench.scene.sayso.workflow("both", &json!({ "name": "both", "steps": steps }).to_string());
+    sayso_testkit::eventually("the tool is listed", || {
+        bench.client.get("/v1/tools").ok().to_string().find("mail.parrot")
+    });
+    let run = crate::scene::start(&bench.client, "both");
+    assert_eq!(
+        [&run["steps"][0]["output"], &run["steps"][1]["output"]],
+        [&json!({ "id": 7, "text": "The body" }), &json!("7: The body")]
+    );
+    let shown = bench.say("/run both").text();
+    ["id: 7", "text: The body"].iter().for_each(|part| assert_has(&shown, part));
+
+    bench
+        .script([call("mail.parrot", args), "It is the body.".into()])
+        .say("what does the parrot say about 7 and The body text?");
+    assert_has(&bench.told(), r#"{\"id\":7,\"text\":\"The body\"}"#);
+}

@@ -226,3 +226,33 @@ fn a_legacy_client_is_spared_structured_output_that_its_era_forbids() {
     assert_eq!(gate.agent().call(&call)["structuredContent"], json!([1]));
     assert_eq!(legacy("tools/call", call), json!({ "content": [] }));
 }
+
+#[test]
+fn the_endpoints_of_several_servers_share_no_tool_name() {
+    let chat = McpServer::start();
+    let gate = Gate::new(&format!("{BRIEF}{}", chat.http_toml("chat")));
+    let last = |path| {
+        Agent { path, ..gate.agent() }.ask("tools/list", json!({}))["tools"].as_array().unwrap().last().unwrap()["name"]
+            .clone()
+    };
+    assert_eq!(
+        ["/mcp/mail", "/mcp/chat", "/mcp"].map(last),
+        ["sayso_status_mail", "sayso_status_chat", "sayso_status"]
+    );
+    let pending = gate.agent().call(&send("A"));
+    assert_has(text(&pending), "call sayso_status_mail with");
+    gate.decide("approve");
+    for name in ["sayso_status_mail", "sayso_status"] {
+        assert_eq!(text(&gate.agent().call(&tool(name, json!({ "id": pending["_meta"]["sayso/call"]["id"] })))), SENT);
+    }
+}
+
+#[test]
+fn a_server_that_is_still_starting_holds_up_no_handshake() {
+    let gate = Gate::new("[servers.slow]\ncommand = 'sleep'\nargs = ['600']\n");
+    let handshake = |path| gate.agent().http.post(path, request(1, "initialize", json!({}))).ok()["result"].take();
+    // Had it waited until that server was given up, it would have offered only what the other has.
+    assert!(handshake("/mcp")["capabilities"]["completions"].is_object());
+    let tools = Agent { path: "/mcp", ..gate.agent() }.ask("tools/list", json!({}));
+    assert_has(&tools.to_string(), "mail__send");
+}

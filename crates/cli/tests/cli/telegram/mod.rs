@@ -1,6 +1,7 @@
 //! The Telegram surface, against a fake Bot API that enforces the documented limits.
 
 mod elsewhere;
+mod messages;
 mod people;
 mod privacy;
 
