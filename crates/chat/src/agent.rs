@@ -125,8 +125,10 @@ impl Talk {
             return Ok(None);
         }
         let all = self.engine().schedules(&self.by).await?.into_iter();
-        let own = all.filter(|it| it.requester == self.by.name && it.status != ScheduleStatus::Ended);
-        let mut own: Vec<_> = own.map(|it| (it.id, format!("{}, {}", show::clip(&it.title, 80), it.when))).collect();
+        let mut own = Vec::new();
+        for it in all.filter(|it| it.requester == self.by.name && it.status != ScheduleStatus::Ended) {
+            own.push((it.id.clone(), format!("{}, {}", self.schedule_title(&it).await, it.when)));
+        }
         own.drain(..own.len().saturating_sub(MOST_SCHEDULES));
         Ok(Some(own).filter(|own| effects == Effects::Proposed || !own.is_empty()))
     }

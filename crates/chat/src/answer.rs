@@ -4,7 +4,7 @@ use sayso_agents::answer::record::asks_about_the_call;
 use sayso_agents::plan::{self, Proposal};
 use sayso_core::agent::{self, Answer, Call, CallResult, Effects, Entry, Task};
 use sayso_core::event::{Event, Submission};
-use sayso_core::gate::Verdict;
+use sayso_core::gate::{GUEST, Verdict};
 use sayso_core::template::Template;
 use sayso_core::{card, show, text};
 use sayso_engine::Error;
@@ -76,13 +76,13 @@ impl Talk {
         surroundings.earlier = None;
         let Some(Proposal::Plan(plan)) = plan::exact(&surroundings.around(&request)) else { return Ok(Vec::new()) };
         let policy = self.engine().policy().await?;
-        let (by, mut calls) = (self.by.name.clone(), Vec::new());
+        let (by, workspace, mut calls) = (self.by.clone(), request.workspace.to_string_lossy(), Vec::new());
         for step in plan.steps() {
             let tool = step["tool"].as_str().and_then(|name| policy.catalog.get(name)).filter(|it| !it.has_effects());
             let args = Template::parse(step.get("args").unwrap_or(&json!({}))).ok();
             let (Some(tool), Some(Template::Literal(args))) = (tool, args) else { break };
-            match policy.gate(&by, jiff::Timestamp::now()).judge(tool, &args) {
-                ruling if ruling.verdict == Verdict::Allow => {
+            match policy.gate_in_chat(&by, jiff::Timestamp::now()).within(&workspace).judge(tool, &args) {
+                ruling if ruling.verdict == Verdict::Allow || ruling.reason == GUEST => {
                     calls.push(Call { tool: tool.name.clone(), args, ..Call::default() })
                 }
                 ruling => self.tell(format!(

@@ -96,8 +96,14 @@ impl Talk {
         let is_loop = matches!(run.origin, Origin::Lookup { .. });
         let last = run.steps.iter().rfind(|step| !step.output.is_null()).filter(|_| run.status == Status::Succeeded);
         let is_private = self.is_exposed()
-            && self.engine().policy().await?.gate(&run.requester, Timestamp::now()).has_link_only_call(run);
-        if let Some(step) = last.filter(|_| !is_loop) {
+            && self
+                .engine()
+                .policy()
+                .await?
+                .gate(&run.requester, Timestamp::now())
+                .within(&run.workspace)
+                .has_link_only_call(run);
+        if let Some(step) = last.filter(|_| !is_loop && !is_private) {
             history.earlier = Some(show::readable(&step.output));
             self.keep(&history)?;
         }

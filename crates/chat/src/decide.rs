@@ -106,8 +106,13 @@ impl Talk {
     async fn decide(&mut self, approval: &Approval, decision: Decision, note: Option<String>) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
         let decided = engine.decide(&by, &approval.id, &approval.digest, decision, note);
-        let run = self.drive(Some(&approval.run), decided).await?;
-        self.after(run).await
+        if let run @ Some(_) = self.drive(Some(&approval.run), decided).await? {
+            return self.after(run).await;
+        }
+        // It was refused. If that is because its file or its tool has changed, another card has taken its place.
+        let waiting = engine.run(&by, &approval.run).await.map(|run| run.approvals).unwrap_or_default();
+        let new = waiting.into_iter().filter(|it| it.step == approval.step && it.id != approval.id);
+        self.show_any(&new.map(Open::Approval).collect::<Vec<_>>()).await
     }
 
     async fn answer_question(&mut self, question: &Question, answer: Answer) -> Result<(), Error> {

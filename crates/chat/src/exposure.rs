@@ -1,14 +1,19 @@
 //! How calls are named and shown in a turn whose words go to a chat service.
 
+use jiff::Timestamp;
 use sayso_core::gate::WITHHELD;
 use sayso_core::principal::Surface;
 use sayso_core::prompt::{Approval, QuestionKind};
+use sayso_core::status::RunView;
 use sayso_core::{secrets, show};
-use sayso_engine::Error;
+use sayso_engine::{Error, ScheduleView};
 use serde_json::Value;
 
+use crate::plan_card::has_private;
 use crate::talk::Talk;
 use crate::waiting::Open;
+
+pub(crate) const PRIVATE_TITLE: &str = "a private request";
 
 impl Talk {
     pub fn is_exposed(&self) -> bool {
@@ -27,6 +32,30 @@ impl Talk {
         Ok(Some(args))
     }
 
+    /// Whether `run` has a call that this turn may not show. Its title may quote that call too.
+    pub async fn hides_run(&self, run: &RunView) -> Result<bool, Error> {
+        let policy = self.engine().policy().await?;
+        Ok(self.is_exposed()
+            && policy.gate(&run.requester, Timestamp::now()).within(&run.workspace).has_link_only_call(run))
+    }
+
+    /// A schedule's title, unless it may quote a call that this turn may not show.
+    pub async fn schedule_title(&self, schedule: &ScheduleView) -> String {
+        let is_private = async {
+            let (policy, version) =
+                (self.engine().policy().await.ok()?, self.engine().scheduled_workflow(&schedule.id).await?);
+            let workspace = schedule.workspace.to_string_lossy();
+            Some(has_private(
+                &policy.gate(&schedule.requester, Timestamp::now()).within(&workspace),
+                &version.workflow().steps,
+            ))
+        };
+        match self.is_exposed() && is_private.await != Some(false) {
+            true => PRIVATE_TITLE.into(),
+            false => show::line(&show::clip(&schedule.title, 80)),
+        }
+    }
+
     /// A few words that tell `open` from the others.
     pub async fn label(&self, open: &Open) -> Result<String, Error> {
         let label = match open {
@@ -37,6 +66,7 @@ impl Talk {
             Open::Question(it) if it.kind == QuestionKind::Uncertain && self.is_exposed() => {
                 format!("the uncertain call {}", it.id)
             }
+            Open::Question(it) if it.private && self.is_exposed() => format!("the private question {}", it.id),
             Open::Question(it) => format!("the question “{}”", it.question),
             Open::Plan(it) => format!("the plan “{}”", it.value.request.sentence),
             Open::Asking(it) => format!("the question “{}”", it.question),

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use sayso_core::event::{Body, Event, PlanCard, PlanStep};
-use sayso_core::gate::{Gate, Ruling, Verdict, WITHHELD};
+use sayso_core::gate::{self, Gate, Ruling, Verdict, WITHHELD};
+use sayso_core::preview::{Preview, Sequence};
 use sayso_core::template::Template;
 use sayso_core::tool::{Catalog, Tool};
 use sayso_core::workflow::{Action, Block, Provenance, Step, Workflow};
-use sayso_core::{card, show};
+use sayso_core::{card, secrets, show};
 use sayso_engine::Error;
+use sayso_models::{ModelKind, ModelRole};
 use serde_json::{Value, json};
 
 use crate::Chat;
@@ -26,6 +28,10 @@ struct Drawing<'a> {
     unmarked: Provenance,
     /// Whether the text goes to a chat service.
     is_exposed: bool,
+    /// `None` for a plan that does not run now, whose files will have changed by then.
+    sequence: Option<Sequence>,
+    /// Without one, a step that could use a model only passes on what it is given.
+    has_model: bool,
     steps: Vec<PlanStep>,
     warnings: Vec<String>,
     text: String,
@@ -41,6 +47,8 @@ impl Chat {
             gate: policy.gate(caller, jiff::Timestamp::now()).within(&workspace),
             unmarked: Provenance::Words,
             is_exposed: false,
+            sequence: None,
+            has_model: self.engine().models().kind(ModelRole::Planner) != ModelKind::None,
             warnings: Vec::new(),
             steps: Vec::new(),
             text: String::new(),
@@ -54,7 +62,8 @@ impl Talk {
     /// Whether this surface is kept from some of the plan's arguments.
     pub async fn hides_part_of(&self, offer: &Offer) -> Result<bool, Error> {
         let policy = self.engine().policy().await?;
-        let gate = policy.gate(&self.by.name, jiff::Timestamp::now());
+        let workspace = offer.request.workspace.to_string_lossy();
+        let gate = policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace);
         Ok(self.is_exposed() && has_private(&gate, &offer.workflow.steps))
     }
 
@@ -63,11 +72,15 @@ impl Talk {
         let (catalog, request) = (self.engine().catalog_soon().await, &offer.request);
         let text = format!("Plan: {}", show::line(&show::clip(&request.sentence, 200)));
         let workspace = request.workspace.to_string_lossy();
+        let now = jiff::Timestamp::now();
+        let gate = if offer.from_file { policy.gate(&self.by.name, now) } else { policy.gate_in_chat(&self.by, now) };
         let mut drawing = Drawing {
             catalog: &catalog,
-            gate: policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace),
+            gate: gate.within(&workspace),
             unmarked: Provenance::unmarked(&self.by),
             is_exposed: self.is_exposed(),
+            sequence: request.timing.is_none().then(Sequence::default),
+            has_model: !offer.calls.is_empty() || self.engine().models().kind(ModelRole::Planner) != ModelKind::None,
             warnings: Vec::new(),
             steps: Vec::new(),
             text,
@@ -110,26 +123,34 @@ impl Drawing<'_> {
             let heads: Vec<_> = stage.iter().map(|step| self.head(step)).collect();
             let row = heads.join("  ‖  ");
             let bare = |step: &&Step| {
-                details(step).as_object().is_none_or(|it| it.is_empty()) && step.action.blocks().is_empty()
+                details(step, Template::in_words).as_object().is_none_or(|it| it.is_empty())
+                    && step.action.blocks().is_empty()
             };
             let side_by_side = row.chars().count() <= WIDEST_ROW && stage.iter().all(bare);
             if side_by_side {
                 self.text += &format!("\n{indent}{lead}  {row}");
             }
             for (at, (step, head)) in stage.into_iter().zip(heads).enumerate() {
-                let card = self.step(step, block, prefix);
+                let mut card = self.step(step, block, prefix);
+                let preview = self.preview(step);
+                let is_hidden = self.is_exposed && is_private(&self.gate, step);
                 if !side_by_side {
                     self.text += &format!("\n{indent}{}  {head}", if at == 0 { lead } else { "  ‖  " });
-                    self.text += &match self.is_exposed && is_private(&self.gate, step) {
-                        true => format!("\n{inner}  {WITHHELD}"),
-                        false => card::arguments(&details(step), &card.sources, &format!("{inner}  ")),
+                    let (given, indent) = (details(step, Template::in_words), format!("{inner}  "));
+                    self.text += &match is_hidden {
+                        true => format!("\n{indent}{WITHHELD}"),
+                        false if self.is_exposed => card::arguments(&secrets::masked(&given), &card.sources, &indent),
+                        false => card::arguments(&given, &card.sources, &indent),
                     };
+                    self.text.extend(preview.iter().flatten().filter(|_| !is_hidden).map(|it| it.text(&indent)));
                 }
-                if let Action::Tool { args: Template::Literal(args), sources, .. } = &step.action
-                    && !(self.is_exposed && is_private(&self.gate, step))
+                if let (Action::Tool { args: Template::Literal(args), sources, .. }, false) = (&step.action, is_hidden)
                 {
                     self.warnings.extend(card::recipient_warnings(args, sources));
+                    self.warnings
+                        .extend(preview.clone().and_then(Result::err).map(|why| format!("As things stand, {why}.")));
                 }
+                card.preview = preview.and_then(Result::ok);
                 let path = format!("{}.", card.id);
                 self.steps.push(card);
                 for (at, nested) in step.action.blocks().into_iter().enumerate().filter(|(_, it)| !it.is_empty()) {
@@ -140,10 +161,20 @@ impl Drawing<'_> {
         }
     }
 
+    fn preview(&mut self, step: &Step) -> Option<Result<Preview, String>> {
+        let Action::Tool { tool, args, sources, .. } = &step.action else { return None };
+        let gate = self.gate.with_origins(sources, self.unmarked);
+        match args.as_literal() {
+            _ if self.ruling(step)?.verdict == Verdict::Deny => None,
+            _ if tool == "shell.run" => gate.preview(tool, &args.source(), gate::is_owners_code(args)),
+            final_args => self.sequence.as_mut()?.preview(&gate, tool, final_args?, false),
+        }
+    }
+
     fn head(&self, step: &Step) -> String {
         let name = match &step.action {
             Action::Tool { tool, .. } => show::line(tool),
-            Action::Think { .. } => format!("{} (a model)", step.id),
+            Action::Think { .. } if self.has_model => format!("{} (a model)", step.id),
             action => format!("{} ({})", step.id, action.kind()),
         };
         match self.ruling(step) {
@@ -163,9 +194,15 @@ impl Drawing<'_> {
     }
 
     fn step(&self, step: &Step, block: &Block, prefix: &str) -> PlanStep {
-        let (tool, args, sources) = match &step.action {
+        let (tool, args, mut sources) = match &step.action {
             Action::Tool { tool, args, sources, .. } => (Some(tool.clone()), args.source(), sources.clone()),
-            _ => (None, details(step), BTreeMap::new()),
+            _ => (None, details(step, Template::source), BTreeMap::new()),
+        };
+        let origins = tool.as_ref().map(|_| Provenance::of_each(&args, &sources, self.unmarked)).unwrap_or_default();
+        sources.retain(|_, source| self.has_model || *source != Provenance::Model);
+        let in_words = match &step.action {
+            Action::Tool { args, .. } => args.in_words(),
+            _ => details(step, Template::in_words),
         };
         PlanStep {
             id: format!("{prefix}{}", step.id),
@@ -174,7 +211,9 @@ impl Drawing<'_> {
             gated: self.ruling(step).map_or(tool.is_some(), |ruling| ruling.verdict != Verdict::Allow),
             denied: self.ruling(step).filter(|ruling| ruling.verdict == Verdict::Deny).map(|ruling| ruling.reason),
             needs: step.waits.iter().filter_map(|&wait| Some(format!("{prefix}{}", block.get(wait)?.id))).collect(),
-            origins: tool.as_ref().map(|_| Provenance::of_each(&args, &sources, self.unmarked)).unwrap_or_default(),
+            origins,
+            args_in_words: Some(in_words).filter(|it| *it != args && it.is_object()),
+            preview: None,
             tool,
             args,
             sources,
@@ -192,25 +231,25 @@ fn is_private(gate: &Gate<'_>, step: &Step) -> bool {
     }
 }
 
-fn has_private(gate: &Gate<'_>, block: &Block) -> bool {
+pub(crate) fn has_private(gate: &Gate<'_>, block: &Block) -> bool {
     block.iter().any(|step| is_private(gate, step) || step.action.blocks().into_iter().any(|it| has_private(gate, it)))
 }
 
-/// What a step is given, as an object.
-fn details(step: &Step) -> Value {
+/// What a step is given, as an object, with each value as `shown` has it.
+fn details(step: &Step, shown: fn(&Template) -> Value) -> Value {
     let mut details = match &step.action {
         Action::Tool { args, .. } | Action::Think { input: args, .. } | Action::Workflow { input: args, .. } => {
-            args.source()
+            shown(args)
         }
-        Action::Set(value) => json!({ "value": value.source() }),
+        Action::Set(value) => json!({ "value": shown(value) }),
         Action::Check { that, .. } => json!({ "that": that.source() }),
-        Action::Wait(time) => json!({ "time": time.source() }),
+        Action::Wait(time) => json!({ "time": shown(time) }),
         Action::Ask { question, options, .. } => {
-            json!({ "question": question.source(), "options": options.as_ref().map(Template::source) })
+            json!({ "question": shown(question), "options": options.as_ref().map(shown) })
         }
         Action::Branch { when, .. } => json!({ "if": when.source() }),
         Action::Join { need, .. } => json!({ "need": need }),
-        Action::ForEach { items, .. } => json!({ "items": items.source() }),
+        Action::ForEach { items, .. } => json!({ "items": shown(items) }),
         Action::Repeat { most, until, .. } => json!({ "rounds": most, "until": until.as_ref().map(|it| it.source()) }),
     };
     if !details.is_object() {

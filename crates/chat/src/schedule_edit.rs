@@ -35,7 +35,8 @@ impl Talk {
     pub async fn offer_schedule_edit(&mut self, request: Request, id: &str, when: Option<&str>) -> Result<(), Error> {
         let schedule = self.engine().schedule_by_id(&self.by, id).await;
         let Some(schedule) = self.unless_refused(schedule)? else { return Ok(()) };
-        let edit = ScheduleEdit { id: id.into(), when: when.map(Into::into), line: self.schedule_line(&schedule) };
+        let edit =
+            ScheduleEdit { id: id.into(), when: when.map(Into::into), line: self.schedule_line(&schedule).await };
         let (name, inputs, steps) = (schedule.workflow, Default::default(), [].into());
         let nothing = Workflow { name, description: None, inputs, steps, outputs: None, limits: Limits::default() };
         self.put_up(Offer { schedule_edit: Some(edit), ..Offer::new(request, Plan::default(), nothing) }).await
@@ -69,7 +70,7 @@ impl Talk {
         let moved = self.engine().change_schedule(&self.by, id, change).await;
         let Some(moved) = self.unless_refused(moved)? else { return Ok(()) };
         self.keep(&Offer { request: Request { timing: Some(timing), ..offer.request.clone() }, ..offer.clone() })?;
-        self.tell(format!("Moved.\n{}", self.schedule_line(&moved)))
+        self.tell(format!("Moved.\n{}", self.schedule_line(&moved).await))
     }
 
     /// Lets later turns know what "it" is.

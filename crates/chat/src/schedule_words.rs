@@ -32,7 +32,7 @@ impl Talk {
             [] => return Ok(Handling::NotMine),
             [only] => self.schedule_command(&format!("{verb} {}", only.id)).await?,
             several => {
-                let lines: String = several.iter().map(|it| format!("\n  {}", self.schedule_line(it))).collect();
+                let lines = self.schedule_lines(several).await;
                 self.tell(format!("Several fit, so nothing was changed. Use `/schedule {verb} ID`:{lines}"))?;
             }
         }

@@ -63,7 +63,8 @@ impl Talk {
         let new = NewSchedule { conversation: Some(self.conversation.name().into()), ..new };
         let made = self.engine().schedule(&self.by, new).await?;
         let warning = if made.served { String::new() } else { format!("\n{NO_SERVER}") };
-        let text = format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made));
+        let text =
+            format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made).await);
         Ok((made.id, text))
     }
 
@@ -92,10 +93,10 @@ impl Talk {
             ("missed" | "overlap" | "", _) => return Ok(USAGE.into()),
             _ => change.when = Some(unquoted(words)),
         }
-        Ok(self.schedule_line(&self.engine().change_schedule(&self.by, id, change).await?))
+        Ok(self.schedule_line(&self.engine().change_schedule(&self.by, id, change).await?).await)
     }
 
-    pub fn schedule_line(&self, schedule: &ScheduleView) -> String {
+    pub async fn schedule_line(&self, schedule: &ScheduleView) -> String {
         let state = match (schedule.status, schedule.next.first()) {
             (ScheduleStatus::Active, Some(next)) => format!("next {}", card::moment(*next, self.engine().zone())),
             (ScheduleStatus::Paused, _) => "paused".into(),
@@ -103,8 +104,16 @@ impl Talk {
         };
         let missed = if schedule.missed == Missed::Skip { "; missed firings are skipped" } else { "" };
         let overlap = if schedule.overlap == Overlap::Allow { "; runs may overlap" } else { "" };
-        let title = show::line(&show::clip(&schedule.title, 80));
+        let title = self.schedule_title(schedule).await;
         format!("{}  {title}: {}{missed}{overlap}; {state}", schedule.id, schedule.when)
+    }
+
+    pub async fn schedule_lines(&self, schedules: &[ScheduleView]) -> String {
+        let mut lines = String::new();
+        for schedule in schedules {
+            lines += &format!("\n  {}", self.schedule_line(schedule).await);
+        }
+        lines
     }
 
     pub async fn list_schedules(&self) -> Result<String, Error> {
@@ -113,7 +122,7 @@ impl Talk {
         if schedules.is_empty() {
             return Ok("There are no schedules or reminders.".into());
         }
-        let lines: String = schedules.iter().map(|it| format!("\n  {}", self.schedule_line(it))).collect();
+        let lines = self.schedule_lines(&schedules).await;
         let unserved = schedules.iter().any(|it| !it.served && it.status == ScheduleStatus::Active);
         let warning = if unserved { "\nNo server is running to fire them: start `sayso serve`." } else { "" };
         Ok(format!("Schedules:{lines}{warning}"))
@@ -136,7 +145,7 @@ impl Talk {
             ("add", _) if !more.is_empty() => self.add_schedule(id, more).await,
             ("change", _) => self.change_schedule(id, more).await,
             (verb @ ("pause" | "resume"), "") => {
-                engine.pause_schedule(&by, id, verb == "pause").await.map(|it| self.schedule_line(&it))
+                async { Ok(self.schedule_line(&engine.pause_schedule(&by, id, verb == "pause").await?).await) }.await
             }
             ("remove" | "delete", "") => engine.remove_schedule(&by, id).await.map(|gone| {
                 format!("Schedule {id} is removed: {}, {}.", show::line(&show::clip(&gone.title, 80)), gone.when)

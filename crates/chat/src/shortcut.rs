@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use sayso_core::digest;
 use sayso_core::gate::{Grant, Verdict};
+use sayso_core::preview::Sequence;
 use sayso_core::workflow::{Action, Provenance};
 use sayso_engine::{Error, Version};
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,7 @@ impl Talk {
         let (catalog, policy) = (self.engine().catalog_soon().await, self.engine().policy().await?);
         let workspace = offer.request.workspace.to_string_lossy();
         let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()).within(&workspace), BTreeMap::new());
+        let mut sequence = Sequence::default();
         for step in offer.workflow.steps.iter() {
             let (tool, args, sources) = match &step.action {
                 // Only its approval shows a call's context.
@@ -73,7 +75,11 @@ impl Talk {
                 (Some(tool), Some(args))
                     if gate.denial(&tool.name, args).or(gate.objection(&person, &tool.name, args)).is_none() =>
                 {
-                    calls.insert(step.id.clone(), digest::of_call(&self.by.name, tool, args));
+                    let Ok(preview) = sequence.preview(&gate, &tool.name, args, false).transpose() else {
+                        return Ok(None);
+                    };
+                    let call = digest::of_call(&self.by.name, tool, args);
+                    calls.insert(step.id.clone(), preview.map_or(call.clone(), |it| it.bind(&call)));
                 }
                 _ => return Ok(None),
             }

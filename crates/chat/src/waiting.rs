@@ -196,6 +196,7 @@ impl Talk {
 impl Asking {
     fn as_question(&self) -> Question {
         Question {
+            private: false,
             id: self.id.clone(),
             kind: QuestionKind::Clarify,
             question: self.question.clone(),

@@ -1,18 +1,19 @@
 //! Reads what people give on the command line: files, folders, JSON and lines of standard input.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytes;
 use sayso_core::{json, text};
 use sayso_unix::expand_home;
 use serde_json::Value;
 
 /// Keeps a device or a mistaken path from filling the memory.
 const LARGEST_FILE: u64 = 64 << 20;
-const LONGEST_LINE: usize = 4 << 20;
+const LONGEST_LINE: u64 = 4 << 20;
 
 /// The text of a file, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<String> {
@@ -61,54 +62,45 @@ pub fn workspace(path: &Path) -> Result<String> {
 pub type Line = Result<String, String>;
 
 /// The lines of standard input. It waits for no more input than the next line needs.
+#[derive(Default)]
 pub struct Lines {
-    source: Box<dyn BufRead + Send>,
-    /// `None` once the input has ended.
-    decoder: Option<Decoder>,
+    /// `None` until a line is wanted.
+    source: Option<Box<dyn BufRead + Send>>,
     ready: VecDeque<Line>,
-    partial: Line,
-    after_return: bool,
 }
 
 impl Lines {
     pub fn of_stdin() -> Self {
-        let (source, decoder) = (Box::new(io::BufReader::new(io::stdin())), Some(UTF_8.new_decoder()));
-        Self { source, decoder, ready: VecDeque::new(), partial: Ok(String::new()), after_return: false }
+        Self::default()
     }
 
-    fn read(&mut self) -> Result<Option<Line>> {
-        while self.ready.is_empty()
-            && let Some(decoder) = &mut self.decoder
-        {
-            let bytes = self.source.fill_buf()?;
-            let (mut text, is_last) = (String::with_capacity(3 * bytes.len() + 16), bytes.is_empty());
-            let (outcome, length) = decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
-            let encoding = decoder.encoding().name();
-            self.source.consume(length);
-            text.chars().for_each(|c| self.push(c));
-            if let DecoderResult::Malformed(..) = outcome {
-                (self.partial, self.after_return) = (Err(format!("the line is not valid {encoding} text")), false);
-            }
-            if is_last {
-                self.decoder = None;
-                self.ready.extend(Some(self.partial.clone()).filter(|line| line.as_deref() != Ok("")));
-            }
+    fn read(&mut self) -> io::Result<Option<Line>> {
+        if let Some(line) = self.ready.pop_front() {
+            return Ok(Some(line));
+        }
+        let source = match &mut self.source {
+            Some(source) => source,
+            None => self.source.insert(as_utf8(BufReader::new(io::stdin()))?),
+        };
+        let mut bytes = Vec::new();
+        if source.take(LONGEST_LINE).read_until(b'\n', &mut bytes)? as u64 == LONGEST_LINE && !bytes.ends_with(b"\n") {
+            source.skip_until(b'\n')?;
+            return Ok(Some(Err(format!("the line is longer than {} MiB", LONGEST_LINE >> 20))));
+        }
+        match text::decode(&bytes) {
+            Ok(text) => self.ready.extend(text.lines().map(|line| Ok(line.into()))),
+            Err(error) => self.ready.push_back(Err(format!("the line is not valid {} text", error.encoding))),
         }
         Ok(self.ready.pop_front())
     }
+}
 
-    fn push(&mut self, c: char) {
-        match (c, &mut self.partial) {
-            ('\n', _) if self.after_return => {}
-            ('\n' | '\r', line) => self.ready.push_back(std::mem::replace(line, Ok(String::new()))),
-            // Files that were joined have a mark at the start of each.
-            ('\u{feff}', Ok(line)) if line.is_empty() => {}
-            (_, Ok(line)) if line.len() < LONGEST_LINE => line.push(c),
-            (_, Ok(_)) => self.partial = Err(format!("the line is longer than {} MiB", LONGEST_LINE >> 20)),
-            (_, Err(_)) => {}
-        }
-        self.after_return = c == '\r';
-    }
+/// The library's reader waits for three bytes, so it is used only once a byte-order mark has come.
+fn as_utf8(mut source: impl BufRead + Send + 'static) -> io::Result<Box<dyn BufRead + Send>> {
+    Ok(match Encoding::for_bom(source.fill_buf()?) {
+        Some(_) => Box::new(BufReader::new(DecodeReaderBytes::new(source))),
+        None => Box::new(source),
+    })
 }
 
 impl Iterator for Lines {

@@ -45,6 +45,7 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
         format!("Approve this call to {}?", show::line(&approval.tool))
             + &arguments(&approval.args, &approval.sources, "  ")
     };
+    text.extend(approval.preview.iter().map(|preview| preview.text("")));
     text.extend(approval.edited_by.iter().map(|editor| format!("\nEdited by {editor}.")));
     text.extend(approval.changed.iter().map(changes));
     for draft in approval.drafts.iter().filter(|draft| !draft.is_unchanged()) {
@@ -68,16 +69,8 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
 }
 
 fn listed(approval: &Approval) -> String {
-    if let Some(summary) = crate::list::summary(approval) {
-        return summary;
-    }
-    let call = |(number, call): (usize, &Value)| {
-        let sources = serde_json::from_value(call["sources"].clone()).unwrap_or_default();
-        let tool = show::line(call["tool"].as_str().unwrap_or_default());
-        format!("\n  ({number}) {tool}{}", arguments(&call["args"], &sources, "      "))
-    };
-    let calls: String = (1..).zip(approval.args["calls"].as_array().into_iter().flatten()).map(call).collect();
-    format!("Approve these {} calls?{calls}", approval.covers.len())
+    let whole = || format!("Approve these {} calls?{}", approval.covers.len(), crate::list::calls(approval, |_| true));
+    crate::list::summary(approval).unwrap_or_else(whole)
 }
 
 fn changes(before: &BTreeMap<String, Value>) -> String {

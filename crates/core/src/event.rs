@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::id::{PromptId, RunId};
+use crate::preview::Preview;
 use crate::prompt::{Approval, Question};
 use crate::status::Status;
 use crate::workflow::Provenance;
@@ -79,6 +80,9 @@ pub struct Event {
     #[serde(flatten)]
     pub body: Body,
     pub text: String,
+    /// What a chat service gets in place of `text`, if that shows something private or a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub public_text: Option<String>,
     /// The labels of its buttons. Sending a label as a message does what the button does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<String>,
@@ -139,6 +143,12 @@ pub struct PlanStep {
     pub kind: String,
     pub tool: Option<String>,
     pub args: Value,
+    /// `args` with each expression said in words, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub args_in_words: Option<Value>,
+    /// What the call would do as things stand, if its arguments are final.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
     pub needs: Vec<String>,
     /// Whether the call will wait for a person, or may, depending on its final arguments.
     pub gated: bool,
@@ -155,7 +165,7 @@ pub struct PlanStep {
 
 impl Event {
     pub fn new(body: Body, text: impl Into<String>) -> Self {
-        Self { body, text: text.into(), choices: Vec::new() }
+        Self { body, text: text.into(), public_text: None, choices: Vec::new() }
     }
 
     /// A message in code's own words.
@@ -166,6 +176,11 @@ impl Event {
     /// A message in a model's words.
     pub fn model(text: impl Into<String>) -> Self {
         Self::new(Body::Message { source: Source::Model }, text)
+    }
+
+    #[must_use]
+    pub fn in_public(self, text: Option<String>) -> Self {
+        Self { public_text: text.filter(|it| *it != self.text), ..self }
     }
 
     #[must_use]

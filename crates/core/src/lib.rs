@@ -2,6 +2,7 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+pub mod address;
 pub mod agent;
 pub mod bounds;
 pub mod card;
@@ -19,14 +20,15 @@ pub mod json;
 pub mod list;
 pub mod loopback;
 pub mod permit;
+pub mod preview;
 pub mod principal;
 pub mod prompt;
 pub mod run;
 pub mod schedule;
 pub mod schema;
 pub mod secrets;
+pub mod shell;
 pub mod show;
-mod splice;
 pub mod status;
 pub mod template;
 pub mod text;

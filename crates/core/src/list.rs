@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::preview::Preview;
 use crate::prompt::Approval;
 use crate::{card, secrets, show};
 
@@ -45,6 +47,10 @@ pub fn summary(approval: &Approval) -> Option<String> {
             let shown = if is_common { values[0].clone() } else { tally(&values, calls.len()).into() };
             text += &card::arguments(&json!({ name: shown }), &sources, "      ");
         }
+        let effects: Vec<_> = calls.iter().filter_map(|call| call["preview"].get("summary")).collect();
+        if !effects.is_empty() {
+            text += &card::arguments(&json!({ "what they do": tally(&effects, calls.len()) }), &sources, "      ");
+        }
     }
     text.extend(approval.args.get("next").map(|_| "\nMore items follow, which ask after these."));
     Some(text + &format!("\nThe console, and `sayso approvals {}`, show every call.", approval.id))
@@ -77,7 +83,8 @@ pub fn calls(approval: &Approval, chosen: impl Fn(&str) -> bool) -> String {
     let call = |(number, call): (usize, &Value)| {
         let (tool, sources) = (call["tool"].as_str()?, serde_json::from_value(call["sources"].clone()));
         chosen(call["step"].as_str()?).then(|| {
-            let args = card::arguments(&call["args"], &sources.unwrap_or_default(), "      ");
+            let mut args = card::arguments(&call["args"], &sources.unwrap_or_default(), "      ");
+            args.extend(Preview::deserialize(&call["preview"]).ok().map(|it| it.text("      ")));
             let quoted = |it| format!("\n      Beside it, and not sent:{}", card::quote(&show::lines(it), "        "));
             format!(
                 "\n  ({number}) {}{args}{}",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::gate::{Gate, Verdict};
+use crate::gate::{Gate, Screen, Verdict};
 use crate::id::RunId;
 use crate::tool::{Continuation, Impact, Tool};
 
@@ -24,7 +24,15 @@ use crate::tool::{Continuation, Impact, Tool};
 /// let permit: sayso_core::permit::Permit = serde_json::from_str("{}").unwrap();
 /// ```
 #[derive(Debug)]
-pub struct Permit(Call);
+pub struct Permit(Call, Bounds);
+
+/// What a call must keep to while it runs.
+#[derive(Debug, Default)]
+pub struct Bounds {
+    pub screen: Screen,
+    /// For a command: it is confined, where the system can do that.
+    pub is_confined: bool,
+}
 
 /// What a permit allows.
 #[derive(Debug)]
@@ -40,18 +48,20 @@ impl Permit {
     pub fn for_lookup(gate: &Gate<'_>, call: Call) -> Option<Self> {
         let Call { tool, args, .. } = &call;
         let is_allowed = || tool.check_args(args).is_ok() && gate.judge(tool, args).verdict == Verdict::Allow;
-        (tool.impact == Impact::Lookup && is_allowed()).then_some(Self(call))
+        let bounds = Bounds { screen: gate.screen(&tool.name, args), is_confined: false };
+        (tool.impact == Impact::Lookup && is_allowed()).then_some(Self(call, bounds))
     }
 
     /// Uses the permit up.
-    pub fn into_call(self) -> Call {
-        self.0
+    pub fn into_call(self) -> (Call, Bounds) {
+        (self.0, self.1)
     }
 
     /// Lets the tests of a tool call it without a run.
     #[cfg(feature = "test-permits")]
     pub fn for_tests(call: Call) -> Self {
-        Self(call)
+        let is_confined = call.args["confined"] == true;
+        Self(call, Bounds { is_confined, ..Bounds::default() })
     }
 }
 
@@ -59,6 +69,7 @@ impl Permit {
 #[derive(Debug)]
 pub struct Clearance {
     pub(crate) call: Call,
+    pub(crate) bounds: Box<Bounds>,
     pub(crate) run: RunId,
     pub(crate) seq: u64,
 }
@@ -70,7 +81,7 @@ impl Clearance {
 
     /// The permit, if `receipt` shows that the intent is on disk.
     pub fn redeem(self, receipt: &Receipt) -> Option<Permit> {
-        (receipt.run == self.run && receipt.seq >= self.seq).then_some(Permit(self.call))
+        (receipt.run == self.run && receipt.seq >= self.seq).then_some(Permit(self.call, *self.bounds))
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::draft::Draft;
 use crate::id::{PromptId, RunId};
+use crate::preview::Preview;
 use crate::workflow::Provenance;
 
 /// A held call, with the exact arguments that run if it is approved.
@@ -34,6 +35,12 @@ pub struct Approval {
     /// Where each argument came from. For a list, the least trusted origin under each name.
     #[serde(default)]
     pub origins: BTreeMap<String, Provenance>,
+    /// What the call will do. Each call of a list has its own, beside its arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+    /// Its arguments, and all that is made from them, stay out of chat services.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
     /// What the workflow wants the approver to see beside the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
@@ -93,6 +100,9 @@ pub struct Question {
     pub step: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
+    /// Its words and options come from a private call, and stay out of chat services.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 /// Who wants the answer.

@@ -71,6 +71,12 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     }
 }
 
+pub fn masked(value: &Value) -> Value {
+    let mut value = value.clone();
+    mask_value(&mut value);
+    value
+}
+
 /// Masks every text in `value`, and the whole of each field that is named like a secret.
 pub fn mask_value(value: &mut Value) {
     match value {

@@ -120,6 +120,9 @@ pub struct StepView {
     /// An answer that came after the call had been given up on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub late_result: Option<Value>,
+    /// It is a call that stays out of chat services, or it read what came of one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
 }

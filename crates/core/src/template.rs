@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::expr::{self, Allowance, Expr, Scope};
-use crate::show;
 use crate::text::cited;
+use crate::{address, shell, show};
 
 /// The expression that stands for the characters `${{` themselves.
 const QUOTED_OPENER: &str = " '${{' ";
@@ -115,6 +115,40 @@ impl Template {
 
     pub fn eval(&self, scope: &dyn Scope) -> Result<Value, String> {
         self.eval_within(scope, &mut Allowance::new(), 0)
+    }
+
+    /// Evaluates the arguments of a call to `tool`. In a `command` or a `url` that mixes words and expressions, each
+    /// value stays text. One that is a single expression is code by its writer's choice, and stays as it is.
+    pub fn eval_args(&self, tool: &str, scope: &dyn Scope) -> Result<Value, String> {
+        let mut args = self.eval(scope)?;
+        let name = match tool {
+            "shell.run" => "command",
+            "http.get" | "http.post" => "url",
+            _ => return Ok(args),
+        };
+        if let Some(Self::Text(parts)) = self.field(name) {
+            let values: Vec<_> = parts.iter().map(|part| part.text(scope)).collect::<Result<_, _>>()?;
+            args[name] =
+                if name == "url" { address::splice(parts, &values) } else { shell::splice(parts, &values) }?.into();
+        }
+        Ok(args)
+    }
+
+    /// A field of an object that has expressions.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Object(fields) = self else { return None };
+        fields.iter().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// The value as a card shows it before it is known, with each expression said in words.
+    pub fn in_words(&self) -> Value {
+        match self {
+            Self::Literal(value) => value.clone(),
+            Self::Expr(expr) => format!("‹{}›", expr.in_words()).into(),
+            Self::Text(parts) => parts.iter().map(|part| show::readable(&part.in_words())).collect::<String>().into(),
+            Self::List(items) => items.iter().map(Self::in_words).collect(),
+            Self::Object(fields) => fields.iter().map(|(key, value)| (key, value.in_words())).collect(),
+        }
     }
 
     /// Evaluates to text. A null is an error, so that nothing goes out with a hole in it.

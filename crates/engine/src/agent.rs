@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use sayso_agents::agent::{Agent, Surroundings};
 use sayso_agents::search::ToolSearch;
-use sayso_core::agent::{Call, Task};
+use sayso_core::agent::{Call, Effects, Task};
 use sayso_core::gate::{Gate, Policy, Ruling, Verdict};
 use sayso_core::id::RunId;
 use sayso_core::principal::Principal;
@@ -54,11 +54,15 @@ struct View<'a> {
     policy: Arc<Policy>,
     by: &'a Principal,
     workspace: &'a str,
+    /// The request is the requester's own, and not a saved workflow's.
+    is_in_chat: bool,
 }
 
 impl View<'_> {
     fn gate(&self) -> Gate<'_> {
-        self.policy.gate(&self.by.name, ids::now()).within(self.workspace)
+        let (policy, now) = (&self.policy, ids::now());
+        if self.is_in_chat { policy.gate_in_chat(self.by, now) } else { policy.gate(&self.by.name, now) }
+            .within(self.workspace)
     }
 
     fn allows(&self, tool: &str, args: &Value) -> bool {
@@ -73,21 +77,17 @@ impl Surroundings for View<'_> {
     }
 
     async fn outline(&self) -> Vec<String> {
-        let may_list = |folder: &str| self.allows("files.list", &json!({ "path": folder }));
-        if !may_list(".") {
+        let top = json!({ "path": "." });
+        if !self.allows("files.list", &top) {
             return Vec::new();
         }
-        let mut paths = self.engine.toolbox.outline(Path::new(self.workspace)).await;
-        paths.retain(|path| {
-            path.rsplit_once('/').is_none_or(|(folder, _)| may_list(folder) && may_list(&format!("{folder}/")))
-        });
-        paths
+        self.engine.toolbox.outline(Path::new(self.workspace), self.gate().screen("files.list", &top)).await
     }
 
     /// Its error may quote the file, so there is none for a file that may not be read unasked.
     async fn rehearse(&self, tool: &str, args: &Value) -> Result<(), String> {
         let mut paths = ["path", "from"].into_iter().filter_map(|name| args.get(name));
-        let may_read = paths.all(|path| self.allows("files.read", &json!({ "path": path })));
+        let may_read = paths.all(|path| self.gate().may_read(path));
         if !may_read || tool == "files.list" && !self.allows(tool, args) {
             return Ok(());
         }
@@ -110,7 +110,7 @@ impl Engine {
     }
 
     async fn view<'a>(&'a self, by: &'a Principal, workspace: &'a str) -> Result<View<'a>, Error> {
-        Ok(View { engine: self, policy: self.policy().await?, by, workspace })
+        Ok(View { engine: self, policy: self.policy().await?, by, workspace, is_in_chat: true })
     }
 
     /// Some of the paths in `workspace`, if the rules let `by` list it.
@@ -146,6 +146,7 @@ impl Engine {
         let task: Task = serde_json::from_value(task).map_err(|error| error.to_string())?;
         let catalog = if task.look_only { self.catalog_now() } else { self.catalog_soon().await };
         let view = self.view(by, workspace).await.map_err(|error| error.to_string())?;
+        let view = View { is_in_chat: task.effects != Effects::Gated, ..view };
         let (models, search, zone) = (self.models(), self.search(), self.zone());
         let (engine, run) = (self.clone(), run.clone());
         let cx = cx.streaming(move |text| engine.watchers.tell(&run, || Activity::Text(text.into())));

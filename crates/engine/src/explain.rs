@@ -66,10 +66,8 @@ impl Engine {
     pub async fn replay(&self, by: &Principal, changed: &Config) -> Result<Replay, Error> {
         Error::unless_owner(by, "test rules")?;
         let (catalog, config) = (self.catalog().await, self.config());
-        let [(old, _), (new, mut warnings)] = [&*config, changed].map(|it| {
-            let (rules, warnings) = gate::fit(&it.rules, &catalog, it.servers.keys().map(String::as_str));
-            (Policy { rules, ..Policy::default() }, warnings)
-        });
+        let ((old, _), (new, mut warnings)) = (self.fit(&config, &catalog).await?, self.fit(changed, &catalog).await?);
+        let [old, new] = [old, new].map(|rules| Policy { rules, disk: Some(self.toolbox.disk()), ..Policy::default() });
         warnings.extend(gate::warnings(&new.rules));
         let mut replay = Replay { warnings, ..Replay::default() };
         let mut query = RunQuery { lookups: true, limit: Some(500), ..RunQuery::default() };
@@ -83,7 +81,8 @@ impl Engine {
                     replay.unknown += 1;
                     continue;
                 };
-                let [now, then] = [&old, &new].map(|policy| policy.gate(&run.requester, ids::now()).judge(tool, args));
+                let [now, then] = [&old, &new]
+                    .map(|policy| policy.gate(&run.requester, ids::now()).within(&run.workspace).judge(tool, args));
                 replay.calls += 1;
                 if now.verdict != then.verdict {
                     let (run, caller, step) = (run.id.clone(), run.requester.clone(), step.id.clone());

@@ -224,6 +224,8 @@ impl Engine {
         if path.exists() && !(replace && replaces) {
             return Err(Error::Conflict(format!("{} already exists; choose another name", path.display())));
         }
+        let is_crlf = std::fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+        let source = if is_crlf { sayso_core::text::normalise(source).replace('\n', "\r\n") } else { source.into() };
         let write = || {
             std::fs::create_dir_all(&self.library.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.library.folder)?;

@@ -101,7 +101,7 @@ impl Engine {
         // Whoever makes a link for someone who is already here could have used it, so the pairing ends when they leave.
         let is_new = self.name_holders().await?.iter().all(|(name, _)| *name != pairing.name);
         batch.put(&user.to_string(), if is_new { &pairing.name } else { &maker }, &pairing)?;
-        self.commit(batch).await.map(|_| pairing.principal())
+        self.change_policy(batch).await.map(|()| pairing.principal())
     }
 
     /// Also ends the person's unused links. Gives others' ways in that ended with them.

@@ -159,7 +159,7 @@ impl Engine {
         let (code, expires_at) = (ids::secret()?, ids::now() + life);
         let link = Link { name: name.into(), account: account.id.clone(), lapses_at: expires_at };
         batch.put_if(&digest::of_bytes(code.as_bytes()), 0, &by.name, &link)?;
-        self.commit(batch).await?;
+        self.change_policy(batch).await?;
         Ok(SignInCode { code, expires_at })
     }
 

@@ -10,11 +10,12 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_core::config::Config;
 use sayso_core::digest;
-use sayso_core::gate::{self, Grant, Policy, Verdict};
+use sayso_core::gate::{self, Grant, Known, Policy, Rule, Verdict};
 use sayso_core::principal::{Principal, given_name};
 use sayso_core::prompt::{Approval, Prompt};
 use sayso_core::run::Input;
 use sayso_core::status::RunView;
+use sayso_core::tool::Catalog;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -123,7 +124,7 @@ impl Engine {
             (self.config(), tokio::try_join!(self.documents::<Grant>(), self.paused(), self.documents::<LastCall>())?);
         let (grants, departed) = (grants.into_iter().map(|it| it.value).collect(), self.departed().await?);
         let catalog = self.catalog_now();
-        let (rules, _) = gate::fit(&config.rules, &catalog, config.servers.keys().map(String::as_str));
+        let (rules, _) = self.fit(&config, &catalog).await?;
         let policy = Arc::new(Policy {
             rules,
             grants,
@@ -132,13 +133,26 @@ impl Engine {
             departed,
             generations: self.settings.generations(),
             unshared_workspace: self.has_replicas() && !config.replicas.shared_workspace,
+            disk: Some(self.toolbox.disk()),
         });
         self.standing.last_calls.lock().extend(last_calls.into_iter().map(|it| (it.key, it.value.0)));
         *self.standing.policy.lock() = Some((config, Arc::clone(&policy)));
         Ok(policy)
     }
 
-    /// Commits a change to the grants, the pause or who has left. Every transition that begins later sees it.
+    /// The rules of `config`, held against the tools and the callers that there are, with the warnings that gives.
+    pub(crate) async fn fit(&self, config: &Config, catalog: &Catalog) -> Result<(Vec<Rule>, Vec<String>), Error> {
+        let (mut callers, generations) = (Vec::new(), self.settings.generations());
+        if config.rules.iter().any(|rule| rule.caller.is_some()) {
+            callers.extend(self.name_holders().await?.iter().map(|it| given_name(&it.0).0.to_owned()));
+            callers.extend(self.departed().await?.into_keys());
+            callers.extend(config.webhooks.keys().map(|name| format!("webhook:{name}")));
+        }
+        let servers = config.servers.keys().chain(generations.keys()).map(String::as_str).collect();
+        Ok(gate::fit(&config.rules, &Known { catalog, servers, callers: callers.iter().map(String::as_str).collect() }))
+    }
+
+    /// Commits a change to the grants, the pause or who can call. Every transition that begins later sees it.
     pub(crate) async fn change_policy(&self, mut batch: Batch) -> Result<(), Error> {
         self.replica().iter().try_for_each(|replica| replica.stamp_policy(&mut batch))?;
         let _alone = self.standing.changing.lock().await;
@@ -157,10 +171,7 @@ impl Engine {
     pub async fn warnings(&self) -> Result<Vec<String>, Error> {
         let (policy, config) = (self.policy().await?, self.config());
         let mut warnings = gate::warnings(&policy.rules);
-        warnings.extend(gate::fit(&config.rules, &policy.catalog, config.servers.keys().map(String::as_str)).1);
-        let callers = self.name_holders().await?;
-        warnings
-            .extend(gate::miscalled(&config.rules, &callers.iter().map(|it| given_name(&it.0).0).collect::<Vec<_>>()));
+        warnings.extend(self.fit(&config, &policy.catalog).await?.1);
         warnings.extend(self.settings.fault().map(|fault| format!("the last edit is not in force: {fault}")));
         warnings.extend(self.in_step().err().map(|fault| fault.to_string()));
         Ok(warnings)
@@ -169,8 +180,8 @@ impl Engine {
     /// Whether any call of `approval` stays out of chat services.
     pub async fn is_link_only(&self, approval: &Approval) -> Result<bool, Error> {
         let policy = self.policy().await?;
-        let gate = policy.gate(&approval.requester, ids::now());
-        Ok(approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
+        let gate = policy.gate(&approval.requester, ids::now()).at(approval);
+        Ok(approval.private || approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
     }
 
     pub async fn paused(&self) -> Result<Option<Pause>, Error> {

@@ -55,11 +55,11 @@ impl Engine {
         // In its own task, so that a caller who goes away cannot leave a replaced token in the cache.
         let engine = self.clone();
         let created = tokio::spawn(async move {
-            let committed = engine.commit(batch).await;
+            let committed = engine.change_policy(batch).await;
             engine.tokens.forget();
             committed
         });
-        created.await.map_err(|_| Error::stopping())?.map(|_| token)
+        created.await.map_err(|_| Error::stopping())?.map(|()| token)
     }
 
     /// Oldest first.

@@ -89,7 +89,8 @@ pub fn settings(source: &str) {
         Err(mistakes) => return assert_placed(&mistakes.0, source),
         Ok(config) => config.rules,
     };
-    let (fitted, _) = gate::fit(&rules, &CATALOG, ["mail"].into_iter());
+    let (fitted, _) =
+        gate::fit(&rules, &gate::Known { catalog: &CATALOG, servers: vec!["mail"], callers: vec!["ann"] });
     let [written, fitted] = [rules, fitted].map(|rules| Policy { rules, ..Policy::default() });
     for tool in CATALOG.tools() {
         let args = json!({ "to": "ann@example.com", "path": "a.txt" });

@@ -57,6 +57,7 @@ interface Tool { name: string; description: string; inputSchema: Schema; impact:
 
 interface Standing { status?: string; created_at?: string; decided_by?: string | null; decided_at?: string | null }
 interface Draft { arg: string; changes: { op: "kept" | "cut" | "added"; text: string }[] }
+interface Preview { summary: string; diff?: string }
 interface Approval extends Standing {
   type: "approval";
   id: string;
@@ -71,6 +72,7 @@ interface Approval extends Standing {
   workspace: string | null;
   edited_by?: string;
   sources?: Sources;
+  preview?: Preview;
   context?: string;
   notes?: string[];
   drafts?: Draft[];
@@ -99,6 +101,8 @@ interface PlanStep {
   kind: string;
   tool: string | null;
   args: Fields;
+  args_in_words?: Fields;
+  preview?: Preview;
   needs: string[];
   gated: boolean;
   denied?: string;

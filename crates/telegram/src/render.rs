@@ -4,22 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use sayso_core::event::{Body, Event, Source};
-use sayso_core::gate::WITHHELD;
+use sayso_core::event::{Body, Event};
+use sayso_core::gate::{KEPT_OUT, WITHHELD};
+use sayso_core::id::RunId;
 use sayso_core::principal::{Principal, Surface};
-use sayso_core::prompt::{Approval, Prompt, Question, QuestionKind};
+use sayso_core::prompt::{Approval, Question, QuestionKind};
+use sayso_core::status::RunView;
 use sayso_core::{card, secrets, show};
-use sayso_engine::{Engine, Error, PromptQuery};
+use sayso_engine::{Engine, Error};
 use serde_json::Value;
 use url::{Host, Url};
 
 /// In UTF-16 units. Telegram takes 4,096, and the rest is room to add who decided what.
 const LONGEST_PART: usize = 3780;
 const MOST_BUTTONS: usize = 10;
-const KEPT_OUT: &str = "A rule, or what looks like a secret, keeps its details out of Telegram";
-/// What stands before and after the arguments in the question about an uncertain call.
-const CALLED_WITH: &str = "` was called with ";
-const NO_RESULT: &str = ", and no result came back";
 
 pub struct Rendered {
     pub parts: Vec<String>,
@@ -35,7 +33,7 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
             secrets::mask_value(&mut masked.args);
             masked.changed = shown_changes(engine, approval).await?;
             let policy = engine.policy().await?;
-            let gate = policy.gate(&approval.requester, Timestamp::now());
+            let gate = policy.gate(&approval.requester, Timestamp::now()).at(approval);
             if approval.calls().into_iter().all(|(tool, args)| gate.is_approvable_on(Surface::Telegram, tool, args)) {
                 (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
             } else {
@@ -44,20 +42,16 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
             }
         }
         Body::Question(question) if question.kind == QuestionKind::Uncertain => {
-            let mut shown = question.clone();
-            if let Some(opening) = private_doubt(engine, question).await? {
-                let rest = question.question.rsplit_once(NO_RESULT).map_or("", |(_, rest)| rest);
-                shown.question = format!("{opening}{WITHHELD}{NO_RESULT}{rest}");
-            }
-            (card::of_question(&shown).text, event.choices.clone())
+            (card::of_question(&public_doubt(engine, question).await?).text, event.choices.clone())
         }
-        body => {
-            let private = private_calls(engine, &event.text).await?;
-            let labels = event.choices.iter().map(|label| without_arguments(label, &private));
-            let text = without_arguments(&without_private_calls(engine, event).await?, &private);
-            let is_an_answer = matches!(body, Body::Message { source: Source::Model });
-            (if is_an_answer { text } else { without_named_secrets(&text) }, labels.collect())
+        Body::Question(Question { private: true, run: Some(run), .. }) => {
+            (format!("Run {run} has a question. {KEPT_OUT}. To answer it, {}", place(engine, "runs", run)), Vec::new())
         }
+        Body::Run { id, status } if status.is_final() && is_private(engine, id).await? => (
+            format!("Run {id}: {status}. {KEPT_OUT}. To read them, {}", place(engine, "runs", id)),
+            event.choices.clone(),
+        ),
+        _ => (event.public_text.as_ref().unwrap_or(&event.text).clone(), event.choices.clone()),
     };
     let label = |label: &String| show::clip(&show::line(&secrets::mask(label)), 60);
     Ok(Rendered { parts: split(&secrets::mask(&text)), labels: labels.iter().take(MOST_BUTTONS).map(label).collect() })
@@ -77,103 +71,36 @@ async fn shown_changes(engine: &Engine, approval: &Approval) -> Result<Option<BT
     Ok(Some(changed.keys().map(|name| (name.clone(), last.args[name].clone())).collect()))
 }
 
-/// A run's summary has results and errors, which may quote a call, and the arguments of the calls that it did not make,
-/// as all of a dry run's effects are.
-async fn without_private_calls(engine: &Engine, event: &Event) -> Result<String, Error> {
-    let Body::Run { id, status } = &event.body else { return Ok(event.text.clone()) };
-    let run = match engine.run(&Principal::local_owner(), id).await {
-        Err(Error::NotFound(_)) => return Ok(event.text.lines().next().unwrap_or_default().into()),
-        run => run?,
-    };
-    let (policy, indent) = (engine.policy().await?, "      ");
-    let gate = policy.gate(&run.requester, Timestamp::now());
-    if status.is_final() && gate.has_link_only_call(&run) {
-        let (name, place) = (show::line(&run.workflow), place(engine, "runs", id));
-        return Ok(format!("Run {id} ({name}): {status}. {KEPT_OUT}. To read them, {place}"));
+/// Whether a run has made a call whose results and errors stay out of Telegram. The rule may be newer than the call.
+async fn is_private(engine: &Engine, id: &RunId) -> Result<bool, Error> {
+    let Some(run) = run(engine, id).await? else { return Ok(true) };
+    let policy = engine.policy().await?;
+    let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
+    Ok(run.steps.iter().any(|step| step.verdict.is_none() && step.started_at.is_some() && gate.is_private(step)))
+}
+
+/// The question about an uncertain call, which quotes its arguments, as Telegram may have it.
+async fn public_doubt(engine: &Engine, question: &Question) -> Result<Question, Error> {
+    let (Some(id), Some(path)) = (&question.run, &question.step) else { return Ok(question.clone()) };
+    let (run, policy) = (run(engine, id).await?, engine.policy().await?);
+    let step = run.iter().find_map(|run| Some((run, run.steps.iter().find(|step| step.id == *path)?)));
+    let is_public = step.is_some_and(|(run, step)| {
+        let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
+        !gate.is_private(step) && step.args.as_ref().is_none_or(|args| secrets::masked(args) == *args)
+    });
+    let tool = step.and_then(|(_, step)| step.tool.as_deref()).unwrap_or("a tool");
+    let place = place(engine, "runs", id);
+    let public = format!(
+        "`{tool}` was called with {WITHHELD}, and no result came back. It may have happened. Please check, and say which.\nTo see the call, {place}"
+    );
+    Ok(Question { question: if is_public { question.question.clone() } else { public }, ..question.clone() })
+}
+
+async fn run(engine: &Engine, id: &RunId) -> Result<Option<RunView>, Error> {
+    match engine.run(&Principal::local_owner(), id).await {
+        Err(Error::NotFound(_)) => Ok(None),
+        run => run.map(Some),
     }
-    let unmade =
-        run.steps.iter().filter(|it| it.verdict.is_some()).filter_map(|it| it.tool.as_ref().zip(it.args.as_ref()));
-    let private = unmade.filter(|(tool, args)| gate.is_link_only(tool, Some(args)));
-    let mut lists: Vec<_> = private.map(|(_, args)| card::arguments(args, &Default::default(), indent)).collect();
-    lists.retain(|list| !list.is_empty());
-    // The longest first, since one list may begin with another.
-    lists.sort_by_key(|list| std::cmp::Reverse(list.len()));
-    Ok(lists.iter().fold(event.text.clone(), |text, list| text.replace(list, &format!("\n{indent}{WITHHELD}"))))
-}
-
-/// How chat begins to name each waiting call whose arguments must stay out of Telegram.
-async fn private_calls(engine: &Engine, text: &str) -> Result<Vec<String>, Error> {
-    let mut openings = Vec::new();
-    if !text.contains("the call to ") && !text.contains(CALLED_WITH) {
-        return Ok(openings);
-    }
-    for view in crate::prompts::all(engine, &Principal::local_owner(), PromptQuery::pending()).await? {
-        match view.prompt {
-            Prompt::Approval(approval) => {
-                let is_private = holds_a_secret(&approval.args) || engine.is_link_only(&approval).await?;
-                openings.extend(is_private.then(|| format!("the call to {} with ", approval.tool)));
-            }
-            Prompt::Question(question) => openings.extend(private_doubt(engine, &question).await?),
-        }
-    }
-    Ok(openings)
-}
-
-/// The words before the arguments of an uncertain call, if those must stay out of Telegram.
-async fn private_doubt(engine: &Engine, question: &Question) -> Result<Option<String>, Error> {
-    let call = question.question.split_once(CALLED_WITH).filter(|_| question.kind == QuestionKind::Uncertain);
-    let (Some((tool, rest)), Some(run)) = (call, &question.run) else { return Ok(None) };
-    let args = rest.rsplit_once(NO_RESULT).and_then(|(args, _)| serde_json::from_str::<Value>(args).ok());
-    let is_private = match (args, engine.run(&Principal::local_owner(), run).await) {
-        (Some(args), Ok(run)) => {
-            let policy = engine.policy().await?;
-            let gate = policy.gate(&run.requester, Timestamp::now());
-            holds_a_secret(&args) || gate.is_link_only(tool.trim_start_matches('`'), Some(&args))
-        }
-        // Arguments that were cut short cannot be judged.
-        _ => true,
-    };
-    Ok(is_private.then(|| format!("{tool}{CALLED_WITH}")))
-}
-
-fn holds_a_secret(args: &Value) -> bool {
-    let mut masked = args.clone();
-    secrets::mask_value(&mut masked);
-    masked != *args
-}
-
-/// Plans and dry runs list arguments as indented `name: value` lines, with a longer value quoted underneath.
-fn without_named_secrets(text: &str) -> String {
-    let mut is_secret = false;
-    let line = |line: &str| {
-        if line.trim_start().starts_with('│') {
-            return (!is_secret).then(|| line.to_owned());
-        }
-        let Some((head, value)) = line.split_once(':').filter(|(head, _)| head.starts_with("  ")) else {
-            is_secret = false;
-            return Some(line.to_owned());
-        };
-        let name = head.split(" (from ").next().unwrap_or_default().trim();
-        is_secret = !name.contains(' ') && secrets::is_secret_name(name);
-        let nests_one = value.trim_start().starts_with(['{', '[']) && value.split('"').any(secrets::is_secret_name);
-        Some(match serde_json::from_str::<Value>(value) {
-            Ok(mut nested) if nests_one && !is_secret => {
-                secrets::mask_value(&mut nested);
-                format!("{head}: {}", show::line(&nested.to_string()))
-            }
-            _ if is_secret || nests_one => format!("{head}: {}", secrets::MASK),
-            _ => line.to_owned(),
-        })
-    };
-    text.split('\n').filter_map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn without_arguments(text: &str, openings: &[String]) -> String {
-    let line = |line: &str| {
-        let cut = openings.iter().filter_map(|it| Some(line.find(it)? + it.len())).min();
-        cut.and_then(|end| line.get(..end)).map_or_else(|| line.into(), |start| format!("{start}{WITHHELD}"))
-    };
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn link(engine: &Engine, approval: &Approval) -> String {

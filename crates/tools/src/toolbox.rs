@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use jiff::tz::TimeZone;
 use sayso_core::config::{Config, ServerConfig};
-use sayso_core::permit::{Call, Permit};
+use sayso_core::gate::Screen;
+use sayso_core::permit::{Bounds, Call, Permit};
+use sayso_core::preview::Disk;
 use sayso_core::tool::{Catalog, Outcome};
 use sayso_telemetry::metrics::CALLS;
 use sayso_telemetry::trace::{Kind, Span};
@@ -98,11 +100,16 @@ impl Toolbox {
         it.inquire(inquiry, params, &Limit::start(&cx, it.timeout(), &self.0.closing)).await
     }
 
+    /// For the gate, which judges real paths and previews changes.
+    pub fn disk(&self) -> Arc<dyn Disk> {
+        self.0.builtins.clone()
+    }
+
     /// At most 40 lines that say what is in `workspace`: paths, breadth first, with a big folder as `logs/ (212 files)`.
     /// Hidden and vendored folders and Sayso's home are left out.
-    pub async fn outline(&self, workspace: &Path) -> Vec<String> {
+    pub async fn outline(&self, workspace: &Path, screen: Screen) -> Vec<String> {
         let (builtins, workspace) = (self.0.builtins.clone(), workspace.to_owned());
-        spawn_blocking(move || builtins.outline(&workspace)).await.unwrap_or_default()
+        spawn_blocking(move || builtins.outline(&workspace, screen)).await.unwrap_or_default()
     }
 
     /// For a file tool with effects, why the call would fail, do nothing or spoil a file if it were made now, and for a
@@ -115,9 +122,9 @@ impl Toolbox {
 
     /// Makes the call that `permit` allows, at most once.
     pub async fn call(&self, permit: Permit, cx: CallContext) -> Called {
-        let (call, began) = (permit.into_call(), Instant::now());
+        let ((call, bounds), began) = (permit.into_call(), Instant::now());
         let (tool, span) = (call.tool.clone(), Span::start(Kind::Client, &["execute_tool", &call.tool.name]));
-        let called = self.send(call, cx).await;
+        let called = self.send(call, bounds, cx).await;
         let outcome = match called.outcome {
             Outcome::Done { .. } => "done",
             Outcome::NeedsInput(_) => "needs_input",
@@ -136,7 +143,7 @@ impl Toolbox {
         called
     }
 
-    async fn send(&self, call: Call, cx: CallContext) -> Called {
+    async fn send(&self, call: Call, bounds: Bounds, cx: CallContext) -> Called {
         let Inner { builtins, servers, listing, closing } = &*self.0;
         if let Some((server, _engaged)) = call.tool.name.split_once('.').and_then(|(server, _)| servers.engage(server))
         {
@@ -144,7 +151,7 @@ impl Toolbox {
             return server.call(call, cx.relay, &limit).await;
         }
         match listing.confirm(&call.tool) {
-            Ok(()) => builtins.call(call, &cx.workspace, &Limit::start(&cx, None, closing)).await,
+            Ok(()) => builtins.call(call, bounds, &cx.workspace, &Limit::start(&cx, None, closing)).await,
             Err(outcome) => outcome.into(),
         }
     }

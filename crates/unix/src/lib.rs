@@ -8,6 +8,7 @@ compile_error!("Sayso needs Unix; on Windows, build and run it in WSL");
 
 pub mod beneath;
 pub mod child;
+pub mod confine;
 mod files;
 mod signals;
 mod socket;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::Time;
 use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Effects, Entry, Move};
-use sayso_core::gate::Verdict;
+use sayso_core::gate::{GUEST, Verdict};
 use sayso_core::schedule::Timing;
 use sayso_core::show;
 use sayso_core::tool::Tool;
@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::evidence::{Evidence, day_of};
 use super::shortlist::is_table;
-use super::tools::{self, FIND_TOOLS, READ_MORE};
+use super::tools::{self, FIND_TOOLS, PERSONS_OWN, READ_MORE};
 use super::values::{Flaw, Leaf, leaves};
 use super::{Rejection, Round, leak};
 use crate::clarify;
@@ -135,6 +135,9 @@ impl Round<'_> {
             return (call, Some(Fault::Wrong(self.why_not(&asked.name))));
         };
         call.tool.clone_from(&tool.name);
+        if let Some(args) = call.args.as_object_mut().filter(|_| tool.name == "shell.run") {
+            args.shift_remove(PERSONS_OWN);
+        }
         if self.is_small {
             self.mend(tool, &mut call.args);
         }
@@ -363,7 +366,8 @@ impl Round<'_> {
     fn check_rules(&self, tool: &Tool, call: &Call, notes: &mut Vec<String>) -> Result<(), String> {
         let ruling = self.agent.surroundings.ruling(tool, Some(call));
         let only_answers = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
-        if ruling.verdict == Verdict::Deny || ruling.verdict == Verdict::Ask && only_answers && !tool.has_effects() {
+        let asks = ruling.verdict == Verdict::Ask && ruling.reason != GUEST;
+        if ruling.verdict == Verdict::Deny || asks && only_answers && !tool.has_effects() {
             let why = format!("{} was not used for this, because {}", tool.name, ruling.reason.trim_end_matches('.'));
             notes.extend(Some(format!("{why}.")).filter(|note| !notes.contains(note)));
             return Err(why);

@@ -20,6 +20,8 @@ use crate::search::{Hit, catalog_from_mcp};
 
 pub(super) const READ_MORE: &str = "system.read_more";
 pub(super) const FIND_TOOLS: &str = "system.find_tools";
+/// The argument of `shell.run` that no model may give.
+pub(super) const PERSONS_OWN: &str = "confined";
 
 const FOUND: usize = 5;
 
@@ -130,6 +132,12 @@ pub(super) fn seems_to_look(tool: &Tool) -> bool {
 fn spec(tool: &Tool, is_small: bool) -> ToolSpec {
     let first = tool.description.split_once(". ").filter(|_| tool.is_built_in()).map(|(first, _)| format!("{first}."));
     let (description, mut schema) = (first.unwrap_or_else(|| tool.description.clone()), tool.input_schema.clone());
+    if let Some(arguments) =
+        schema.get_mut("properties").and_then(|it| it.as_object_mut()).filter(|_| tool.is_built_in())
+    {
+        // A small model fills in every option that it is shown.
+        arguments.retain(|name, _| name != PERSONS_OWN && !(is_small && name == "encoding"));
+    }
     // Where it may give a text or a list, a small model gives a list of fragments.
     for argument in schema
         .get_mut("properties")

@@ -99,7 +99,7 @@ async fn an_option_stays_only_if_the_words_give_it_in_some_notation() {
 }
 
 #[tokio::test]
-async fn a_tool_that_was_picked_at_random_becomes_a_search_of_the_workspace() {
+async fn a_tool_that_was_picked_at_random_becomes_a_search() {
     let request = "which day does Paperworks deliver?";
     for (name, tool) in [(0.1, "files.find"), (0.9, "system.disk")] {
         let calls = vec![CallConfidence { name, ..CallConfidence::default() }];
@@ -111,6 +111,34 @@ async fn a_tool_that_was_picked_at_random_becomes_a_search_of_the_workspace() {
 #[tokio::test]
 async fn words_in_place_of_a_call_become_a_question_about_what_is_missing() {
     let reply = Reply { text: "I need more details.".into(), ..Reply::default() };
-    let question = "What is the to for mail.send (The recipient's address)?";
+    let question = "What should “to” be (The recipient's address)? mail.send needs it.";
     assert_eq!(next("send an email", Vec::new(), reply).await, Ok(Move::Ask(question.into())));
+}
+
+#[tokio::test]
+async fn a_search_that_found_nothing_is_tried_again_with_single_words() {
+    let empty = vec![made("files.find", json!({"query": "day Paperworks delivers"}), json!({"files": []}))];
+    let next = next("which day Paperworks delivers", empty, Reply::default()).await;
+    assert_eq!(only_call(next), ("files.find".into(), json!({"query": "Paperworks"})));
+}
+
+#[tokio::test]
+async fn a_time_of_day_is_the_one_that_was_said() {
+    for (period, mended) in [("13:00", "13:30"), ("13:30", "13:30")] {
+        let reply = calling("mail.send", json!({"to": "bo@example.com", "period": period}));
+        let next = next("email bo@example.com for the period 1:30pm", Vec::new(), reply).await;
+        assert_eq!(only_call(next).1["period"], mended);
+    }
+}
+
+#[tokio::test]
+async fn only_files_of_the_kind_that_was_named_are_deleted_and_a_glob_is_listed_first() {
+    let deleting = |paths: &[&str]| {
+        let calls = paths.iter().flat_map(|path| calling("files.delete", json!({"path": path})).calls);
+        Reply { calls: calls.collect(), ..Reply::default() }
+    };
+    let request = "delete the .log files, but not today.log";
+    let all = next(request, Vec::new(), deleting(&["logs/keep.txt", "logs/old.log", "logs/today.log"])).await;
+    assert_eq!(only_call(all).1, json!({"path": "logs/old.log"}));
+    assert_eq!(only_call(next(request, Vec::new(), deleting(&["logs/*.log"])).await).0, "files.list");
 }

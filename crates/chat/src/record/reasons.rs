@@ -6,6 +6,7 @@ use sayso_core::status::Origin;
 use sayso_core::{card, show};
 use sayso_engine::Error;
 
+use crate::exposure::PRIVATE_TITLE;
 use crate::talk::Talk;
 
 impl Talk {
@@ -13,6 +14,7 @@ impl Talk {
         let run = self.engine().run(&self.by, &approval.run).await?;
         let (workflow, requester) = (&run.workflow, &run.requester);
         let cause = match &run.origin {
+            _ if self.hides_run(&run).await? => format!("comes from {PRIVATE_TITLE}"),
             Origin::Plan { sentence: words } | Origin::Lookup { question: words } => {
                 format!("comes from the request “{}”", show::clip(words, 300))
             }

@@ -10,6 +10,7 @@ use sayso_core::status::{Origin, RunView, Status, StepView};
 use sayso_core::{card, secrets, show};
 use sayso_engine::{Error, RunQuery};
 
+use crate::exposure::PRIVATE_TITLE;
 use crate::talk::Talk;
 use crate::words::first_word;
 
@@ -27,10 +28,11 @@ impl Talk {
         if runs.is_empty() {
             return Ok("Nothing has run yet.".into());
         }
-        Ok(format!(
-            "The latest runs:{}",
-            runs.iter().map(|run| format!("\n  {}", self.run_line(run))).collect::<String>()
-        ))
+        let mut text = "The latest runs:".to_owned();
+        for run in &runs {
+            text += &format!("\n  {}", self.run_line(run).await?);
+        }
+        Ok(text)
     }
 
     pub async fn last_run(&self) -> Result<Option<String>, Error> {
@@ -88,7 +90,8 @@ impl Talk {
             }
         };
         for run in runs.iter().take(MOST_LISTED) {
-            let told = if runs.len() <= MOST_DETAILED { self.with_decisions(run).await? } else { self.run_line(run) };
+            let told =
+                if runs.len() <= MOST_DETAILED { self.with_decisions(run).await? } else { self.run_line(run).await? };
             text += &format!("\n{told}");
             if runs.len() > MOST_DETAILED && (every || !about.is_empty()) {
                 text += &self.effects_of(run).await?;
@@ -101,7 +104,7 @@ impl Talk {
     /// A line for each call with effects that `run` made.
     async fn effects_of(&self, run: &RunView) -> Result<String, Error> {
         let policy = self.engine().policy().await?;
-        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()));
+        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()).within(&run.workspace));
         let has_effects = |tool: &String| policy.catalog.get(tool).is_none_or(|tool| tool.has_effects());
         let made = run.steps.iter().filter(|step| step.attempts > 0 && step.tool.as_ref().is_some_and(has_effects));
         Ok(made.take(MOST_STEPS).map(|step| step_line(step, exposed, false)).collect())
@@ -123,16 +126,17 @@ impl Talk {
         Ok(self.run_story(run).await? + &journal.iter().filter_map(decision).take(MOST_STEPS).collect::<String>())
     }
 
-    fn run_line(&self, run: &RunView) -> String {
+    async fn run_line(&self, run: &RunView) -> Result<String, Error> {
         let (at, dry) = (card::moment(run.started_at, self.engine().zone()), if run.dry { " (a dry run)" } else { "" });
-        format!("{}  {at}  {}{dry}  {}", run.id, run.status, show::line(&show::clip(title(run), 80)))
+        let title = if self.hides_run(run).await? { PRIVATE_TITLE } else { title(run) };
+        Ok(format!("{}  {at}  {}{dry}  {}", run.id, run.status, show::line(&show::clip(title, 80))))
     }
 
     async fn run_story(&self, run: &RunView) -> Result<String, Error> {
         let policy = self.engine().policy().await?;
-        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()));
-        let mut text = self.run_line(run);
-        let with_results = !exposed.is_some_and(|gate| gate.has_link_only_call(run));
+        let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()).within(&run.workspace));
+        let mut text = self.run_line(run).await?;
+        let with_results = !self.hides_run(run).await?;
         text.extend(run.error.iter().filter(|_| with_results).map(|error| format!("\n  {}", show::line(error))));
         text.extend(run.steps.iter().take(MOST_STEPS).map(|step| step_line(step, exposed, with_results)));
         text.extend(
@@ -158,7 +162,7 @@ fn searchable(run: &RunView) -> String {
 fn step_line(step: &StepView, exposed: Option<Gate<'_>>, with_result: bool) -> String {
     let args = step.args.as_ref().filter(|args| args.as_object().is_none_or(|it| !it.is_empty()));
     let call = match (&step.tool, args) {
-        (Some(tool), Some(args)) if exposed.is_some_and(|gate| gate.is_link_only(tool, Some(args))) => {
+        (Some(tool), Some(_)) if exposed.is_some_and(|gate| gate.is_private(step)) => {
             format!("{tool} with {WITHHELD}")
         }
         (Some(tool), Some(args)) => {

@@ -241,18 +241,6 @@ fn a_value_stays_text_in_a_shell_command() {
         assert_eq!(run(command, text)["output"]["stdout"], text, "{command}");
     }
     assert_eq!(run("N=1; printf %s $NV", "abc")["output"]["stdout"], "1abc");
-    let shells = [r#"sh -c "echo V""#, "/bin/bash -e -lc V", "true; eval V"];
-    for command in shells.into_iter().chain([
-        "cat <<END\nV\nEND",
-        "echo `echo V`",
-        "echo $((V))",
-        "true # V",
-        r"echo \V",
-        "echo ${A:-V}",
-    ]) {
-        assert_has(run(command, text)["error"].as_str().unwrap(), "pass it in `env` or `stdin`");
-    }
-    assert_eq!(run("echo $((V + 1))", "41")["output"]["stdout"], "42\n");
     assert_eq!(rig.sayso.read("x"), None);
 }
 
@@ -288,7 +276,7 @@ fn a_value_stays_text_in_a_web_address() {
     let input = json!({ "base": "https://example.com/v1", "v": "R&D/é #1?+" });
     assert_eq!(
         rig.post("/v1/runs", json!({ "workflow": "w", "input": input }))["approvals"][0]["args"]["url"],
-        "https://example.com/v1/a/R%26D/%C3%A9%20%231%3F%2B?q=R%26D%2F%C3%A9%20%231%3F%2B&safe=1"
+        "https://example.com/v1/a/R%26D%2F%C3%A9%20%231%3F%2B?q=R%26D%2F%C3%A9%20%231%3F%2B&safe=1"
     );
 }
 

@@ -6,7 +6,7 @@ use super::read::Reader;
 use crate::diagnostic::with_suggestion;
 use crate::document::{Entry, Expected, Fields, Kind, Node};
 use crate::expr::Expr;
-use crate::gate::{Example, Pattern, Rule, Terms, Verdict};
+use crate::gate::{BY_ARGUMENT, Example, Pattern, Rule, Terms, Verdict};
 use crate::principal::{Principal, Surface};
 use crate::text::cited;
 use crate::time;
@@ -60,9 +60,12 @@ impl Reader<'_> {
             .iter()
             .map(String::as_str)
             .chain(steps)
-            .filter(|it| !matches!(*it, "args" | "origins" | "tool"))
+            .filter(|it| *it != "tool" && !BY_ARGUMENT.contains(it))
         {
-            let message = format!("a rule's `when` can read only `args`, `origins` and `tool`, not {}", cited(name));
+            let message = format!(
+                "a rule's `when` can read only `tool`, `args`, `origins`, `paths`, `urls` and `addresses`, not {}",
+                cited(name)
+            );
             let help = "an argument is written `args.NAME`, and text in quotes";
             self.report.add(entry.value.place, message, Some(help.into()));
         }

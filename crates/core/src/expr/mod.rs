@@ -22,7 +22,7 @@ pub(crate) use meter::work_done;
 pub(crate) use parse::{closing, is_identifier, is_reserved};
 pub use reads::Reads;
 
-use crate::text::cited;
+use crate::text::{cited, listed};
 use parse::{Parsed, Program};
 
 /// The values that an expression can read.
@@ -74,6 +74,49 @@ impl Expr {
 
     pub fn reads(&self) -> Reads {
         self.parsed().map(|parsed| parsed.reads.clone()).unwrap_or_default()
+    }
+
+    /// The quoted texts in it.
+    pub(crate) fn texts(&self) -> &[String] {
+        self.parsed().map_or(&[], |parsed| &parsed.reads.texts)
+    }
+
+    /// Whether it can read the field `name` of `variable`.
+    pub(crate) fn reads_field(&self, variable: &str, name: &str) -> bool {
+        let mut fields = self.parsed().into_iter().flat_map(|parsed| &parsed.reads.fields);
+        fields.any(|(it, field)| it == variable && field.as_ref().is_none_or(|it| it == name))
+    }
+
+    pub(crate) fn reads_variable(&self, variable: &str) -> bool {
+        self.parsed().is_ok_and(|parsed| parsed.reads.variables.contains(variable))
+    }
+
+    /// What it stands for, such as "the result of read" or "the path of each item".
+    pub fn in_words(&self) -> String {
+        let Ok(parsed) = self.parsed() else { return "a value that is worked out later".into() };
+        let name = |path: &[&str]| match path {
+            ["steps", id] => format!("the result of {id}"),
+            ["steps", id, .., field] => format!("the {field} from {id}"),
+            ["inputs", .., field] => format!("the input {field}"),
+            ["inputs"] => "the inputs".into(),
+            [whole @ ("run" | "index" | "previous")] => format!("the {whole}"),
+            [whole @ ("run" | "previous"), .., field] => format!("the {whole} {field}"),
+            [item, .., field] => format!("the {field} of each {item}"),
+            other => format!("each {}", other.concat()),
+        };
+        if let Program::Path(path) = &parsed.program {
+            return name(&path.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+        let steps = parsed.reads.steps.iter().map(|id| name(&["steps", id]));
+        let fields = parsed
+            .reads
+            .fields
+            .iter()
+            .map(|(it, field)| name(&[it.as_str()].into_iter().chain(field.as_deref()).collect::<Vec<_>>()));
+        match listed(steps.chain(fields), "and") {
+            nothing if nothing.is_empty() => self.source.clone(),
+            read => format!("worked out from {read}"),
+        }
     }
 
     /// The text, if the expression is only a quoted text.

@@ -43,6 +43,7 @@ pub struct Reads {
     pub fields: BTreeSet<(String, Option<String>)>,
     /// Whether it asks if a step has an output.
     pub(super) probes: bool,
+    pub(super) texts: Vec<String>,
 }
 
 impl Reads {
@@ -103,6 +104,7 @@ fn visit(node: &mut IdedExpr, bound: &mut Vec<String>, reads: &mut Reads) -> Res
                 reads.note(name, Some(key.inner()))?;
             }
         }
+        Node::Literal(LiteralValue::String(text)) => reads.texts.push(text.inner().into()),
         Node::Struct(it) => return Err(format!("there is no type called {}", cited(&it.type_name))),
         _ => {}
     }

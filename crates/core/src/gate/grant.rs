@@ -48,7 +48,7 @@ impl Grant {
     pub fn overruled_by(&self, policy: &Policy, now: Timestamp) -> Option<usize> {
         let (gate, fixed) = (policy.gate(&self.caller, now), Value::from(self.args.clone()));
         let may_vary = |when: &Expr| {
-            let mut read = when.reads().fields.into_iter().filter(|(variable, _)| variable == "args");
+            let mut read = when.reads().fields.into_iter().filter(|(variable, _)| variable != "tool");
             read.any(|(_, name)| name.map_or(!self.free.is_empty(), |name| self.free.contains(&name)))
         };
         let mut rules = gate.matching(&self.tool, Some(&fixed));

@@ -1,7 +1,12 @@
 //! The gate: what the rules say about a call. It fails closed.
 
+mod condition;
+mod consequence;
+mod deed;
 mod grant;
+mod matching;
 mod rule;
+mod screen;
 mod slips;
 
 use std::collections::BTreeMap;
@@ -9,15 +14,19 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use self::condition::BY_ARGUMENT;
+pub use self::consequence::is_owners_code;
 pub use self::grant::Grant;
 pub use self::rule::{Example, Pattern, Rule, Terms};
-pub use self::slips::{fit, miscalled};
-use crate::principal::{Person, Surface, given_name};
+pub use self::screen::Screen;
+pub use self::slips::{Known, fit};
+use crate::preview::Disk;
+use crate::principal::{Person, Principal, Surface, given_name};
 use crate::prompt::Approval;
 use crate::secrets;
-use crate::status::RunView;
+use crate::status::{RunView, StepView};
 use crate::tool::{Catalog, Impact, Tool};
 use crate::workflow::Provenance;
 
@@ -25,9 +34,12 @@ use crate::workflow::Provenance;
 pub const PAUSED: &str = "every effect is paused; it goes ahead when the owner lifts the pause";
 /// The reason on a call that no rule is about.
 pub const NO_RULE: &str = "it can have effects, and no rule allows it";
+/// The reason on a look-up of the workspace that an agent asks for in chat.
+pub const GUEST: &str = "an agent reads the workspace only with a person's yes";
 
 /// What stands in a chat service for the arguments of a call that is only linked to.
 pub const WITHHELD: &str = "private arguments";
+pub const KEPT_OUT: &str = "A rule, or what looks like a secret, keeps its details out of Telegram";
 
 /// Ordered from the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,6 +84,8 @@ pub struct Policy {
     pub generations: BTreeMap<String, u32>,
     /// There may be replicas, and the owner has not said that they share their files.
     pub unshared_workspace: bool,
+    /// With none, a path is judged by its spelling alone, and there are no previews.
+    pub disk: Option<Arc<dyn Disk>>,
 }
 
 impl Policy {
@@ -83,8 +97,14 @@ impl Policy {
             schedule: None,
             workspace: None,
             editor: None,
-            origins: (&UNMARKED, Provenance::Model),
+            origins: Some((&UNMARKED, Provenance::Model)),
+            is_guest: false,
         }
+    }
+
+    /// For the calls that `by` asks for in their own words, and not by naming a saved workflow.
+    pub fn gate_in_chat<'a>(&'a self, by: &'a Principal, now: Timestamp) -> Gate<'a> {
+        Gate { is_guest: by.person().is_none(), ..self.gate(&by.name, now) }
     }
 
     pub fn has_left(&self, name: &str) -> bool {
@@ -117,7 +137,9 @@ pub struct Gate<'a> {
     workspace: Option<&'a str>,
     editor: Option<&'a str>,
     /// The origins of some arguments, and that of the others. Until it is told, the gate takes all for a model's.
-    origins: (&'a BTreeMap<String, Provenance>, Provenance),
+    origins: Option<(&'a BTreeMap<String, Provenance>, Provenance)>,
+    /// The caller is an agent, and chose the call itself.
+    is_guest: bool,
 }
 
 static UNMARKED: BTreeMap<String, Provenance> = BTreeMap::new();
@@ -138,35 +160,70 @@ impl<'a> Gate<'a> {
     /// For a call whose arguments came from where `marked` says, or else from `unmarked`.
     #[must_use]
     pub fn with_origins(self, marked: &'a BTreeMap<String, Provenance>, unmarked: Provenance) -> Self {
-        Self { origins: (marked, unmarked), ..self }
+        Self { origins: Some((marked, unmarked)), ..self }
     }
 
     /// For the call that `approval` shows.
     #[must_use]
     pub fn at(self, approval: &'a Approval) -> Self {
-        self.edited_by(approval.edited_by.as_deref()).with_origins(&approval.origins, Provenance::Model)
+        let gate = Self { workspace: approval.workspace.as_deref().or(self.workspace), ..self };
+        gate.edited_by(approval.edited_by.as_deref()).with_origins(&approval.origins, Provenance::Model)
     }
 
     /// The verdict on a call with its final arguments: that of the strictest rule that matches, or the default.
-    /// A rule against reading a file holds for a query or a copy of it too, and one against searching for a `find`.
     pub fn judge(&self, tool: &Tool, args: &Value) -> Ruling {
         if let Some(refusal) = self.policy.unshared(&tool.name) {
             return refusal;
+        } else if self.lifts_its_own_confinement(&tool.name, args) {
+            return unruled(Verdict::Deny, "only a person may let a command run unconfined");
         }
-        let reads = implied_reads(&tool.name, args);
-        let rules = reads.iter().filter_map(|(name, args)| self.strictest(name, Some(args)));
-        let own = self.judge_alone(tool, args);
-        rules.map(ruling).fold(own, |strictest, it| if it.verdict > strictest.verdict { it } else { strictest })
+        let matches = self.matches(&tool.name, Some(args));
+        let usual = || {
+            let default = self.default(tool, &self.resolved(&tool.name, args));
+            match self.policy.grants.iter().find(|it| default.verdict == Verdict::Ask && it.covers(self, tool, args)) {
+                Some(grant) => (
+                    unruled(Verdict::Allow, &format!("{} gave grant {}", grant.by, grant.id)),
+                    grant.args.contains_key("command"),
+                ),
+                None => (default, false),
+            }
+        };
+        let (ruling, is_exact) = strictest(matches.rules.into_iter()).map_or_else(usual, |it| (ruling(it), false));
+        match matches.doubt.filter(|_| !is_exact).or_else(|| self.uncovers(tool, args)) {
+            Some(doubt) if ruling.verdict == Verdict::Allow => unruled(Verdict::Ask, doubt),
+            _ => self.unless_misnamed(tool, ruling),
+        }
     }
 
-    fn judge_alone(&self, tool: &Tool, args: &Value) -> Ruling {
-        self.strictest(&tool.name, Some(args)).map(ruling).unwrap_or_else(|| {
-            let default = default(tool, args);
-            match self.policy.grants.iter().find(|it| default.verdict == Verdict::Ask && it.covers(self, tool, args)) {
-                Some(grant) => unruled(Verdict::Allow, &format!("{} gave grant {}", grant.by, grant.id)),
-                None => default,
+    /// Reading a hidden file asks, so giving it a visible name does too.
+    fn uncovers(&self, tool: &Tool, args: &Value) -> Option<&'static str> {
+        let args = matches!(&*tool.name, "files.copy" | "files.move").then(|| self.resolved(&tool.name, args))?;
+        let [from, to] = ["from", "to"].map(|name| args[name].as_str().is_some_and(is_hidden));
+        (from && !to && !self.may_read(&args["from"])).then_some("it gives a hidden file a visible name")
+    }
+
+    /// A deny or an ask that names no tool may be meant for this one.
+    fn unless_misnamed(&self, tool: &Tool, ruling: Ruling) -> Ruling {
+        let mut rules = self.own_rules().filter(|_| ruling.verdict == Verdict::Allow);
+        let misnamed = rules.find_map(|(number, rule)| {
+            let (name, _) = rule.slips.unknown.iter().find(|(_, prefix)| tool.name.starts_with(prefix))?;
+            let reason = format!("rule {number} names `{name}`, which is no tool, and may be meant for this one");
+            Some(Ruling { verdict: Verdict::Ask, reason, rule: Some(number) })
+        });
+        misnamed.unwrap_or(ruling)
+    }
+
+    fn default(&self, tool: &Tool, args: &Value) -> Ruling {
+        let reads_files = tool.impact == Impact::Lookup && tool.name.starts_with("files.");
+        match tool.impact {
+            _ if reads_files && self.is_guest => unruled(Verdict::Ask, GUEST),
+            _ if reads_files && args["path"].as_str().is_some_and(is_hidden) => {
+                unruled(Verdict::Ask, "it reads a hidden file")
             }
-        })
+            Impact::Lookup => unruled(Verdict::Allow, "it only looks something up"),
+            _ if tool.name == "notify.send" => unruled(Verdict::Allow, "it reaches only the requester"),
+            Impact::Idempotent | Impact::Effect => unruled(Verdict::Ask, NO_RULE),
+        }
     }
 
     /// The reason, if the rules deny this call. Unlike [`Gate::judge`], it works while the tool's server is down.
@@ -179,7 +236,7 @@ impl<'a> Gate<'a> {
         if let Some(refusal) = self.policy.unshared(&tool.name) {
             return refusal;
         }
-        match self.strictest(&tool.name, None) {
+        let ruling = match strictest(self.matching(&tool.name, None)) {
             // A conditional deny may not apply in the end, so the call is only held for now.
             Some(found) if found.1.when.is_some() => {
                 let mut denials = self.matching(&tool.name, None).filter(|(_, it)| it.verdict == Verdict::Deny);
@@ -187,30 +244,9 @@ impl<'a> Gate<'a> {
                 sure.map_or_else(|| Ruling { verdict: Verdict::Ask, ..ruling(found) }, ruling)
             }
             Some(found) => ruling(found),
-            None => default(tool, known),
-        }
-    }
-
-    /// Every rule that matches, with its number.
-    pub fn matching(&self, tool: &str, args: Option<&Value>) -> impl DoubleEndedIterator<Item = (usize, &'a Rule)> {
-        self.matching_with(tool, args, Some(self.origins))
-    }
-
-    fn matching_with(
-        &self,
-        tool: &str,
-        args: Option<&Value>,
-        origins: Option<(&'a BTreeMap<String, Provenance>, Provenance)>,
-    ) -> impl DoubleEndedIterator<Item = (usize, &'a Rule)> {
-        let (caller, now) = (self.caller, self.now);
-        let numbered = self.policy.rules.iter().enumerate().map(|(index, rule)| (index + 1, rule));
-        numbered
-            .filter(move |(_, it)| it.until.is_none_or(|until| now < until) && it.matches(caller, tool, args, origins))
-    }
-
-    fn strictest(&self, tool: &str, args: Option<&Value>) -> Option<(usize, &'a Rule)> {
-        // Reversed, so that the first of equally strict rules gives the reason.
-        self.matching(tool, args).rev().max_by_key(|(_, rule)| rule.verdict)
+            None => self.default(tool, known),
+        };
+        self.unless_misnamed(tool, ruling)
     }
 
     /// What the rules demand of an approval of this call. Those of every rule that matches apply.
@@ -233,14 +269,14 @@ impl<'a> Gate<'a> {
         self.matching(tool, Some(args)).filter_map(|(_, it)| it.terms.surfaces.as_ref()).all(|it| it.contains(&surface))
     }
 
-    /// Whether `run` has made a call that stays out of chat services. Its results and errors may quote that call.
+    /// Whether `run` has a call that stays out of chat services. Its title, results and errors may quote that call.
     pub fn has_link_only_call(&self, run: &RunView) -> bool {
-        // A summary names the calls inside a loop, whether they were made or not.
-        let mut made = run
-            .steps
-            .iter()
-            .filter(|step| step.attempts > 0 || step.error.is_some() || (step.id.contains('.') && !run.dry));
-        made.any(|step| step.tool.as_ref().is_some_and(|tool| self.is_link_only(tool, step.args.as_ref())))
+        run.steps.iter().any(|step| self.is_private(step))
+    }
+
+    /// Whether `step` is labelled private, or is a call that the rules now keep out of chat services.
+    pub fn is_private(&self, step: &StepView) -> bool {
+        step.private || step.tool.as_ref().is_some_and(|tool| self.is_link_only(tool, step.args.as_ref()))
     }
 
     /// How long an approval of this call stays open, if a rule says.
@@ -251,13 +287,15 @@ impl<'a> Gate<'a> {
     /// Whether a call stays out of chat services: by a rule, or because it cannot be both masked and shown whole.
     /// `args` is `None` while the arguments are not known yet. A rule that reads their origins always applies.
     pub fn is_link_only(&self, tool: &str, args: Option<&Value>) -> bool {
-        self.matching_with(tool, args, None).any(|(_, rule)| rule.terms.link_only) || args.is_some_and(mask_hides_code)
+        let has_rule = self.policy.rules.iter().any(|rule| rule.terms.link_only);
+        has_rule && Self { origins: None, ..*self }.matching(tool, args).any(|(_, rule)| rule.terms.link_only)
+            || args.is_some_and(mask_hides_code)
     }
 }
 
 /// Text such as `token=$(…)` or `token=x,eve@example.com` looks like a credential, and masking it would hide part of
 /// what the call does.
-fn mask_hides_code(value: &Value) -> bool {
+pub(crate) fn mask_hides_code(value: &Value) -> bool {
     match value {
         Value::String(text) => secrets::hides_too_much(text),
         Value::Array(items) => items.iter().any(mask_hides_code),
@@ -266,16 +304,9 @@ fn mask_hides_code(value: &Value) -> bool {
     }
 }
 
-/// The plainer calls that would show what this one does.
-fn implied_reads(tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
-    let read = |path: &Value| ("files.read", json!({ "path": path }));
-    match (tool, &args["path"]) {
-        ("files.query", Value::Array(paths)) => paths.iter().map(read).collect(),
-        ("files.query", path) => vec![read(path)],
-        ("files.copy", _) => vec![read(&args["from"])],
-        ("files.find", _) => vec![("files.search", json!({ "query": args["query"], "path": "." }))],
-        _ => Vec::new(),
-    }
+/// The first of the strictest.
+fn strictest<'a>(rules: impl DoubleEndedIterator<Item = (usize, &'a Rule)>) -> Option<(usize, &'a Rule)> {
+    rules.rev().max_by_key(|(_, rule)| rule.verdict)
 }
 
 fn ruling((number, rule): (usize, &Rule)) -> Ruling {
@@ -284,18 +315,6 @@ fn ruling((number, rule): (usize, &Rule)) -> Ruling {
 
 fn unruled(verdict: Verdict, reason: &str) -> Ruling {
     Ruling { verdict, reason: reason.into(), rule: None }
-}
-
-fn default(tool: &Tool, args: &Value) -> Ruling {
-    let path = args.get("path").and_then(Value::as_str);
-    match tool.impact {
-        Impact::Lookup if tool.name.starts_with("files.") && path.is_some_and(is_hidden) => {
-            unruled(Verdict::Ask, "it reads a hidden file")
-        }
-        Impact::Lookup => unruled(Verdict::Allow, "it only looks something up"),
-        _ if tool.name == "notify.send" => unruled(Verdict::Allow, "it reaches only the requester"),
-        Impact::Idempotent | Impact::Effect => unruled(Verdict::Ask, NO_RULE),
-    }
 }
 
 /// Whether any part of `path` is a hidden file or folder.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobMatcher};
 use jiff::{SignedDuration, Timestamp};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Verdict;
 use super::slips::Slips;
+use super::{Policy, Verdict};
 use crate::duration;
 use crate::expr::Expr;
 use crate::principal::{Person, Surface, given_name, goes_by};
@@ -49,7 +49,7 @@ pub struct Rule {
     tool: Pattern,
     /// Whose calls it is about. `None` is everyone's.
     pub caller: Option<Pattern>,
-    /// Reads `args`, their `origins`, and `tool` for the tool's name.
+    /// Reads the [arguments](super::BY_ARGUMENT), and `tool` for the tool's name.
     pub when: Option<Expr>,
     /// It matches nothing from then on.
     pub until: Option<Timestamp>,
@@ -129,42 +129,27 @@ impl Rule {
 
     /// Whether it is about `example`, whose arguments are a person's words unless it says otherwise.
     pub fn matches_example(&self, example: &Example) -> bool {
-        self.matches(&example.caller, &example.tool, Some(&example.args), Some((&example.origins, Provenance::Words)))
-    }
-
-    /// `args` and `origins` are `None` while they are not known.
-    pub(super) fn matches(
-        &self,
-        caller: &str,
-        tool: &str,
-        args: Option<&Value>,
-        origins: Option<(&BTreeMap<String, Provenance>, Provenance)>,
-    ) -> bool {
-        self.names(tool)
-            && [caller, given_name(caller).0].into_iter().any(|name| self.is_about(name))
-            && self.when.as_ref().is_none_or(|when| {
-                let args = args.filter(|_| self.slips.word.is_none());
-                let held = args.and_then(|args| {
-                    let origins = origins.map(|(marked, unmarked)| Provenance::of_each(args, marked, unmarked));
-                    when.holds(&json!({ "tool": tool, "args": args, "origins": origins })).ok()
-                });
-                held.unwrap_or(self.verdict != Verdict::Allow)
-            })
+        let policy = Policy { rules: vec![self.clone()], ..Policy::default() };
+        let gate = policy.gate(&example.caller, Timestamp::MIN).with_origins(&example.origins, Provenance::Words);
+        gate.matching(&example.tool, Some(&example.args)).next().is_some()
     }
 
     /// A name in another letter case may only tighten.
-    fn is_about(&self, caller: &str) -> bool {
-        self.caller
-            .as_ref()
-            .is_none_or(|it| it.matches(caller) || (self.verdict != Verdict::Allow && it.any_case.is_match(caller)))
+    pub(super) fn is_about(&self, caller: &str) -> bool {
+        let Some(pattern) = self.caller.as_ref().filter(|_| self.slips.nobody.is_none()) else { return true };
+        let is_named =
+            |name| pattern.matches(name) || self.verdict != Verdict::Allow && pattern.any_case.is_match(name);
+        [caller, given_name(caller).0].into_iter().any(|name| is_named(name) || self.slips.callers.contains(name))
     }
 
     pub fn why(&self) -> String {
         let usual = || format!("the rule for `{}` says {}", self.pattern(), self.verdict.as_str());
         let why = self.reason.clone().unwrap_or_else(usual);
-        match self.slips.word.is_some() || !self.slips.tools.is_empty() {
-            true => format!("{why} (the rule seems mistyped: see `sayso doctor`)"),
-            false => why,
+        let Slips { word, tools, callers, nobody, .. } = &self.slips;
+        match nobody {
+            Some(name) => format!("{why} (its `caller`, `{name}`, is nobody's name, so it holds for everyone)"),
+            None if word.is_none() && tools.is_empty() && callers.is_empty() => why,
+            None => format!("{why} (the rule seems mistyped: see `sayso doctor`)"),
         }
     }
 

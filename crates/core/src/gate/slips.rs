@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use globset::{GlobBuilder, GlobSetBuilder};
 
-use super::{Rule, Verdict};
+use super::{BY_ARGUMENT, Pattern, Rule, Verdict};
 use crate::diagnostic::{nearest, suggest};
+use crate::principal::given_name;
 use crate::text::{cited, listed};
 use crate::tool::{Catalog, Tool};
 
@@ -22,17 +23,33 @@ pub(super) struct Slips {
     pub tools: BTreeSet<String>,
     /// A name in its `when` that is no argument or tool of its own, with the one that is.
     pub word: Option<(String, String)>,
+    /// Its names that are no tool and resemble none, each with the prefix of the tools that it could be meant for.
+    pub unknown: Vec<(String, String)>,
+    /// The callers that its `caller` misses by one slip.
+    pub callers: BTreeSet<String>,
+    /// A name in its `caller` that is nobody's, and resembles nobody's.
+    pub nobody: Option<String>,
+}
+
+/// What a rule can name.
+pub struct Known<'a> {
+    pub catalog: &'a Catalog,
+    /// The servers that are set up, or once were.
+    pub servers: Vec<&'a str>,
+    /// Those who can call, or once could.
+    pub callers: Vec<&'a str>,
 }
 
 /// `rules`, with their slips noted, and a warning for each one that does not do what it says.
-pub fn fit<'a>(rules: &[Rule], catalog: &Catalog, servers: impl Iterator<Item = &'a str>) -> (Vec<Rule>, Vec<String>) {
+pub fn fit(rules: &[Rule], Known { catalog, servers, callers }: &Known<'_>) -> (Vec<Rule>, Vec<String>) {
     let names: Vec<_> = catalog.tools().map(|tool| tool.name.as_str()).collect();
-    let prefixes: Vec<_> = servers.chain(OPTIONAL).map(|name| format!("{name}.")).collect();
+    let prefixes: Vec<_> = servers.iter().chain(&OPTIONAL).map(|name| format!("{name}.")).collect();
     let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
     for (number, rule) in (1..).zip(&mut rules) {
         rule.slips = Slips::default();
+        let tools = fit_tools(rule, &names, &prefixes);
         let faults =
-            [fit_tools(rule, &names, &prefixes), fit_compared(rule, &names).or_else(|| fit_arguments(rule, catalog))];
+            [tools, fit_compared(rule, &names).or_else(|| fit_arguments(rule, catalog)), fit_callers(rule, callers)];
         warnings.extend(faults.into_iter().flatten().map(|fault| format!("rule {number} ({rule}) {fault}")));
     }
     (rules, warnings)
@@ -48,11 +65,17 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
             if meant.is_empty() && prefix.is_empty() {
                 meant.extend(rivals.iter().filter(|name| misses_both_halves(&glob, name)));
             }
+            if meant.is_empty() {
+                rule.slips.unknown.extend(unknown(&glob, names, prefixes).map(|prefix| (glob.clone(), prefix)));
+            }
             meant.retain(|name| !rule.names(name));
             rule.slips.tools.extend(meant.into_iter().map(Into::into));
         }
     }
-    if !rule.slips.tools.is_empty() {
+    if let Some((name, prefix)) = rule.slips.unknown.first() {
+        let help = suggest(name, names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
+        return Some(format!("names {}, which is no tool, so every call of `{prefix}*` asks; {help}", cited(name)));
+    } else if !rule.slips.tools.is_empty() {
         let meant = listed(rule.slips.tools.iter().take(5).map(|it| cited(it)), "and");
         return Some(format!("has a name that is no tool, and applies to what it resembles; did you mean {meant}?"));
     }
@@ -67,6 +90,21 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
         let help = suggest(rule.pattern(), names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
         format!("names no tool, so it does nothing; {help}")
     })
+}
+
+/// If `glob` names no tool that there is or may soon be, the prefix of those that it could be meant for.
+fn unknown(glob: &str, names: &[&str], prefixes: &[String]) -> Option<String> {
+    let pattern = Pattern::new(glob).ok()?;
+    let is_open = |text: &str| text.contains(['*', '?', '[']);
+    let prefix = glob.split_once('.').map(|(server, _)| format!("{server}.")).unwrap_or_default();
+    let is_listed = !prefix.is_empty() && names.iter().any(|name| name.starts_with(&prefix)) && prefix != "web.";
+    let is_a_read = Tool::READS.iter().any(|read| glob.ends_with(read));
+    match () {
+        () if names.iter().any(|name| pattern.matches(name)) || is_open(glob.split('.').next()?) => None,
+        // A glob may be there for the tools that a server has yet to bring.
+        () if is_listed => (!is_open(glob) && !is_a_read).then_some(prefix),
+        () => (!prefixes.contains(&prefix)).then(String::new),
+    }
 }
 
 /// As `file.reed` misses `files.read`.
@@ -100,7 +138,7 @@ fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     let known: BTreeSet<&str> =
         tools.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten().map(|it| &**it.0).collect();
     let read =
-        reads.into_iter().filter_map(|(variable, field)| field.filter(|_| variable == "args" || variable == "origins"));
+        reads.into_iter().filter_map(|(variable, field)| field.filter(|_| BY_ARGUMENT.contains(&variable.as_str())));
     let unknown: Vec<_> = read.filter(|name| !known.is_empty() && !known.contains(name.as_str())).collect();
     rule.slips.word = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
     Some(match &rule.slips.word {
@@ -112,14 +150,23 @@ fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     })
 }
 
-/// A warning for each deny or ask whose `caller` is nobody's name, and one slip from somebody's.
-pub fn miscalled(rules: &[Rule], callers: &[&str]) -> Vec<String> {
-    let warning = |(number, rule): (usize, &Rule)| {
-        let globs = alternatives(rule.caller.as_ref().filter(|_| rule.verdict != Verdict::Allow)?.as_str());
-        let meant = globs.iter().find_map(|glob| missed(glob, callers).pop())?;
-        Some(format!("rule {number} ({rule}) has a `caller` that is nobody's name; did you mean {}?", cited(meant)))
-    };
-    (1..).zip(rules).filter_map(warning).collect()
+/// A deny or an ask holds for whoever its `caller` misses by one slip. With a name like nobody's, it holds for everyone.
+fn fit_callers(rule: &mut Rule, callers: &[&str]) -> Option<String> {
+    for glob in alternatives(rule.caller.as_ref().filter(|_| rule.verdict != Verdict::Allow)?.as_str()) {
+        let meant = missed(&glob, callers);
+        if meant.is_empty() && !glob.contains(['*', '?', '[']) && !callers.contains(&given_name(&glob).0) {
+            rule.slips.nobody = Some(glob);
+        }
+        rule.slips.callers.extend(meant.into_iter().map(Into::into));
+    }
+    match (&rule.slips.nobody, rule.slips.callers.first()) {
+        (Some(name), _) => {
+            Some(format!("has the `caller` {}, which is nobody's name, so it holds for everyone", cited(name)))
+        }
+        (None, meant) => {
+            Some(format!("has a `caller` that is nobody's name, and holds for {}, which it resembles", cited(meant?)))
+        }
+    }
 }
 
 /// `a.{b,c}` as `a.b` and `a.c`, since a slip in one of them is hidden by the other's matches.

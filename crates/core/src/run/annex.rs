@@ -1,12 +1,12 @@
 //! What the steps that led to a held call have to tell its approver: their notes, and drafts beside their dictations.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::state::{NodeId, Run};
 use crate::draft::Draft;
-use crate::workflow::{Action, Job};
+use crate::workflow::{Action, Job, Provenance};
 
 impl Run {
     /// The notes and drafts for a call of `node` with `args`, which a person may have edited.
@@ -47,10 +47,7 @@ impl Run {
     fn upstream(&self, node: NodeId) -> BTreeSet<NodeId> {
         let (mut ahead, mut found) = (vec![node], BTreeSet::new());
         // The items of a loop and the inputs of a sub-workflow come from what the step that holds them reads.
-        let holder = |node: &NodeId| self.frames[self.nodes[*node].frame].parent;
-        for holder in std::iter::successors(holder(&node), holder) {
-            ahead.extend(self.read_by(holder));
-        }
+        ahead.extend(self.holders(node).flat_map(|holder| self.read_by(holder)));
         while let Some(next) = ahead.pop() {
             if found.insert(next) {
                 ahead.extend(self.read_by(next));
@@ -60,7 +57,34 @@ impl Run {
         found
     }
 
-    fn read_by(&self, node: NodeId) -> Vec<NodeId> {
+    /// The steps that hold `node`, innermost first.
+    pub(super) fn holders(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let holder = |node: &NodeId| self.frames[self.nodes[*node].frame].parent;
+        std::iter::successors(holder(&node), holder)
+    }
+
+    /// `sources` as a card has them. A step that could have used a model, and did not, only passed on what it was given.
+    pub(super) fn shown_sources(
+        &self,
+        node: NodeId,
+        sources: &BTreeMap<String, Provenance>,
+    ) -> BTreeMap<String, Provenance> {
+        let mut sources = sources.clone();
+        let is_literal = matches!(&self.step(node).action, Action::Tool { args, .. } if args.as_literal().is_some());
+        if is_literal || self.spec.inherited.is_some() || !sources.values().any(|it| *it == Provenance::Model) {
+            return sources;
+        }
+        let upstream = self.upstream(node);
+        if !upstream.iter().any(|it| self.nodes[*it].has_used_a_model) {
+            let has_read =
+                upstream.iter().any(|it| *it != node && self.tool_of(*it).is_some() && self.nodes[*it].attempt > 0);
+            sources.retain(|_, source| has_read || *source != Provenance::Model);
+            sources.values_mut().for_each(|source| *source = Provenance::Tool);
+        }
+        sources
+    }
+
+    pub(super) fn read_by(&self, node: NodeId) -> Vec<NodeId> {
         let (step, scope) = (self.step(node), self.scope(node));
         let members = if let Action::Join { of, .. } = &step.action { of.as_slice() } else { &[] };
         let named = step.reads().into_iter().filter_map(|id| scope.node(&id));

@@ -45,6 +45,7 @@ impl Run {
                 }
                 self.nodes[node].attempt = attempt;
                 self.weight += change.weight();
+                self.label(node, &change);
                 self.change(node, change, entry.at, entry.by)?;
             }
         }
@@ -142,6 +143,7 @@ impl Run {
                 Phase::Thinking
             }
             Change::Spent { calls, tokens } => {
+                node.has_used_a_model |= calls > 0;
                 self.spent.calls = self.spent.calls.saturating_add(calls);
                 self.spent.tokens = self.spent.tokens.saturating_add(tokens);
                 return Ok(());

@@ -9,7 +9,8 @@ use super::machine::Machine;
 use super::record::Ending;
 use super::state::{NodeId, Phase, Run};
 use crate::digest;
-use crate::gate::Gate;
+use crate::gate::{self, Gate};
+use crate::preview::Preview;
 use crate::principal::Person;
 use crate::prompt::{Approval, Decision, Prompt, PromptStatus};
 use crate::status::{Origin, Status};
@@ -44,7 +45,11 @@ impl Machine<'_> {
 
     pub fn gate_of_run(&self) -> Gate<'_> {
         let spec = &self.run.spec;
-        let mut gate = self.env.policy.gate(&spec.requester.name, self.env.now).within(&spec.workspace);
+        let gate = match spec.origin {
+            Origin::Plan { .. } | Origin::Lookup { .. } => self.env.policy.gate_in_chat(&spec.requester, self.env.now),
+            _ => self.env.policy.gate(&spec.requester.name, self.env.now),
+        };
+        let mut gate = gate.within(&spec.workspace);
         if let Origin::Schedule { id } = &spec.origin {
             gate.schedule = Some((id, &spec.version));
         }
@@ -53,16 +58,27 @@ impl Machine<'_> {
 
     /// The same gate, knowing where the arguments of the call at `node` came from.
     pub fn gate_at(&self, node: NodeId) -> Gate<'_> {
+        let it = &self.run.nodes[node];
+        let inherited = || self.run.spec.inherited.as_ref()?.editors.get(&it.path);
+        let gate = self.gate_of_run().edited_by(it.call.editor.as_ref().or_else(inherited).map(String::as_str));
         match &self.run.step(node).action {
-            Action::Tool { sources, .. } => self.gate_of_run().with_origins(sources, self.run.unmarked()),
-            _ => self.gate_of_run(),
+            Action::Tool { sources, .. } => gate.with_origins(sources, self.run.unmarked()),
+            _ => gate,
         }
+    }
+
+    pub fn is_owners_code(&self, node: NodeId) -> bool {
+        matches!(&self.run.step(node).action, Action::Tool { args, .. } if gate::is_owners_code(args))
+    }
+
+    pub fn preview(&self, node: NodeId, tool: &Tool, args: &Value) -> Option<Result<Preview, String>> {
+        self.gate_at(node).preview(&tool.name, args, self.is_owners_code(node))
     }
 
     pub fn approval(&self, node: NodeId, tool: &Tool, args: Value, reason: String) -> Approval {
         let mut approval = self.bare_approval(node, tool, args, reason);
         if let Action::Tool { sources, context, .. } = &self.run.step(node).action {
-            approval.sources = sources.clone();
+            approval.sources = self.run.shown_sources(node, sources);
             approval.origins = Provenance::of_each(&approval.args, sources, self.run.unmarked());
             approval.context = context.as_ref().and_then(|it| it.text(&self.run.scope(node)).ok());
         }
@@ -73,6 +89,7 @@ impl Machine<'_> {
         approval.notes.extend(crate::card::recipient_warnings(&approval.args, &approval.sources));
         let last = (self.env.last_call)(&approval.requester, &tool.name);
         approval.changed = last.and_then(|last| changes(&last, &approval.args));
+        approval.preview = self.preview(node, tool, &approval.args).and_then(Result::ok);
         self.set_terms(&mut approval);
         approval
     }
@@ -93,6 +110,8 @@ impl Machine<'_> {
             edited_by: None,
             sources: BTreeMap::new(),
             origins: BTreeMap::new(),
+            preview: None,
+            private: self.run.is_private(node),
             context: None,
             notes: Vec::new(),
             drafts: Vec::new(),
@@ -114,10 +133,11 @@ impl Machine<'_> {
         let mut terms: Vec<_> = calls.iter().flat_map(|(tool, args)| gate.demands(tool, args)).collect();
         terms.sort();
         terms.dedup();
+        let is_private = calls.iter().any(|(tool, args)| gate.is_link_only(tool, Some(args)));
         let tools = calls.iter().filter_map(|(tool, _)| self.env.catalog.get(tool)).filter(|it| it.generation > 0);
         approval.generations = tools.map(|it| (Tool::server_of(&it.name).into(), it.generation)).collect();
         (approval.terms, approval.expires_at) = (terms, lasts.map(|lasts| self.after(lasts)));
-        approval.workspace = workspace;
+        (approval.workspace, approval.private) = (workspace, approval.private || is_private);
     }
 
     /// The terms of the call as shown apply to an edit too, so that an edit is no way around them.

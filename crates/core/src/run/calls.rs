@@ -10,7 +10,7 @@ use super::machine::Machine;
 use super::record::{Change, Ending};
 use super::state::{NodeId, Phase};
 use crate::gate::{self, Verdict};
-use crate::permit::{Call, Clearance};
+use crate::permit::{Bounds, Call, Clearance};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind, Settlement};
 use crate::status::Status;
 use crate::tool::{Continuation, Impact, Outcome, Tool};
@@ -48,19 +48,27 @@ impl Machine<'_> {
         let tool = self.tool(node)?;
         tool.check_args(&args)?;
         let ruling = self.gate_at(node).judge(&tool, &args);
+        let private = || self.gate_at(node).is_link_only(&tool.name, Some(&args));
         let call = &self.run.nodes[node].call;
         let approved = call.approved && call.tool_hash == tool.hash() && !self.env.policy.has_left(&call.approver);
         match (ruling.verdict, standing) {
             (verdict, _) if self.run.spec.dry && (verdict != Verdict::Allow || tool.impact != Impact::Lookup) => {
                 let ending = Ending::noted(Status::Skipped, ruling.reason);
-                self.finish(node, Ending { withheld: Some((verdict, args)), ..ending });
+                self.finish(node, Ending { private: private(), withheld: Some((verdict, args)), ..ending });
             }
             (Verdict::Deny, _) => {
-                self.finish(node, Ending { withheld: Some((Verdict::Deny, args)), ..denied(&ruling.reason) });
+                self.finish(
+                    node,
+                    Ending { private: private(), withheld: Some((Verdict::Deny, args)), ..denied(&ruling.reason) },
+                );
             }
             _ if self.run.must_suspect(node, &tool) => self.suspect(node, args),
             (_, Standing::Ask(reason)) => self.hold(node, &tool, args, reason.into()),
             (Verdict::Ask, _) if !approved => {
+                if let Some(Err(error)) = self.preview(node, &tool, &args) {
+                    self.finish(node, Ending { private: private(), ..Ending::failed(error) });
+                    return Ok(());
+                }
                 if self.hold_unless_consented(node, &tool, &args, ruling.reason) {
                     self.call(node, tool, args, None);
                 }
@@ -79,8 +87,11 @@ impl Machine<'_> {
     fn call(&mut self, node: NodeId, tool: Arc<Tool>, args: Value, continuation: Option<Continuation>) {
         let new_args = (self.run.nodes[node].value.as_ref() != Some(&args)).then(|| args.clone());
         self.change(node, Change::Called { tool_hash: tool.hash().into(), impact: tool.impact, args: new_args });
+        let gate = self.gate_at(node);
+        let is_confined = tool.name == "shell.run" && gate.confines(&args, self.is_owners_code(node));
+        let bounds = Box::new(Bounds { screen: gate.screen(&tool.name, &args), is_confined });
         let clearance =
-            Clearance { call: Call { tool, args, continuation }, run: self.run.id.clone(), seq: self.run.seq };
+            Clearance { call: Call { tool, args, continuation }, bounds, run: self.run.id.clone(), seq: self.run.seq };
         self.out.effects.push(Effect::Call { key: self.key(node), clearance, timeout: self.run.step(node).timeout });
     }
 

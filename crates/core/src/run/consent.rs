@@ -17,8 +17,9 @@ use super::scope::Within;
 use super::state::NodeId;
 use crate::bounds::weight;
 use crate::expr::{self, Scope};
-use crate::gate::Verdict;
+use crate::gate::{self, Verdict};
 use crate::id::PromptId;
+use crate::preview::{Preview, Sequence};
 use crate::principal::{Person, Surface};
 use crate::prompt::{Approval, Decision, PromptStatus};
 use crate::status::Status;
@@ -39,7 +40,7 @@ pub struct Consent {
     pub(super) by: String,
     pub(super) via: Surface,
     pub(super) at: Timestamp,
-    /// The digest of each call, by the path of its step.
+    /// The digest of each call, [bound](Preview::bind) to its preview if it had one, by the path of its step.
     pub(super) calls: BTreeMap<String, String>,
 }
 
@@ -77,9 +78,11 @@ impl Machine<'_> {
         let mut approval = self.approval(node, tool, args.clone(), reason);
         let (gate, it) = (self.gate_at(node), &self.run.nodes[node]);
         let lasts = gate.expire_after(&tool.name, args).or(self.env.expire_after);
+        let bound = approval.preview.as_ref().map(|preview| preview.bind(&approval.digest));
         let covering = self.run.consents.iter().rev().find(|consent| {
             let by = Person::recorded(&consent.by, consent.via);
-            consent.calls.get(&it.path) == Some(&approval.digest)
+            let is_shown = |shown: &String| *shown == approval.digest || Some(shown) == bound.as_ref();
+            consent.calls.get(&it.path).is_some_and(is_shown)
                 && !self.env.policy.has_left(&consent.by)
                 && lasts.is_none_or(|lasts| self.env.now.duration_since(consent.at) < lasts)
                 && gate.objection(&by, &tool.name, args).is_none()
@@ -121,6 +124,7 @@ impl Machine<'_> {
             body.iter().filter(|it| matches!(it.action, Action::Tool { .. })).filter(is_final).collect();
         let items = it.value.as_ref().and_then(Value::as_array).filter(|_| !self.run.spec.dry && !steps.is_empty());
         let (mut held, mut heft, mut next, began) = (Vec::new(), 0, None, expr::work_done());
+        let (mut sequence, mut previews) = (Sequence::default(), BTreeMap::new());
         for (index, item) in items.into_iter().flatten().enumerate().skip(it.children.len()) {
             // A loop whose calls are all allowed should not pay much for this.
             let most_work = if held.is_empty() { MOST_WORK / 16 } else { MOST_WORK };
@@ -133,9 +137,17 @@ impl Machine<'_> {
                 let Action::Tool { tool, args, sources, context } = &step.action else { return None };
                 let path = format!("{}[{index}].{}", it.path, step.id);
                 let runs = step.condition.as_ref().is_none_or(|it| it.holds(&scope) == Ok(true));
+                let is_owners_code = gate::is_owners_code(args);
                 let (tool, args) = (self.env.catalog.get(tool).filter(|_| runs)?, args.eval_args(tool, &scope).ok()?);
                 tool.check_args(&args).ok()?;
-                let ruling = gate.with_origins(sources, self.run.unmarked()).judge(tool, &args);
+                let gate = gate.with_origins(sources, self.run.unmarked());
+                let ruling = gate.judge(tool, &args);
+                if ruling.verdict == Verdict::Ask {
+                    // One that could only fail now asks by itself, should that change.
+                    let preview = sequence.preview(&gate, &tool.name, &args, is_owners_code).transpose().ok()?;
+                    heft += preview.as_ref().and_then(|it| it.diff.as_ref()).map_or(0, String::len);
+                    previews.extend(preview.map(|it| (path.clone(), it)));
+                }
                 let context = context.as_ref().and_then(|it| it.text(&scope).ok());
                 heft += if ruling.verdict == Verdict::Ask { weight(&args) } else { 0 };
                 // A call that must ask by itself would do so in spite of a yes to the list.
@@ -153,7 +165,10 @@ impl Machine<'_> {
         let [(_, tool, _, reason, ..), _, ..] = held.as_slice() else { return };
         let is_long = held.len() > list::MOST_SHOWN;
         let listed = held.iter().map(|(step, tool, args, _, sources, context)| {
-            let mut call = json!({ "step": step, "tool": tool.name, "args": args, "sources": sources });
+            let mut call = json!({ "step": step, "tool": tool.name, "args": args, "sources": self.run.shown_sources(node, sources) });
+            if let Some(preview) = previews.get(step) {
+                call["preview"] = json!(preview);
+            }
             if let Some(context) = context.as_deref().filter(|_| is_long) {
                 call["context"] = context.into();
             }
@@ -164,8 +179,11 @@ impl Machine<'_> {
             args["next"] = next.into();
         }
         let requester = &self.run.spec.requester.name;
-        let covers: BTreeMap<_, _> =
-            held.iter().map(|(step, tool, args, ..)| (step.clone(), digest::of_call(requester, tool, args))).collect();
+        let bound = |step, call: String| previews.get(step).map_or(call.clone(), |it: &Preview| it.bind(&call));
+        let covers: BTreeMap<_, _> = held
+            .iter()
+            .map(|(step, tool, args, ..)| (step.clone(), bound(step, digest::of_call(requester, tool, args))))
+            .collect();
         let contexts: Vec<_> = (1..)
             .zip(&held)
             .filter_map(|(number, (.., context))| Some(format!("({number}) {}", context.as_ref()?)))

@@ -33,6 +33,7 @@ mod load;
 mod machine;
 mod nest;
 mod people;
+mod privacy;
 mod record;
 mod report;
 mod restore;

@@ -9,11 +9,14 @@ use super::record::Ending;
 use super::state::{NodeId, Phase};
 use crate::gate::{PAUSED, Verdict};
 use crate::id::PromptId;
+use crate::preview::Preview;
 use crate::principal::{Person, Principal};
 use crate::prompt::{Answer, Decision, Prompt, PromptStatus, Question, QuestionKind, Settlement};
 use crate::schema::Schema;
 use crate::status::Status;
 use crate::tool::{Tool, ToolQuestion};
+
+const TARGET_CHANGED: &str = "the file changed after this call was shown";
 
 impl Machine<'_> {
     pub fn decide(
@@ -53,7 +56,18 @@ impl Machine<'_> {
             return Err(Refusal::Stale(format!("`{}` changed after the call was shown, so nothing ran", tool.name)));
         }
         if let Some(args) = &edit {
-            self.check_edit(node, &tool, args)?;
+            self.check_edit(by, node, &tool, args)?;
+        }
+        let basis = |preview: Option<Preview>| preview.map(|it| it.basis);
+        let now = || basis(self.preview(node, &tool, &approval.args).and_then(Result::ok));
+        if runs && approval.preview.is_some() && now() != basis(approval.preview.clone()) {
+            self.resolve(node, PromptStatus::Replaced, edit.clone(), None);
+            let args = edit.unwrap_or(approval.args);
+            match self.preview(node, &tool, &args) {
+                Some(Err(error)) => self.finish(node, Ending::failed(format!("{TARGET_CHANGED}, and now {error}"))),
+                _ => self.gate_or_fail(node, args, Standing::Ask(TARGET_CHANGED)),
+            }
+            return Err(Refusal::Stale(format!("{TARGET_CHANGED}, so nothing ran")));
         }
         // Whoever edits a call has asked for it, so the rules may want the yes from someone else.
         let as_edited = self.gate_at(node).edited_by(Some(by.name()));
@@ -78,13 +92,13 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn check_edit(&self, node: NodeId, tool: &Tool, args: &Value) -> Result<(), Refusal> {
+    fn check_edit(&self, by: &Person, node: NodeId, tool: &Tool, args: &Value) -> Result<(), Refusal> {
         tool.check_args(args).map_err(Refusal::Invalid)?;
-        match self.gate_at(node).judge(tool, args) {
+        match self.gate_at(node).edited_by(Some(by.name())).judge(tool, args) {
             ruling if ruling.verdict == Verdict::Deny => {
                 Err(Refusal::Invalid(format!("the rules deny the edited call: {}", ruling.reason)))
             }
-            _ => Ok(()),
+            _ => self.preview(node, tool, args).transpose().map(drop).map_err(Refusal::Invalid),
         }
     }
 

@@ -187,11 +187,14 @@ pub struct Ending {
     /// In a dry run, the verdict on the call that was not made, and its arguments if they were known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withheld: Option<(Verdict, Value)>,
+    /// It is the end of a call that stays out of chat services, and that no approval has labelled so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 impl Ending {
     pub(super) fn with(status: Status) -> Self {
-        Self { status, output: Value::Null, error: None, note: None, notice: None, withheld: None }
+        Self { status, output: Value::Null, error: None, note: None, notice: None, withheld: None, private: false }
     }
 
     pub(super) fn succeeded(output: Value) -> Self {

@@ -17,7 +17,7 @@ pub struct Report {
     pub prompts: Vec<PromptChange>,
     pub events: Vec<(ConversationId, Event)>,
     pub audit: Vec<AuditEntry>,
-    /// The tool and the arguments of each call that started on a person's approval.
+    /// The tool and the arguments of each call that started on a person's approval, unless it is private.
     pub approved_calls: Vec<(String, Value)>,
 }
 
@@ -54,9 +54,9 @@ impl Run {
             };
             report.audit.extend(audited.map(|(action, payload)| AuditEntry { by: entry.by.clone(), action, payload }));
         }
-        let called = self
-            .changes(entries)
-            .filter(|(node, it)| matches!(it, Change::Called { .. }) && self.nodes[*node].call.approved);
+        let called = self.changes(entries).filter(|(node, it)| {
+            matches!(it, Change::Called { .. }) && self.nodes[*node].call.approved && !self.is_private(*node)
+        });
         report.approved_calls = called
             .filter_map(|(node, _)| Some((self.tool_of(node)?.into(), self.nodes[node].value.clone()?)))
             .collect();
@@ -105,8 +105,9 @@ impl Run {
         let (Change::Finished(ending), Action::Tool { sources, .. }) = (change, &self.step(node).action) else {
             return None;
         };
-        let from_model = sources.values().any(|source| *source == Provenance::Model);
-        ending.notice.as_ref().map(if from_model { Event::model } else { Event::record })
+        let notice = ending.notice.as_ref()?;
+        let from_model = self.shown_sources(node, sources).values().any(|source| *source == Provenance::Model);
+        Some(if from_model { Event::model(notice) } else { Event::record(notice) }.in_public(self.public_note(node)))
     }
 
     /// Cards come last, so that a typed yes has one to bind to.
@@ -138,7 +139,10 @@ impl Run {
             _ => None,
         };
         let body = Body::Run { id: self.id.clone(), status: self.status() };
-        events.extend(state.map(|state| Event::new(body, format!("{} {state}.", self.title()))));
+        let public = |state: &str| (!self.private.is_empty()).then(|| format!("Run {} {state}.", self.id));
+        events.extend(
+            state.map(|state| Event::new(body, format!("{} {state}.", self.title())).in_public(public(&state))),
+        );
         let draw = if self.reports_to_an_agent() { card::for_agent } else { card::of_prompt };
         events.extend(cards.into_iter().map(|prompt| draw(prompt, zone)));
         events
@@ -171,7 +175,9 @@ impl Run {
             }
             Change::Late(result) => {
                 let result = crate::show::clip(&result.to_string(), 600);
-                format!("{tool} answered after all, in run {}: {}", self.id, crate::show::line(&result))
+                let opening = format!("{tool} answered after all, in run {}", self.id);
+                let public = self.is_private(node).then(|| format!("{opening}. The console shows its answer."));
+                return Some(Event::record(format!("{opening}: {}", crate::show::line(&result))).in_public(public));
             }
             _ => return None,
         };

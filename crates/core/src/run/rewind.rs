@@ -94,7 +94,10 @@ impl Run {
                 && !around.contains(&id)
             {
                 let note = Some(format!("kept from run {}", self.id));
-                inherited.kept.insert(node.path.clone(), Ending { note, notice: None, ..ending.clone() });
+                inherited.kept.insert(
+                    node.path.clone(),
+                    Ending { note, notice: None, private: self.is_private(id), ..ending.clone() },
+                );
                 kept.insert(id);
             }
         }

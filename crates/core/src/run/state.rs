@@ -1,6 +1,6 @@
 //! A run's state, and what can be read from it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,6 +36,9 @@ pub struct Run {
     /// Every prompt so far, with its step and, once closed, how and by whom.
     pub(super) prompts: HashMap<PromptId, (NodeId, Option<(PromptStatus, String)>)>,
     pub(super) consents: Vec<Consent>,
+    /// The steps that are labelled private, and those that hold them.
+    pub(super) private: HashSet<NodeId>,
+    pub(super) holds_private: HashSet<NodeId>,
     pub(super) timers: BTreeSet<(Timestamp, NodeId)>,
     /// How many steps are running, uncertain and waiting.
     pub(super) active: BTreeMap<Status, usize>,
@@ -91,6 +94,7 @@ pub(super) struct Node {
     /// A call's arguments, a model step's input, or what a step that holds others was opened with.
     pub value: Option<Value>,
     pub call: CallState,
+    pub has_used_a_model: bool,
     /// The last list that a `for_each` asked about.
     pub list: Option<Box<ListState>>,
     pub children: Vec<FrameId>,
@@ -211,6 +215,8 @@ impl Run {
         let block = Arc::clone(&workflow.steps);
         let mut run = Self {
             id,
+            private: HashSet::new(),
+            holds_private: HashSet::new(),
             consents: spec.consent.iter().cloned().collect(),
             spec,
             workflow,

@@ -128,6 +128,7 @@ impl Machine<'_> {
             run: Some(self.run.id.clone()),
             step: Some(self.run.nodes[node].path.clone()),
             expires_at: open_for.map(|pause| self.after(pause)),
+            private: self.run.is_private(node),
         }
     }
 

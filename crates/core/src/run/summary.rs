@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::state::{NodeId, ROOT, Run};
+use super::state::{Closed, NodeId, ROOT, Run};
 use crate::event::{Body, Event};
+use crate::gate::{KEPT_OUT, WITHHELD};
 use crate::status::{Origin, Status};
 use crate::tool::Impact;
 use crate::workflow::{Action, Job};
-use crate::{card, list, show};
+use crate::{card, list, secrets, show};
 
 /// How much of one result is shown. The run keeps all of it.
 const LONGEST_RESULT: usize = 4000;
@@ -26,6 +27,21 @@ impl Run {
     /// What a model wrote goes in messages of its own, so that it is never taken for the record.
     pub(super) fn summary(&self) -> Vec<Event> {
         let Some(closed) = &self.closed else { return Vec::new() };
+        let (text, written) = self.story(closed, false);
+        // A result or an error may quote a private call. The calls that were not made have neither.
+        let is_told = |node: &NodeId| self.ending(*node).is_none_or(|it| it.withheld.is_none());
+        let public = match self.private.iter().any(is_told) {
+            true => format!("Run {}: {}. {KEPT_OUT}. The console shows them.", self.id, closed.status),
+            false => self.story(closed, true).0,
+        };
+        let event = Event::new(Body::Run { id: self.id.clone(), status: closed.status }, text).in_public(Some(public));
+        let may_ask_again = closed.status == Status::Expired && !self.reports_to_an_agent();
+        let event = if may_ask_again { event.offering([card::ASK_AGAIN]) } else { event };
+        std::iter::once(event).chain(written).collect()
+    }
+
+    /// The record's account, and what models wrote. A public one masks secrets, and leaves out private arguments.
+    fn story(&self, closed: &Closed, is_public: bool) -> (String, Vec<Event>) {
         let read: BTreeSet<_> = self.workflow.steps.iter().flat_map(|step| step.reads()).collect();
         let reason = closed.error.as_ref().map(|error| format!(": {}", show::line(error))).unwrap_or_default();
         let verb = if matches!(closed.status, Status::Cancelled | Status::Declined) { "was " } else { "" };
@@ -40,20 +56,22 @@ impl Run {
         }
         for node in steps.skip(hidden) {
             let (step, output) = (self.step(node), self.output(node));
-            text += &format!("\n  {}", self.step_line(node));
+            text += &format!("\n  {}", self.step_line(node, is_public));
             text.extend(self.account(node));
             if self.is_agent(node) {
                 let calls = self.nodes[node].children.iter().flat_map(|&frame| self.frames[frame].nodes.clone());
-                text.extend(calls.take(MOST_STEPS).map(|call| format!("\n    {}", self.step_line(call))));
+                text.extend(calls.take(MOST_STEPS).map(|call| format!("\n    {}", self.step_line(call, is_public))));
             }
             if output.is_null() || read.contains(&step.id) || !closed.outputs.is_null() {
                 continue;
             }
             match &step.action {
                 Action::Think { job: Job::Prompt | Job::Agent, .. } => {
-                    written.push(Event::model(show::readable(output)))
+                    written.push(Event::model(show::readable(output)).in_public(self.public_note(node)))
                 }
-                Action::Think { job: Job::Tighten, .. } => written.push(Event::model(show::readable(&output["text"]))),
+                Action::Think { job: Job::Tighten, .. } => {
+                    written.push(Event::model(show::readable(&output["text"])).in_public(self.public_note(node)))
+                }
                 Action::Tool { tool, .. } if tool == "notify.send" => {}
                 Action::Check { .. } | Action::Think { .. } | Action::Wait(_) | Action::Join { .. } => {}
                 _ => text += &self.quoted(output),
@@ -63,10 +81,7 @@ impl Run {
             text += &format!("\n  outputs{}", self.quoted(&closed.outputs));
         }
         text.extend((self.spent.tokens > 0).then(|| format!("\n  {} model tokens", self.spent.tokens)));
-        let event = Event::new(Body::Run { id: self.id.clone(), status: closed.status }, text);
-        let may_ask_again = closed.status == Status::Expired && !self.reports_to_an_agent();
-        let event = if may_ask_again { event.offering([card::ASK_AGAIN]) } else { event };
-        std::iter::once(event).chain(written).collect()
+        (text, written)
     }
 
     /// For a step that holds others, of whose calls with effects only some succeeded: which did, and which did not.
@@ -104,7 +119,7 @@ impl Run {
         Some(text)
     }
 
-    fn step_line(&self, node: NodeId) -> String {
+    fn step_line(&self, node: NodeId, is_public: bool) -> String {
         let (step, status) = (self.step(node), self.step_status(node));
         let what = match &step.action {
             Action::Tool { tool, .. } => format!("{} ({tool})", step.id),
@@ -115,7 +130,11 @@ impl Run {
         let why = ending.and_then(|it| it.error.as_ref().or(it.note.as_ref()));
         let why = why.map(|why| format!(": {}", show::line(&show::clip(why, 600)))).unwrap_or_default();
         if let Some((verdict, args)) = ending.and_then(|it| it.withheld.as_ref()) {
-            let args = card::arguments(args, &Default::default(), "      ");
+            let args = match is_public {
+                true if self.is_private(node) => format!("\n      {WITHHELD}"),
+                true => card::arguments(&secrets::masked(args), &Default::default(), "      "),
+                false => card::arguments(args, &Default::default(), "      "),
+            };
             return format!("· {what} not called; the gate says {}{why}{args}", verdict.as_str());
         }
         if status == Status::Skipped {

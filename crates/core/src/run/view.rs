@@ -80,6 +80,7 @@ impl Run {
             },
             verdict: withheld.map(|(verdict, _)| *verdict),
             late_result: node.call.late.clone(),
+            private: self.is_private(id),
             started_at: node.started_at,
             finished_at: node.finished_at,
         }

@@ -31,7 +31,7 @@ fn an_encoding_changes_neither_a_workflow_nor_the_place_of_a_mistake() {
 
 #[test]
 fn an_encoding_changes_neither_a_setting_nor_the_place_of_a_mistake() {
-    let read = |text: &str| format!("{:?}", Config::parse(text, None));
+    let read = |text: &str| format!("{:?}", Config::parse(text, None).map(|it| Config { source: None, ..it }));
     for source in ["timezone = \"UTC\"\n[servers.mail]\ncommand = \"café\"\n", "tmezone = 1\n[model]\nnme = \"é\"\n"]
     {
         for bytes in encodings(source) {

@@ -75,7 +75,8 @@ fn effect(rule: &str) -> (Vec<(String, Verdict)>, String) {
     let names = ["files.delete", "files.read", "mail.send", "mail.sent", "page.get_property"];
     let catalog = Catalog::new(names.map(|name| Arc::new(Tool::new(name, "", schema.clone(), Impact::Effect))));
     let rules = Config::parse(&format!("rules = [{{ {rule} }}]"), None).unwrap().rules;
-    let (rules, warnings) = gate::fit(&rules, &catalog, ["mail", "page"].into_iter());
+    let (rules, warnings) =
+        gate::fit(&rules, &gate::Known { catalog: &catalog, servers: vec!["mail", "page"], callers: vec!["ann"] });
     let policy = Policy { rules, ..Policy::default() };
     let verdict = |tool: &Tool| policy.gate("ann", Timestamp::UNIX_EPOCH).judge(tool, &json!({ "bcc": "x" })).verdict;
     let judged = catalog.tools().map(|tool| (tool.name.clone(), verdict(tool)));
@@ -85,7 +86,7 @@ fn effect(rule: &str) -> (Vec<(String, Verdict)>, String) {
 #[test]
 fn a_slip_in_a_tools_name_never_loosens_a_rule() {
     let slips = "files.delte files.deleet Files.Delete file.delete files_delete files__delete mcp__files__delete delete \
-        fiels.del* file.delte *.delte {files.delte,shell.run} ｆiles.delete";
+        fiels.del* file.delte *.delte {files.delte,email.send} ｆiles.delete";
     for slip in slips.split(' ') {
         let (changed, warning) = effect(&format!("tool = '{slip}', verdict = 'deny'"));
         assert_eq!(changed, [("files.delete".into(), Verdict::Deny)], "{slip}");
@@ -93,7 +94,7 @@ fn a_slip_in_a_tools_name_never_loosens_a_rule() {
         assert_eq!(effect(&format!("tool = '{slip}', verdict = 'allow'")).0, []);
     }
     assert_eq!(effect("tool = 'mail.send', verdict = 'deny'"), (vec![("mail.send".into(), Verdict::Deny)], "".into()));
-    for ahead in ["email.send", "*drop*", "mail.purge"] {
+    for ahead in ["email.send", "*drop*", "mail.purge*"] {
         assert_eq!(effect(&format!("tool = '{ahead}', verdict = 'deny'")).0, [], "{ahead}");
     }
 }
@@ -119,12 +120,4 @@ fn a_slip_in_a_condition_on_the_tool_or_in_a_callers_case_never_loosens_a_rule()
     }
     assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'deny'").0.len(), 1);
     assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'allow'").0, []);
-}
-
-#[test]
-fn a_slip_in_a_callers_name_gets_a_warning() {
-    let rule = |caller| format!("[[rules]]\ntool = '*'\ncaller = '{caller}'\nverdict = 'deny'\n");
-    let rules = Config::parse(&["bot-*", "bto-*", "later-*"].map(rule).concat(), None).unwrap().rules;
-    let warning = "rule 2 (deny * for bto-*) has a `caller` that is nobody's name; did you mean `bot-1`?";
-    assert_eq!(gate::miscalled(&rules, &["owner", "bot-1"]), [warning]);
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Missed, Overlap, Schedule};
 use crate::conversations::Kept;
-use crate::{Batch, Engine, Error, Kind, Start, Stored, ids};
+use crate::{Batch, Engine, Error, Kind, Start, Stored, Version, ids};
 
 /// A firing that is later than this was missed even by a running server, as when the machine slept.
 pub(super) const GRACE: SignedDuration = SignedDuration::from_mins(2);
@@ -88,11 +88,20 @@ impl Engine {
         Ok(self.documents::<Schedule>().await?.into_iter().filter_map(|it| it.value.version).collect())
     }
 
+    async fn version_of(&self, schedule: &Schedule) -> Result<Version, Error> {
+        match &schedule.version {
+            Some(hash) => self.version(hash).await,
+            None => self.workflow(&schedule.workflow).await,
+        }
+    }
+
+    /// What the schedule would run now, if it and its workflow are there.
+    pub async fn scheduled_workflow(&self, id: &str) -> Option<Version> {
+        self.version_of(&self.document::<Schedule>(id).await.ok()??.value).await.ok()
+    }
+
     pub(super) async fn start_scheduled(&self, id: &str, schedule: &Schedule, with: Batch) -> Result<RunView, Error> {
-        let version = match &schedule.version {
-            Some(hash) => self.version(hash).await?,
-            None => self.workflow(&schedule.workflow).await?,
-        };
+        let version = self.version_of(schedule).await?;
         let start = Start {
             origin: Origin::Schedule { id: id.into() },
             workspace: Some(schedule.workspace.clone()),

@@ -8,9 +8,9 @@ import { button, callout, enter, field, form } from "./controls.js";
 import { giveGrant } from "./grant.js";
 import { schemaForm } from "./schema-form.js";
 import { exact, ticked } from "./text.js";
-import { changes, fields, labelled } from "./values.js";
+import { changes, fields, labelled, preview } from "./values.js";
 
-/** @typedef {{step?: string, tool: string, args: Fields, sources?: Sources, context?: string}} Call */
+/** @typedef {{step?: string, tool: string, args: Fields, sources?: Sources, context?: string, preview?: Preview}} Call */
 
 /** A longer list shows this many calls, and folds the rest. */
 const MOST_UNFOLDED = 20;
@@ -131,8 +131,9 @@ async function schemaOf(tool) {
 }
 
 /** @param {Call} call */
-function argumentsOf({ args, sources }) {
-  return Object.keys(args).length > 0 ? fields(args, sources) : h("p", "note", "It takes no arguments.");
+function argumentsOf({ args, sources, preview: shown }) {
+  const given = Object.keys(args).length > 0 ? fields(args, sources) : h("p", "note", "It takes no arguments.");
+  return [given, shown && preview(shown)];
 }
 
 /**

@@ -3,7 +3,7 @@
 import { h, svg } from "../lib/dom.js";
 import { icon } from "./icons.js";
 import { exact } from "./text.js";
-import { fields } from "./values.js";
+import { fields, preview } from "./values.js";
 
 /** @param {PlanStep[]} steps @param {(step: PlanStep) => HTMLElement} drawNode */
 export function graph(steps, drawNode) {
@@ -34,7 +34,8 @@ export function plannedNode(step) {
     `node ${tone}`,
     nodeHead(step, tone && h("span", `tag ${tone}`, icon("lock"), step.denied ? "Denied" : "Held")),
     step.denied && h("p", "note", "The rules deny it: ", exact(step.denied)),
-    Object.keys(step.args).length > 0 && fields(step.args, step.sources),
+    Object.keys(step.args).length > 0 && fields(step.args_in_words ?? step.args, step.sources),
+    step.preview && preview(step.preview),
   );
 }
 

@@ -64,6 +64,8 @@ function input(name, schema, value, required) {
   const read = () => {
     if (value !== undefined && control.value === untouched) return value;
     if (control.value === "") return required && isText ? "" : undefined;
+    // A text box has only one kind of line ending.
+    if (isText && shown.includes("\r\n")) return control.value.replaceAll("\n", "\r\n");
     return isText ? control.value : typed(name, kind, control.value);
   };
   return { element: field(name, control, hints.filter(Boolean).join(" ")), read };

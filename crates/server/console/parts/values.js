@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { isObject, stringify } from "../lib/json.js";
-import { exact } from "./text.js";
+import { exact, ticked } from "./text.js";
 
 /** Whether bare text could be mistaken for another value. @param {string} text */
 function needsQuotes(text) {
@@ -41,4 +41,10 @@ export function changes(draft) {
       : [h(op === "cut" ? "del" : "ins", {}, exact(text.trimEnd())), exact(text.slice(text.trimEnd().length))];
   const heading = h("p", "label", h("code", {}, exact(draft.arg)), " against what was dictated");
   return h("div", "labelled", heading, h("p", "diff", draft.changes.map(piece)));
+}
+
+/** What a call will do, with the lines that change. @param {Preview} it */
+export function preview({ summary, diff }) {
+  const line = (/** @type {string} */ text) => [h(text.startsWith("-") ? "del" : text.startsWith("+") ? "ins" : "span", {}, exact(text)), "\n"];
+  return h("div", "labelled", h("p", "consequence", ticked(summary)), diff && h("p", "diff mono", diff.split("\n").map(line)));
 }

@@ -172,6 +172,7 @@ types:
     type: "'message'|'plan'|'question'|'approval'|'run'|'said'"
     text: string
     choices?: [string]
+    public_text?: string
     seq?: integer
     at?: time
     source?: "'record'|'model'"
@@ -187,7 +188,8 @@ types:
     reason?: string
     expires_at?: time|null
     status?: Status
-  PlanStep: { id: string, kind: string, tool: string|null, args: any, needs: [string], gated: boolean, denied?: string, sources?: object, origins: object }
+  Preview: { summary: string, diff?: string, basis: string }
+  PlanStep: { id: string, kind: string, tool: string|null, args: any, args_in_words?: object, preview?: Preview, needs: [string], gated: boolean, denied?: string, sources?: object, origins: object }
   Correction: { text: string, lane: Lane, routed: Lane, by: string }
   Run:
     { id: string, workflow: string, status: Status, steps: [Step], approvals: [Approval], questions: [Question],
@@ -196,15 +198,15 @@ types:
       model_calls: integer, tokens: integer, seq: integer }
   Step:
     { id: string, status: Status, output: any, error: string|null, kind: string, tool?: string, args?: any,
-      attempts: integer, note?: string, verdict?: Verdict, late_result?: any, started_at: time|null, finished_at: time|null }
+      attempts: integer, note?: string, verdict?: Verdict, late_result?: any, private?: boolean, started_at: time|null, finished_at: time|null }
   Approval:
     { id: string, run: string, step: string, tool: string, args: object, digest: string, reason: string,
       expires_at: time|null, requester: string, workspace: string|null, edited_by?: string, sources?: object, origins: object,
-      context?: string, notes?: [string], drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string,
+      preview?: Preview, private?: boolean, context?: string, notes?: [string], drafts?: [object], terms?: [string], changed?: object, covers?: object, part_of?: string,
       status?: PromptStatus, created_at?: time, decided_by?: string|null, decided_at?: time|null,
       generations?: object, left_out?: [string] }
   Question:
-    { id: string, kind: "'ask'|'tool'|'uncertain'|'clarify'", question: string, options: [string], free_text: boolean,
+    { id: string, kind: "'ask'|'tool'|'uncertain'|'clarify'", question: string, options: [string], free_text: boolean, private?: boolean,
       run?: string, step?: string, expires_at?: time, status?: PromptStatus }
   WorkflowFile: { name: string, description: string|null, inputs: object, error: string|null }
   Schedule:

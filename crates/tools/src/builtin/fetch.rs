@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 
 use http::{HeaderMap, StatusCode, header};
 use reqwest::Response;
+use sayso_core::address;
 use sayso_core::config::HttpConfig;
 use sayso_core::show::root_cause;
 use url::{Host, Url};
@@ -17,10 +18,8 @@ use crate::net::{self, is_public_address};
 
 const MAX_REDIRECTS: usize = 10;
 
-/// An address with no scheme is taken to be https.
 pub(super) fn parse_url(text: &str) -> Result<Url, Fault> {
-    let parsed = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{}", text.trim())) };
-    parsed.map_err(|error| Fault::NotSent(format!("`{text}` is no web address: {error}")))
+    address::parse(text).map_err(Fault::NotSent)
 }
 
 /// Follows redirects. `headers` go only to the first origin.
@@ -44,6 +43,13 @@ pub(super) async fn get(
         };
         if progress.given_up.is_cancelled() {
             return Err(Fault::Lost("a redirect was not followed, since no one waits for it".into()));
+        }
+        if progress.screen.stops_redirect(next.as_str()) {
+            return Err(format!(
+                "a redirect to `{}` was not followed, since a rule is about that address",
+                place(&next)
+            )
+            .into());
         }
         if next.origin() != url.origin() {
             headers.clear();
@@ -118,11 +124,11 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub async fn read(response: Response) -> Self {
+    pub async fn read(response: Response, encoding: Option<&str>) -> Self {
         let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or_default().to_lowercase();
         let (status, place) = (response.status(), place(response.url()));
-        let text = body(response).await.and_then(|bytes| decode(&bytes, &content_type));
+        let text = body(response).await.and_then(|bytes| decode(&bytes, &content_type, encoding));
         Self { status, content_type, text, place }
     }
 
@@ -142,10 +148,16 @@ async fn body(response: Response) -> Result<Vec<u8>, String> {
     body.ok_or_else(|| format!("the answer is larger than {MAX_RESULT_TEXT}"))
 }
 
-fn decode(bytes: &[u8], content_type: &str) -> Result<String, String> {
+fn decode(bytes: &[u8], content_type: &str, encoding: Option<&str>) -> Result<String, String> {
     let charset = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="));
-    match charset.and_then(|label| encoding_rs::Encoding::for_label(label.trim_matches('"').as_bytes())) {
+    match charset
+        .filter(|_| encoding.is_none())
+        .and_then(|it| encoding_rs::Encoding::for_label(it.trim_matches('"').as_bytes()))
+    {
         Some(encoding) => Ok(encoding.decode(bytes).0.into()),
-        None => super::files::decode(bytes).ok_or_else(|| format!("the answer is not text, but `{content_type}`")),
+        None if bytes.contains(&0) => {
+            super::files::decode(bytes, encoding).map_err(|_| format!("the answer is not text, but `{content_type}`"))
+        }
+        None => super::files::decode(bytes, encoding).map_err(|why| format!("the answer {why}")),
     }
 }

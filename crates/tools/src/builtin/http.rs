@@ -19,12 +19,13 @@ pub(super) struct Request {
     headers: BTreeMap<String, String>,
     #[serde(default)]
     body: Value,
+    encoding: Option<String>,
 }
 
 pub(super) async fn get(args: Request, config: &HttpConfig, progress: &Progress) -> Answer {
     let headers = net::headers(&args.headers).map_err(Fault::NotSent)?;
     let response = fetch::get(fetch::parse_url(&args.url)?, headers, config, progress).await?;
-    let page = Page::read(response).await.accepted()?;
+    let page = Page::read(response, args.encoding.as_deref()).await.accepted()?;
     Ok(result(&page, page.text.as_ref().map_err(Clone::clone)?))
 }
 
@@ -49,7 +50,7 @@ pub(super) async fn post(args: Request, config: &HttpConfig, progress: &Progress
     }
     // A gateway that gave up says nothing about the server behind it.
     let fault = if matches!(status, 502 | 504) { Fault::Lost } else { Fault::Failed };
-    let page = Page::read(response).await.accepted().map_err(fault)?;
+    let page = Page::read(response, None).await.accepted().map_err(fault)?;
     // The post was accepted, so a body that cannot be given does not fail it.
     Ok(result(&page, &page.text.clone().unwrap_or_else(|reason| format!("[{reason}]"))))
 }

@@ -4,6 +4,7 @@
 //! meaning of every earlier call as it was, and remove it otherwise.
 
 mod calculate;
+mod disk;
 mod email;
 mod fetch;
 mod files;
@@ -19,7 +20,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
 use sayso_core::config::{Config, EmailConfig, HttpConfig, WebConfig};
-use sayso_core::permit::Call;
+use sayso_core::gate::Screen;
+use sayso_core::permit::{Bounds, Call};
 use sayso_core::tool::{Impact, Outcome, Tool};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -59,6 +61,7 @@ struct Progress {
     committed: AtomicBool,
     /// Cancelled when the caller has stopped waiting.
     given_up: CancellationToken,
+    screen: Screen,
 }
 
 impl Progress {
@@ -68,6 +71,7 @@ impl Progress {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Builtins {
     home: PathBuf,
     zone: TimeZone,
@@ -99,26 +103,34 @@ impl Builtins {
         listing["tools"].as_array().into_iter().flatten().filter_map(define).filter(is_on).map(Arc::new).collect()
     }
 
-    pub fn outline(&self, workspace: &Path) -> Vec<String> {
+    pub fn outline(&self, workspace: &Path, screen: Screen) -> Vec<String> {
         // Opening would make a workspace that is missing.
-        let opened = workspace.is_dir().then(|| files::Workspace::open(workspace, &self.home).ok());
+        let opened = workspace.is_dir().then(|| self.open(workspace, screen).ok());
         opened.flatten().as_ref().map(files::outline).unwrap_or_default()
+    }
+
+    fn open(&self, workspace: &Path, screen: Screen) -> Result<files::Workspace, String> {
+        let mut workspace = files::Workspace::open(workspace, &self.home)?;
+        workspace.screen = screen;
+        Ok(workspace)
     }
 
     pub fn rehearse(&self, tool: &str, args: &Value, workspace: &Path) -> Result<(), String> {
         files::rehearse(tool, args, || files::Workspace::open(workspace, &self.home))
     }
 
-    pub async fn call(self: &Arc<Self>, call: Call, workspace: &Path, limit: &Limit) -> Called {
+    pub async fn call(self: &Arc<Self>, call: Call, bounds: Bounds, workspace: &Path, limit: &Limit) -> Called {
         if let Err(stop) = limit.clear().await {
             return stop.not_sent().into();
         }
         match call.tool.name.as_str() {
             "notify.send" => return notify(call.args).into(),
-            "shell.run" => return outcome(shell::run(call.args, workspace, &self.home, limit).await).into(),
+            "shell.run" => {
+                return outcome(shell::run(call.args, workspace, &self.home, bounds.is_confined, limit).await).into();
+            }
             _ => {}
         }
-        let progress = Arc::new(Progress::default());
+        let progress = Arc::new(Progress { screen: bounds.screen, ..Progress::default() });
         let mut work = Box::pin(self.clone().run(call, workspace.into(), progress.clone()));
         match limit.bound(&mut work).await {
             Ok(answer) => outcome(answer).into(),
@@ -152,7 +164,7 @@ impl Builtins {
     }
 
     fn run_blocking(&self, tool: &str, args: Value, workspace: &Path, progress: &Progress) -> Answer {
-        let open = || files::Workspace::open(workspace, &self.home);
+        let open = || self.open(workspace, progress.screen.clone());
         Ok(match tool {
             "system.calculate" => calculate::calculate(parse(args)?),
             "system.cpu" => system::cpu(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use sayso_core::show;
 use sayso_unix::child::{self, Group, Signal};
+use sayso_unix::confine::{self, Confinement};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -29,13 +30,21 @@ struct Run {
     env: BTreeMap<String, String>,
 }
 
-pub(super) async fn run(args: Value, workspace: &Path, home: &Path, limit: &Limit) -> Answer {
+pub(super) async fn run(args: Value, workspace: &Path, home: &Path, is_confined: bool, limit: &Limit) -> Answer {
     let args: Run = parse(args)?;
     let workspace = Workspace::open(workspace, home).map_err(Fault::NotSent)?;
     let mut command = child::shell(&args.command);
     command.envs(&args.env).current_dir(workspace.root());
-    let (group, mut shell) =
-        Group::spawn(&mut command).map_err(|error| Fault::NotSent(format!("the shell did not start: {error}")))?;
+    let not_started = |error| Fault::NotSent(format!("the shell did not start: {error}"));
+    let scratch = (is_confined && confine::is_possible()).then(tempfile::tempdir).transpose().map_err(not_started)?;
+    let spawned = match &scratch {
+        Some(scratch) => scratch.path().canonicalize().and_then(|scratch| {
+            let confinement = Confinement { writable: &[workspace.root(), &scratch], hidden: workspace.home() };
+            confinement.spawn(command.env("TMPDIR", &scratch))
+        }),
+        None => Group::spawn(&mut command),
+    };
+    let (group, mut shell) = spawned.map_err(not_started)?;
 
     let (mut stdout, mut stderr) = (Capture::new(shell.stdout.take()), Capture::new(shell.stderr.take()));
     let stdin = shell.stdin.take();

@@ -52,7 +52,7 @@ async fn ask(url: Url, progress: &Progress) -> Answer {
     let place = fetch::place(&url);
     let config = HttpConfig { allow_private: false, allow_hosts: vec![place.clone()] };
     let headers = HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static("application/json"))]);
-    let text = Page::read(fetch::get(url, headers, &config, progress).await?).await.accepted()?.text?;
+    let text = Page::read(fetch::get(url, headers, &config, progress).await?, None).await.accepted()?.text?;
     Ok(serde_json::from_str(&text)
         .map_err(|_| format!("`{place}` did not answer in JSON; check `[web]` in sayso.toml"))?)
 }

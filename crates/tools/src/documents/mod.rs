@@ -41,7 +41,7 @@ impl Format {
             "docx" | "docm" => Some(Self::Word),
             "xlsx" | "xlsm" | "xlsb" | "ods" => Some(Self::Sheets),
             // Many programs give this name to delimited text.
-            "xls" if bytes.is_empty() || decode(bytes).is_none() => Some(Self::Sheets),
+            "xls" if bytes.is_empty() || bytes.contains(&0) && decode(bytes, None).is_err() => Some(Self::Sheets),
             _ => bytes.starts_with(b"%PDF-").then_some(Self::Pdf),
         }
     }
@@ -54,7 +54,7 @@ pub async fn read_document(name: String, bytes: Vec<u8>) -> Result<String, Strin
             let text = worker::run(Task::Text(format), &[(&name, &bytes)], worker::TIMEOUT, &Default::default())?;
             Ok(text.as_str().unwrap_or_default().into())
         }
-        None => decode(&bytes).ok_or_else(|| format!("`{name}` is a binary file, not text")),
+        None => decode(&bytes, None).map_err(|why| format!("`{name}` {why}")),
     };
     tokio::task::spawn_blocking(read).await.map_err(|error| format!("the reading broke off: {error}"))?
 }
@@ -93,7 +93,7 @@ fn text(format: Format, bytes: &[u8]) -> Result<String, String> {
         Format::Pdf => pdf::text(bytes)?,
         Format::Word => word::text(bytes)?,
         Format::Sheets => sheets::text(bytes)?,
-        Format::Html => page(&decode(bytes).ok_or("it is a binary file, not HTML")?)?,
+        Format::Html => page(&decode(bytes, None).map_err(|why| format!("it {why}"))?)?,
     };
     if text.len() > MAX_TEXT {
         return Err(format!("it holds more than {} MiB of text", MAX_TEXT >> 20));

@@ -33,7 +33,7 @@ pub(super) fn read(path: &str, bytes: &[u8]) -> Result<Vec<Table>, String> {
         Some(Format::Sheets) => sheets::read(bytes)?.into_iter().map(|(name, grid)| (name, None, grid)).collect(),
         Some(_) => return Err("it is a document, not a table; use `files.read`".into()),
         None => {
-            let text = decode(bytes).ok_or("it is a binary file; a query needs CSV, JSON or a spreadsheet")?;
+            let text = decode(bytes, None).map_err(|why| format!("it {why}"))?;
             if ["json", "jsonl", "ndjson"].contains(&extension(path).as_str()) {
                 json::read(&text)?
             } else {

@@ -82,7 +82,7 @@ fn an_edit_keeps_the_encoding_and_the_line_ends() {
         assert_eq!(fs::read(path).unwrap(), after);
     }
     bench.write("a.txt", b"a\nb \xe9");
-    assert_contains(&bench.failure("files.edit", edit), "would damage it");
+    assert_contains(&bench.failure("files.edit", edit), "is not UTF-8 text");
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_missing_file_is_looked_for_in_the_whole_workspace() {
 #[test]
 fn the_outline_is_short_and_holds_only_what_is_the_persons_own() {
     let bench = stocked();
-    let outline = || bench.runtime.block_on(bench.toolbox.outline(&bench.workspace));
+    let outline = || bench.runtime.block_on(bench.toolbox.outline(&bench.workspace, Default::default()));
     (0..212).for_each(|number| drop(bench.write(&format!("logs/{number}.log"), "")));
     bench.write("env/pyvenv.cfg", "");
     assert_eq!(

@@ -93,7 +93,7 @@ fn numbers_are_read_as_spreadsheets_save_them() {
     let utf16: Vec<u8> = "\u{feff}a\tn\r\nx\t1200\r\ny\t0.5\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let cases: [(&str, &[u8], &str); 15] = [
         ("a.csv", "\u{feff}a;n\nx;1.200 €\ny;0,50 €\n".as_bytes(), ""),
-        ("a.csv", b"a;n\nx;1\xa0300,5\ny;(100)\n", ""),
+        ("a.csv", "a;n\nx;1\u{a0}300,5\ny;(100)\n".as_bytes(), ""),
         ("a.tsv", &utf16, ""),
         ("a.csv", b"a, n \n\nx, $1200.5\n,\ny,n/a\n", ""),
         ("a.csv", b"Costs,\n,\na,n\nx,1200\ny,.5\n", "above the header, from `Costs`"),

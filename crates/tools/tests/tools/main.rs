@@ -18,4 +18,5 @@ mod mcp_input;
 mod mcp_servers;
 mod mcp_sloppy;
 mod shell;
+mod spellings;
 mod web;

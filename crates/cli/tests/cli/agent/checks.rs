@@ -41,7 +41,7 @@ fn an_id_with_no_origin_is_looked_up_or_else_asked_for() {
     bench.script([call("mail.find_event", json!({"query": "gym", "id": "ev-9999"}))]);
     bench.scene.model.otherwise(move |_| moved("ev-9999"));
     let turn = bench.say("move my gym appointment to 3pm");
-    assert_eq!(turn.event("question")["question"], "What is the event id for mail.move_event?");
+    assert_eq!(turn.event("question")["question"], "What should “event id” be? mail.move_event needs it.");
     assert_eq!(bench.say("ev-9999").event("plan")["steps"][0]["origins"]["event_id"], "words");
 }
 

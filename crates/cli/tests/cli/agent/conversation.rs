@@ -132,3 +132,16 @@ fn every_run_that_changed_a_file_is_named() {
     let told = bench.say("which files did you change?").text();
     assert!(["a.txt", "b.txt", "c.txt", "e.txt"].iter().all(|name| told.contains(name)), "{told}");
 }
+
+#[test]
+fn a_question_about_what_was_done_is_told_from_the_record_in_any_words() {
+    let bench = Bench::new("");
+    for words in ["write hello to a.txt", "write hello to b.txt", "delete a.txt", "write hello to c.txt"] {
+        bench.say(words);
+        bench.say("Run and approve");
+    }
+    let turn =
+        bench.script([sayso_testkit::Reply::call("system.history", json!({}))]).say("so which files have you touched?");
+    assert_eq!(turn.event("message")["source"], "record");
+    ["b.txt", "files.delete", "c.txt"].iter().for_each(|done| assert_has(&turn.text(), done));
+}

@@ -121,12 +121,61 @@ fn what_came_of_a_link_only_call_stays_out() {
         bot.wait_for_nth(ANN, "To decide it", count);
         let approval = phone.client.get("/v1/approvals?status=pending").ok()["items"][0].clone();
         let run = decide(&phone.client, &approval, "approve").ok();
-        assert_has(&bot.wait_for_nth(ANN, "To read them", count).text, &format!("({workflow}): {status}"));
+        assert_has(&bot.wait_for_nth(ANN, "To read them", count).text, &format!("{}: {status}", id(&run)));
         bot.say(ANN, &format!("/runs {}", id(&run)));
         bot.wait_for_nth(ANN, "approved the call to", count);
         let step = &phone.client.get(&format!("/v1/runs/{}", id(&run))).ok()["steps"][0];
         assert_eq!(bot.holding(ANN, step["error"].as_str().or(step["output"].as_str()).unwrap()), []);
     }
+}
+
+#[test]
+fn privacy_follows_a_result_through_later_steps_and_no_further() {
+    let phone = Phone::new("[[rules]]\ntool = 'mail.send'\nverdict = 'ask'\nlink_only = true");
+    let (bot, client) = (&phone.bot, &phone.client);
+    let steps = "
+  - { id: first, tool: mail.send, args: { to: sesame, body: Hello } }
+  - { id: copy, set: '${{ steps.first }}' }
+  - { id: tell, tool: notify.send, args: { text: '${{ steps.copy }}' } }
+  - { id: post, tool: mail.post_message, args: { channel: ops, text: '${{ steps.copy }}' } }
+  - { id: other, tool: mail.post_message, args: { channel: ops, text: harmless } }
+  - { id: ask, ask: 'Is ${{ steps.copy }} right?' }";
+    phone.scene.sayso.workflow("chain", &format!("name: chain\nsteps:{steps}"));
+    bot.say(ANN, "/run chain");
+    for shown in ["A call to mail.send waits", "A call to mail.post_message waits", "text: harmless"] {
+        bot.wait_for(ANN, shown);
+        decide(client, &client.get("/v1/approvals?status=pending").ok()["items"][0], "approve").ok();
+    }
+    bot.wait_for(ANN, "has a message that is private");
+    bot.wait_for(ANN, "has a question. A rule");
+    bot.say(ANN, "/approvals");
+    phone.catch_up(ANN);
+    assert_eq!(bot.holding(ANN, "sesame"), []);
+}
+
+#[test]
+fn the_sentence_behind_a_private_call_and_its_late_answer_stay_out() {
+    let phone = Phone::new("[[rules]]\ntool = 'mail.*'\nverdict = 'ask'\nlink_only = true");
+    let (bot, client, mail) = (&phone.bot, &phone.client, &phone.scene.mail);
+    let call = r#"use mail.send {"to": "sesame", "body": "Hello"}"#;
+    [call, "Run and approve", &format!("every day at 9am, {call}"), "1"]
+        .into_iter()
+        .for_each(|words| drop(client.chat(words)));
+    bot.say(ANN, "/runs");
+    assert_has(&bot.wait_for(ANN, "The latest runs").text, "a private request");
+    bot.say(ANN, "/schedules");
+    assert_has(&bot.wait_for(ANN, "Schedules:").text, "a private request");
+
+    let step = "{ id: it, tool: mail.send, args: { to: sesame, body: Hello }, timeout: 1s }";
+    phone.scene.sayso.workflow("late", &format!("name: late\nsteps: [{step}]"));
+    mail.hold("send");
+    bot.say(ANN, "/run late");
+    bot.wait_for(ANN, "A call to mail.send waits");
+    decide(client, &client.get("/v1/approvals?status=pending").ok()["items"][0], "approve").ok();
+    bot.wait_for(ANN, "was called with private arguments");
+    mail.release();
+    bot.wait_for(ANN, "answered after all");
+    assert_eq!(bot.holding(ANN, "sesame"), []);
 }
 
 #[test]

@@ -134,6 +134,14 @@ impl Checker<'_> {
         let context = fields.get("context").and_then(|it| self.words(it));
         let tool = self.literal_name(entry).and_then(|name| self.known_tool(name, entry.value.place));
         let args = self.tool_args(tool.as_deref(), entry, fields.get("args"));
+        if let Some(Template::Text(parts)) = args.as_ref().and_then(|it| it.field("command"))
+            && tool.as_ref().is_some_and(|tool| tool.name == "shell.run")
+        {
+            let kind = |source: &str| self.inputs.get(source.strip_prefix("inputs.")?)?["type"].as_str();
+            let is_number = |source: &str| source == "index" || matches!(kind(source), Some("integer" | "number"));
+            let place = fields.get("args").unwrap_or(entry).value.at("/command").place;
+            self.report.ok(place, crate::shell::check(parts, is_number));
+        }
         Some(Action::Tool { tool: tool?.name.clone(), args: args?, sources: BTreeMap::new(), context })
     }
 

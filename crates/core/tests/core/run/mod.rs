@@ -160,7 +160,7 @@ impl Bench {
         for effect in transition.effects {
             match effect {
                 Effect::Call { key, clearance, .. } => {
-                    self.calls.push((key, clearance.redeem(&receipt).unwrap().into_call()))
+                    self.calls.push((key, clearance.redeem(&receipt).unwrap().into_call().0))
                 }
                 other => self.others.push(other),
             }

@@ -163,7 +163,7 @@ impl Simulation {
             Effect::Call { key, clearance, .. } => {
                 #[expect(clippy::disallowed_methods, reason = "the simulation is the store")]
                 let receipt = Receipt::issue(self.run.id().clone(), self.journal.len() as u64);
-                let call = clearance.redeem(&receipt).expect("the intent is in the journal").into_call();
+                let call = clearance.redeem(&receipt).expect("the intent is in the journal").into_call().0;
                 let question = ToolQuestion {
                     text: "sure?".into(),
                     options: vec![("Yes".into(), true.into())],

@@ -39,8 +39,9 @@ struct Candidate {
 }
 
 pub fn find(args: Find, workspace: &Workspace, given_up: &CancellationToken) -> Result<Value, String> {
-    let entries: Vec<_> = workspace.tree().take(MAX_ENTRIES).take_while(|_| !given_up.is_cancelled()).collect();
+    let mut entries: Vec<_> = workspace.tree().take(MAX_ENTRIES).take_while(|_| !given_up.is_cancelled()).collect();
     let mut incomplete = (entries.len() == MAX_ENTRIES).then(|| format!("only {MAX_ENTRIES} entries were looked at"));
+    entries.retain(|entry| !workspace.screen.hides_name(&entry.name()));
     let query = args.query.trim();
     let glob =
         query.contains('*').then(|| GlobBuilder::new(&format!("**/{query}")).case_insensitive(true).build().ok());
@@ -134,7 +135,7 @@ fn read_contents(
             return Some("there was no time to look inside every file; `files.search` can search one folder".into());
         }
         let text = workspace
-            .searchable(&candidate.entry, deadline, given_up)
+            .searchable(&candidate.entry, None, deadline, given_up)
             .map_err(|why| unread = Some(why))
             .unwrap_or_default();
         let (mut seen, mut most) = (HashSet::new(), 0);

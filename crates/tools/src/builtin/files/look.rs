@@ -104,6 +104,7 @@ pub struct Search {
     #[serde(default)]
     regex: bool,
     limit: Option<usize>,
+    encoding: Option<String>,
 }
 
 pub fn search(args: Search, workspace: &Workspace, given_up: &CancellationToken) -> Result<Value, String> {
@@ -120,7 +121,9 @@ pub fn search(args: Search, workspace: &Workspace, given_up: &CancellationToken)
             return Err("the search was given up".into());
         }
         let name = entry.path.display().to_string();
-        let text = workspace.searchable(&entry, deadline, given_up).map_err(|why| incomplete = Some(why));
+        let text = workspace
+            .searchable(&entry, args.encoding.as_deref(), deadline, given_up)
+            .map_err(|why| incomplete = Some(why));
         for (line, number) in text.unwrap_or_default().lines().zip(1..) {
             let Some(found) = query.find(line) else { continue };
             if matches.len() == limit {

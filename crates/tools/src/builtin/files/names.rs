@@ -77,6 +77,9 @@ impl Workspace {
     pub(super) fn near(&self, place: &Place) -> Vec<String> {
         let beside = self.children(place.folder(), false).into_iter().flatten().take(MAX_COMPARED);
         let elsewhere = self.tree().take(MAX_COMPARED).filter(|entry| entry.path.parent() != place.path.parent());
-        nearest(&place.path, beside.chain(elsewhere).map(|entry| entry.path))
+        nearest(
+            &place.path,
+            beside.chain(elsewhere).filter(|entry| !self.screen.hides_name(&entry.name())).map(|entry| entry.path),
+        )
     }
 }

@@ -18,6 +18,7 @@ const MAX_DEPTH: usize = 6;
 pub fn outline(workspace: &Workspace) -> Vec<String> {
     let entries = |folder: &Path| {
         let mut entries: Vec<_> = workspace.own_children(folder).take(MAX_COUNTED).collect();
+        entries.retain(|entry| !workspace.screen.hides_name(&entry.name()));
         entries.sort_by_cached_key(|entry| entry.path.to_string_lossy().to_lowercase());
         entries
     };

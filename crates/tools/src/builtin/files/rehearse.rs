@@ -1,14 +1,12 @@
 //! Tells, without changing anything, that a call of a file tool would fail, do nothing, or spoil a file.
 
 use sayso_core::gate::is_hidden;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::change::{Edit, Transfer, Write};
-use super::read::MAX_OPENED;
-use super::text::decode;
 use super::workspace::Workspace;
-use super::{OnePath, restore};
+use super::write::{Edit, Write};
+use super::{parse, preview};
+use crate::call::MAX_RESULT;
 use crate::documents::Format;
 
 pub fn rehearse(tool: &str, args: &Value, open: impl Fn() -> Result<Workspace, String>) -> Result<(), String> {
@@ -19,23 +17,16 @@ pub fn rehearse(tool: &str, args: &Value, open: impl Fn() -> Result<Workspace, S
     match tool {
         "files.write" => write(&parse(args)?, &open()?),
         "files.edit" => edit(&parse(args)?, &open()?),
-        "files.move" => parse::<Transfer>(args)?.prepare_move(&open()?).map(drop),
-        "files.copy" => parse::<Transfer>(args)?.prepare_copy(&open()?).map(drop),
-        "files.delete" => parse::<OnePath>(args)?.prepare_delete(&open()?).map(drop),
-        "files.restore" => restore::prepare(&parse(args)?, &open()?).map(drop),
+        "files.move" | "files.copy" | "files.delete" | "files.restore" => preview(tool, args, &open()?).map(drop),
         "files.list" => list(parse(args)?, &open()?),
         _ => Ok(()),
     }
 }
 
-fn parse<T: DeserializeOwned>(args: &Value) -> Result<T, String> {
-    T::deserialize(args).map_err(|error| format!("the arguments do not fit: {error}"))
-}
-
 fn write(args: &Write, workspace: &Workspace) -> Result<(), String> {
-    let (place, old, text) = args.prepare(workspace)?;
-    let bytes = old.and_then(|_| workspace.read_up_to(&place, MAX_OPENED).ok().flatten()).unwrap_or_default();
-    if Format::of(&place.path, &bytes).is_some() || decode(&bytes).is_none() {
+    let super::write::Prepared { place, old, before, text, .. } = args.prepare(workspace)?;
+    let is_binary = before.is_none() && old.is_some_and(|it| it.len() < MAX_RESULT as u64);
+    if is_binary || Format::of(&place.path, before.unwrap_or_default().as_bytes()).is_some() {
         return Err(format!(
             "`{}` is not a text file, so text would spoil it; write to a `.txt`, `.md` or `.csv` file",
             place.name

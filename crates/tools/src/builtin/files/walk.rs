@@ -8,6 +8,7 @@ use cap_std::fs::Metadata;
 use globset::GlobBuilder;
 use sayso_core::gate::is_hidden;
 use tokio_util::sync::CancellationToken;
+use unicode_normalization::UnicodeNormalization;
 
 use super::workspace::{Place, Workspace};
 
@@ -30,6 +31,13 @@ pub(super) struct Entry {
     /// Below the workspace.
     pub path: PathBuf,
     pub metadata: Metadata,
+}
+
+impl Entry {
+    /// Its path as rules see it.
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().nfc().chain(self.metadata.is_dir().then_some('/')).collect()
+    }
 }
 
 /// The entries that a walk found.
@@ -127,7 +135,7 @@ impl Workspace {
                 if entry.metadata.is_dir() && (recursive || is_path) {
                     folders.push_back(entry.path.clone());
                 }
-                if matches(&entry.path) {
+                if matches(&entry.path) && !self.screen.hides_name(&entry.name()) {
                     found.entries.push(entry);
                 }
             }

@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
-use sayso_core::gate::is_hidden;
+use sayso_core::gate::{Screen, is_hidden};
 use sayso_unix::{beneath, identity};
 
 const MAX_LINKS: usize = 40;
@@ -21,9 +21,13 @@ pub struct Workspace {
     pub(super) dir: Dir,
     /// As it was given, and with its links resolved.
     given: PathBuf,
-    root: PathBuf,
+    pub(super) root: PathBuf,
     pub(super) home: PathBuf,
     home_id: (u64, u64),
+    /// What the rules keep from the call that it is open for.
+    pub screen: Screen,
+    /// Whether an error or a preview may have lines of a file.
+    pub may_quote: bool,
 }
 
 /// A path that may be reached.
@@ -41,13 +45,17 @@ impl Workspace {
             let (root, home) = (given.canonicalize()?, home.canonicalize()?);
             let home_id = identity(&fs::metadata(&home)?);
             let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
-            Ok(Self { dir, given: given.into(), root, home, home_id })
+            Ok(Self { dir, given: given.into(), root, home, home_id, screen: Screen::default(), may_quote: true })
         };
         open().map_err(|error| format!("the workspace `{}` cannot be opened: {error}", given.display()))
     }
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
     }
 
     /// Where `name` leads.
@@ -109,7 +117,7 @@ impl Workspace {
                 self.below(&target).ok_or_else(outside)?.iter().rev().for_each(|part| ahead.push_front(part.into()));
             }
         }
-        // The gate judged the written path, so a hidden file must not be reached under a visible name.
+        // A link may be made after the gate has looked, so a hidden file is never reached under a visible name.
         if is_hidden(&path.to_string_lossy()) && !is_hidden(&written.to_string_lossy()) {
             return Err(format!("`{name}` is a link to the hidden `{}`; use that name", path.display()));
         }
