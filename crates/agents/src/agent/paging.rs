@@ -31,6 +31,10 @@ impl Pager {
             CallResult::Error(error) => format!("Error: {error}"),
             CallResult::NotMade(why) => format!("Not made: {why}"),
             CallResult::Output(Value::Null) => "Done.".into(),
+            // Python's and JSON's words for no value, which a small model takes for a failure.
+            CallResult::Output(Value::String(text)) if self.is_small && matches!(text.trim(), "None" | "null") => {
+                "Done.".into()
+            }
             CallResult::Output(Value::String(text)) if text.trim().is_empty() => "(empty)".into(),
             CallResult::Output(Value::String(text)) => text.clone(),
             CallResult::Output(output) if !self.is_small => output.to_string(),

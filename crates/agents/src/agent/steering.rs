@@ -61,6 +61,7 @@ impl Round<'_> {
             _ if let Some(options) = one_of(record) => options,
             // It would answer from nothing, and then be sent back to look.
             _ if self.needs_a_look() || self.has_read_in_place_of_a_change() => ToolChoice::Required.into(),
+            _ if let Some(options) = self.look_it_up().filter(|_| self.has_failed_unseen()) => options,
             _ if let Some(options) = self.pressed() => match self.has_work_left() && !self.has_found_nothing() {
                 true => ToolChoice::Required.into(),
                 false => options,
@@ -127,10 +128,28 @@ impl Round<'_> {
         self.tools.shortlisted().filter(move |tool| !tool.has_effects() && !is_tried(tool))
     }
 
-    /// What a model that has made a value up may do instead: look in the server that search likes best.
+    /// What a model that has made a value up may do instead: open the address that the person gave, or else look in the
+    /// server that search likes best.
     pub(super) fn look_it_up(&self) -> Option<Options> {
         let best = self.tools.best.iter().find(|hit| !hit.tool.is_built_in()).filter(|_| self.is_small)?;
-        one_of(self.untried_lookups().filter(|tool| Tool::server_of(&tool.name) == Tool::server_of(&best.tool.name)))
+        let lookups =
+            || self.untried_lookups().filter(|tool| Tool::server_of(&tool.name) == Tool::server_of(&best.tool.name));
+        let has_address = self.unused(&[]).values.iter().any(|value| Kind::of(value) == Kind::Url);
+        let opens_it = |tool: &&Arc<Tool>| has_address && !tool.input_schema["properties"]["url"].is_null();
+        one_of(lookups().filter(opens_it)).or_else(|| one_of(lookups()))
+    }
+
+    /// A server has refused a call that was made with no look at what it has.
+    fn has_failed_unseen(&self) -> bool {
+        let failed =
+            |(call, result): &(Call, CallResult)| !self.is_lookup(call) && matches!(result, CallResult::Error(_));
+        self.task.so_far.len() == 1 && self.has_called() && agent::calls(&self.task.so_far).all(failed)
+    }
+
+    fn is_made_up(&self, call: &ToolCall) -> bool {
+        let values =
+            self.tools.named(&call.name).map(|tool| leaves(&call.args, &tool.input_schema)).unwrap_or_default();
+        !values.is_empty() && values.iter().all(|it| self.evidence.origin_of(it) == Provenance::Model)
     }
 
     /// Drops the calls that the model made only in passing. If even its surest is a guess, this gives the tools that
@@ -140,12 +159,20 @@ impl Round<'_> {
         let surest = sureness.iter().copied().fold(0.0, f32::max);
         let mut sureness = sureness.iter();
         reply.calls.retain(|_| sureness.next().is_none_or(|it| *it >= surest * 0.6));
+        // It looks up a list and, in the same breath, the details of an item that it imagines.
+        let is_imagined =
+            |call: &ToolCall| self.tools.named(&call.name).is_some_and(|it| !it.has_effects()) && self.is_made_up(call);
+        if reply
+            .calls
+            .iter()
+            .any(|call| !is_imagined(call) && self.tools.named(&call.name).is_some_and(|it| !it.has_effects()))
+        {
+            reply.calls.retain(|call| !is_imagined(call));
+        }
         let first = reply.calls.first().filter(|_| !self.has_called())?;
         let tool = self.tools.named(&first.name)?;
-        let values = leaves(&first.args, &tool.input_schema);
-        let is_made_up = !values.is_empty() && values.iter().all(|it| self.evidence.origin_of(it) == Provenance::Model);
         let is_unrelated = !tool.is_built_in() && self.tools.best.iter().all(|hit| hit.tool.name != tool.name);
-        if surest >= A_GUESS && !(is_made_up && is_unrelated && surest < SURE) {
+        if surest >= A_GUESS && !(self.is_made_up(first) && is_unrelated && surest < SURE) {
             return None;
         }
         let is_about_files = !named_files(&self.task.request, &self.files).is_empty();
