@@ -33,6 +33,15 @@ pub fn destination(text: &str) -> Option<Url> {
     Some(url)
 }
 
+/// `url` as many servers take it: with an escaped slash as a slash, and several slashes as one.
+pub(crate) fn as_served(url: &str) -> Option<String> {
+    let mut url = destination(url)?;
+    let path = ["%2F", "%2f", "%5C", "%5c"].iter().fold(url.path().to_owned(), |path, it| path.replace(it, "/"));
+    let segments: Vec<_> = path.split('/').filter(|it| !it.is_empty()).collect();
+    url.set_path(&(segments.join("/") + if path.ends_with('/') { "/" } else { "" }));
+    Some(url.into())
+}
+
 /// The address, with `values` for the expressions among its `parts`. A value at the very start is the address's base,
 /// and stays as it is. Any other stays inside its own part of the host, segment of the path or field of the query.
 pub(crate) fn splice(parts: &[Template], values: &[String]) -> Result<String, String> {

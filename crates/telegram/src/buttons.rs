@@ -41,7 +41,7 @@ impl Session {
         self.spawn(async move { drop(session.bot.call("answerCallbackQuery", &answer).await) });
         match meant {
             Ok((by, thread, submission)) => {
-                self.typing(&thread, self.take_turn(key, &by, &thread, submission, None)).await
+                self.typing(&thread, self.take_turn(key, &by, &thread, submission, None)).await.map(drop)
             }
             Err(_) => Ok(()),
         }

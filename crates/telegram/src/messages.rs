@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_chat::{Live, TurnOptions};
-use sayso_core::event::Submission;
+use sayso_core::event::{Submission, Turn};
 use sayso_core::principal::Principal;
 use sayso_engine::Error;
 use serde_json::json;
@@ -85,11 +85,6 @@ impl Session {
             };
             return thread.tell(engine, by, text).await;
         }
-        if has_file && message.is_command() {
-            thread
-                .tell(engine, by, "A command may not use a file. To have it read, reply to it with a request.")
-                .await?;
-        }
         let (mut reply_to, mut corrects) = (None, None);
         if let Some(earlier) = message.replied_to() {
             let heard = earlier.text.strip_prefix(HEARD[0]).filter(|_| earlier.from.username == self.username);
@@ -118,7 +113,13 @@ impl Session {
         let seen = Some(if quoted.is_some() || is_a_reply { 0 } else { seen });
         let spoken = message.voice.is_some();
         let submission = Submission { message: words, quoted, reply_to, seen, spoken, ..Submission::default() };
-        self.take_turn(key, by, thread, submission, corrects).await
+        let turn = self.take_turn(key, by, thread, submission, corrects).await?;
+        if has_file && turn.is_some_and(|turn| turn.model_calls == 0) {
+            thread
+                .tell(engine, by, "The file was not used for that. To have it read, reply to it with a request.")
+                .await?;
+        }
+        Ok(())
     }
 
     async fn transcribe(&self, by: &Principal, thread: &Thread, file: &str) -> Result<String, String> {
@@ -139,7 +140,7 @@ impl Session {
         thread: &Arc<Thread>,
         submission: Submission,
         corrects: Option<String>,
-    ) -> Result<(), Error> {
+    ) -> Result<Option<Turn>, Error> {
         let (writer, mine) = (Arc::clone(thread), Arc::new(parking_lot::Mutex::new(String::new())));
         let written = Arc::clone(&mine);
         let live = move |live| match (live, &mut *written.lock()) {
@@ -156,8 +157,10 @@ impl Session {
         let turn = self.chat.turn(by, submission, options).await;
         end_draft(thread, &mut mine.lock());
         match turn {
-            Ok(_) => Ok(()),
-            Err(error) => thread.tell(self.engine(), by, format!("That did not go through: {error}.")).await,
+            Ok(turn) => Ok(Some(turn)),
+            Err(error) => {
+                thread.tell(self.engine(), by, format!("That did not go through: {error}.")).await.map(|()| None)
+            }
         }
     }
 }

@@ -98,8 +98,29 @@ fn a_rule_about_all_file_tools_holds_inside_folders_and_for_both_ends_of_a_move(
         .map(|path| desk.verdict("files.list", json!({ "path": path })));
     assert_eq!(verdicts, ["allow", "allow", "allow", "deny", "deny"]);
 
-    let desk = with_legal_files(&rule("files.read", r#"args.path.startsWith("./legal")"#, "deny"));
-    assert_eq!(desk.verdict("files.read", json!({ "path": "link/deal.csv" })), "deny");
+    for start in ["./legal", "link/", "./link/deal.csv", std::env::temp_dir().to_str().unwrap()] {
+        let desk = with_legal_files(&rule("files.read", &format!(r#"args.path.startsWith("{start}")"#), "deny"));
+        for path in ["link/deal.csv", "legal/deal.csv"] {
+            assert_eq!(desk.verdict("files.read", json!({ "path": path })), "deny", "{path} under {start}");
+        }
+        let found = desk.call("files.search", json!({ "query": "merger" }))["steps"][0].to_string();
+        assert!(!found.contains("sesame") && found.contains("rumours") != start.starts_with('/'), "{found}");
+    }
+}
+
+#[test]
+fn a_path_that_a_rule_guards_is_not_filled_or_emptied_by_a_move() {
+    let rules = "[[rules]]\ntool = 'files.{move,copy}'\nverdict = 'allow'\n[[rules]]\ntool = 'files.delete'\nverdict = 'deny'\n";
+    let desk = with_legal_files(&(rule("files.{write,delete}", r#"args.path.startsWith("legal/")"#, "deny") + rules));
+    for (tool, from, to, verdict) in [
+        ("files.move", "legal/deal.csv", "open", "deny"),
+        ("files.move", "legal", "old", "deny"),
+        ("files.copy", "open/note.txt", "link", "deny"),
+        ("files.copy", "legal/deal.csv", "open", "allow"),
+        ("files.move", "open/note.txt", "b.txt", "allow"),
+    ] {
+        assert_eq!(desk.verdict(tool, json!({ "from": from, "to": to })), verdict, "{tool} {from} {to}");
+    }
 }
 
 #[test]
@@ -143,6 +164,12 @@ fn an_allow_must_cover_every_command_and_a_deny_needs_only_one() {
         }
     }
     assert_eq!(desk.verdict("shell.run", json!({ "command": "git log", "env": { "GIT_PAGER": "sh" } })), "ask");
+
+    let all = "[[rules]]\ntool = 'shell.run'\nverdict = 'allow'\n".to_owned();
+    let desk = Desk::new(&[all, starts("git push", "deny"), starts("cat pay", "deny")].concat());
+    let verdicts = ["git -C . push", "cat ./pay.txt", "git -C . log push", "git commit -m push"];
+    let verdicts = verdicts.map(|line| desk.verdict("shell.run", json!({ "command": line })));
+    assert_eq!(verdicts, ["ask", "deny", "allow", "allow"]);
 }
 
 #[test]
@@ -216,9 +243,10 @@ fn a_value_stays_in_its_part_of_an_address_and_rules_see_what_is_sent() {
     for (url, x) in [("https://@.example.com/", "other.test/"), ("https://example.com@", ".other.test")] {
         assert_has(get(url, x)["error"].as_str().unwrap(), "change the host");
     }
-    let verdicts = ["../other", "%2e%2e/other", "..\\other", "../%6beys", "../keys#x", "a/../b"];
+    let verdicts =
+        ["../other", "%2e%2e/other", "..\\other", "../%6beys", "../keys#x", "a/../b", "a%2Fkeys", "..%2f/keys"];
     let verdicts = verdicts.map(|rest| desk.verdict("http.get", json!({ "url": format!("{docs}{rest}") })));
-    assert_eq!(verdicts, ["ask", "ask", "ask", "deny", "deny", "allow"]);
+    assert_eq!(verdicts, ["ask", "ask", "ask", "deny", "deny", "allow", "deny", "deny"]);
 }
 
 #[test]
@@ -284,6 +312,12 @@ fn an_agent_in_chat_reads_the_workspace_only_with_a_yes() {
 
     let edit = bot.post("/v1/chat", json!({ "message": "write hello to pay.txt", "conversation": "other" })).ok();
     assert!(edit.to_string().contains("Replaces all of pay.txt") && !edit.to_string().contains("sesame"), "{edit}");
+    let [right, wrong] = ["ses", "set"].map(|guess| {
+        let message = format!(r#"replace "{guess}" with "x" in pay.txt"#);
+        let turn = Turn(bot.post("/v1/chat", json!({ "message": message, "conversation": guess })).ok());
+        turn.event("plan")["steps"][0]["preview"].clone()
+    });
+    assert!(right == wrong && right["summary"].is_string(), "{right} {wrong}");
     desk.call("files.read", json!({ "path": "pay.txt" }));
     assert_eq!(start(&bot, "it")["steps"][0]["output"], "sesame");
 }

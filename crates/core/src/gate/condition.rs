@@ -31,7 +31,7 @@ impl Gate<'_> {
     }
 
     /// A folder has its last `/`, and a bare host too, as the rule's own `texts` have it. A rule that writes paths in
-    /// full, or from `./`, sees that spelling as well.
+    /// full, from `./` or through a link, sees that spelling as well.
     fn spellings(&self, texts: &[String], tool: &str, args: &Value) -> Vec<Value> {
         let mut args = args.clone();
         if let Some(Value::String(url)) = args.get_mut("url").filter(|_| tool.starts_with("http."))
@@ -44,20 +44,38 @@ impl Gate<'_> {
             return vec![args];
         }
         let whole = self.workspace.map(|folder| format!("{}/", folder.trim_end_matches('/')));
-        let is_used = |start: &&str| texts.iter().any(|text| text.len() > start.len() && text.starts_with(start));
-        let spelt = |start: &str| {
+        let is_used = |start: &&str| {
+            let is_above = |text: &str| text.len() > 1 && start.starts_with('/') && start.starts_with(text);
+            texts.iter().any(|text| text.len() > start.len() && text.starts_with(start) || is_above(text))
+        };
+        let spelt = |(real, written): (&str, &str)| {
             let mut args = args.clone();
             for name in PATHS {
                 let Some(Value::String(path)) = args.get_mut(name) else { continue };
-                if path.ends_with('/') && !texts.iter().any(|text| text.contains(path.as_str())) {
+                let is_below = |rest: &&str| real.is_empty() || rest.is_empty() || rest.starts_with('/');
+                let rest = path.strip_prefix(real).filter(is_below);
+                let is_named = |path: &str| texts.iter().any(|text| text.contains(path));
+                let keeps_its_slash = is_named(path);
+                *path = rest.map_or(path.clone(), |rest| format!("{written}{rest}"));
+                if path.ends_with('/') && !keeps_its_slash && !is_named(path) {
                     path.pop();
                 }
-                path.insert_str(0, start);
             }
             args
         };
         let others = ["./"].into_iter().chain(whole.as_deref()).filter(is_used);
-        [""].into_iter().chain(others).map(spelt).collect()
+        let links: Vec<_> = texts.iter().filter_map(|text| self.link(text)).collect();
+        let links = links.iter().map(|(real, written)| (real.as_str(), *written));
+        [""].into_iter().chain(others).map(|start| ("", start)).chain(links).map(spelt).collect()
+    }
+
+    /// If `text` is a path that goes through a link: where in the workspace it leads, and how it is written.
+    fn link<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
+        let (disk, workspace) = self.policy.disk.as_ref().zip(self.workspace)?;
+        let whole = std::path::Path::new(workspace).join(text).to_str().map(normal)?;
+        let real = Some(disk.real_path(&whole)).filter(|real| *real != whole)?;
+        let below = real.strip_prefix(&disk.real_path(workspace))?.strip_prefix('/')?;
+        Some((below.into(), text.trim_end_matches('/')))
     }
 
     /// Nothing says which folder a server takes a relative path from.

@@ -55,7 +55,6 @@ impl Gate<'_> {
         let may_quote = self.may_read(if args["from"].is_null() { &args["path"] } else { &args["from"] });
         match disk.preview(workspace, tool, args, may_quote) {
             Err(_) if self.is_guest => None,
-            Err(_) if !may_quote && tool == "files.edit" => None,
             preview => Some(preview),
         }
     }

@@ -17,11 +17,17 @@ const LAUNCHERS: &str = "bash builtin busybox command dash doas env eval exec fi
 /// How deep a command inside an argument is looked for.
 const MOST_DEPTH: usize = 3;
 
+/// The file tools whose work another may do on its way.
+pub(super) const IMPLIED: [&str; 4] = ["files.read", "files.search", "files.write", "files.delete"];
+
+#[derive(Default)]
 pub(super) struct Deed<'a> {
     /// An allow must cover each of these arguments.
     pub wholes: Vec<Value>,
     /// A deny or an ask also holds if it matches one of these, which may be calls of a plainer tool.
     pub parts: Vec<(&'a str, Value)>,
+    /// The paths that it fills or empties, as calls of the tool that would. They count for rules that guard a path.
+    pub changes: Vec<(&'a str, Value)>,
     /// The commands that each whole may start, if its program is one that starts others.
     pub suspects: Vec<Vec<Value>>,
     /// An allow for its wholes is not enough, since it does more than run them.
@@ -33,8 +39,7 @@ pub(super) struct Deed<'a> {
 impl<'a> Deed<'a> {
     pub fn new(gate: &Gate<'_>, tool: &'a str, args: &Value) -> Self {
         let args = gate.resolved(tool, args);
-        let mut deed =
-            Self { wholes: Vec::new(), parts: Vec::new(), suspects: Vec::new(), has_more: false, doubt: None };
+        let mut deed = Self::default();
         let is_strict = |rule: &&Rule| rule.verdict != Verdict::Allow;
         let strict = || gate.own_rules().map(|(_, rule)| rule).filter(is_strict);
         let conditions =
@@ -42,10 +47,14 @@ impl<'a> Deed<'a> {
         match (tool, args["command"].as_str()) {
             ("shell.run", Some(line)) => deed.add_line(line, &args, &conditions(tool)),
             _ if tool.starts_with("files.") => {
-                let looks_inside = !conditions(tool).is_empty() || !conditions("files.read").is_empty();
+                let looks_inside = [tool].iter().chain(&IMPLIED).any(|tool| !conditions(tool).is_empty());
                 deed.add_files(gate, tool, args, looks_inside);
             }
-            _ => deed.wholes.push(args),
+            _ => {
+                let served = args["url"].as_str().filter(|_| tool.starts_with("http.")).and_then(address::as_served);
+                deed.parts.extend(served.map(|url| (tool, with(&args, "url", &url.into()))));
+                deed.wholes.push(args);
+            }
         }
         deed
     }
@@ -75,10 +84,14 @@ impl<'a> Deed<'a> {
                 "files.query" => self.parts.push(read(&args["path"])),
                 "files.copy" | "files.move" => {
                     self.parts.push(read(&args["from"]));
+                    self.changes.push(("files.write", json!({ "path": args["to"] })));
+                    self.changes
+                        .extend((tool == "files.move").then(|| ("files.delete", json!({ "path": args["from"] }))));
                     // A rule about `files.*` speaks of `path`.
                     self.parts.extend(["from", "to"].map(|name| (tool, with(&args, "path", &args[name]))));
                     continue;
                 }
+                "files.restore" => self.changes.push(("files.write", args.clone())),
                 "files.find" => self.parts.push(("files.search", args.clone())),
                 _ => {}
             }
@@ -106,10 +119,12 @@ impl<'a> Deed<'a> {
         }
         for command in &commands {
             self.wholes.push(call(shell::spell(command.assignments.iter().chain(&command.words))));
-            self.parts.extend(bare(&command.words).map(|it| ("shell.run", call(it))));
+            let plain = bare(&command.words).into_iter().flat_map(|it| [it.replace(" ./", " "), it]);
+            self.parts.extend(plain.map(|it| ("shell.run", call(it))));
             let inner = inner_commands(command, &named, MOST_DEPTH).into_iter().map(call);
-            let (sure, unsure) = inner.partition::<Vec<_>, _>(|_| among(command.program(), LAUNCHERS));
+            let (sure, mut unsure) = inner.partition::<Vec<_>, _>(|_| among(command.program(), LAUNCHERS));
             self.parts.extend(sure.into_iter().map(|it| ("shell.run", it)));
+            unsure.extend(past_options(command, &named).map(call));
             self.suspects.push(unsure);
         }
     }
@@ -142,6 +157,15 @@ fn inner_texts(command: &Command) -> impl Iterator<Item = &String> {
 fn bare(words: &[shell::Word]) -> Option<String> {
     let (program, rest) = words.split_first()?;
     Some(format!("{} {}", program.text.rsplit('/').next()?, shell::spell(rest)).trim_end().into())
+}
+
+/// What `command` may be without the options that it starts with, as `git push` for `git -C . push`.
+fn past_options(command: &Command, named: &[&str]) -> impl Iterator<Item = String> {
+    let is_option = |at: usize| command.words.get(at).is_some_and(|word| word.text.starts_with('-'));
+    let applies = named.contains(&command.program()) && is_option(1);
+    let starts =
+        (2..command.words.len().min(32)).take_while(move |at| applies && (is_option(at - 1) || is_option(at - 2)));
+    starts.map(|at| format!("{} {}", command.program(), shell::spell(&command.words[at..])))
 }
 
 /// What `command` would run if its arguments were a command, and if that begins with one of the `named` programs.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::deed::Deed;
+use super::deed::{Deed, IMPLIED};
 use super::{Gate, Rule, Verdict};
 
 /// The rules that match a call, each with its number.
@@ -31,7 +31,7 @@ impl<'a> Gate<'a> {
     }
 
     pub(super) fn matches(&self, tool: &str, args: Option<&Value>) -> Matches<'a> {
-        let implied: &[_] = if tool.starts_with("files.") { &["files.read", "files.search"] } else { &[] };
+        let implied: &[_] = if tool.starts_with("files.") { &IMPLIED } else { &[] };
         let is_relevant = |(_, rule): &(usize, &Rule)| rule.names(tool) || implied.iter().any(|it| rule.names(it));
         let mut rules: Vec<_> = self.own_rules().filter(is_relevant).collect();
         let Some(args) = args.filter(|_| !rules.is_empty()) else {
@@ -75,7 +75,8 @@ impl<'a> Gate<'a> {
         let wholes = deed.wholes.iter().map(|whole| (tool, whole)).filter(|_| !tool.starts_with("files."));
         let parts: Vec<_> = wholes.chain(deed.parts.iter().map(|(tool, args)| (*tool, args))).collect();
         strict.retain(|(_, rule)| {
-            parts.iter().any(|(tool, args)| rule.names(tool) && self.holds(rule, tool, args))
+            let changes = deed.changes.iter().map(|(tool, args)| (*tool, args)).filter(|_| reads(rule, "path"));
+            parts.iter().copied().chain(changes).any(|(tool, args)| rule.names(tool) && self.holds(rule, tool, args))
                 || self.holds_for_a_search(rule, tool, &deed)
         });
         strict.extend(allows.iter().filter(|(_, rule)| is_blanket(rule) || is_exact(rule) || takes_part(rule)));

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::deed::with;
 use super::{Gate, Policy, Verdict};
+use crate::address;
 use crate::workflow::Provenance;
 
 /// The denies and asks that a call has not been held to yet. The default one hides nothing.
@@ -37,8 +38,9 @@ impl Gate<'_> {
         }
         let met: Vec<_> = self.matching(tool, Some(args)).map(|(number, _)| number).collect();
         rules.retain(|(number, _)| !met.contains(number));
+        let rules = rules.into_iter().map(|(_, rule)| rule.clone()).collect();
         Screen {
-            policy: Policy { rules: rules.into_iter().map(|(_, rule)| rule.clone()).collect(), ..Policy::default() },
+            policy: Policy { rules, disk: self.policy.disk.clone(), ..Policy::default() },
             caller: self.caller.into(),
             workspace: self.workspace.map(Into::into),
             origins: self.origins.map(|(marked, unmarked)| (marked.clone(), unmarked)),
@@ -66,8 +68,9 @@ impl Screen {
     }
 
     pub fn stops_redirect(&self, url: &str) -> bool {
-        let url = crate::address::destination(url).map_or(url.into(), String::from);
-        self.stops(&self.tool, &with(&self.args, "url", &url.into()))
+        let sent = address::destination(url).map_or(url.into(), String::from);
+        let mut spellings = [sent].into_iter().chain(address::as_served(url));
+        spellings.any(|url| self.stops(&self.tool, &with(&self.args, "url", &url.into())))
     }
 
     fn stops(&self, tool: &str, args: &Value) -> bool {

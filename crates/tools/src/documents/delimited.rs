@@ -3,7 +3,7 @@
 use csv::{ReaderBuilder, StringRecord, WriterBuilder};
 use serde_json::Value;
 
-use super::table::{Grid, commonest};
+use super::table::{Grid, commonest, layout};
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     let reader =
@@ -52,18 +52,27 @@ pub fn rows_as_csv(rows: &[Value]) -> Result<String, String> {
     rows_after("", rows, b',')
 }
 
-/// The text that continues `before` with `rows`, in its own delimiter and order of columns.
+/// The text that continues `before` with `rows`, in its own delimiter, order of columns and decimal marks.
 pub(crate) fn rows_after(before: &str, rows: &[Value], usual: u8) -> Result<String, String> {
     let delimiter = delimiter(before).unwrap_or(usual);
+    let start = records(before, delimiter).take(1000).map(|row| row.iter().map(Value::from).collect());
+    let (header, marks) = layout(start.collect(), delimiter).unzip();
+    let write = |mut grid: Grid| {
+        for (value, mark) in grid.iter_mut().flat_map(|row| row.iter_mut().zip(marks.iter().flatten())) {
+            if value.is_f64() {
+                *value = cell(value).replace('.', &mark.to_string()).into();
+            }
+        }
+        write(&grid, delimiter)
+    };
     let objects: Vec<_> = rows.iter().filter_map(Value::as_object).collect();
     if objects.is_empty() {
         let listed = |row: &Value| row.as_array().cloned().unwrap_or_else(|| vec![row.clone()]);
-        return write(&rows.iter().map(listed).collect(), delimiter);
+        return write(rows.iter().map(listed).collect());
     } else if objects.len() < rows.len() {
         return Err("some rows are objects and some are not; make them all objects, or all lists".into());
     }
-    let header = records(before, delimiter).next();
-    let mut columns: Vec<_> = header.iter().flatten().map(str::trim).collect();
+    let mut columns: Vec<_> = header.iter().flatten().map(String::as_str).collect();
     let mut grid = Grid::new();
     for object in objects {
         let mut row = Vec::new();
@@ -85,5 +94,5 @@ pub(crate) fn rows_after(before: &str, rows: &[Value], usual: u8) -> Result<Stri
     if header.is_none() {
         grid.insert(0, columns.into_iter().map(Value::from).collect());
     }
-    write(&grid, delimiter)
+    write(grid)
 }

@@ -62,6 +62,20 @@ pub(super) fn read(path: &str, bytes: &[u8]) -> Result<Vec<Table>, String> {
     Ok(lists.into_iter().map(table).collect())
 }
 
+/// The header of a delimited file that starts with `rows`, and the decimal mark of each column.
+pub(super) fn layout(mut rows: Grid, delimiter: u8) -> Option<(Vec<String>, Vec<char>)> {
+    clean(&mut rows);
+    let first = rows.first()?.iter().map(cell).collect();
+    let mut table = Table { name: String::new(), path: String::new(), columns: Vec::new(), rows, notes: Vec::new() };
+    let header = Some(table.take_header()).filter(|it| !it.is_empty()).unwrap_or(first);
+    table.name_columns(header.clone());
+    Some((header, table.decimal_marks().into_iter().map(|it| it.unwrap_or(usual_mark(delimiter == b';'))).collect()))
+}
+
+fn usual_mark(has_semicolons: bool) -> char {
+    if has_semicolons { ',' } else { '.' }
+}
+
 /// Leaves no blank rows, no blank cells at the end of a row, and no space around a text.
 fn clean(grid: &mut Grid) {
     for row in grid.iter_mut() {
@@ -136,12 +150,17 @@ impl Table {
         marked.take(1000).map(|text| fits(text, ',') - fits(text, '.')).sum()
     }
 
-    /// `1.234` is read as the rest of its column is, or else the rest of the table, or else as the delimiter suggests.
-    fn read_numbers(&mut self, has_semicolons: bool) {
+    /// The decimal mark that each column shows, or else the rest of the table.
+    fn decimal_marks(&self) -> Vec<Option<char>> {
         let leanings: Vec<_> = (0..self.columns.len()).map(|at| self.leaning(at)).collect();
-        for (at, own) in leanings.iter().enumerate() {
-            let evidence = [*own, leanings.iter().sum()].into_iter().find(|it| *it != 0);
-            let point = if evidence.map_or(has_semicolons, |it| it > 0) { ',' } else { '.' };
+        let evidence = |own: &isize| [*own, leanings.iter().sum()].into_iter().find(|it| *it != 0);
+        leanings.iter().map(|own| evidence(own).map(|it| if it > 0 { ',' } else { '.' })).collect()
+    }
+
+    /// Where nothing shows how `1.234` is meant, it is read as the delimiter suggests.
+    fn read_numbers(&mut self, has_semicolons: bool) {
+        for (at, evidence) in self.decimal_marks().into_iter().enumerate() {
+            let point = evidence.unwrap_or(usual_mark(has_semicolons));
             let doubtful = self.column(at).filter_map(Value::as_str).find(|it| it.contains(['.', ',']));
             if let Some(text) = doubtful.filter(|_| evidence.is_none() && has_semicolons)
                 && let Some((read, _)) = number::read(text, point)

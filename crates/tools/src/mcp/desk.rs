@@ -2,6 +2,7 @@
 //!
 //! Over stdio, such a request does not say which call it belongs to. It waits here until that is clear: until every
 //! call that is still under way has a request to match. An answer always goes to the request that was shown.
+//! Several at once are matched in order, unless that could show one agent what was meant for someone else.
 
 use std::sync::Arc;
 
@@ -25,9 +26,16 @@ pub(super) struct Ask {
 #[derive(Default)]
 struct Queue {
     asks: Vec<Ask>,
-    /// The calls under way, oldest first, each with whether it is parked.
-    calls: Vec<(u64, bool)>,
+    /// The calls under way, oldest first.
+    calls: Vec<Place>,
     issued: u64,
+}
+
+struct Place {
+    ticket: u64,
+    is_parked: bool,
+    /// Its requests go to another MCP client.
+    is_relayed: bool,
 }
 
 #[derive(Clone, Default)]
@@ -47,12 +55,12 @@ pub(super) struct Ticket {
 }
 
 impl Desk {
-    pub fn ticket(&self) -> Ticket {
+    pub fn ticket(&self, is_relayed: bool) -> Ticket {
         let mut number = 0;
         change_calls(&self.queue, |queue| {
             queue.issued += 1;
             number = queue.issued;
-            queue.calls.push((number, false));
+            queue.calls.push(Place { ticket: number, is_parked: false, is_relayed });
         });
         Ticket { queue: self.queue.clone(), number }
     }
@@ -85,7 +93,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         change_calls(&self.queue, |queue| {
-            queue.calls.retain(|(number, _)| *number != self.number);
+            queue.calls.retain(|call| call.ticket != self.number);
             if queue.calls.is_empty() {
                 queue.asks.clear();
             }
@@ -103,7 +111,7 @@ fn change_calls(queue: &watch::Sender<Queue>, change: impl FnOnce(&mut Queue)) {
 
 impl Queue {
     fn set_parked(&mut self, ticket: u64, parked: bool) {
-        self.calls.iter_mut().filter(|(number, _)| *number == ticket).for_each(|call| call.1 = parked);
+        self.calls.iter_mut().filter(|call| call.ticket == ticket).for_each(|call| call.is_parked = parked);
     }
 
     fn claim(&mut self, ticket: u64, id: &RequestId) -> Option<Ask> {
@@ -111,9 +119,15 @@ impl Queue {
         if self.asks.is_empty() {
             return None;
         }
-        let waiting: Vec<u64> = self.calls.iter().filter(|(_, parked)| !parked).map(|(number, _)| *number).collect();
-        let unnamed = self.asks.iter().filter(|ask| ask.call.is_none()).count();
-        let is_next = waiting.first() == Some(&ticket) && unnamed >= waiting.len();
+        let waiting: Vec<_> = self.calls.iter().filter(|call| !call.is_parked).collect();
+        let mut unnamed = self.asks.iter().filter(|ask| ask.call.is_none()).count();
+        if unnamed >= waiting.len() && waiting.len() > 1 && waiting.iter().any(|call| call.is_relayed) {
+            // All but the first are refused. Once their calls have ended, it is clear whose that one is.
+            let mut is_first = true;
+            self.asks.retain(|ask| ask.call.is_some() || std::mem::take(&mut is_first));
+            unnamed = 1;
+        }
+        let is_next = waiting.first().is_some_and(|call| call.ticket == ticket) && unnamed >= waiting.len();
         let index = self.asks.iter().position(|ask| ask.call.as_ref().map_or(is_next, |call| call == id))?;
         self.set_parked(ticket, true);
         Some(self.asks.remove(index))
@@ -157,5 +171,33 @@ impl ClientHandler for Desk {
 
     async fn on_resource_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.resource_changes.send_replace(());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ask(desk: &Desk, text: &str) -> oneshot::Receiver<Value> {
+        let (reply, answer) = oneshot::channel();
+        desk.queue.send_modify(|queue| queue.asks.push(Ask { params: text.into(), reply, call: None }));
+        answer
+    }
+
+    fn claim(ticket: &Ticket) -> Option<Value> {
+        let mut claimed = None;
+        ticket.queue.send_modify(|queue| claimed = queue.claim(ticket.number, &RequestId::Number(0)));
+        claimed.map(|ask| ask.params)
+    }
+
+    #[test]
+    fn a_question_that_may_be_anothers_is_never_shown_to_an_agent() {
+        let desk = Desk::default();
+        let (agents, owners) = (desk.ticket(true), desk.ticket(false));
+        let (_kept, mut refused) = (ask(&desk, "the owner's"), ask(&desk, "the agent's"));
+        assert_eq!((claim(&agents), claim(&owners)), (None, None));
+        assert_eq!(refused.try_recv(), Err(oneshot::error::TryRecvError::Closed));
+        drop(agents);
+        assert_eq!(claim(&owners), Some("the owner's".into()));
     }
 }

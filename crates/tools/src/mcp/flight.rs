@@ -51,7 +51,7 @@ impl Flight {
         impact: Impact,
         relay: Option<&Relay>,
     ) -> Result<Self, Outcome> {
-        let (ticket, _counted) = (connection.desk.ticket(), connection.flights.token());
+        let (ticket, _counted) = (connection.desk.ticket(relay.is_some()), connection.flights.token());
         let (mut request, mut options) = (CustomRequest::new(method, Some(params)), PeerRequestOptions::no_options());
         let takes_input = method == "tools/call" || Tool::READS.contains(&method);
         let (watch, is_relayed) = (Watch::taking(relay.and_then(|relay| relay.progress.clone())), relay.is_some());

@@ -174,4 +174,16 @@ fn rows_are_saved_in_the_format_of_their_file() {
     bench.output("files.write", append(json!({ "cost": 3, "Item": "milk" })));
     assert_contains(&bench.failure("files.write", append(json!({ "price": 3 }))), "its columns are Item, Cost, Note");
     assert_eq!(bench.read("b.csv").unwrap(), "Item;Cost;Note\ntea;2;\nmilk;3;\n");
+    for (before, added) in [
+        ("Item;Cost\r\ntea;1.200,50\r\n", "milk;2,125\r\n"),
+        ("Item;Cost\ntea;1200.50\n", "milk;2.125\n"),
+        ("sep=;\nItem;Cost\ntea;1200,5\n", "milk;2,125\n"),
+        ("Prices,\nItem,Cost\ntea,\"1,200.50\"\n", "milk,2.125\n"),
+    ] {
+        bench.write("b.csv", before);
+        bench.output("files.write", append(json!({ "Item": "milk", "Cost": 2.125 })));
+        assert_eq!(bench.read("b.csv").unwrap(), format!("{before}{added}"));
+        let sum = bench.output("files.query", json!({ "path": "b.csv", "sql": "select sum(cost) as it from data" }));
+        assert_eq!(sum["rows"][0]["it"], 1202.625);
+    }
 }

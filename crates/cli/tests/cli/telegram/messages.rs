@@ -125,6 +125,12 @@ fn a_file_is_material_for_its_caption_the_next_message_or_a_reply() {
     phone.send(ANN, json!({ "document": long, "media_group_id": "g", "caption": question }));
     answered_from(&["/run send", "The file b.log:"]);
     assert_eq!((bot.holding(ANN, "only its first 56 KiB").len(), bot.holding(ANN, CARD).len()), (1, 0));
+
+    assert!(bot.holding(ANN, "The file was not used").is_empty());
+    for (count, caption) in (1..).zip(["hello", "/runs"]) {
+        phone.send(ANN, json!({ "document": document("lease.pdf"), "caption": caption }));
+        bot.wait_for_nth(ANN, "The file was not used", count);
+    }
 }
 
 #[test]

@@ -34,6 +34,16 @@ pub fn preview(tool: &str, args: &Value, workspace: &Workspace) -> Result<Previe
             let args: Write = parse(args)?;
             Ok(write(args.prepare(workspace)?, args.append, workspace))
         }
+        // Even whether there is a match would tell of what is in the file.
+        "files.edit" if !workspace.may_quote => {
+            let file = parse::<OnePath>(args)?;
+            let place = workspace.follow(&file.path)?;
+            Ok(unquoted(
+                &format!("Replaces that text in {}, if it is there", place.shown()),
+                &place,
+                &workspace.require(&place)?,
+            ))
+        }
         "files.edit" => {
             let args: Edit = parse(args)?;
             let (edit, count) = args.prepare(workspace)?;
@@ -93,14 +103,10 @@ fn replacement(what: String, Prepared { place, old, before, text, .. }: &Prepare
             basis: digest::of_json(&json!([place.shown(), old.as_ref().map(stamp)])),
         };
     };
-    let basis = digest::of_json(&json!([place.shown(), digest::of_bytes(before.as_bytes())]));
-    if !workspace.may_quote {
-        return Preview {
-            summary: format!("{what}. Its lines are not shown, since reading it asks or is denied."),
-            diff: None,
-            basis,
-        };
+    if let Some(old) = old.as_ref().filter(|_| !workspace.may_quote) {
+        return unquoted(&what, place, old);
     }
+    let basis = digest::of_json(&json!([place.shown(), digest::of_bytes(before.as_bytes())]));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, text);
     let count = |tag| diff.iter_all_changes().filter(|it| it.tag() == tag).count();
     let summary = match (count(ChangeTag::Delete), count(ChangeTag::Insert)) {
@@ -120,6 +126,12 @@ fn replacement(what: String, Prepared { place, old, before, text, .. }: &Prepare
     Preview { summary, diff: (!lines.is_empty()).then(|| lines.join("\n")), basis }
 }
 
+/// For a file that the requester may not read. A digest of a short secret would give it away, so there is none.
+fn unquoted(what: &str, place: &Place, found: &Metadata) -> Preview {
+    let summary = format!("{what}. Its lines are not shown, since reading it asks or is denied.");
+    Preview { summary, diff: None, basis: digest::of_json(&json!([place.shown(), stamp(found)])) }
+}
+
 /// What is at `place` in words, and a digest of it.
 fn describe(place: &Place, workspace: &Workspace) -> Result<(String, String), String> {
     let (found, path) = (workspace.require(place)?, place.shown());
@@ -136,7 +148,7 @@ fn describe(place: &Place, workspace: &Workspace) -> Result<(String, String), St
     } else if found.is_symlink() {
         (format!("the link {path}"), stamp(&found))
     } else {
-        let content = workspace.read_up_to(place, MOST_HASHED).ok().flatten();
+        let content = workspace.may_quote.then(|| workspace.read_up_to(place, MOST_HASHED).ok()?).flatten();
         (
             format!("{path} ({})", size(found.len())),
             content.map_or_else(|| stamp(&found), |it| digest::of_bytes(&it).into()),
