@@ -126,7 +126,7 @@ class Served:
     """`sayso serve`, with the owner's token."""
 
     def __init__(self, home: Home) -> None:
-        self.home, self.conversations = home, 0
+        self.home, self.conversations, self.made = home, 0, 0
         self.token = home.run("token", "create", "sam", "--role", "owner").strip()
         self.http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.log = home.root / "serve.log"
@@ -180,12 +180,16 @@ class Served:
     def make(self, tool: str, args: Json) -> str:
         """The result of one call, approved at once, with no model and none of the loop's checks."""
         step = {"id": "call", "tool": tool, "args": {name: f"${{{{ inputs.args['{name}'] }}}}" for name in args}}
-        source = json.dumps({"name": "call", "inputs": {"args": {"type": "object"}}, "steps": [step]})
+        folder = self.home.root / "home" / "workflows"
+        folder.mkdir(exist_ok=True)
+        self.made += 1
+        name = f"call-{self.made}"
+        (folder / f"{name}.yaml").write_text(json.dumps({"name": name, "inputs": {"args": "object"}, "steps": [step]}))
         try:
-            run = self.request("POST", "runs?wait=true", {"workflow": "call.yaml", "source": source, "input": {"args": args}})
+            run = self.request("POST", "runs?wait=true", {"workflow": name, "input": {"args": args}})
         except Problem as problem:
             return str(problem)
-        for approval in self.items("approvals"):
+        for approval in run["approvals"]:
             self.request("POST", f"approvals/{approval['id']}", {"decision": "approve", "digest": approval["digest"]})
         [made] = self.request("GET", f"runs/{run['id']}?wait=true")["steps"]
         return str(made.get("error") or (it if isinstance(it := made.get("output"), str) else json.dumps(it)))

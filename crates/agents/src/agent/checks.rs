@@ -11,7 +11,7 @@ use sayso_core::show;
 use sayso_core::tool::Tool;
 use sayso_core::workflow::Provenance;
 use sayso_models::{Message, Reply, ToolCall, ToolChoice};
-use sayso_text::{name_parts, numbers, times, tokenise};
+use sayso_text::{name_parts, numbers, stems, times, tokenise};
 use serde_json::{Map, Value, json};
 
 use super::evidence::{Evidence, day_of};
@@ -146,6 +146,8 @@ impl Round<'_> {
         }
         if let Some((tool, args)) = self.look_instead(&call).await {
             call = Call { tool: tool.into(), args, precedes_change: true, ..Call::default() };
+        } else if let Some(args) = self.addition(&call) {
+            call = Call { tool: "files.write".into(), args, ..Call::default() };
         }
         let tool = self.tools.named(&call.tool).unwrap_or(tool);
         let all = leaves(&call.args, &tool.input_schema);
@@ -238,11 +240,8 @@ impl Round<'_> {
                 *value = format!("{meant}{}", &text[10..]).into();
             }
         }
-        if let Some(Value::String(ending)) = mended.get_mut("pattern").filter(|_| tool.is_built_in())
-            && ending.starts_with('.')
-            && !ending.contains(['*', '/'])
-        {
-            ending.insert(0, '*');
+        if let Some(glob) = mended.get("pattern").and_then(Value::as_str).filter(|_| tool.is_built_in()).map(as_glob) {
+            mended.insert("pattern".into(), glob.into());
         }
         self.mend_time(&mut mended);
         *args = mended.into();
@@ -276,7 +275,9 @@ impl Round<'_> {
         if let Some(glob) = glob.filter(|_| self.is_small && takes_one && self.tools.named("files.list").is_some()) {
             return Some(("files.list", json!({ "pattern": glob, "recursive": true })));
         }
-        let changes = call.tool == "files.edit" || call.tool == "files.write" && call.args["append"] != true;
+        // A row must have the table's columns.
+        let is_blind = call.args["append"] != true || is_table(&show::readable(&call.args["path"]));
+        let changes = call.tool == "files.edit" || call.tool == "files.write" && is_blind;
         let path = call.args["path"]
             .as_str()
             .filter(|_| self.is_small && changes && self.tools.named("files.read").is_some())?;
@@ -284,6 +285,28 @@ impl Round<'_> {
         let is_known = made.any(|(call, _)| call.args["path"] == path && call.tool.starts_with("files."));
         let exists = self.agent.surroundings.rehearse("files.delete", &json!({ "path": path })).await.is_ok();
         (exists && !is_known).then(|| ("files.read", json!({ "path": path })))
+    }
+
+    /// Asked to add a line, a small model writes it over the file, or replaces it with itself. This is the append.
+    fn addition(&self, call: &Call) -> Option<Value> {
+        let args = &call.args;
+        let new = match &*call.tool {
+            "files.write" if args["append"] != true && self.has_read_in_place_of_a_change() => args["content"].as_str(),
+            "files.edit" if args["old"] == args["new"] => args["new"].as_str(),
+            _ => None,
+        };
+        let new = new.filter(|_| self.is_small && self.tools.named("files.write").is_some())?.trim();
+        let old = agent::calls(&self.task.so_far).rev().find_map(|(read, result)| match result {
+            CallResult::Output(old) if read.tool == "files.read" && read.args["path"] == args["path"] => old.as_str(),
+            _ => None,
+        })?;
+        // A line that shares words with the file is a changed one, and a file that is no list may be meant to go.
+        let (known, bullet) = (stems(old), old.lines().next_back()?.split_inclusive(' ').next()?);
+        let is_list = !bullet.contains(char::is_alphanumeric) && bullet.ends_with(' ') && !bullet.starts_with('#');
+        let is_new = !new.contains('\n') && !stems(new).is_empty() && stems(new).iter().all(|it| !known.contains(it));
+        let line = if is_list && !new.starts_with(bullet) { format!("{bullet}{new}\n") } else { format!("{new}\n") };
+        (is_new && (is_list || call.tool == "files.edit"))
+            .then(|| json!({ "path": args["path"], "content": line, "append": true }))
     }
 
     /// A small model that is to move or delete the `.log` files takes their neighbours too.
@@ -441,6 +464,15 @@ impl Round<'_> {
             leaf.name, leaf.value
         );
         Fault::Unknown { error, question }
+    }
+}
+
+/// A small model gives a bare ending or a regular expression for a glob.
+fn as_glob(pattern: &str) -> String {
+    match pattern.strip_prefix(".*") {
+        Some(_) => pattern.replace(".*", "*").replace("\\.", ".").trim_end_matches('$').into(),
+        None if pattern.starts_with('.') && !pattern.contains(['*', '/']) => format!("*{pattern}"),
+        None => pattern.into(),
     }
 }
 

@@ -126,7 +126,7 @@ impl Agent<'_> {
 
 impl Round<'_> {
     async fn play(&self, cx: &Cx) -> Result<Move, String> {
-        if let Some(look) = self.own_look(self.wider_searches()).await {
+        if let Some(look) = self.own_look([self.wider_searches(), self.reading_of_the_best_find()].concat()).await {
             return Ok(look);
         }
         let mut messages = self.messages();
@@ -153,6 +153,9 @@ impl Round<'_> {
                 && reply.calls.is_empty()
             {
                 return Ok(plan.clone());
+            }
+            if let Some(look) = self.own_look(self.readings_before(&reply)).await {
+                return Ok(look);
             }
             if let Some(likeliest) = self.second_guess(&mut reply).filter(|_| !is_held && repairs < MOST_REPAIRS) {
                 let searches = if self.should_search_first() { self.searches_everywhere() } else { Vec::new() };

@@ -8,7 +8,7 @@ use sayso_core::show;
 use sayso_core::tool::Tool;
 use sayso_core::workflow::Provenance;
 use sayso_models::{Reply, ToolCall, ToolChoice};
-use sayso_text::{Kind, among, name_parts, stems, tokenise};
+use sayso_text::{Kind, among, name_parts, numbers, stems, tokenise};
 use serde_json::{Value, json};
 
 use super::Round;
@@ -204,11 +204,32 @@ impl Round<'_> {
             }))
         });
         let named = Some(named_files(&self.task.request, &self.files)).filter(|it| it.len() <= MOST_SEARCHES);
-        let read = |path| ToolCall { name: "files.read".into(), args: json!({ "path": path }), ..ToolCall::default() };
         let reads = named.into_iter().flatten().filter(|path| self.has_found_nothing() && !path.ends_with(')'));
         let everywhere = if self.has_found_nothing() { self.searches_everywhere() } else { Vec::new() };
         let tries = [self.untried(reads.map(read)), self.untried(loosened.flatten()), everywhere];
         tries.into_iter().find(|calls| !calls.is_empty()).unwrap_or_default()
+    }
+
+    /// `files.find` shows one line of a file, and a small model takes that for all of it.
+    pub(super) fn reading_of_the_best_find(&self) -> Vec<ToolCall> {
+        let is_a_question = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
+        let best = self.last_calls().iter().find_map(|(call, result)| match result {
+            CallResult::Output(found) if call.tool == "files.find" => found["files"].get(0),
+            _ => None,
+        });
+        let best = best.filter(|best| self.is_small && is_a_question && best["text"].is_string());
+        self.untried(best.and_then(|best| best["path"].as_str()).map(read).into_iter())
+    }
+
+    /// The files that the request names, if the first thing that a small model writes has figures of its own.
+    pub(super) fn readings_before(&self, reply: &Reply) -> Vec<ToolCall> {
+        let invents = |call: &&ToolCall| {
+            let figures = numbers(&show::readable(&call.args["content"]));
+            self.is_small && !self.has_called() && figures.iter().any(|it| !self.evidence.words.has_number(*it))
+        };
+        let named = reply.calls.iter().find(invents).map(|_| named_files(&self.task.request, &self.files));
+        let named = named.filter(|it| it.len() <= MOST_SEARCHES).into_iter().flatten();
+        named.filter(|path| !path.ends_with(')')).map(read).collect()
     }
 
     /// The request's most telling words, for each tool that searches the person's own things.
@@ -243,6 +264,10 @@ impl Round<'_> {
         };
         calls.filter(|call| !agent::calls(&self.task.so_far).any(|(made, _)| is_same(made, call))).collect()
     }
+}
+
+fn read(path: &str) -> ToolCall {
+    ToolCall { name: "files.read".into(), args: json!({ "path": path }), ..ToolCall::default() }
 }
 
 /// The one text that `tool` needs, if by its name it searches.

@@ -142,3 +142,28 @@ async fn only_files_of_the_kind_that_was_named_are_deleted_and_a_glob_is_listed_
     assert_eq!(only_call(all).1, json!({"path": "logs/old.log"}));
     assert_eq!(only_call(next(request, Vec::new(), deleting(&["logs/*.log"])).await).0, "files.list");
 }
+
+#[tokio::test]
+async fn a_new_line_for_a_list_is_added_to_it() {
+    let read =
+        Call { tool: "files.read".into(), args: json!({"path": "a.md"}), precedes_change: true, ..Call::default() };
+    let read = vec![Entry::Calls(vec![(read, CallResult::Output("# Shop\n- tea\n- milk\n".into()))])];
+    for reply in [
+        calling("files.write", json!({"path": "a.md", "content": "- bananas"})),
+        calling("files.edit", json!({"path": "a.md", "old": "bananas", "new": "bananas"})),
+    ] {
+        let added = only_call(next("put bananas on the list in a.md", read.clone(), reply).await);
+        assert_eq!(added, ("files.write".into(), json!({"path": "a.md", "content": "- bananas\n", "append": true})));
+    }
+}
+
+#[tokio::test]
+async fn a_regular_expression_becomes_a_glob_and_figures_are_read_before_they_are_written() {
+    for (given, glob) in [(".*", "*"), (r".*\.ini$", "*.ini"), (".ini", "*.ini"), ("app.*", "app.*")] {
+        let list = calling("files.list", json!({"pattern": given}));
+        assert_eq!(only_call(next("which files are there", Vec::new(), list).await).1["pattern"], glob);
+    }
+    let write = calling("files.write", json!({"path": "port.txt", "content": "8080"}));
+    let first = only_call(next("put the app's port in port.txt", Vec::new(), write).await);
+    assert_eq!(first, ("files.read".into(), json!({"path": "app.ini"})));
+}

@@ -19,6 +19,7 @@ impl Talk {
         let now = Timestamp::now().to_zoned_datetime(self.engine().zone().clone());
         let Some(question) = record::read(words, &now) else { return Ok(None) };
         let text = match question {
+            RecordQuestion::Runs { about, .. } if self.is_about_their_files(words, &about).await? => return Ok(None),
             RecordQuestion::Runs { period, status, last_only, every, about } => {
                 self.recall_runs(period.as_ref(), status, (last_only, every), &about).await
             }

@@ -1,7 +1,7 @@
 //! What ran, and what came of it.
 
 use jiff::Timestamp;
-use sayso_agents::answer::record::{Period, mentions};
+use sayso_agents::answer::record::{Period, addresses_sayso, mentions};
 use sayso_core::gate::{Gate, WITHHELD};
 use sayso_core::id::RunId;
 use sayso_core::prompt::PromptStatus;
@@ -9,6 +9,7 @@ use sayso_core::run::{Change, Entry, Record};
 use sayso_core::status::{Origin, RunView, Status, StepView};
 use sayso_core::{card, secrets, show};
 use sayso_engine::{Error, RunQuery};
+use sayso_models::{ModelKind, ModelRole};
 
 use crate::exposure::PRIVATE_TITLE;
 use crate::talk::Talk;
@@ -51,6 +52,17 @@ impl Talk {
         if words.contains(' ') { self.run_story(&run).await } else { self.with_decisions(&run).await }
     }
 
+    /// Whether a question such as "did the backup fail?" names no run, but something in the workspace to look at.
+    pub(super) async fn is_about_their_files(&self, words: &str, about: &[String]) -> Result<bool, Error> {
+        let engine = self.engine();
+        if about.is_empty() || addresses_sayso(words) || engine.models().kind(ModelRole::Answerer) == ModelKind::None {
+            return Ok(false);
+        }
+        let runs = engine.runs(&self.by, RunQuery { limit: Some(MOST_SEARCHED), ..RunQuery::default() }).await?.items;
+        Ok(runs.iter().all(|run| mentions(about, &searchable(run)) == 0)
+            && mentions(about, &engine.outline(&self.by, &self.workspace().to_string_lossy()).await?.join(" ")) > 0)
+    }
+
     pub async fn recall_runs(
         &self,
         period: Option<&Period>,
@@ -66,7 +78,7 @@ impl Talk {
         let scores: Vec<_> = page.items.iter().map(|run| mentions(about, &searchable(run))).collect();
         let Some(best) = scores.iter().copied().max() else {
             let last = self.last_run().await?.map(|last| format!("\nThe last run: {last}")).unwrap_or_default();
-            return Ok(format!("The record has no {kind}run{when}.{last}"));
+            return Ok(format!("Sayso's record of its own work has no {kind}run{when}.{last}"));
         };
         let fitting = page
             .items

@@ -128,6 +128,11 @@ pub fn asks_about_the_call(words: &str) -> bool {
     ABOUT_THE_CALL.is_in(&plain(head(words, 500)))
 }
 
+/// Whether `words` ask what Sayso did, and not only what happened.
+pub fn addresses_sayso(words: &str) -> bool {
+    plain(head(words, 500)).split(' ').any(|word| among(word, "you it sayso"))
+}
+
 /// How many of the words in `about` occur in `text`, in any form or as a synonym: "mail" is in `email.send`.
 pub fn mentions(about: &[String], text: &str) -> usize {
     let stems = terms::stems(text);

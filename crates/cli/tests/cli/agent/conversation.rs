@@ -145,3 +145,12 @@ fn a_question_about_what_was_done_is_told_from_the_record_in_any_words() {
     assert_eq!(turn.event("message")["source"], "record");
     ["b.txt", "files.delete", "c.txt"].iter().for_each(|done| assert_has(&turn.text(), done));
 }
+
+#[test]
+fn a_question_that_names_no_run_but_the_persons_files_is_looked_up() {
+    let bench = Bench::new("");
+    bench.scene.sayso.write("backup.log", "ERROR disk full");
+    assert_has(&bench.say("did you run the backup?").text(), "record of its own work has no run");
+    let read = sayso_testkit::Reply::call("files.read", json!({ "path": "backup.log" }));
+    assert_has(&bench.script([read, "The disk was full.".into()]).say("did the backup fail?").text(), "disk was full");
+}
