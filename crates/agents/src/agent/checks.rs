@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::civil::Time;
-use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Effects, Entry, Move};
+use sayso_core::agent::{self, CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Entry, Move};
 use sayso_core::gate::{GUEST, Verdict};
 use sayso_core::schedule::Timing;
 use sayso_core::show;
@@ -240,6 +240,11 @@ impl Round<'_> {
                 *value = format!("{meant}{}", &text[10..]).into();
             }
         }
+        if matches!(&*tool.name, "files.list" | "files.search")
+            && !self.files.iter().any(|it| it.starts_with("workspace"))
+        {
+            mended.retain(|name, value| name != "path" || *value != "workspace");
+        }
         if let Some(glob) = mended.get("pattern").and_then(Value::as_str).filter(|_| tool.is_built_in()).map(as_glob) {
             mended.insert("pattern".into(), glob.into());
         }
@@ -388,9 +393,8 @@ impl Round<'_> {
     /// A question is answered without the look-ups that the rules would hold.
     fn check_rules(&self, tool: &Tool, call: &Call, notes: &mut Vec<String>) -> Result<(), String> {
         let ruling = self.agent.surroundings.ruling(tool, Some(call));
-        let only_answers = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
         let asks = ruling.verdict == Verdict::Ask && ruling.reason != GUEST;
-        if ruling.verdict == Verdict::Deny || asks && only_answers && !tool.has_effects() {
+        if ruling.verdict == Verdict::Deny || asks && self.only_answers() && !tool.has_effects() {
             let why = format!("{} was not used for this, because {}", tool.name, ruling.reason.trim_end_matches('.'));
             notes.extend(Some(format!("{why}.")).filter(|note| !notes.contains(note)));
             return Err(why);

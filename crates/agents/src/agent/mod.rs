@@ -126,7 +126,10 @@ impl Agent<'_> {
 
 impl Round<'_> {
     async fn play(&self, cx: &Cx) -> Result<Move, String> {
-        if let Some(look) = self.own_look([self.wider_searches(), self.reading_of_the_best_find()].concat()).await {
+        if let Some(look) = self
+            .own_look([self.wider_searches(), self.deeper_listing(), self.readings_of_what_was_found()].concat())
+            .await
+        {
             return Ok(look);
         }
         let mut messages = self.messages();
@@ -154,8 +157,9 @@ impl Round<'_> {
             {
                 return Ok(plan.clone());
             }
-            if let Some(look) = self.own_look(self.readings_before(&reply)).await {
-                return Ok(look);
+            if let Some(Move::Look(mut reads)) = self.own_look(self.readings_before(&reply)).await {
+                reads.iter_mut().for_each(|read| read.precedes_change = true);
+                return Ok(Move::Look(reads));
             }
             if let Some(likeliest) = self.second_guess(&mut reply).filter(|_| !is_held && repairs < MOST_REPAIRS) {
                 let searches = if self.should_search_first() { self.searches_everywhere() } else { Vec::new() };

@@ -31,6 +31,8 @@ const MOST_SEARCHES: usize = 4;
 const MOST_PRESSED: usize = 6;
 /// A text that is shorter, and has no word of the search, says that nothing was found.
 const SHORT_RESULT: usize = 100;
+/// In bytes. A listed file of this size is read on the chance that it has the answer.
+const SHORT_FILE: u64 = 1000;
 
 /// What the model may do in its next reply.
 #[derive(Clone)]
@@ -59,6 +61,7 @@ impl Round<'_> {
             0 => ToolChoice::Never.into(),
             _ if !self.is_small => ToolChoice::Auto.into(),
             _ if let Some(options) = one_of(record) => options,
+            _ if let Some(options) = self.change_it_meant() => options,
             // It would answer from nothing, and then be sent back to look.
             _ if self.needs_a_look() || self.has_read_in_place_of_a_change() => ToolChoice::Required.into(),
             _ if let Some(options) = self.look_it_up().filter(|_| self.has_failed_unseen()) => options,
@@ -73,6 +76,13 @@ impl Round<'_> {
 
     pub(super) fn has_read_in_place_of_a_change(&self) -> bool {
         self.last_calls().iter().any(|(call, result)| call.precedes_change && !is_fruitless(call, result))
+    }
+
+    /// After code has had it read first, it goes on to write, and not to whatever the text puts in its mind.
+    fn change_it_meant(&self) -> Option<Options> {
+        let has_read =
+            self.has_read_in_place_of_a_change() && self.last_calls().iter().all(|it| it.0.tool == "files.read");
+        one_of(["files.edit", "files.write"].iter().filter_map(|name| self.tools.named(name)).filter(|_| has_read))
     }
 
     fn last_calls(&self) -> &[(Call, CallResult)] {
@@ -210,15 +220,48 @@ impl Round<'_> {
         tries.into_iter().find(|calls| !calls.is_empty()).unwrap_or_default()
     }
 
-    /// `files.find` shows one line of a file, and a small model takes that for all of it.
-    pub(super) fn reading_of_the_best_find(&self) -> Vec<ToolCall> {
-        let is_a_question = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
-        let best = self.last_calls().iter().find_map(|(call, result)| match result {
-            CallResult::Output(found) if call.tool == "files.find" => found["files"].get(0),
-            _ => None,
+    /// A pattern that matched nothing in one folder is tried in those below it.
+    pub(super) fn deeper_listing(&self) -> Vec<ToolCall> {
+        let is_shallow = |(call, result): &&(Call, CallResult)| {
+            let is_empty = matches!(result, CallResult::Output(_)) && is_fruitless(call, result);
+            call.tool == "files.list" && call.args["pattern"].is_string() && call.args["recursive"] != true && is_empty
+        };
+        let shallow = self.last_calls().iter().filter(is_shallow).filter(|_| self.is_small && self.only_answers());
+        self.untried(
+            shallow
+                .filter_map(|(call, _)| Some(format!("**/{}", call.args["pattern"].as_str()?)))
+                .filter(|it| it.matches('/').count() == 1)
+                .map(|pattern| ToolCall {
+                    name: "files.list".into(),
+                    args: json!({ "pattern": pattern }),
+                    ..ToolCall::default()
+                }),
+        )
+    }
+
+    pub(super) fn only_answers(&self) -> bool {
+        matches!(self.task.effects, Effects::LookupsProposed | Effects::Never)
+    }
+
+    /// A small model answers from a file's name, or from the one line that `files.find` shows, as if it had read it.
+    pub(super) fn readings_of_what_was_found(&self) -> Vec<ToolCall> {
+        let found = self.last_calls().iter().flat_map(|(call, result)| match (&*call.tool, result) {
+            ("files.find", CallResult::Output(found)) => {
+                found["files"].get(0).filter(|best| best["text"].is_string()).into_iter().collect()
+            }
+            ("files.list", CallResult::Output(found))
+                if call.args["pattern"].is_string() && call.args["sort"].is_null() =>
+            {
+                let names = stems(&found.to_string());
+                let asks_for_more = stems(&self.task.request).iter().any(|stem| !names.contains(stem));
+                let entries = found["entries"].as_array().filter(|it| asks_for_more && it.len() <= MOST_SEARCHES);
+                let is_short = |it: &&Value| it["kind"] == "file" && it["size"].as_u64() < Some(SHORT_FILE);
+                entries.into_iter().flatten().filter(is_short).collect()
+            }
+            _ => Vec::new(),
         });
-        let best = best.filter(|best| self.is_small && is_a_question && best["text"].is_string());
-        self.untried(best.and_then(|best| best["path"].as_str()).map(read).into_iter())
+        let paths = found.filter_map(|it| it["path"].as_str()).filter(|_| self.is_small && self.only_answers());
+        self.untried(paths.map(read))
     }
 
     /// The files that the request names, if the first thing that a small model writes has figures of its own.
@@ -253,9 +296,8 @@ impl Round<'_> {
 
     /// Whether an unsure model's first move is better spent on [`Self::searches_everywhere`].
     pub(super) fn should_search_first(&self) -> bool {
-        let is_a_question = matches!(self.task.effects, Effects::LookupsProposed | Effects::Never);
         let is_about_files = !named_files(&self.task.request, &self.files).is_empty();
-        !self.has_called() && !is_about_files && (is_a_question || !names(&self.task.request).is_empty())
+        !self.has_called() && !is_about_files && (self.only_answers() || !names(&self.task.request).is_empty())
     }
 
     fn untried(&self, calls: impl Iterator<Item = ToolCall>) -> Vec<ToolCall> {

@@ -46,6 +46,10 @@ fn made(tool: &str, args: Value, output: Value) -> Entry {
 
 /// The next move, with a model that always gives `reply`.
 async fn next(request: &str, so_far: Vec<Entry>, reply: Reply) -> Result<Move, String> {
+    next_in(Effects::Proposed, request, so_far, reply).await
+}
+
+async fn next_in(effects: Effects, request: &str, so_far: Vec<Entry>, reply: Reply) -> Result<Move, String> {
     let text = json!({"type": "string"});
     let properties =
         json!({"to": {"type": "string", "description": "The recipient's address"}, "path": text, "period": text});
@@ -59,7 +63,7 @@ async fn next(request: &str, so_far: Vec<Entry>, reply: Reply) -> Result<Move, S
         zone: &TimeZone::UTC,
         surroundings: &OneFile,
     };
-    let task = Task { request: request.into(), effects: Effects::Proposed, so_far, ..Task::default() };
+    let task = Task { request: request.into(), effects, so_far, ..Task::default() };
     agent.next_move(&task, &Cx::default()).await
 }
 
@@ -163,7 +167,23 @@ async fn a_regular_expression_becomes_a_glob_and_figures_are_read_before_they_ar
         let list = calling("files.list", json!({"pattern": given}));
         assert_eq!(only_call(next("which files are there", Vec::new(), list).await).1["pattern"], glob);
     }
+    let list = calling("files.list", json!({"path": "workspace"}));
+    assert_eq!(only_call(next("which files are there", Vec::new(), list).await).1, json!({}));
     let write = calling("files.write", json!({"path": "port.txt", "content": "8080"}));
     let first = only_call(next("put the app's port in port.txt", Vec::new(), write).await);
     assert_eq!(first, ("files.read".into(), json!({"path": "app.ini"})));
+}
+
+#[tokio::test]
+async fn a_question_is_not_answered_from_a_files_name_or_one_of_its_lines() {
+    let (pattern, read) = (json!({"pattern": "app*"}), ("files.read", json!({"path": "app.ini"})));
+    let entry = json!({"path": "app.ini", "kind": "file", "size": 40, "text": "[server]"});
+    for (found, (tool, args)) in [
+        (made("files.find", json!({"query": "server"}), json!({"files": [entry]})), read.clone()),
+        (made("files.list", pattern.clone(), json!({"entries": [entry]})), read),
+        (made("files.list", pattern, json!({"entries": []})), ("files.list", json!({"pattern": "**/app*"}))),
+    ] {
+        let next = next_in(Effects::LookupsProposed, "which port has the server?", vec![found], Reply::default()).await;
+        assert_eq!(only_call(next), (tool.into(), args));
+    }
 }

@@ -70,6 +70,7 @@ fn a_listing_is_filtered_and_ordered() {
         (json!({ "recursive": true }), "a.txt B.md sub sub/c.txt"),
         (json!({ "pattern": "*.TXT" }), "a.txt"),
         (json!({ "pattern": "**/*.txt" }), "a.txt sub/c.txt"),
+        (json!({ "path": "sub", "pattern": "sub/c.*" }), "sub/c.txt"),
         (json!({ "pattern": ".*" }), ""),
         (json!({ "only": "folders" }), "sub"),
         (json!({ "recursive": true, "sort": "size", "limit": 2 }), "sub/c.txt a.txt"),

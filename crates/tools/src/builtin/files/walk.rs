@@ -109,7 +109,7 @@ impl Workspace {
         let glob = glob.map_err(|error| format!("`{pattern}` is no glob: {}", error.kind()))?.compile_matcher();
         let is_path = pattern.contains('/');
         let matches = |path: &Path| match is_path {
-            true => glob.is_match(path.strip_prefix(&start.path).unwrap_or(path)),
+            true => glob.is_match(path.strip_prefix(&start.path).unwrap_or(path)) || glob.is_match(path),
             false => glob.is_match(path.file_name().unwrap_or_default()),
         };
 
