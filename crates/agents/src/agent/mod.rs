@@ -126,6 +126,9 @@ impl Agent<'_> {
 
 impl Round<'_> {
     async fn play(&self, cx: &Cx) -> Result<Move, String> {
+        if self.names_an_unknown_place() {
+            return Ok(Move::Answer(Answer::default()));
+        }
         if let Some(look) = self
             .own_look([self.wider_searches(), self.deeper_listing(), self.readings_of_what_was_found()].concat())
             .await

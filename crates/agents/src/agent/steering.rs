@@ -149,6 +149,17 @@ impl Round<'_> {
         one_of(lookups().filter(opens_it)).or_else(|| one_of(lookups()))
     }
 
+    /// The clock does not know a place that the person named. A small model would give the time of another.
+    pub(super) fn names_an_unknown_place(&self) -> bool {
+        let is_unknown = |(call, result): &(Call, CallResult)| match result {
+            CallResult::Error(error) if call.tool.starts_with("time.") => {
+                names(&self.task.request).iter().any(|name| error.contains(&format!("`{name}`")))
+            }
+            _ => false,
+        };
+        self.is_small && self.only_answers() && self.last_calls().iter().any(is_unknown)
+    }
+
     /// A server has refused a call that was made with no look at what it has.
     fn has_failed_unseen(&self) -> bool {
         let failed =

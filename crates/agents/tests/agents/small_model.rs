@@ -187,3 +187,12 @@ async fn a_question_is_not_answered_from_a_files_name_or_one_of_its_lines() {
         assert_eq!(only_call(next), (tool.into(), args));
     }
 }
+
+#[tokio::test]
+async fn no_other_place_stands_in_for_one_that_the_clock_does_not_know() {
+    let call = Call { tool: "time.now".into(), args: json!({"timezone": "Atlantis"}), ..Call::default() };
+    let failed = vec![Entry::Calls(vec![(call, CallResult::Error("`Atlantis` is no time zone".into()))])];
+    let paris = calling("time.now", json!({"timezone": "Paris"}));
+    let next = next_in(Effects::LookupsProposed, "what time is it in Atlantis?", failed, paris).await;
+    assert_eq!(next, Ok(Move::Answer(Default::default())));
+}
