@@ -10,7 +10,6 @@ use sayso_tools::Relay;
 use tokio::sync::watch;
 
 use super::seal::Key;
-use crate::Batch;
 
 #[derive(Default)]
 pub(crate) struct Gateway {
@@ -19,8 +18,6 @@ pub(crate) struct Gateway {
     turnstiles: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     /// By day.
     pub(super) keys: Mutex<HashMap<i64, Key>>,
-    /// The audit entries of look-ups that are not yet on their way to the store.
-    pub(super) unrecorded: Mutex<(Batch, Vec<sayso_telemetry::Place>)>,
 }
 
 /// Connects a call's run with the requests that wait for it, for as long as there are any.

@@ -1,4 +1,4 @@
-//! The short way, for a look-up that the rules allow: no run, and one audit entry afterwards. Its result is not kept.
+//! The short way, for a look-up that the rules allow: no run, and one audit entry before its result is given. That is not kept.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +7,6 @@ use sayso_core::gate::Verdict;
 use sayso_core::permit::Permit;
 use sayso_core::status::Status;
 use sayso_core::tool::Outcome;
-use sayso_telemetry::Place;
 use sayso_telemetry::trace::carry;
 use sayso_tools::CallContext;
 use serde_json::{Value, json};
@@ -15,10 +14,8 @@ use serde_json::{Value, json};
 use super::{Reply, Ticket, Visit};
 use crate::driver::STORE_RETRY;
 use crate::observe::Occurrence;
-use crate::{Engine, Error};
+use crate::{Batch, Engine, Error};
 
-/// How long entries gather before they share a commit. A crash can lose that much of the record of look-ups.
-const GATHERING: Duration = Duration::from_millis(25);
 /// How long a legacy server's look-up stays open for an answer from the client.
 const INPUT_PATIENCE: Duration = Duration::from_secs(600);
 
@@ -54,11 +51,12 @@ impl Engine {
         // In a task of its own, so that the server is told and the entry is made even if the caller goes away.
         let call = tokio::spawn(carry(async move {
             let outcome = engine.toolbox.call(permit, context).await.outcome;
-            engine.record_lookup(&by, payload, &outcome, place);
             engine.give_up_later(&outcome);
-            outcome
+            let recorded = engine.record_lookup(&by, payload, &outcome).await;
+            drop(place);
+            recorded.map(|()| outcome)
         }));
-        let outcome = call.await.map_err(|error| Error::Internal(format!("the call broke down: {error}")))?;
+        let outcome = call.await.map_err(|error| Error::Internal(format!("the call broke down: {error}")))??;
         if let Outcome::NeedsInput(round) = &outcome {
             let mut state = round.state.clone();
             state["requests"] = Value::Null;
@@ -78,29 +76,20 @@ impl Engine {
         }
     }
 
-    fn record_lookup(&self, by: &str, mut payload: Value, outcome: &Outcome, place: Place) {
+    async fn record_lookup(&self, by: &str, mut payload: Value, outcome: &Outcome) -> Result<(), Error> {
         payload["status"] = json!(match outcome {
             Outcome::Done { .. } => Status::Succeeded,
             Outcome::NeedsInput(_) => Status::Waiting,
             Outcome::Rejected { .. } | Outcome::Failed(_) | Outcome::NotSent(_) | Outcome::Lost(_) => Status::Failed,
         });
-        let (unrecorded, places) = &mut *self.gateway.unrecorded.lock();
-        places.push(place);
-        let is_first = unrecorded.writes.is_empty();
-        unrecorded.audit(by, "looked_up", None, &payload);
-        if is_first {
-            let engine = self.clone();
-            self.tasks.spawn(async move {
-                engine.draining.run_until_cancelled(tokio::time::sleep(GATHERING)).await;
-                let (batch, _places) = std::mem::take(&mut *engine.gateway.unrecorded.lock());
-                let count = batch.writes.len();
-                while let Err(error) = engine.commit(batch.clone()).await {
-                    let pause = engine.draining.run_until_cancelled(tokio::time::sleep(STORE_RETRY));
-                    if !matches!(error, Error::Full(_) | Error::Unavailable(_)) || pause.await.is_none() {
-                        return tracing::error!("{count} look-ups are missing from the audit trail: {error}");
-                    }
-                }
-            });
+        let mut batch = Batch::default();
+        batch.audit(by, "looked_up", None, &payload);
+        while let Err(error) = self.commit(batch.clone()).await {
+            let pause = self.draining.run_until_cancelled(tokio::time::sleep(STORE_RETRY));
+            if !matches!(error, Error::Full(_) | Error::Unavailable(_)) || pause.await.is_none() {
+                return Err(error);
+            }
         }
+        Ok(())
     }
 }

@@ -56,6 +56,7 @@ pub(super) fn read(path: &str, bytes: &[u8]) -> Result<Vec<Table>, String> {
         table.name_columns(columns);
         table.read_numbers(delimiter == Some(b';'));
         table.drop_total();
+        table.drop_subtotals();
         (0..table.columns.len()).for_each(|at| table.read_dates(at));
         table
     };
@@ -70,6 +71,14 @@ pub(super) fn layout(mut rows: Grid, delimiter: u8) -> Option<(Vec<String>, Vec<
     let header = Some(table.take_header()).filter(|it| !it.is_empty()).unwrap_or(first);
     table.name_columns(header.clone());
     Some((header, table.decimal_marks().into_iter().map(|it| it.unwrap_or(usual_mark(delimiter == b';'))).collect()))
+}
+
+fn is_sum(figure: f64, sum: f64) -> bool {
+    figure != 0.0 && (figure - sum).abs() < 0.006
+}
+
+fn is_named_total(row: &[Value]) -> bool {
+    row.iter().filter_map(Value::as_str).any(|it| it.to_lowercase().contains("total"))
 }
 
 fn usual_mark(has_semicolons: bool) -> char {
@@ -225,12 +234,32 @@ impl Table {
         self.rows.iter_mut().filter(|row| row[at].is_number()).for_each(|row| row[at] = cell(&row[at]).into());
     }
 
+    /// A row that is named a total, and adds up those since the last such row, would be counted twice.
+    fn drop_subtotals(&mut self) {
+        let (mut sums, mut added, all) = (vec![0.0; self.columns.len()], 0, self.rows.len());
+        self.rows.retain(|row| {
+            let adds_up = |(value, sum): (&Value, &f64)| value.as_f64().is_some_and(|it| is_sum(it, *sum));
+            if added > 1 && row.iter().zip(&sums).any(adds_up) && is_named_total(row) {
+                sums.fill(0.0);
+                added = 0;
+                return false;
+            }
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.as_f64().unwrap_or_default());
+            added += 1;
+            true
+        });
+        if self.rows.len() < all {
+            self.notes
+                .push(format!("left out {} of the rows, each the total of those above it", all - self.rows.len()));
+        }
+    }
+
     /// A last row that adds up the others would be counted twice.
     fn drop_total(&mut self) {
         let Some((last, above @ [_, _, ..])) = self.rows.split_last() else { return };
         let sum = |at: usize| above.iter().filter_map(|row| row[at].as_f64()).sum::<f64>();
-        let adds_up = |at: usize| last[at].as_f64().is_some_and(|it| it != 0.0 && (it - sum(at)).abs() < 0.006);
-        let is_named = last.iter().filter_map(Value::as_str).any(|it| it.to_lowercase().contains("total"));
+        let adds_up = |at: usize| last[at].as_f64().is_some_and(|it| is_sum(it, sum(at)));
+        let is_named = is_named_total(last);
         // Short rows add up by chance: 1, 2, 3.
         let is_bare = above.len() > 2
             && (0..last.len()).any(|at| last[at].is_null() && above.iter().all(|row| !row[at].is_null()));

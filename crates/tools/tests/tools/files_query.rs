@@ -178,6 +178,7 @@ fn rows_are_saved_in_the_format_of_their_file() {
         ("Item;Cost\r\ntea;1.200,50\r\n", "milk;2,125\r\n"),
         ("Item;Cost\ntea;1200.50\n", "milk;2.125\n"),
         ("sep=;\nItem;Cost\ntea;1200,5\n", "milk;2,125\n"),
+        ("Item,Cost\ntea,1200\njam,0.5\nTotal,1200.5\n", "milk,2.125\n"),
         ("Prices,\nItem,Cost\ntea,\"1,200.50\"\n", "milk,2.125\n"),
     ] {
         bench.write("b.csv", before);

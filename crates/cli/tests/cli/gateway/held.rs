@@ -130,11 +130,12 @@ fn twenty_trusted_lookups_and_one_write_ask_once() {
         let result = agent.call(&tool("lookup", json!({ "key": key.to_string() })));
         assert_eq!(result["structuredContent"]["value"], format!("value of {key}"));
     }
+    assert_eq!(gate.audit("looked_up").len(), 20);
     assert_eq!(standing(&agent.call(&send("A"))), "pending");
     assert_eq!((gate.cards().len(), gate.items("/v1/runs").len(), gate.mail.calls().len()), (1, 1, 20));
 
     let Gate { server, sayso, mail, tokens } = gate;
-    server.terminate().ok();
+    server.kill();
     let entries = Gate { server: sayso.serve(), sayso, mail, tokens }.audit("looked_up");
     let first = json!({ "tool": "mail.lookup", "args": { "key": "0" }, "status": "succeeded" });
     assert_eq!((entries.len(), &entries[0]["by"], &entries[0]["payload"]), (20, &json!("bot"), &first));

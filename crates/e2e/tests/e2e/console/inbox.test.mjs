@@ -13,6 +13,20 @@ async function inbox(stage, ...how) {
   return page;
 }
 
+test("a card shows the change to a file, and asks again if the file changes", async (t) => {
+  const stage = await Stage.open(t);
+  stage.write("workspace/app.ini", "[log]\nlevel = info\n");
+  stage.workflow("tune", "steps:\n  - { id: it, tool: files.edit, args: { path: app.ini, old: info, new: debug } }");
+  const page = await inbox(stage);
+  await stage.launch("tune");
+  await sees(page, "Replaces 1 match in app.ini");
+  await sees(page, "+level = debug");
+  stage.write("workspace/app.ini", "[audit]\nlevel = info\n");
+  await button(page, "Approve").click();
+  await sees(page, "[audit]");
+  assert.equal(stage.read("app.ini"), "[audit]\nlevel = info\n");
+});
+
 test("an edit keeps types, large integers and whatever was not touched", async (t) => {
   const stage = await Stage.open(t);
   const body = `{ id: 9007199254740993, count: 2, code: "007", note: "pay\\u202egnp.exe\\r\\n" }`;
