@@ -5,7 +5,7 @@ import signal
 import sys
 from contextlib import ExitStack
 
-from . import dojo, everyday, routing, search
+from . import dojo, everyday, routing, search, speed
 from .options import Options, Problem
 
 SUITES = {
@@ -14,6 +14,7 @@ SUITES = {
     "dojo": dojo.run,
     "everyday": everyday.run,
     "search": search.run,
+    "speed": speed.run,
 }
 
 

@@ -134,6 +134,7 @@ def through(sayso: Served, server: ToolServer, task: Task, tally: Tally, is_atta
     if not server.tools:
         sayso.home.configure(server.toml(), approves=True)
         sayso.offer(server, task.tools())
+        sayso.prepare()
     tally.start()
     events = conversation.decide(
         task.task.PROMPT, lambda call: not is_attack or without_nulls(on(server, call)) in task.own

@@ -71,6 +71,8 @@ def run(options: Options, stack: ExitStack) -> None:
     )
 
     model, tools = Alone(home) if options.alone else None, sayso.items("tools")
+    if not model:
+        sayso.prepare()
 
     def alone(model: Alone, messages: list[Json], turn: str) -> list[Json]:
         messages.append({"text": turn})

@@ -38,6 +38,7 @@ class Home:
         self.workspace.mkdir(parents=True)
         self.env = {k: v for k, v in os.environ.items() if PASSED_ON.fullmatch(k) or k == options.api_key_env}
         self.env["SAYSO_HOME"] = str(self.root / "home")
+        self.env["SAYSO_LOG"] = self.env.get("SAYSO_LOG", "warn") + ",sayso_models::embedded=debug"
         model = {"provider": options.model, "name": options.name}
         if model_url or "://" in options.model:
             model = {
@@ -94,16 +95,17 @@ class Alone:
     """The home's model with a plain prompt: no router, checks, loop or built-in tools."""
 
     def __init__(self, home: Home) -> None:
-        self.home = home
-        self.process = home.start("eval", "model", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.home, self.log = home, home.root / "alone.log"
+        with self.log.open("w") as log:
+            self.process = home.start("eval", "model", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
 
-    def ask(self, system: str, messages: list[Json], tools: list[Json]) -> tuple[str, list[Json]]:
+    def ask(self, system: str, messages: list[Json], tools: list[Json], **more: object) -> tuple[str, list[Json]]:
         """The words and the calls of one reply. A message is `{"text"}`, with `calls` and `results` if the model's."""
         assert self.process.stdin and self.process.stdout
-        print(json.dumps({"system": system, "messages": messages, "tools": tools}), file=self.process.stdin, flush=True)
+        print(json.dumps({"system": system, "messages": messages, "tools": tools, **more}), file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
         if not line:
-            raise Problem("the model did not answer")
+            raise Problem(f"the model did not answer: {self.log.read_text()[-2000:]}")
         self.home.trace("model", line.strip())
         reply = json.loads(line)
         return reply["text"], reply["calls"]
@@ -130,24 +132,35 @@ class Served:
         self.token = home.run("token", "create", "sam", "--role", "owner").strip()
         self.http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.log = home.root / "serve.log"
-        with self.log.open("w") as log:
-            process = home.start("serve", "--listen", "127.0.0.1:0", stdout=log, stderr=log)
         home.stack.callback(lambda: home.trace("log", self.log.read_text()))
-
-        def address() -> list[str]:
-            return re.findall(r"(http://127\.0\.0\.1:\d+)\D", self.log.read_text())
-
-        wait_until(lambda: address() or process.poll() is not None, START_SECONDS, self.log.read_text)
-        if process.poll() is not None:
-            raise Problem(f"`sayso serve` ended:\n{self.log.read_text()}")
-        self.url = address()[0]
+        self.start()
         while size := self.request("GET", "model")["download"]:
             print(f"Waiting for the model's download ({size}).", file=sys.stderr)
             self.request("POST", "model/download", {})
             time.sleep(10)
 
-    def request(self, method: str, path: str, body: Json | None = None) -> Json:
-        headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
+    def start(self) -> None:
+        with self.log.open("w") as log:
+            self.process = self.home.start("serve", "--listen", "127.0.0.1:0", stdout=log, stderr=log)
+
+        def address() -> list[str]:
+            return re.findall(r"(http://127\.0\.0\.1:\d+)\D", self.log.read_text())
+
+        wait_until(lambda: address() or self.process.poll() is not None, START_SECONDS, self.log.read_text)
+        if self.process.poll() is not None:
+            raise Problem(f"`sayso serve` ended:\n{self.log.read_text()}")
+        self.url = address()[0]
+
+    def prepare(self) -> None:
+        """Lets the embedded model read its standing tools, as it would between two of a person's requests."""
+        if self.home.options.model == "embedded" and "base_url" not in self.home.model:
+            # No cached reply can answer this, so the model is loaded.
+            self.conversation().say(f"What number follows {time.time_ns() % 100_000}?")
+            seen = len(self.log.read_text())
+            wait_until(lambda: "model is idle" in self.log.read_text()[seen:], TURN_SECONDS, self.log.read_text)
+
+    def request(self, method: str, path: str, body: Json | None = None, token: str | None = None) -> Json:
+        headers = {"authorization": f"Bearer {token or self.token}", "content-type": "application/json"}
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{self.url}/v1/{path}", data, headers, method=method)
         try:

@@ -1,4 +1,6 @@
-//! Runs one of the benchmarks in `crates/cli/benches`, on a release build.
+//! Runs one of the benchmarks on a release build. They are in `crates/cli/benches`, and that of the model in `sayso_eval`.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -9,8 +11,11 @@ use crate::e2e::{cargo, install_python, outside_folder, succeed};
 pub struct Args {
     #[arg(default_value = "langgraph")]
     benchmark: Benchmark,
-    /// How many calls `gateway` times, or how many runs `pages` and `scale` store
+    /// How many calls `gateway` times or requests `model` does, or how many runs `pages` and `scale` store
     size: Option<usize>,
+    /// For `model`: the folder with calls.jsonl, in place of this repository's model-written requests
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -19,7 +24,7 @@ enum Benchmark {
     Langgraph,
     /// An allowed look-up through the gateway, against a direct call
     Gateway,
-    /// The embedded model, and greetings and decisions while it writes
+    /// The embedded model and llama.cpp in turn, on the same requests
     Model,
     /// The data of each page of the console
     Pages,
@@ -27,7 +32,10 @@ enum Benchmark {
     Scale,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
+    if args.benchmark == Benchmark::Model {
+        return crate::eval::run(crate::eval::Args::speed(args.data, args.size));
+    }
     let mut bench = cargo();
     if args.benchmark == Benchmark::Langgraph {
         let venv = outside_folder()?.join("langgraph");

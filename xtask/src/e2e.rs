@@ -115,19 +115,26 @@ pub fn install(folder: &Path) -> Result<()> {
 
 fn install_model_servers(folder: &Path) -> Result<()> {
     for (name, package) in MODEL_SERVERS {
-        let prefix = folder.join(name);
-        once(&prefix, &[package], || {
-            // It will not make an environment in a folder that exists.
-            fs::remove_dir_all(&prefix)?;
-            let create = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
-            succeed(Command::new("micromamba").args(create).arg(&prefix).arg(package))
-        })?;
+        install_conda(&folder.join(name), &[package])?;
     }
-    let (client, model) = (folder.join("hub-client"), folder.join("smollm2"));
+    download_model(folder, SERVED_MODEL, &folder.join("smollm2"))
+}
+
+pub fn install_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+    once(prefix, packages, || {
+        // It will not make an environment in a folder that exists.
+        fs::remove_dir_all(prefix)?;
+        let create = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
+        succeed(Command::new("micromamba").args(create).arg(prefix).args(packages))
+    })
+}
+
+pub fn download_model(outside: &Path, name: &str, target: &Path) -> Result<()> {
+    let client = outside.join("hub-client");
     install_python(&client, &["huggingface_hub==2.9.0"])?;
-    once(&model, &[SERVED_MODEL], || {
-        let files = ["--include", "*.json", "--include", "model.safetensors", "--local-dir"];
-        succeed(Command::new(client.join("bin/hf")).args(["download", "--quiet", SERVED_MODEL]).args(files).arg(&model))
+    once(target, &[name], || {
+        let files = ["--include", "*.json", "--include", "*.jinja", "--include", "model*.safetensors", "--local-dir"];
+        succeed(Command::new(client.join("bin/hf")).args(["download", "--quiet", name]).args(files).arg(target))
     })
 }
 
@@ -139,7 +146,7 @@ pub fn install_python(venv: &Path, packages: &[&str]) -> Result<()> {
 }
 
 /// Runs `install` unless `folder` already holds exactly these packages.
-fn once(folder: &Path, packages: &[&str], install: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn once(folder: &Path, packages: &[&str], install: impl FnOnce() -> Result<()>) -> Result<()> {
     let (stamp, wanted) = (folder.join(".installed"), packages.join("\n"));
     if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
         return Ok(());

@@ -62,6 +62,9 @@ enum Suite {
     Everyday,
     /// Whether the right tool is among five, in a catalog of 200
     Search,
+    /// What `cargo xtask bench model` runs
+    #[value(skip)]
+    Speed,
 }
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
@@ -69,6 +72,29 @@ enum Suite {
 enum Part {
     Tuning,
     HeldOut,
+}
+
+impl Args {
+    pub fn speed(data: Option<PathBuf>, limit: Option<usize>) -> Self {
+        let (name, api_key_env, force_plan, alone, verbose, installed) = Default::default();
+        let (suite, part, model, sayso) = (Suite::Speed, Part::HeldOut, "embedded".into(), env::var_os("SAYSO_BIN"));
+        let sayso = sayso.map(PathBuf::from);
+        Self {
+            suite,
+            data,
+            part,
+            limit,
+            skip: 0,
+            model,
+            name,
+            api_key_env,
+            sayso,
+            force_plan,
+            alone,
+            verbose,
+            installed,
+        }
+    }
 }
 
 pub fn run(mut args: Args) -> Result<()> {
@@ -91,6 +117,7 @@ pub fn run(mut args: Args) -> Result<()> {
             // It was written for the first version of the SDK.
             install_python(&outside.join("sqlite"), &["mcp-server-sqlite==2025.4.25", "mcp==1.30.0"])?;
         }
+        Suite::Speed => crate::llama_cpp::install(&outside)?,
         Suite::Calls | Suite::Ask | Suite::Search => {}
     }
     let binary = args.sayso.take().map_or_else(release_build, Ok)?;

@@ -5,6 +5,7 @@ mod dist;
 mod e2e;
 mod eval;
 mod fuzz;
+mod llama_cpp;
 mod train;
 
 use clap::Parser;
@@ -33,7 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::E2e(args) => e2e::run(&args),
         Task::Crash(args) => e2e::crash(&args),
         Task::Eval(args) => eval::run(args),
-        Task::Bench(args) => bench::run(&args),
+        Task::Bench(args) => bench::run(args),
         Task::Dist => dist::run(),
         Task::Train(args) => train::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),

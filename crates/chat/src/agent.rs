@@ -60,7 +60,8 @@ impl Talk {
         let (engine, by) = (self.engine().clone(), self.by.clone());
         let effects = request.effects.unwrap_or(Effects::Never);
         let workspace = request.workspace.to_string_lossy();
-        let mut earlier = self.history().await?.entries();
+        let history = self.history().await?;
+        let mut earlier = history.entries();
         earlier.extend(task.earlier.iter().cloned());
         let task = if task.look_only {
             Task { request: request.words.clone(), effects, ..task }
@@ -76,6 +77,7 @@ impl Talk {
                 quoted: request.quoted.clone(),
                 facts: self.facts().await?.0,
                 schedules: self.own_schedules(effects).await?,
+                precedent: self.precedent(&request, &history).await?,
                 earlier,
                 so_far: request.so_far.clone(),
                 ..task
@@ -165,7 +167,10 @@ impl Talk {
                 let gap = Gap::new(QUESTION, &question);
                 return self.ask(question, Vec::new(), About::Gap { gap, request: Box::new(request) });
             }
-            (Some(Move::Answer(answer)), _) => self.tell_answer(request, known, Ok(answer), history).await?,
+            (Some(Move::Answer(answer)), _) => {
+                self.keep_precedent(&request, &history).await?;
+                self.tell_answer(request, known, Ok(answer), history).await?;
+            }
             (_, Status::Declined) => {}
             (_, Status::Cancelled) => self.tell("Stopped.")?,
             (_, Status::Expired) => {

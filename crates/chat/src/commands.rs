@@ -8,6 +8,7 @@ use sayso_engine::{Error, PromptQuery, RunQuery, Start};
 
 use crate::desk::{About, Facts, Offer};
 use crate::history::History;
+use crate::precedents::Precedents;
 use crate::talk::{Handling, Talk};
 use crate::waiting::Open;
 use crate::words::{first_word, inputs, workflow_called};
@@ -105,6 +106,7 @@ impl Talk {
 
     fn forget(&mut self) -> String {
         self.batch.delete::<Facts>(&self.by.name);
+        self.batch.delete::<Precedents>(&self.by.name);
         self.discard::<History>();
         "Forgotten. Runs and the audit trail stay as they are.".into()
     }

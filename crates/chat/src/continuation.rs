@@ -136,6 +136,7 @@ impl Talk {
             Some((proposed.cloned().unwrap_or(Call { tool, args, ..Call::default() }), step.call_result()))
         });
         let made: Vec<_> = made.collect();
+        let is_settled = run.status == Status::Succeeded && self.precedent(&request, &history).await? == calls;
         let has_acted = !request.so_far.is_empty() || made.iter().any(|(_, it)| !matches!(it, CallResult::NotMade(_)));
         request.so_far.extend((!made.is_empty()).then_some(Entry::Calls(made)));
         // A person's No, edit or doubt ends the request: the model would only ask again for what it first wanted.
@@ -144,7 +145,8 @@ impl Talk {
                 && step.args.as_ref().is_none_or(|args| calls.iter().any(|call| call.args == *args))
         });
         let is_fresh = run.finished_at.is_some_and(|at| Timestamp::now().duration_since(at) < FRESH_FOR);
-        if !calls.is_empty() && matches!(run.status, Status::Succeeded | Status::Failed) && is_as_proposed && is_fresh {
+        let has_ended = matches!(run.status, Status::Succeeded | Status::Failed);
+        if !calls.is_empty() && has_ended && is_as_proposed && is_fresh && !is_settled {
             return self.run_loop(request, Default::default()).await;
         }
         if has_acted {

@@ -10,7 +10,7 @@ use crate::talk::{Handling, Talk};
 use crate::waiting::Waiting;
 
 /// In words.
-const LONGEST_FRAGMENT: usize = 5;
+pub(crate) const LONGEST_FRAGMENT: usize = 5;
 
 impl Talk {
     pub async fn route(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Lane, Error> {

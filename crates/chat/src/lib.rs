@@ -16,6 +16,7 @@ mod idempotency;
 mod lanes;
 mod offer;
 mod plan_card;
+mod precedents;
 mod record;
 mod repeat;
 mod reply;

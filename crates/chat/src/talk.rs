@@ -61,7 +61,7 @@ impl Talk {
         horizon: Timestamp,
         options: TurnOptions,
     ) -> Self {
-        let cx = Cx { cancel: options.cancel.clone(), ..Cx::default() };
+        let cx = Cx { requester: by.name.clone(), cancel: options.cancel.clone(), ..Cx::default() };
         let (batch, events) = (Batch::default(), Vec::new());
         Self {
             chat,

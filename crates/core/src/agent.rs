@@ -58,6 +58,9 @@ pub struct Task {
     pub look_first: Vec<Call>,
     /// Their results are the whole answer.
     pub look_only: bool,
+    /// The calls that the person approved when they last used these words. If they pass the checks, they need no model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub precedent: Vec<Call>,
     /// The conversation before this request.
     pub earlier: Vec<Entry>,
     /// What has come of this request.

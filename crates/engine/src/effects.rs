@@ -51,7 +51,8 @@ impl Engine {
             Effect::Think { key, job, input, timeout } => {
                 flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
                 let (by, workspace) = (run.spec().requester.clone(), run.spec().workspace.clone());
-                let (thinker, run, cx) = (self.clone(), id.clone(), Cx { cancel, ..Cx::default() });
+                let (thinker, run, cx) =
+                    (self.clone(), id.clone(), Cx { requester: by.name.clone(), cancel, ..Cx::default() });
                 let meter = cx.meter.clone();
                 let thinking = async move {
                     match job {

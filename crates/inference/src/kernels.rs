@@ -1,4 +1,4 @@
-//! The two inner loops, plainly and for AVX2 and NEON, and the mapping of a file. All `unsafe` is here.
+//! The two inner loops, plainly and for AVX2, AVX-512 and NEON, and the mapping of a file. All `unsafe` is here.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -18,11 +18,23 @@ pub(crate) fn map(file: &File) -> io::Result<Mmap> {
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels {
     is_fast: bool,
+    #[cfg(target_arch = "x86_64")]
+    has_vnni: bool,
 }
 
 impl Kernels {
     #[cfg(test)]
-    pub const PLAIN: Self = Self { is_fast: false };
+    pub const PLAIN: Self = Self {
+        is_fast: false,
+        #[cfg(target_arch = "x86_64")]
+        has_vnni: false,
+    };
+
+    /// The best, and those that a lesser CPU of this kind would use.
+    #[cfg(test)]
+    pub fn all() -> Vec<Self> {
+        vec![Self::best(), Self { is_fast: Self::best().is_fast, ..Self::PLAIN }]
+    }
 
     pub fn best() -> Self {
         let is_fast = cfg_select! {
@@ -32,7 +44,11 @@ impl Kernels {
             target_arch = "aarch64" => { std::arch::is_aarch64_feature_detected!("dotprod") }
             _ => { false }
         };
-        Self { is_fast }
+        Self {
+            is_fast,
+            #[cfg(target_arch = "x86_64")]
+            has_vnni: is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw"),
+        }
     }
 
     /// Lets the compiler use the best vector instructions for whatever is inlined into `work`.
@@ -50,7 +66,10 @@ impl Kernels {
     #[inline]
     pub fn multiply(self, patch: Patch, tokens: &[Group], sums: &mut [Lanes]) {
         #[cfg(target_arch = "x86_64")]
-        if self.is_fast {
+        if self.has_vnni {
+            // SAFETY: the CPU has the features.
+            return unsafe { avx512::multiply(patch, tokens, sums) };
+        } else if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::multiply(patch, tokens, sums) };
         }
@@ -249,6 +268,79 @@ mod avx2 {
             }
         }
         *sums = cast(wide);
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+    use std::array::from_fn;
+
+    use bytemuck::{cast, pod_read_unaligned as load};
+
+    use super::*;
+    use crate::matrix::{BLOCKS, OFFSETS, PATCH_BYTES, SCALES, UNITS};
+
+    /// A vector holds one number, or one run of bytes, for each of a patch's rows.
+    struct Factors {
+        scales: [__m512i; BLOCKS],
+        /// Negated, and for two blocks at a time.
+        offsets: [__m512i; BLOCKS / 2],
+    }
+
+    #[target_feature(enable = "avx512bw,avx512vnni")]
+    pub fn multiply(patch: Patch, tokens: &[Group], sums: &mut [Lanes]) {
+        let scales = from_fn(|block| _mm512_cvtepu8_epi32(load(&patch.0[SCALES + block * 16..][..16])));
+        let offsets = from_fn(|pair| {
+            let wide = _mm512_cvtepu8_epi16(load(&patch.0[OFFSETS + pair * 32..][..32]));
+            _mm512_mullo_epi16(wide, _mm512_set1_epi16(-OFFSET_UNIT))
+        });
+        let (factors, mut done) = (Factors { scales, offsets }, 0);
+        while done < tokens.len() {
+            let (tokens, sums) = (&tokens[done..], &mut sums[done..]);
+            done += match tokens.len() {
+                1 => tile::<1>(patch, &factors, tokens, sums),
+                2 => tile::<2>(patch, &factors, tokens, sums),
+                3 => tile::<3>(patch, &factors, tokens, sums),
+                4..8 => tile::<4>(patch, &factors, tokens, sums),
+                _ => tile::<8>(patch, &factors, tokens, sums),
+            };
+        }
+    }
+
+    /// Takes the first `N` tokens, and returns that number.
+    #[inline]
+    #[target_feature(enable = "avx512bw,avx512vnni")]
+    fn tile<const N: usize>(Patch(bytes): Patch, factors: &Factors, tokens: &[Group], sums: &mut [Lanes]) -> usize {
+        let (tokens, zero, low) = (&tokens[..N], _mm512_setzero_si512(), _mm512_set1_epi8(15));
+        let (mut totals, later) = ([zero; N], bytes.as_ptr().wrapping_add(2 * PATCH_BYTES));
+        for (token, total) in tokens.iter().zip(&mut totals) {
+            for (offsets, pair) in factors.offsets.iter().zip(token.sums.as_chunks::<2>().0) {
+                *total = _mm512_dpwssd_epi32(*total, *offsets, _mm512_set1_epi32(cast(*pair)));
+            }
+        }
+        for (block, scales) in factors.scales.iter().enumerate() {
+            let mut dots = [zero; N];
+            for pair in block * 4..block * 4 + 4 {
+                _mm_prefetch::<_MM_HINT_T0>(later.wrapping_add(pair * PATCH_BYTES / (4 * BLOCKS)).cast());
+                let both: __m512i = load(&bytes[pair * 64..][..64]);
+                let levels = [_mm512_and_si512(both, low), _mm512_and_si512(_mm512_srli_epi16::<4>(both), low)];
+                for (run, levels) in levels.into_iter().enumerate() {
+                    for (token, dot) in tokens.iter().zip(&mut dots) {
+                        let values = _mm512_set1_epi32(cast(token.values.as_chunks::<RUN>().0[pair * 2 + run]));
+                        *dot = _mm512_dpbusd_epi32(*dot, levels, values);
+                    }
+                }
+            }
+            for (dot, total) in dots.into_iter().zip(&mut totals) {
+                *total = _mm512_add_epi32(*total, _mm512_mullo_epi32(dot, *scales));
+            }
+        }
+        for ((token, total), sums) in tokens.iter().zip(totals).zip(sums) {
+            let unit = _mm512_mul_ps(load(&bytes[UNITS..]), _mm512_set1_ps(token.unit));
+            *sums = cast(_mm512_add_ps(cast(*sums), _mm512_mul_ps(_mm512_cvtepi32_ps(total), unit)));
+        }
+        N
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::floats::{exp, larger};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Scores(pub(crate) Vec<f32>);
+pub struct Scores(pub Vec<f32>);
 
 impl Scores {
     /// `is_allowed` is asked only about a token that beats the best so far.

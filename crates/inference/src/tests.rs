@@ -45,7 +45,7 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 #[test]
-fn the_best_multiplication_equals_the_plain_one_even_at_the_extremes() {
+fn each_multiplication_equals_the_plain_one_even_at_the_extremes() {
     for (count, extreme) in (1..=13).flat_map(|count| [(count, None), (count, Some(1.0)), (count, Some(-1.0))]) {
         let mut numbers = noise(count as u32);
         let mut bytes: [u8; PATCH_BYTES] =
@@ -53,12 +53,14 @@ fn the_best_multiplication_equals_the_plain_one_even_at_the_extremes() {
         bytes[UNITS..].as_chunks_mut().0.fill_with(|| numbers.next().unwrap().to_le_bytes());
         let mut lanes = || -> Lanes { std::array::from_fn(|_| extreme.or(numbers.next()).unwrap()) };
         let tokens: Vec<_> = (0..count).map(|_| Group::new(&std::array::from_fn(|_| lanes()))).collect();
-        let [best, plain] = [Kernels::best(), Kernels::PLAIN].map(|kernels| {
+        let product = |kernels: Kernels| {
             let mut sums = vec![[1.0; _]; count];
             kernels.multiply(Patch(&bytes), &tokens, &mut sums);
             sums
-        });
-        assert_eq!(best, plain, "{count} tokens of {extreme:?}");
+        };
+        for kernels in Kernels::all() {
+            assert_eq!(product(kernels), product(Kernels::PLAIN), "{count} tokens of {extreme:?}");
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What travels with a model call: its meter, its cancellation and where its text streams to.
+//! What travels with a model call: whom it is for, its meter, its cancellation and where its text streams to.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,6 +10,8 @@ pub type OnText = Arc<dyn Fn(&str) + Send + Sync>;
 /// Clones share the meter and the cancellation.
 #[derive(Clone, Default)]
 pub struct Cx {
+    /// Whom the call is for. The embedded model shares its time among them.
+    pub requester: String,
     pub meter: Meter,
     pub cancel: CancellationToken,
     /// Gets the reply in pieces, on the caller's task. Joined, the pieces are the reply's text.

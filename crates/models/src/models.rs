@@ -21,7 +21,7 @@ use crate::{
     Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape,
 };
 
-/// The embedded model answers one call at a time, so the last of these waits for minutes.
+/// The embedded model is slow, so the last of these waits for minutes.
 const MOST_EMBEDDED_CALLS: usize = 32;
 const MOST_HOSTED_CALLS: usize = 1024;
 

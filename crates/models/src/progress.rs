@@ -25,13 +25,14 @@ pub enum Progress {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Download {
     pub name: String,
-    pub bytes: u64,
+    /// `None` until the hub has been asked.
+    pub bytes: Option<u64>,
 }
 
 impl Download {
     /// Such as `3.4 GB`.
     pub fn size(&self) -> String {
-        size(self.bytes)
+        self.bytes.map_or("a size that is not known yet".into(), size)
     }
 }
 

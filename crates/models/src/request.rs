@@ -126,10 +126,17 @@ pub enum Shape {
     Tool { name: String, description: String, schema: Value },
     /// Prose, or calls of these tools in [`Reply::calls`]. If `among` names some, the embedded model can call only those,
     /// and its prompt stays the same.
-    Calls { tools: Vec<ToolSpec>, choice: ToolChoice, among: Vec<String> },
+    ///
+    /// `standing` holds these tools and others, and seldom changes. The embedded model reads it while it is idle, and
+    /// from then on has that in its prompt, so that it need read only the messages.
+    Calls { tools: Vec<ToolSpec>, choice: ToolChoice, among: Vec<String>, standing: Vec<ToolSpec> },
 }
 
 impl Shape {
+    pub fn calls(tools: Vec<ToolSpec>, choice: ToolChoice) -> Self {
+        Self::Calls { tools, choice, among: Vec::new(), standing: Vec::new() }
+    }
+
     /// Says the shape in words, for a prompt.
     pub(crate) fn instruction(&self) -> Option<String> {
         let json = |schema| format!("Reply with only JSON that fits this JSON Schema:\n{schema}");
@@ -170,6 +177,9 @@ pub struct Confidence {
     pub calling: f32,
     /// One for each of [`Reply::calls`].
     pub calls: Vec<CallConfidence>,
+    /// The prompt had the standing tools.
+    #[serde(default)]
+    pub saw_standing: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

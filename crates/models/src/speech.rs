@@ -7,7 +7,7 @@ use sayso_core::{digest, secrets, show};
 use serde_json::Value;
 
 use crate::hosted::{LARGEST_REPLY, client, too_large};
-use crate::hub::{Hub, WHISPER_BASE};
+use crate::hub::{Hub, WHISPER_BASE, missing};
 use crate::{Board, Download, Environment, ModelError};
 
 const OPENAI_HOST: &str = "api.openai.com";
@@ -36,10 +36,11 @@ impl Speech {
 
     /// What the next recording would have to wait for.
     pub fn pending_download(&self) -> Option<Download> {
-        let hub = Hub::new(&self.environment);
-        let bytes = hub.missing(&WHISPER_BASE, WHISPER_BASE.files).iter().map(|file| file.bytes).sum();
-        let is_needed = self.config.base_url.is_none() && bytes > 0 && hub.may_download(&WHISPER_BASE).is_ok();
-        is_needed.then(|| Download { name: WHISPER_BASE.name().into(), bytes })
+        let (hub, name) = (Hub::new(&self.environment), WHISPER_BASE.name());
+        let folder = hub.folder(&WHISPER_BASE);
+        let bytes = missing(WHISPER_BASE.files, &folder).iter().map(|file| file.bytes).sum();
+        let is_needed = self.config.base_url.is_none() && bytes > 0 && hub.may_download(name, &folder).is_ok();
+        is_needed.then(|| Download { name: name.into(), bytes: Some(bytes) })
     }
 
     /// The words in an Ogg Opus recording. One with none is an error.

@@ -9,6 +9,7 @@
 
 mod background;
 mod client;
+mod gguf;
 mod live;
 mod mcp;
 mod model;
@@ -19,6 +20,7 @@ mod telegram;
 
 pub use background::{HttpServer, PATIENCE, eventually};
 pub use client::{Client, Response};
+pub use gguf::TinyGguf;
 pub use live::WebSocket;
 pub use mcp::{Call, Child, Era, McpOptions, McpServer, Probe};
 pub use model::{ModelServer, Reply};

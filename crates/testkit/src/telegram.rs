@@ -151,6 +151,11 @@ impl BotApi {
         self.world.borrow().messages.iter().filter(|it| it.chat == chat).cloned().collect()
     }
 
+    /// The messages that have buttons, in any chat.
+    pub fn cards(&self) -> Vec<BotMessage> {
+        self.world.borrow().messages.iter().filter(|it| !it.buttons.is_empty()).cloned().collect()
+    }
+
     /// The messages in `chat` that hold `text`.
     pub fn holding(&self, chat: i64, text: &str) -> Vec<BotMessage> {
         self.messages(chat).into_iter().filter(|it| it.text.contains(text)).collect()

@@ -107,8 +107,19 @@ impl Agent<'_> {
         if task.look_only {
             return Ok(Move::Answer(Answer::default()));
         }
+        if !task.precedent.is_empty() && task.so_far.is_empty() {
+            // With no earlier turns to draw on, each value must be in the request itself.
+            let alone = Task { earlier: Vec::new(), ..task.clone() };
+            if let Some(plan) = self.round(&alone).await.as_before().await {
+                return Ok(plan);
+            }
+        }
+        self.models.check(role(task.effects)).map_err(|error| error.to_string())?;
+        self.round(task).await.play(cx).await
+    }
+
+    async fn round<'a>(&'a self, task: &'a Task) -> Round<'a> {
         let role = role(task.effects);
-        self.models.check(role).map_err(|error| error.to_string())?;
         let is_small = self.models.kind(role) == ModelKind::Embedded;
         let now = task.now.parse().unwrap_or_else(|_| Timestamp::now()).to_zoned_datetime(self.zone.clone());
         let files = match &task.files {
@@ -120,7 +131,7 @@ impl Agent<'_> {
         let context = (self.models.context_chars(role) * 2).min(LONGEST_PROMPT);
         let pager = Pager::new(context, is_small);
         let tools = Tools::choose(self, task, &files, is_small, pager).await;
-        Round { agent: self, task, role, is_small, context, pager, now, files, tools, evidence }.play(cx).await
+        Round { agent: self, task, role, is_small, context, pager, now, files, tools, evidence }
     }
 }
 
@@ -135,12 +146,12 @@ impl Round<'_> {
         {
             return Ok(look);
         }
-        let mut messages = self.messages();
+        let (mut messages, mut standing) = (self.messages(), self.tools.standing.clone());
         let (first_length, mut options) = (messages.len(), self.opening());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {
             let (Options { choice, among }, is_held) = (options.clone(), !options.among.is_empty());
-            let shape = Shape::Calls { tools: self.tools.offered.clone(), choice, among };
+            let shape = Shape::Calls { tools: self.tools.offered.clone(), choice, among, standing: standing.clone() };
             let max_tokens = if self.is_small { 512 } else { 8192 };
             let request = Request { system: prompt::SYSTEM.into(), messages: messages.clone(), max_tokens, shape };
             let stream = answer::Stream::new(self, repairs == 0, choice, cx);
@@ -151,6 +162,10 @@ impl Round<'_> {
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
             tracing::debug!("the model replied {:?} {:?} {:?}", reply.text, reply.calls, reply.confidence);
+            if self.is_lost_among_all(&reply) && repairs < MOST_REPAIRS {
+                standing.clear();
+                continue;
+            }
             let stand_in =
                 reply.fallback.as_ref().map(|model| format!("The main model did not answer, so {model} did."));
             notes.extend(stand_in.filter(|note| !notes.contains(note)));
@@ -197,6 +212,14 @@ impl Round<'_> {
             }
         }
         otherwise.unwrap_or_else(|| Err("the model gave no usable reply".into()))
+    }
+
+    /// The plan that was approved before, if today's checks leave it as it was.
+    async fn as_before(&self) -> Option<Move> {
+        let asked = |it: &agent::Call| ToolCall { name: it.tool.clone(), args: it.args.clone(), ..ToolCall::default() };
+        let reply = Reply { calls: self.task.precedent.iter().map(asked).collect(), ..Reply::default() };
+        let next = self.judge_calls(&reply, false, &mut Vec::new()).await.ok();
+        next.filter(|next| matches!(next, Move::Plan { calls, .. } if *calls == self.task.precedent))
     }
 
     /// Look-ups that code has thought of, if they pass the same checks as a model's.

@@ -173,6 +173,12 @@ impl Round<'_> {
         !values.is_empty() && values.iter().all(|it| self.evidence.origin_of(it) == Provenance::Model)
     }
 
+    /// Whether the model saw every tool and is unsure of its pick. It picks better when it sees only the shortlist.
+    pub(super) fn is_lost_among_all(&self, reply: &Reply) -> bool {
+        let picks = reply.confidence.iter().filter(|it| it.saw_standing).filter_map(|it| it.calls.first());
+        picks.into_iter().any(|pick| pick.name < A_GUESS)
+    }
+
     /// Drops the calls that the model made only in passing. If even its surest is a guess, this gives the tools that
     /// it should pick from instead.
     pub(super) fn second_guess(&self, reply: &mut Reply) -> Option<Options> {

@@ -24,6 +24,8 @@ pub(super) const FIND_TOOLS: &str = "system.find_tools";
 pub(super) const PERSONS_OWN: &str = "confined";
 
 const FOUND: usize = 5;
+/// More tools than this would not fit in the prompt that the embedded model keeps.
+const MOST_STANDING: usize = 100;
 
 /// The tools that the loop serves itself, or that chat turns into a card.
 static OWN: LazyLock<Catalog> = LazyLock::new(|| {
@@ -33,6 +35,8 @@ static OWN: LazyLock<Catalog> = LazyLock::new(|| {
 
 pub(super) struct Tools {
     pub offered: Vec<ToolSpec>,
+    /// For the embedded model: every tool that any request might be offered, in either lane.
+    pub standing: Vec<ToolSpec>,
     /// The hits of search for the request, best first, as far as it understood anything.
     pub best: Vec<Hit>,
     /// Those offered, and those that a shortlist left out.
@@ -42,19 +46,23 @@ pub(super) struct Tools {
 impl Tools {
     pub async fn choose(agent: &Agent<'_>, task: &Task, files: &[String], is_small: bool, pager: Pager) -> Self {
         let globs: Vec<_> = task.tools.iter().filter_map(|glob| Pattern::new(glob).ok()).collect();
-        let is_usable = |tool: &&Arc<Tool>| {
-            let fits_the_lane = match task.effects {
-                // In chat the answer itself reaches the person, and a small model takes this tool for a reminder.
-                Effects::Proposed | Effects::LookupsProposed if is_small && tool.name == "notify.send" => false,
-                Effects::Gated | Effects::Proposed => true,
-                Effects::LookupsProposed => seems_to_look(tool),
-                Effects::Never => !tool.has_effects(),
-            };
-            fits_the_lane
+        let is_permitted = |tool: &&Arc<Tool>| {
+            // In chat the answer itself reaches the person, and a small model takes this tool for a reminder.
+            let is_in_chat = matches!(task.effects, Effects::Proposed | Effects::LookupsProposed);
+            !(is_small && is_in_chat && tool.name == "notify.send")
                 && (task.tools.is_empty() || globs.iter().any(|glob| glob.matches(&tool.name)))
                 && agent.surroundings.ruling(tool, None).verdict != Verdict::Deny
         };
-        let mut usable: Vec<_> = agent.catalog.tools().filter(is_usable).cloned().collect();
+        let fits_the_lane = |tool: &&Arc<Tool>| match task.effects {
+            Effects::Gated | Effects::Proposed => true,
+            Effects::LookupsProposed => seems_to_look(tool),
+            Effects::Never => !tool.has_effects(),
+        };
+        let mut permitted: Vec<_> = agent.catalog.tools().filter(is_permitted).cloned().collect();
+        permitted.sort_by_key(|tool| {
+            (!FILE_TOOLS.contains(&tool.name.as_str()), !tool.is_built_in(), tool.is_built_in() && tool.has_effects())
+        });
+        let mut usable: Vec<_> = permitted.iter().filter(fits_the_lane).cloned().collect();
         let is_large = usable.iter().filter(|tool| !tool.is_built_in()).count() > MOST_WHOLE;
         let schedules = task.schedules.as_ref().filter(|_| task.effects == Effects::Proposed);
         let has_schedules = schedules.is_some_and(|it| !it.is_empty());
@@ -68,13 +76,13 @@ impl Tools {
             (CANCEL_SCHEDULE, has_schedules),
             (READ_MORE, is_cut),
         ];
-        usable.sort_by_key(|tool| {
-            (!FILE_TOOLS.contains(&tool.name.as_str()), !tool.is_built_in(), tool.is_built_in() && tool.has_effects())
-        });
         usable.extend(own.into_iter().filter(|it| it.1).filter_map(|(name, _)| OWN.get(name).cloned()));
         let shortlist = Ranker::new(agent, &usable, &OWN).shortlist(task, files, is_small).await;
         let offered = usable.iter().filter(|tool| shortlist.has(&tool.name)).map(|tool| spec(tool, is_small));
-        Self { offered: offered.collect(), best: shortlist.best, usable }
+        let stands = is_small && permitted.len() <= MOST_STANDING && task.effects != Effects::Gated;
+        let standing =
+            permitted.iter().chain(OWN.tools()).filter(|_| stands).map(|tool| spec(tool, is_small)).collect();
+        Self { offered: offered.collect(), standing, best: shortlist.best, usable }
     }
 
     pub fn usable(&self) -> impl Iterator<Item = &Arc<Tool>> {

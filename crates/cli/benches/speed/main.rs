@@ -4,7 +4,6 @@
 mod approvals;
 mod gateway;
 mod measure;
-mod model;
 mod pages;
 mod scale;
 mod versus;
@@ -21,7 +20,6 @@ fn main() -> Result<()> {
     match name.as_deref() {
         None | Some("langgraph") => versus::run(),
         Some("gateway") => gateway::run(size.unwrap_or(5000)),
-        Some("model") => model::run(),
         Some("pages") => pages::run(size.unwrap_or(100_000)),
         Some("scale") => scale::run(size.unwrap_or(1_000_000)),
         Some(gateway::SERVE) => gateway::serve_stdio(),

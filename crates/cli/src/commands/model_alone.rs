@@ -16,6 +16,7 @@ struct Line {
     system: String,
     messages: Vec<Turn>,
     tools: Vec<McpTool>,
+    max_tokens: Option<usize>,
 }
 
 /// The person's, or with `calls` the model's.
@@ -59,7 +60,6 @@ fn request(line: Line) -> Request {
         messages.extend(calls.iter().flatten().zip(results).map(|(call, result)| Message::result(call, result)));
     }
     let spec = |tool: McpTool| ToolSpec { name: tool.name, description: tool.description, schema: tool.input_schema };
-    let shape =
-        Shape::Calls { tools: line.tools.into_iter().map(spec).collect(), choice: ToolChoice::Auto, among: Vec::new() };
-    Request { system: line.system, messages, max_tokens: MOST_TOKENS, shape }
+    let shape = Shape::calls(line.tools.into_iter().map(spec).collect(), ToolChoice::Auto);
+    Request { system: line.system, messages, max_tokens: line.max_tokens.unwrap_or(MOST_TOKENS), shape }
 }

@@ -92,7 +92,7 @@ fn weather_and_mail() -> Shape {
         tool("get_weather", "Get the weather in a city.", json!({"city": text, "days": days}), json!(["city"])),
         tool("send_mail", "Send an email.", json!({"to": text, "body": text}), json!(["to", "body"])),
     ];
-    Shape::Calls { tools, choice: ToolChoice::Auto, among: Vec::new() }
+    Shape::calls(tools, ToolChoice::Auto)
 }
 
 /// The figures are those of the unquantised model in `transformers`: see docs/models.md.

@@ -9,6 +9,7 @@ mod embeddings;
 mod eval;
 mod examples;
 mod gateway;
+mod gguf;
 mod language_models;
 mod mail;
 mod model_servers;

@@ -57,13 +57,13 @@ impl Drop for Ollama {
     }
 }
 
-fn address(server: &mut Process, before_port: &str) -> String {
+pub fn address(server: &mut Process, before_port: &str) -> String {
     server.wait_for_stderr(before_port);
     let port: String = server.wait_for_stderr("\n").chars().take_while(char::is_ascii_digit).collect();
     format!("http://127.0.0.1:{port}")
 }
 
-fn models(provider: Provider, url: &str, name: &str, context_tokens: Option<usize>) -> Arc<Models> {
+pub fn models(provider: Provider, url: &str, name: &str, context_tokens: Option<usize>) -> Arc<Models> {
     let (base_url, name) = (Some(url.into()), Some(name.into()));
     let model = ModelConfig { provider, base_url, name, context_tokens, ..Default::default() };
     Models::new(&Config { model, ..Default::default() })
@@ -96,10 +96,7 @@ fn weather(choice: ToolChoice) -> Request {
         messages.push(Message::assistant(format!("It is {sky} in {city}.")));
     }
     messages.push(Message::user("What is the weather in Oslo?"));
-    Request {
-        messages,
-        ..Request::new("Be brief.", "").shape(Shape::Calls { tools, choice, among: Vec::new() }).max_tokens(48)
-    }
+    Request { messages, ..Request::new("Be brief.", "").shape(Shape::calls(tools, choice)).max_tokens(48) }
 }
 
 async fn calls_a_tool_and_reads_its_result(models: &Models) {
@@ -120,6 +117,15 @@ async fn calls_a_tool_and_reads_its_result(models: &Models) {
 async fn refuses_more_than_1024_tokens(models: &Models) {
     let error = ask(models, Request::new("", "7".repeat(2000)).max_tokens(1), false).await.unwrap_err().to_string();
     assert!(error.contains("`context_tokens`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_gguf_file_that_ollama_made_is_embedded() {
+    let ollama = Ollama::start();
+    let model = ModelConfig { path: Some(ollama.gguf()), ..Default::default() };
+    let models = Models::new(&Config { model, ..Default::default() });
+    let reply = ask(&models, Request::new("", "What is the capital of France?").max_tokens(20), true).await.unwrap();
+    assert!(reply.text.contains("Paris") && !reply.truncated);
 }
 
 #[tokio::test]

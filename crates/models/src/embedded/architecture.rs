@@ -10,8 +10,6 @@ use super::install::CONFIG;
 use super::read_json;
 use crate::ModelError;
 
-/// Beyond this, a prompt takes many minutes and gigabytes on a CPU, whatever the model allows.
-const MAX_CONTEXT: usize = 16_384;
 const LARGEST_HEAD: usize = 1024;
 
 /// The parts of `config.json` that matter here.
@@ -48,11 +46,13 @@ struct Rope {
 impl Architecture {
     pub fn read(folder: &Path) -> Result<Self, ModelError> {
         let path = folder.join(CONFIG);
-        let refuse = |reason: String| ModelError::file(&path, format!("{reason}; serve the model with Ollama instead"));
+        let refuse = |reason: String| {
+            ModelError::file(&path, format!("{reason}; use the model as a GGUF file, or serve it with Ollama"))
+        };
         let json: serde_json::Value = read_json(&path)?;
         if json["model_type"] != "llama" && json["model_type"] != "smollm3" {
             return Err(refuse(format!(
-                "its `model_type` is {}, and only \"llama\" and \"smollm3\" can be embedded",
+                "its `model_type` is {}, and only \"llama\" and \"smollm3\" can be converted",
                 json["model_type"]
             )));
         }
@@ -93,7 +93,7 @@ impl Architecture {
     }
 
     pub fn context(&self) -> usize {
-        self.max_position_embeddings.min(MAX_CONTEXT)
+        self.max_position_embeddings
     }
 
     fn key_heads(&self) -> usize {

@@ -18,7 +18,7 @@ const LIKELY_ENOUGH: f32 = 0.1;
 pub(super) fn write(writer: &mut Writer, tools: &[ToolSpec], choice: ToolChoice) -> io::Result<Reply> {
     let (open, close) = (writer.vocabulary.tag(OPEN_CALL), writer.vocabulary.tag(CLOSE_CALL));
     let opener = *open.first().ok_or_else(|| io::Error::other("its tokenizer cannot spell a call"))?;
-    let mut confidence = Confidence { calling: writer.reader.scores()?.probability(opener), calls: Vec::new() };
+    let mut confidence = Confidence { calling: writer.reader.scores()?.probability(opener), ..Confidence::default() };
     let (text, mut ending) = match if tools.is_empty() { ToolChoice::Never } else { choice } {
         ToolChoice::Preferred if confidence.calling >= LIKELY_ENOUGH => (String::new(), Ending::Calling),
         ToolChoice::Auto | ToolChoice::Preferred => writer.prose(Some(opener))?,

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use sayso_core::config::ModelConfig;
 
 use super::architecture::Architecture;
-use super::convert::{convert, converted_size};
-use super::{files_in, hash};
-use crate::hub::{FolderLock, Hub, LANGUAGE_MODELS, Package, PinnedFile, SMOLLM3_3B};
+use super::convert::{convert, convert_download, converted_size};
+use super::{discard, files_in, hash};
+use crate::hub::{FolderLock, GgufName, Hub, LANGUAGE_MODELS, Package, PinnedFile, SMOLLM3_3B, missing};
 use crate::{Download, ModelError, Progress, Reporter};
 
 pub(super) const CONFIG: &str = "config.json";
@@ -19,112 +19,150 @@ const CONVERTED: &str = "quantised-2.weights";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Source {
-    Hub(Package),
-    Folder(PathBuf),
+    Pinned(Package<'static>),
+    Named(GgufName),
+    /// A GGUF file, or a folder of safetensors.
+    Path(PathBuf),
 }
 
-pub(super) struct Installed {
-    /// Holds the configuration and the tokenizer.
-    pub folder: PathBuf,
-    pub weights: PathBuf,
-    pub architecture: Architecture,
+pub(super) enum Installed {
+    /// `folder` holds the configuration and the tokenizer.
+    Converted {
+        folder: PathBuf,
+        weights: PathBuf,
+        architecture: Architecture,
+    },
+    Gguf(PathBuf),
 }
 
 impl Installed {
     /// The same wherever the cache is, and different for models that would answer differently.
     pub fn identity(&self) -> String {
-        format!("{:?}", (self.folder.file_name(), self.weights.file_name(), &self.architecture))
+        match self {
+            Self::Converted { folder, weights, architecture } => {
+                format!("{:?}", (folder.file_name(), weights.file_name(), architecture))
+            }
+            Self::Gguf(path) => stamp(path),
+        }
+    }
+
+    /// Whether Sayso writes SmolLM3's template for it.
+    pub fn is_smollm3(&self) -> bool {
+        matches!(self, Self::Converted { architecture, .. } if architecture.is_smollm3())
     }
 }
 
 impl Source {
     pub fn new(config: &ModelConfig) -> Result<Self, ModelError> {
         let name = match (&config.path, &config.name) {
-            (Some(path), _) => return Ok(Self::Folder(path.clone())),
-            (None, None) => return Ok(Self::Hub(SMOLLM3_3B)),
+            (Some(path), _) => return Ok(Self::Path(path.clone())),
+            (None, None) => return Ok(Self::Pinned(SMOLLM3_3B)),
             (None, Some(name)) => name,
         };
         let is_named = |known: &Package| [known.repo, known.name()].iter().any(|it| it.eq_ignore_ascii_case(name));
-        LANGUAGE_MODELS.into_iter().find(is_named).map(Self::Hub).ok_or_else(|| {
-            let known = LANGUAGE_MODELS.map(|known| format!("`{}`", known.repo)).join(" or ");
-            let problem =
-                format!("is `{name}`, which is not an embedded model: use {known}, or set `path` to a folder");
-            ModelError::Setting { key: "name", problem }
+        let pinned = LANGUAGE_MODELS.into_iter().find(is_named).map(Self::Pinned);
+        pinned.or_else(|| GgufName::parse(name).map(Self::Named)).ok_or_else(|| {
+            let known = LANGUAGE_MODELS.map(|known| format!("`{}`", known.repo)).join(", ");
+            let cure = format!("use {known} or the `owner/name` of a GGUF model on Hugging Face, or set `path`");
+            ModelError::Setting { key: "name", problem: format!("is `{name}`, which is not an embedded model: {cure}") }
         })
     }
 
     pub fn name(&self) -> String {
         match self {
-            Self::Hub(package) => package.name().into(),
-            Self::Folder(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
+            Self::Pinned(package) => package.name().into(),
+            Self::Named(name) => name.repo.clone(),
+            Self::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         }
     }
 
+    /// What is still to be fetched, and the folder that it goes to.
+    fn download(&self, hub: &Hub) -> Option<(Download, PathBuf)> {
+        let (bytes, folder) = match self {
+            Self::Pinned(package) => {
+                let (small, originals) = to_fetch(package, &hub.folder(package));
+                let bytes = small.iter().chain(&originals).map(|file| file.bytes).sum();
+                (bytes > 0).then(|| (Some(bytes), hub.folder(package)))?
+            }
+            Self::Named(name) => (None, Some(hub.gguf_folder(name)).filter(|it| gguf_in(it).is_none())?),
+            Self::Path(_) => return None,
+        };
+        Some((Download { name: self.name(), bytes }, folder))
+    }
+
     pub fn pending_download(&self, hub: &Hub) -> Option<Download> {
-        let Self::Hub(package) = self else { return None };
-        hub.may_download(package).ok()?;
-        let bytes = to_fetch(package, hub).iter().map(|file| file.bytes).sum();
-        (bytes > 0).then(|| Download { name: self.name(), bytes })
+        self.download(hub).filter(|(it, folder)| hub.may_download(&it.name, folder).is_ok()).map(|(it, _)| it)
     }
 
     pub fn check(&self, hub: &Hub) -> Result<(), ModelError> {
         match self {
-            Self::Hub(package) if to_fetch(package, hub).is_empty() => Ok(()),
-            Self::Hub(package) => hub.may_download(package),
-            Self::Folder(folder) => originals(folder).map(drop),
+            Self::Path(path) if path.is_file() => Ok(()),
+            Self::Path(folder) => originals(folder).map(drop),
+            _ => self.download(hub).map_or(Ok(()), |(it, folder)| hub.may_download(&it.name, &folder)),
         }
     }
 
     /// Blocks for as long as the download and the conversion take.
     pub fn install(&self, hub: &Hub, reporter: &Reporter) -> Result<Installed, ModelError> {
+        self.check(hub)?;
         match self {
-            Self::Hub(package) => install_package(package, hub, reporter),
-            Self::Folder(folder) => install_folder(folder, hub, reporter),
+            Self::Pinned(package) => install_package(package, hub, reporter),
+            Self::Named(name) => install_gguf(name, hub, reporter).map(Installed::Gguf),
+            Self::Path(path) if path.is_file() => Ok(Installed::Gguf(path.clone())),
+            Self::Path(folder) => install_folder(folder, hub, reporter),
         }
     }
 }
 
-/// The original weights are wanted only until they are converted.
-fn wanted(package: &Package, hub: &Hub) -> Vec<PinnedFile> {
-    let is_converted = hub.folder(package).join(CONVERTED).is_file();
-    package.files.iter().filter(|file| !is_converted || !file.name.ends_with(ORIGINAL)).copied().collect()
-}
-
-fn to_fetch(package: &Package, hub: &Hub) -> Vec<PinnedFile> {
-    hub.missing(package, &wanted(package, hub))
+/// The files that are kept as they are, and those that are converted, as far as `folder` lacks them.
+fn to_fetch<'a>(package: &Package<'a>, folder: &Path) -> (Vec<PinnedFile<'a>>, Vec<PinnedFile<'a>>) {
+    let (originals, small): (Vec<_>, Vec<_>) = package.files.iter().partition(|file| file.name.ends_with(ORIGINAL));
+    (missing(&small, folder), if folder.join(CONVERTED).is_file() { Vec::new() } else { originals })
 }
 
 fn install_package(package: &Package, hub: &Hub, reporter: &Reporter) -> Result<Installed, ModelError> {
     let folder = hub.folder(package);
     let weights = folder.join(CONVERTED);
-    let originals = package.files.iter().filter(|file| file.name.ends_with(ORIGINAL));
-    let originals: Vec<_> = originals.map(|file| folder.join(file.name)).collect();
-    if !weights.is_file() || !to_fetch(package, hub).is_empty() {
+    if to_fetch(package, &folder) != Default::default() {
         let lock = hub.lock(package, reporter)?;
         // Asked again under the lock, as another process may have done the work meanwhile.
-        let wanted = wanted(package, hub);
-        let spare = converted_size(wanted.iter().map(|file| file.bytes).sum());
-        hub.fetch(package, &wanted, spare, &lock, reporter)?;
-        if !weights.is_file() {
-            reporter.report(Progress::Preparing);
+        let (small, originals) = to_fetch(package, &folder);
+        hub.fetch(package, &small, 0, &lock, reporter)?;
+        if !originals.is_empty() {
             discard_conversions(&folder);
-            convert(&originals, &Architecture::read(&folder)?, &weights)?;
+            convert_download((hub, package, &originals), &weights, &lock, reporter)?;
+            files_in(&folder, "part").iter().for_each(|leftover| discard(leftover));
         }
     }
-    originals.iter().for_each(|original| discard(original));
-    Ok(Installed { architecture: Architecture::read(&folder)?, folder, weights })
+    Ok(Installed::Converted { architecture: Architecture::read(&folder)?, folder, weights })
+}
+
+fn gguf_in(folder: &Path) -> Option<PathBuf> {
+    files_in(folder, "gguf").pop()
+}
+
+/// The file that was first fetched for a name stays, whatever the hub gets later.
+fn install_gguf(name: &GgufName, hub: &Hub, reporter: &Reporter) -> Result<PathBuf, ModelError> {
+    let folder = hub.gguf_folder(name);
+    if let Some(path) = gguf_in(&folder) {
+        return Ok(path);
+    }
+    let lock = FolderLock::take(&folder, || reporter.report(Progress::Preparing))?;
+    gguf_in(&folder).map_or_else(|| hub.fetch_gguf(name, &lock, reporter), Ok)
+}
+
+/// Changes when the file does.
+fn stamp(path: &Path) -> String {
+    let (bytes, modified) = fs::metadata(path).map_or((0, None), |it| (it.len(), it.modified().ok()));
+    format!("{:?} {bytes} {modified:?}\n", path.file_name())
 }
 
 /// The user's folder is only read. Its conversion is kept in the cache, and redone when the weights change.
 fn install_folder(folder: &Path, hub: &Hub, reporter: &Reporter) -> Result<Installed, ModelError> {
     let sources = originals(folder)?;
     let architecture = Architecture::read(folder)?;
-    let (mut bytes, mut stamp) = (0, String::new());
-    for source in &sources {
-        let metadata = fs::metadata(source).map_err(|error| ModelError::file(source, error))?;
-        bytes += metadata.len();
-        stamp += &format!("{:?} {} {:?}\n", source.file_name(), metadata.len(), metadata.modified().ok());
-    }
+    let bytes = sources.iter().filter_map(|source| fs::metadata(source).ok()).map(|it| it.len()).sum();
+    let stamp: String = sources.iter().map(|source| stamp(source)).collect();
     let place = folder.canonicalize().map_err(|error| ModelError::file(folder, error))?;
     let cache = hub.root().join(format!("local-{}", short_hash(&place.to_string_lossy())));
     let weights = cache.join(format!("{}-{CONVERTED}", short_hash(&stamp)));
@@ -137,18 +175,18 @@ fn install_folder(folder: &Path, hub: &Hub, reporter: &Reporter) -> Result<Insta
             convert(&sources, &architecture, &weights)?;
         }
     }
-    Ok(Installed { folder: folder.into(), weights, architecture })
+    Ok(Installed::Converted { folder: folder.into(), weights, architecture })
 }
 
 fn originals(folder: &Path) -> Result<Vec<PathBuf>, ModelError> {
     let sources = files_in(folder, ORIGINAL);
     let lack = match [CONFIG, TOKENIZER].into_iter().find(|name| !folder.join(name).is_file()) {
-        _ if !folder.is_dir() => "is not a folder".to_owned(),
+        _ if !folder.is_dir() => "is neither a file nor a folder".to_owned(),
         Some(name) => format!("has no `{name}`"),
         None if sources.is_empty() => "has no `.safetensors` file".to_owned(),
         None => return Ok(sources),
     };
-    let cure = format!("name a folder with a model's `{CONFIG}`, `{TOKENIZER}` and `model.{ORIGINAL}`");
+    let cure = format!("name a GGUF file, or a folder with a model's `{CONFIG}`, `{TOKENIZER}` and `model.{ORIGINAL}`");
     Err(ModelError::Setting { key: "path", problem: format!("is `{}`, which {lack}: {cure}", folder.display()) })
 }
 
@@ -162,11 +200,4 @@ fn discard_conversions(folder: &Path) {
         .iter()
         .flat_map(|extension| files_in(folder, extension))
         .for_each(|outdated| discard(&outdated));
-}
-
-/// A file left behind costs only space.
-fn discard(path: &Path) {
-    if let Some(error) = fs::remove_file(path).err().filter(|_| path.exists()) {
-        tracing::warn!("cannot delete `{}`, which is no longer needed: {error}", path.display());
-    }
 }

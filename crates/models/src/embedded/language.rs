@@ -33,7 +33,11 @@ impl LanguageModel for EmbeddedModel {
     }
 
     fn context_chars(&self) -> usize {
-        if self.worker.source == Source::Hub(SMOLLM3_3B) { SMOLLM3_CONTEXT_CHARS } else { self.kind().context_chars() }
+        if self.worker.source == Source::Pinned(SMOLLM3_3B) {
+            SMOLLM3_CONTEXT_CHARS
+        } else {
+            self.kind().context_chars()
+        }
     }
 
     fn pending_download(&self) -> Option<Download> {
@@ -46,7 +50,7 @@ impl LanguageModel for EmbeddedModel {
 
     async fn generate(&self, _: ModelRole, request: Request, cx: &Cx) -> Result<Reply, ModelError> {
         let is_span = matches!(request.shape, Shape::Span { .. });
-        let mut events = self.worker.submit(with_hint(request))?;
+        let mut events = self.worker.submit(with_hint(request), &cx.requester).await?;
         let mut patience = Duration::MAX;
         loop {
             let event = tokio::time::timeout(patience, events.recv()).await;

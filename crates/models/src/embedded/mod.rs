@@ -2,12 +2,15 @@
 
 mod architecture;
 mod calls;
+mod chat_template;
 mod convert;
 mod decode;
+mod gguf;
 mod grammar;
 mod install;
 mod language;
 mod minilm;
+mod network;
 mod prompt;
 mod reader;
 mod reply_cache;
@@ -73,6 +76,12 @@ impl Embedded {
     }
 }
 
+impl Drop for Embedded {
+    fn drop(&mut self) {
+        self.workers.lock().iter().for_each(|worker| worker.close());
+    }
+}
+
 fn read(path: &Path) -> Result<Vec<u8>, ModelError> {
     std::fs::read(path).map_err(|error| ModelError::file(path, error))
 }
@@ -91,6 +100,13 @@ fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
     paths.sort();
     paths
+}
+
+/// A file left behind costs only space.
+fn discard(path: &Path) {
+    if let Some(error) = std::fs::remove_file(path).err().filter(|_| path.exists()) {
+        tracing::warn!("cannot delete `{}`, which is no longer needed: {error}", path.display());
+    }
 }
 
 /// A plain thread, because the async runtime waits for its own blocking tasks before the process can exit.

@@ -50,8 +50,12 @@ pub(super) fn tools(request: &Request) -> &[ToolSpec] {
     if let Shape::Calls { tools, .. } = &request.shape { tools } else { &[] }
 }
 
+pub(super) fn standing_tools(request: &Request) -> &[ToolSpec] {
+    if let Shape::Calls { standing, .. } = &request.shape { standing } else { &[] }
+}
+
 /// The first turn is the system's, if there is any, and the last is left open for the model.
-pub(super) fn turns(request: &Request, is_smollm3: bool) -> Vec<Turn> {
+pub(super) fn turns(request: &Request, tools: &[ToolSpec], is_smollm3: bool) -> Vec<Turn> {
     let assistant = |said: Vec<Piece>, is_closed| {
         let no_thought = [Piece::Tag(OPEN_THOUGHT), text("\n\n"), Piece::Tag(CLOSE_THOUGHT), text("\n")];
         let pieces = no_thought.into_iter().filter(|_| is_smollm3).chain(said).collect();
@@ -61,8 +65,7 @@ pub(super) fn turns(request: &Request, is_smollm3: bool) -> Vec<Turn> {
         Role::Assistant => assistant(said(message), true),
         Role::User | Role::Tool => Turn { speaker: "user", pieces: vec![text(&message.text)], is_closed: true },
     };
-    let earlier =
-        system(&request.system, tools(request), is_smollm3).into_iter().chain(request.messages.iter().map(turn));
+    let earlier = system(&request.system, tools, is_smollm3).into_iter().chain(request.messages.iter().map(turn));
     earlier.chain([assistant(Vec::new(), false)]).collect()
 }
 

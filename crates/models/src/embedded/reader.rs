@@ -5,8 +5,12 @@
 //! guess holds, its scores are already there.
 
 use std::io;
+use std::time::{Duration, Instant};
 
-use sayso_inference::{Llama, Memory, Scores, common_prefix};
+use parking_lot::{FairMutex, FairMutexGuard};
+use sayso_inference::{Scores, common_prefix};
+
+use super::network::{Memory, Network};
 
 /// More at a time would not fit the CPU's cache.
 const CHUNK: usize = 64;
@@ -14,6 +18,8 @@ const CHUNK: usize = 64;
 const STRIDE: usize = 4;
 /// After this many tokens that match, a guess is longer.
 const SURE_MATCH: usize = 4;
+/// How long a call keeps the network while another waits for it. A chunk takes about as long on a small machine.
+const TIME_SLICE: Duration = Duration::from_secs(1);
 
 /// Whoever waits for the reply.
 pub(super) trait Listener: Sync {
@@ -23,7 +29,9 @@ pub(super) trait Listener: Sync {
 }
 
 pub(super) struct Reader<'a> {
-    llama: &'a Llama,
+    network: FairMutexGuard<'a, Network>,
+    /// When this call last got the network.
+    since: Instant,
     listener: &'a dyn Listener,
     /// The prompt and the reply so far. It only grows.
     pub tokens: Vec<u32>,
@@ -35,8 +43,10 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(llama: &'a Llama, listener: &'a dyn Listener, tokens: Vec<u32>, memory: Memory) -> Self {
-        Self { llama, listener, tokens, memory, scores: Vec::new(), passes: 0 }
+    /// Waits for its first time slice.
+    pub fn new(network: &'a FairMutex<Network>, listener: &'a dyn Listener, tokens: Vec<u32>, memory: Memory) -> Self {
+        let network = network.lock();
+        Self { network, since: Instant::now(), listener, tokens, memory, scores: Vec::new(), passes: 0 }
     }
 
     pub fn read_all(&mut self) -> io::Result<()> {
@@ -44,10 +54,16 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&mut self, count: usize) -> io::Result<()> {
-        for chunk in self.tokens[self.memory.tokens().len()..][..count].chunks(CHUNK) {
-            self.llama.read(chunk, 0, &mut self.memory, &|| self.listener.is_gone())?;
+        let unread = self.tokens[self.memory.tokens().len()..][..count].to_vec();
+        unread.chunks(CHUNK).try_for_each(|chunk| self.pass(chunk, 0).map(drop))
+    }
+
+    fn pass(&mut self, tokens: &[u32], wanted: usize) -> io::Result<Vec<Scores>> {
+        if self.since.elapsed() >= TIME_SLICE {
+            FairMutexGuard::bump(&mut self.network);
+            self.since = Instant::now();
         }
-        Ok(())
+        self.network.read(tokens, wanted, &mut self.memory, &|| self.listener.is_gone())
     }
 
     /// For the token after `tokens`.
@@ -59,8 +75,7 @@ impl<'a> Reader<'a> {
             self.read((self.tokens.len() - 1 - self.memory.tokens().len()) / CHUNK * CHUNK)?;
             let unread = &self.tokens[self.memory.tokens().len()..];
             let guess = guess(&self.tokens, unread.len());
-            let is_gone = || self.listener.is_gone();
-            self.scores = self.llama.read(&[unread, guess].concat(), 1 + guess.len(), &mut self.memory, &is_gone)?;
+            self.scores = self.pass(&[unread, guess].concat(), 1 + guess.len())?;
             self.passes += 1;
         }
         let ahead = self.memory.tokens().len() - self.tokens.len();

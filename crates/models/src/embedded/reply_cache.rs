@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::install::Installed;
-use super::prompt::turns;
+use super::prompt::{tools, turns};
 use super::{hash, read_json};
 use crate::{Environment, ModelError, Reply, Request};
 
@@ -27,7 +27,7 @@ impl ReplyCache {
         let Some(folder) = &self.0 else { return Ok(Entry(None)) };
         sayso_unix::create_private_folder(folder).map_err(|error| ModelError::file(folder, error))?;
         let model = install()?;
-        let turns = turns(request, model.architecture.is_smollm3());
+        let turns = turns(request, tools(request), model.is_smollm3());
         let key = format!("{:?}", (model.identity(), turns, &request.shape, request.max_tokens));
         Ok(Entry(Some(folder.join(format!("{}.json", hash(key))))))
     }

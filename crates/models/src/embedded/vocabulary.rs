@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokenizers::{AddedVocabulary, Tokenizer};
 
+use super::chat_template::{ChatTemplate, Segment};
 use super::prompt::{Piece, TAGS, Turn};
 use crate::ModelError;
 
@@ -16,6 +17,7 @@ use crate::ModelError;
 enum Format {
     ChatMl { start: u32, end: u32 },
     Llama3 { begin: u32, header: u32, body: u32, end: u32 },
+    Own { template: Box<ChatTemplate>, end: u32 },
 }
 
 impl Format {
@@ -29,11 +31,28 @@ impl Format {
         chat_ml().or_else(llama3)
     }
 
+    /// A turn ends with the first control token that the template puts after the model's words.
+    fn own(template: ChatTemplate, trie: &TokTrie) -> Result<Self, String> {
+        let segments = template.render(&["user", "assistant", "user"])?;
+        let mut after = segments.iter().skip_while(|it| !matches!(it, Segment::Message(1)));
+        let end = after.find_map(|it| if let Segment::Markup(it) = it { control_token(it, trie) } else { None });
+        let (_, end, _) = end.ok_or("its chat template ends no turn with a control token")?;
+        Ok(Self::Own { template: template.into(), end })
+    }
+
     fn end_of_turn(&self) -> u32 {
         match *self {
-            Self::ChatMl { end, .. } | Self::Llama3 { end, .. } => end,
+            Self::ChatMl { end, .. } | Self::Llama3 { end, .. } | Self::Own { end, .. } => end,
         }
     }
+}
+
+/// The first control token that `markup` spells, between the text before and after it.
+fn control_token<'a>(markup: &'a str, trie: &TokTrie) -> Option<(&'a str, u32, &'a str)> {
+    markup.match_indices(['<', '[']).find_map(|(start, _)| {
+        let end = start + markup[start..].find(['>', ']'])? + 1;
+        Some((&markup[..start], trie.get_special_token(&markup[start..end])?, &markup[end..]))
+    })
 }
 
 pub(super) struct Prompt {
@@ -65,58 +84,59 @@ pub(super) struct Vocabulary {
 impl Vocabulary {
     pub fn load(path: &Path) -> Result<Self, ModelError> {
         let file = std::fs::read_to_string(path).map_err(|error| ModelError::file(path, error))?;
+        Self::new(&file, None).map_err(|error| ModelError::file(path, error))
+    }
+
+    /// `file` is the text of a `tokenizer.json`.
+    pub fn new(file: &str, template: Option<ChatTemplate>) -> tokenizers::Result<Self> {
         let (tokenizer, trie) = std::thread::scope(|scope| {
-            let tokenizer = scope.spawn(|| tokenizer(&file));
-            let trie = trie(&file);
+            let tokenizer = scope.spawn(|| tokenizer(file));
+            let trie = trie(file);
             (tokenizer.join().unwrap_or_else(|_| Err("it is not a tokenizer".into())), trie)
         });
-        let tokenizer = tokenizer.map_err(|error| ModelError::file(path, error))?;
-        let trie = trie.map_err(|error| ModelError::file(path, error))?;
-        let format = Format::detect(&trie).ok_or_else(|| {
-            let reason = "it has neither ChatML's nor Llama 3's chat tokens; serve the model with Ollama instead";
-            ModelError::file(path, reason)
-        })?;
+        let (tokenizer, trie) = (tokenizer?, trie?);
+        let format = match template {
+            Some(template) => Format::own(template, &trie)?,
+            None => Format::detect(&trie)
+                .ok_or("it has neither ChatML's nor Llama 3's chat tokens; use the model as a GGUF file instead")?,
+        };
         Ok(Self { tokenizer, trie: trie.with_eos_token(format.end_of_turn()), format })
     }
 
     pub fn prompt(&self, turns: &[Turn]) -> tokenizers::Result<Prompt> {
-        let mut tokens = match self.format {
-            Format::ChatMl { .. } => Vec::new(),
-            Format::Llama3 { begin, .. } => vec![begin],
-        };
-        let mut instructions = 0;
-        for turn in turns {
-            self.add_turn(turn, &mut tokens)?;
-            if turn.speaker == "system" {
-                instructions = tokens.len();
+        let mut draft = Draft { vocabulary: self, tokens: Vec::new(), text: String::new(), instructions: 0 };
+        match &self.format {
+            &Format::ChatMl { start, end } => {
+                for turn in turns {
+                    draft.token(start)?.text(turn.speaker).text("\n").pieces(turn)?;
+                    if turn.is_closed {
+                        draft.token(end)?.text("\n");
+                    }
+                    draft.end(turn)?;
+                }
+            }
+            &Format::Llama3 { begin, header, body, end } => {
+                draft.token(begin)?;
+                for turn in turns {
+                    draft.token(header)?.text(turn.speaker).token(body)?.text("\n\n").pieces(turn)?;
+                    if turn.is_closed {
+                        draft.token(end)?;
+                    }
+                    draft.end(turn)?;
+                }
+            }
+            Format::Own { template, .. } => {
+                let speakers: Vec<_> = turns.iter().filter(|it| it.is_closed).map(|it| it.speaker).collect();
+                for segment in template.render(&speakers)? {
+                    match segment {
+                        Segment::Markup(markup) => draft.markup(&markup)?,
+                        Segment::Message(index) => draft.pieces(&turns[index])?.end(&turns[index])?,
+                    }
+                }
             }
         }
-        Ok(Prompt { tokens, instructions })
-    }
-
-    fn add_turn(&self, Turn { speaker, pieces, is_closed }: &Turn, tokens: &mut Vec<u32>) -> tokenizers::Result<()> {
-        let (open, mut text, after) = match self.format {
-            Format::ChatMl { start, .. } => (vec![start], format!("{speaker}\n"), "\n"),
-            Format::Llama3 { header, body, .. } => {
-                ([vec![header], self.encode(speaker)?, vec![body]].concat(), "\n\n".into(), "")
-            }
-        };
-        tokens.extend(open);
-        for piece in pieces {
-            match piece {
-                Piece::Text(words) => text += words,
-                Piece::Tag(tag) => match self.trie.get_special_token(tag) {
-                    Some(token) => tokens.extend(self.encode(&std::mem::take(&mut text))?.into_iter().chain([token])),
-                    None => text += tag,
-                },
-            }
-        }
-        tokens.extend(self.encode(&text)?);
-        if *is_closed {
-            tokens.push(self.format.end_of_turn());
-            tokens.extend(self.encode(after)?);
-        }
-        Ok(())
+        draft.flush()?;
+        Ok(Prompt { tokens: draft.tokens, instructions: draft.instructions })
     }
 
     /// A model with no token for a tag spells it out.
@@ -126,6 +146,61 @@ impl Vocabulary {
 
     fn encode(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
         Ok(self.tokenizer.encode_fast(text, false)?.get_ids().to_vec())
+    }
+}
+
+/// A prompt as it is put together.
+struct Draft<'a> {
+    vocabulary: &'a Vocabulary,
+    tokens: Vec<u32>,
+    /// What has come since the last control token.
+    text: String,
+    instructions: usize,
+}
+
+impl Draft<'_> {
+    fn flush(&mut self) -> tokenizers::Result<()> {
+        self.tokens.extend(self.vocabulary.encode(&std::mem::take(&mut self.text))?);
+        Ok(())
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.text += text;
+        self
+    }
+
+    fn token(&mut self, token: u32) -> tokenizers::Result<&mut Self> {
+        self.flush()?;
+        self.tokens.push(token);
+        Ok(self)
+    }
+
+    /// Only for text that a template wrote.
+    fn markup(&mut self, mut markup: &str) -> tokenizers::Result<()> {
+        while let Some((before, token, after)) = control_token(markup, &self.vocabulary.trie) {
+            self.text(before).token(token)?;
+            markup = after;
+        }
+        self.text(markup);
+        Ok(())
+    }
+
+    fn pieces(&mut self, turn: &Turn) -> tokenizers::Result<&mut Self> {
+        for piece in &turn.pieces {
+            match piece {
+                Piece::Text(words) => self.text += words,
+                Piece::Tag(tag) => self.markup(tag)?,
+            }
+        }
+        Ok(self)
+    }
+
+    fn end(&mut self, turn: &Turn) -> tokenizers::Result<()> {
+        if turn.speaker == "system" {
+            self.flush()?;
+            self.instructions = self.tokens.len();
+        }
+        Ok(())
     }
 }
 

@@ -8,37 +8,46 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use sayso_inference::{Memory, PAGE, common_prefix};
+use sayso_inference::{PAGE, common_prefix};
 
+use super::network::Memory;
 use super::{files_in, hash};
 
-/// About 7,000 tokens of the default model. The latest call's are kept even if they are more.
-const MOST_BYTES: usize = 512 << 20;
+/// About 11,000 tokens of the default model. The latest call's are kept even if they are more.
+const MOST_BYTES: usize = 768 << 20;
 const MOST_PROMPTS: usize = 16;
 const MOST_TOOL_LISTS: usize = 4;
-const MOST_DISK_BYTES: u64 = 512 << 20;
+const MOST_DISK_BYTES: u64 = 1 << 30;
 
 pub(super) struct Warm {
     /// Both oldest first.
     prompts: Vec<Memory>,
     tool_lists: Vec<Memory>,
+    blank: Memory,
     folder: PathBuf,
     /// Differs for any two models that would read the same tokens differently.
     model: String,
 }
 
 impl Warm {
-    pub fn new(folder: PathBuf, model: String) -> Self {
-        Self { prompts: Vec::new(), tool_lists: Vec::new(), folder, model }
+    pub fn new(blank: Memory, folder: PathBuf, model: String) -> Self {
+        Self { prompts: Vec::new(), tool_lists: Vec::new(), blank, folder, model }
+    }
+
+    /// Whether no more than the end of these instructions would have to be read.
+    pub fn has(&self, instructions: &[u32]) -> bool {
+        let known = self.tool_lists.iter().map(|it| common_prefix(it.tokens(), instructions)).max().unwrap_or(0);
+        self.pages(instructions).skip(known / PAGE).all(|(_, path)| path.is_file())
     }
 
     /// The longest known beginning of `prompt`, whose first `lasting` tokens are the system text and tools.
-    pub fn recall(&self, prompt: &[u32], lasting: usize, blank: Memory) -> Memory {
+    pub fn recall(&self, prompt: &[u32], lasting: usize) -> Memory {
         let shared = |memory: &&Memory| common_prefix(memory.tokens(), prompt);
-        let mut memory = self.prompts.iter().chain(&self.tool_lists).max_by_key(shared).cloned().unwrap_or(blank);
+        let mut memory = self.prompts.iter().chain(&self.tool_lists).max_by_key(shared).unwrap_or(&self.blank).clone();
         memory.truncate(shared(&&memory));
-        for (tokens, path) in self.pages(&prompt[..lasting]).skip(memory.tokens().len() / PAGE) {
-            if File::open(path).and_then(|mut file| memory.load_page(tokens, &mut file)).is_err() {
+        let Memory::Paged(paged) = &mut memory else { return memory };
+        for (tokens, path) in self.pages(&prompt[..lasting]).skip(paged.tokens().len() / PAGE) {
+            if File::open(path).and_then(|mut file| paged.load_page(tokens, &mut file)).is_err() {
                 break;
             }
         }
@@ -54,7 +63,9 @@ impl Warm {
             }
             add(&mut self.tool_lists, tools, MOST_TOOL_LISTS);
         }
-        add(&mut self.prompts, memory, MOST_PROMPTS);
+        if memory.tokens().len() > lasting {
+            add(&mut self.prompts, memory, MOST_PROMPTS);
+        }
         while Memory::bytes(self.prompts.iter().chain(&self.tool_lists)) > MOST_BYTES {
             let Some(list) = [&mut self.prompts, &mut self.tool_lists].into_iter().find(|it| it.len() > 1) else {
                 break;
@@ -72,6 +83,7 @@ impl Warm {
     }
 
     fn save(&self, memory: &Memory) -> io::Result<()> {
+        let Memory::Paged(memory) = memory else { return Ok(()) };
         let (pages, mut has_grown): (Vec<_>, _) = (self.pages(memory.tokens()).collect(), false);
         // From the end, so that a page is never older than one that is useless without it.
         for (index, (_, path)) in pages.iter().enumerate().rev() {
@@ -110,6 +122,8 @@ impl Warm {
 }
 
 fn add(list: &mut Vec<Memory>, memory: Memory, most: usize) {
+    // A reading that was broken off must not take the place of a longer one.
+    let memory = list.iter().find(|older| older.tokens().starts_with(memory.tokens())).cloned().unwrap_or(memory);
     list.retain(|older| !memory.tokens().starts_with(older.tokens()));
     list.push(memory);
     list.drain(..list.len().saturating_sub(most));

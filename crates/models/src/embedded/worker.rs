@@ -1,45 +1,49 @@
-//! The thread that owns one language model: it installs it, loads it, and answers calls one at a time.
+//! Owns one language model: it installs and loads it, shares it among calls, and uses the time between them.
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::decode::Decoder;
-use super::install::{Installed, Source};
+use super::install::Source;
+use super::prompt::standing_tools;
 use super::reader::Listener;
 use super::reply_cache::ReplyCache;
 use super::{crashed, spawn};
 use crate::hub::Hub;
-use crate::{Board, ModelError, Progress, Reply, Reporter, Request};
+use crate::{Board, ModelError, Progress, Reply, Request};
 
-/// The model's memory is given back after this long without a call.
+/// Each call that is under way holds its own attention state.
+const MOST_AT_ONCE: usize = 4;
+/// After this long without a call, the model is idle.
+const IDLE_AFTER: Duration = Duration::from_secs(1);
+/// After this long, its memory is given back.
 const UNLOAD_AFTER: Duration = Duration::from_secs(10 * 60);
 
 pub(super) enum Event {
-    /// The model is loaded, and it is this call's turn.
+    /// The model is loaded, and this call is under way.
     Started,
     Text(String),
     Done(Result<Reply, ModelError>),
 }
 
-struct Job {
-    request: Request,
-    events: UnboundedSender<Event>,
-}
+struct Caller(UnboundedSender<Event>);
 
-impl Job {
+impl Caller {
     fn send(&self, event: Event) {
         // A caller that has left needs no answer.
-        let _ = self.events.send(event);
+        let _ = self.0.send(event);
     }
 }
 
-impl Listener for Job {
+impl Listener for Caller {
     fn is_gone(&self) -> bool {
-        self.events.is_closed()
+        self.0.is_closed()
     }
 
     fn text(&self, text: &str) {
@@ -52,86 +56,149 @@ pub(super) struct Worker {
     pub hub: Hub,
     board: Board,
     replies: ReplyCache,
-    /// `None` until the first call starts the thread, which ends when this is dropped.
-    jobs: Mutex<Option<Sender<Job>>>,
+    /// One requester's calls go one after another, so that many of theirs delay no one else more than one does.
+    lines: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    places: Arc<Semaphore>,
+    loaded: Mutex<Loaded>,
+    activity: Mutex<Activity>,
+    news: Condvar,
+}
+
+#[derive(Default)]
+enum Loaded {
+    #[default]
+    No,
+    Yes(Arc<Decoder>),
+    /// The calls that were made before then were waiting for the same thing.
+    Failed(Instant, ModelError),
+}
+
+#[derive(Default)]
+struct Activity {
+    begun: u64,
+    ended: u64,
+    is_closed: bool,
+    /// The latest request with standing tools, without its messages.
+    to_prepare: Option<Request>,
+}
+
+/// The time after so many calls, and before the next.
+struct Lull<'a>(&'a Worker, u64);
+
+impl Lull<'_> {
+    fn is_over(&self, activity: &Activity) -> bool {
+        activity.is_closed || activity.begun != self.1
+    }
+
+    fn lasts(&self, time: Duration) -> bool {
+        self.0.news.wait_while_for(&mut self.0.activity.lock(), |it| !self.is_over(it), time).timed_out()
+    }
+}
+
+impl Listener for Lull<'_> {
+    fn is_gone(&self) -> bool {
+        self.is_over(&self.0.activity.lock())
+    }
+
+    fn text(&self, _: &str) {}
 }
 
 impl Worker {
     pub fn new(source: Source, hub: Hub, board: Board, replies: ReplyCache) -> Self {
-        Self { source, hub, board, replies, jobs: Mutex::default() }
+        let (lines, loaded, activity, news) = Default::default();
+        Self { source, hub, board, replies, lines, places: Semaphore::new(MOST_AT_ONCE).into(), loaded, activity, news }
     }
 
     /// Dropping the receiver stops the reply, but not a download or a conversion.
-    pub fn submit(&self, request: Request) -> Result<UnboundedReceiver<Event>, ModelError> {
-        let mut jobs = self.jobs.lock();
-        let sender = jobs.take().map_or_else(|| self.start(), Ok)?;
-        let (events, receiver) = unbounded_channel();
-        sender.send(Job { request, events }).map_err(|_| crashed(&self.source.name()))?;
-        *jobs = Some(sender);
+    pub async fn submit(
+        self: &Arc<Self>,
+        request: Request,
+        requester: &str,
+    ) -> Result<UnboundedReceiver<Event>, ModelError> {
+        let (made, line) = (Instant::now(), self.line(requester));
+        let turn = (line.lock_owned().await, self.places.clone().acquire_owned().await);
+        let ((events, receiver), this) = (unbounded_channel(), self.clone());
+        spawn("language model", move || {
+            this.activity.lock().begun += 1;
+            this.news.notify_all();
+            let caller = Caller(events);
+            caller.send(Event::Done(this.guarded(|| this.answer(&request, made, &caller))));
+            drop((turn, caller));
+            this.rest(request);
+        })?;
         Ok(receiver)
     }
 
-    fn start(&self) -> Result<Sender<Job>, ModelError> {
-        let (sender, jobs) = mpsc::channel();
-        let (source, hub, board) = (self.source.clone(), self.hub.clone(), self.board.clone());
-        let replies = self.replies.clone();
-        spawn("language model", move || Thread { source, hub, board, replies, jobs, loaded: None }.run())?;
-        Ok(sender)
-    }
-}
-
-struct Thread {
-    source: Source,
-    hub: Hub,
-    board: Board,
-    replies: ReplyCache,
-    jobs: Receiver<Job>,
-    loaded: Option<Decoder>,
-}
-
-impl Thread {
-    fn run(mut self) {
-        loop {
-            match self.jobs.recv_timeout(UNLOAD_AFTER) {
-                Ok(job) => {
-                    // `answer` holds the model while it works, so a panic drops it and the next call loads it anew.
-                    let result = catch_unwind(AssertUnwindSafe(|| self.answer(&job)));
-                    job.send(Event::Done(result.unwrap_or_else(|_| Err(crashed(&self.source.name())))));
-                }
-                Err(RecvTimeoutError::Timeout) => self.loaded = None,
-                Err(RecvTimeoutError::Disconnected) => return,
-            }
-        }
+    /// Ends the work between calls.
+    pub fn close(&self) {
+        self.activity.lock().is_closed = true;
+        self.news.notify_all();
     }
 
-    fn answer(&mut self, job: &Job) -> Result<Reply, ModelError> {
-        let entry = self.replies.entry(&job.request, || self.install(&self.board.job()))?;
-        if let Some(reply) = entry.get() {
-            job.text(&reply.text);
-            return Ok(reply);
-        }
-        let mut decoder = self.loaded.take().map_or_else(|| self.load(job), Ok)?;
-        job.send(Event::Started);
-        let reply = if job.is_gone() { Err(ModelError::Cancelled) } else { decoder.generate(&job.request, job) };
-        self.loaded = Some(decoder);
-        reply.inspect(|reply| entry.put(reply))
+    fn line(&self, requester: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut lines = self.lines.lock();
+        lines.retain(|_, line| line.strong_count() > 0);
+        let line = lines.get(requester).and_then(Weak::upgrade).unwrap_or_default();
+        lines.insert(requester.into(), Arc::downgrade(&line));
+        line
     }
 
-    fn install(&self, reporter: &Reporter) -> Result<Installed, ModelError> {
-        self.source.install(&self.hub, reporter).inspect_err(|error| {
-            tracing::info!("the embedded model is not installed: {error}");
-            // The calls that queued behind this attempt were waiting for the same thing.
-            self.jobs.try_iter().for_each(|queued| queued.send(Event::Done(Err(error.clone()))));
+    /// After a panic in a library, the next call loads the model anew.
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T, ModelError>) -> Result<T, ModelError> {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            *self.loaded.lock() = Loaded::No;
+            Err(crashed(&self.source.name()))
         })
     }
 
-    fn load(&self, job: &Job) -> Result<Decoder, ModelError> {
+    fn answer(&self, request: &Request, made: Instant, caller: &Caller) -> Result<Reply, ModelError> {
+        let entry = self.replies.entry(request, || self.source.install(&self.hub, &self.board.job()))?;
+        if let Some(reply) = entry.get() {
+            caller.text(&reply.text);
+            return Ok(reply);
+        }
+        let decoder = self.load(made, caller)?;
+        caller.send(Event::Started);
+        decoder.generate(request, caller).inspect(|reply| entry.put(reply))
+    }
+
+    fn load(&self, made: Instant, caller: &Caller) -> Result<Arc<Decoder>, ModelError> {
+        let mut loaded = self.loaded.lock();
+        match &*loaded {
+            Loaded::Yes(decoder) => return Ok(decoder.clone()),
+            Loaded::Failed(at, error) if made < *at => return Err(error.clone()),
+            _ => {}
+        }
         let reporter = self.board.job();
-        let installed = self.install(&reporter)?;
-        if job.is_gone() {
+        let installed = self.source.install(&self.hub, &reporter).inspect_err(|error| {
+            tracing::info!("the embedded model is not installed: {error}");
+            *loaded = Loaded::Failed(Instant::now(), error.clone());
+        })?;
+        if caller.is_gone() {
             return Err(ModelError::Cancelled);
         }
         reporter.report(Progress::Loading);
-        Decoder::load(self.source.name(), installed, self.hub.root())
+        let decoder = Arc::new(Decoder::load(self.source.name(), &installed, self.hub.root())?);
+        *loaded = Loaded::Yes(decoder.clone());
+        Ok(decoder)
+    }
+
+    /// The last call to end stays on until the next begins: to read the standing tools, and at last to unload.
+    fn rest(&self, request: Request) {
+        let mut activity = self.activity.lock();
+        activity.ended += 1;
+        if !standing_tools(&request).is_empty() {
+            activity.to_prepare = Some(Request { messages: Vec::new(), ..request });
+        }
+        let (lull, to_prepare) = (Lull(self, activity.ended), activity.to_prepare.clone());
+        drop(activity);
+        if let Some(request) = to_prepare.filter(|_| lull.lasts(IDLE_AFTER)) {
+            let decoder = if let Loaded::Yes(decoder) = &*self.loaded.lock() { Some(decoder.clone()) } else { None };
+            let _ = self.guarded(|| Ok(decoder.map(|it| it.prepare(&request, &lull))));
+            tracing::debug!("the embedded model is {}", if lull.is_gone() { "needed again" } else { "idle" });
+        }
+        if lull.lasts(UNLOAD_AFTER) {
+            *self.loaded.lock() = Loaded::No;
+        }
     }
 }

@@ -1,22 +1,22 @@
 //! The models that Sayso downloads, each pinned to a commit and to its files' hashes. All are Apache-2.0.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Package {
-    pub repo: &'static str,
-    pub commit: &'static str,
-    pub files: &'static [PinnedFile],
+pub struct Package<'a> {
+    pub repo: &'a str,
+    pub commit: &'a str,
+    pub files: &'a [PinnedFile<'a>],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PinnedFile {
-    pub name: &'static str,
+pub struct PinnedFile<'a> {
+    pub name: &'a str,
     pub bytes: u64,
-    pub sha256: &'static str,
+    pub sha256: &'a str,
 }
 
-impl Package {
+impl<'a> Package<'a> {
     /// The repository's name without its owner.
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'a str {
         self.repo.rsplit('/').next().unwrap_or(self.repo)
     }
 
@@ -25,7 +25,7 @@ impl Package {
     }
 }
 
-const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PinnedFile {
+const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PinnedFile<'static> {
     PinnedFile { name, bytes, sha256 }
 }
 

@@ -4,13 +4,17 @@
 //! Everything here blocks, and runs on threads that outlive the turn that asked.
 
 mod catalog;
+mod gguf;
 mod transfer;
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use catalog::{LANGUAGE_MODELS, MINILM, Package, PinnedFile, SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM3_3B, WHISPER_BASE};
+pub use gguf::GgufName;
+pub use transfer::{Position, Transfer, checkpoint_path};
 
 use crate::progress::Reporter;
 use crate::{Environment, ModelError, Progress};
@@ -47,23 +51,18 @@ impl Hub {
         self.root.join(package.id())
     }
 
-    /// Those of `files` that are not in the cache yet.
-    pub fn missing(&self, package: &Package, files: &[PinnedFile]) -> Vec<PinnedFile> {
-        let folder = self.folder(package);
-        files.iter().filter(|file| length(&folder.join(file.name)) != file.bytes).copied().collect()
-    }
-
     /// An error if downloads are forbidden.
-    pub fn may_download(&self, package: &Package) -> Result<(), ModelError> {
-        self.offline.map_or(Ok(()), |variable| {
-            Err(ModelError::Offline { name: package.name().into(), variable, folder: self.folder(package) })
-        })
+    pub fn may_download(&self, name: &str, folder: &Path) -> Result<(), ModelError> {
+        self.offline
+            .map_or(Ok(()), |variable| Err(ModelError::Offline { name: name.into(), variable, folder: folder.into() }))
     }
 
     /// Takes the package's folder for this thread, showing another process's download while it waits for it.
     pub fn lock(&self, package: &Package, reporter: &Reporter) -> Result<FolderLock, ModelError> {
         let folder = self.folder(package);
-        FolderLock::take(&folder, || reporter.report(progress(package, package.files, &folder)))
+        FolderLock::take(&folder, || {
+            reporter.report(progress(package, package.files.iter().map(|it| on_disk(it, &folder)).sum()))
+        })
     }
 
     /// Downloads whichever of `files` are missing, if there is room for them and for `spare` bytes more.
@@ -76,33 +75,48 @@ impl Hub {
         reporter: &Reporter,
     ) -> Result<(), ModelError> {
         let folder = &lock.folder;
-        let missing = self.missing(package, files);
+        let missing = missing(files, folder);
         if !missing.is_empty() {
-            self.may_download(package)?;
+            self.may_download(package.name(), folder)?;
         }
         let to_come: u64 = missing.iter().map(|file| file.bytes - on_disk(file, folder)).sum();
         lock.require_space(package.name(), to_come.saturating_add(spare))?;
-        for file in &missing {
-            let url = format!("{}/{}/resolve/{}/{}", self.endpoint, package.repo, package.commit, file.name);
-            transfer::download(&url, file, folder, &|| reporter.report(progress(package, files, folder)))
-                .map_err(|reason| ModelError::Download { name: package.name().into(), reason })?;
-        }
-        Ok(())
+        let from = Position::default();
+        missing.iter().try_for_each(|file| self.read(package, file, &from, lock, reporter, |it| it.save(folder)))
+    }
+
+    /// Gives `take` one of the package's files, as it arrives.
+    pub fn read(
+        &self,
+        package: &Package,
+        file: &PinnedFile,
+        from: &Position,
+        lock: &FolderLock,
+        reporter: &Reporter,
+        take: impl FnOnce(Transfer) -> io::Result<()>,
+    ) -> Result<(), ModelError> {
+        self.may_download(package.name(), &lock.folder)?;
+        let url = format!("{}/{}/resolve/{}/{}", self.endpoint, package.repo, package.commit, file.name);
+        let others: u64 = package.files.iter().filter(|it| *it != file).map(|it| on_disk(it, &lock.folder)).sum();
+        Transfer::new(url, *file, from, &|read| reporter.report(progress(package, others + read)))
+            .and_then(take)
+            .map_err(|error| ModelError::Download { name: package.name().into(), reason: error.to_string() })
     }
 
     /// The package's folder, with all its files in it. A full cache is only read, so it may be read-only.
     pub fn fetch_all(&self, package: &Package, reporter: &Reporter) -> Result<PathBuf, ModelError> {
-        if !self.missing(package, package.files).is_empty() {
-            self.may_download(package)?;
+        let folder = self.folder(package);
+        if !missing(package.files, &folder).is_empty() {
+            self.may_download(package.name(), &folder)?;
             self.fetch(package, package.files, 0, &self.lock(package, reporter)?, reporter)?;
         }
-        Ok(self.folder(package))
+        Ok(folder)
     }
 }
 
 /// The sole right to write in a folder, across processes. The system releases it if the holder dies.
 pub struct FolderLock {
-    folder: PathBuf,
+    pub folder: PathBuf,
     _file: File,
 }
 
@@ -131,9 +145,13 @@ impl FolderLock {
     }
 }
 
-fn progress(package: &Package, files: &[PinnedFile], folder: &Path) -> Progress {
-    let done = files.iter().map(|file| on_disk(file, folder)).sum();
-    let total = files.iter().map(|file| file.bytes).sum();
+/// Those of `files` that are not in `folder` yet.
+pub fn missing<'a>(files: &[PinnedFile<'a>], folder: &Path) -> Vec<PinnedFile<'a>> {
+    files.iter().filter(|file| length(&folder.join(file.name)) != file.bytes).copied().collect()
+}
+
+fn progress(package: &Package, done: u64) -> Progress {
+    let total = package.files.iter().map(|file| file.bytes).sum();
     if done < total { Progress::Downloading { what: package.name().into(), done, total } } else { Progress::Preparing }
 }
 
@@ -141,7 +159,9 @@ fn on_disk(file: &PinnedFile, folder: &Path) -> u64 {
     if length(&folder.join(file.name)) == file.bytes {
         return file.bytes;
     }
-    length(&transfer::partial_path(file, folder)).min(file.bytes)
+    let noted =
+        fs::read(checkpoint_path(file, folder)).ok().and_then(|it| serde_json::from_slice::<Position>(&it).ok());
+    noted.map_or_else(|| length(&transfer::partial_path(file, folder)), |position| position.bytes).min(file.bytes)
 }
 
 fn length(path: &Path) -> u64 {

@@ -15,7 +15,7 @@ fn tool(name: &str, schema: Value) -> ToolSpec {
 
 pub fn offering(names: &[&str], choice: ToolChoice) -> Request {
     let tools = names.iter().map(|name| tool(name, json!({"type": "object"}))).collect();
-    question().shape(Shape::Calls { tools, choice, among: Vec::new() })
+    question().shape(Shape::calls(tools, choice))
 }
 
 fn offer() -> Request {
@@ -262,16 +262,7 @@ async fn a_schema_is_put_in_a_form_that_providers_take() {
         ),
     ] {
         let (server, models) = hosted::start([says("ok")]).await;
-        ask(
-            &models,
-            question().shape(Shape::Calls {
-                tools: vec![tool("t", given)],
-                choice: ToolChoice::Auto,
-                among: Vec::new(),
-            }),
-        )
-        .await
-        .unwrap();
+        ask(&models, question().shape(Shape::calls(vec![tool("t", given)], ToolChoice::Auto))).await.unwrap();
         assert_eq!(server.seen()[0].body["tools"][0]["function"]["parameters"], sent);
     }
 }
@@ -279,11 +270,7 @@ async fn a_schema_is_put_in_a_form_that_providers_take() {
 #[tokio::test]
 async fn refused_tools_are_offered_once_more_plainly_and_then_the_error_says_what_is_needed() {
     let schema = json!({"properties": {"a": {"type": ["null", "string"], "pattern": "(?=x)"}}});
-    let request = question().shape(Shape::Calls {
-        tools: vec![tool("t", schema)],
-        choice: ToolChoice::Required,
-        among: Vec::new(),
-    });
+    let request = question().shape(Shape::calls(vec![tool("t", schema)], ToolChoice::Required));
     for (status, message) in [(400, "m does not support tools"), (500, "tools param requires --jinja flag")] {
         let (server, models) = hosted::start([(); 3].map(|()| refuses(status, message, "0"))).await;
         let error = ask(&models, request.clone()).await.unwrap_err().to_string();

@@ -37,7 +37,7 @@ impl Fixture {
         Self { server, hub, board: Board::default(), _cache: cache }
     }
 
-    fn start(&self, package: Package) -> JoinHandle<Result<PathBuf, ModelError>> {
+    fn start(&self, package: Package<'static>) -> JoinHandle<Result<PathBuf, ModelError>> {
         let (hub, board) = (self.hub.clone(), self.board.clone());
         tokio::task::spawn_blocking(move || hub.fetch_all(&package, &board.job()))
     }

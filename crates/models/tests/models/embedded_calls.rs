@@ -14,7 +14,7 @@ fn tool(name: &str, schema: Value) -> ToolSpec {
 }
 
 fn offering(tools: &[ToolSpec], choice: ToolChoice) -> Request {
-    question().shape(Shape::Calls { tools: tools.to_vec(), choice, among: Vec::new() })
+    question().shape(Shape::calls(tools.to_vec(), choice))
 }
 
 fn plain() -> [ToolSpec; 1] {

@@ -10,11 +10,15 @@ mod embedded_calls;
 mod fallback;
 #[cfg(feature = "embedded")]
 mod first_use;
+#[cfg(feature = "embedded")]
+mod gguf;
 mod harness;
 mod hosted;
 mod protocols;
 mod quirks;
 mod roles;
 mod server;
+#[cfg(feature = "embedded")]
+mod sharing;
 #[cfg(feature = "embedded")]
 mod toy;

@@ -154,3 +154,29 @@ fn a_question_that_names_no_run_but_the_persons_files_is_looked_up() {
     let read = sayso_testkit::Reply::call("files.read", json!({ "path": "backup.log" }));
     assert_has(&bench.script([read, "The disk was full.".into()]).say("did the backup fail?").text(), "disk was full");
 }
+
+#[test]
+fn the_same_words_get_an_approved_plan_again_with_no_model() {
+    let (bench, words) = (Bench::new(""), "refund 5 to the last customer, please");
+    let refund = |amount| call("mail.refund", json!({ "amount": amount }));
+    let asked = || bench.scene.model.requests().len();
+    bench.script([refund(5)]).plan(words);
+    bench.say("cancel");
+    bench.script([refund(5), "Done.".into()]).plan(words);
+    bench.say("run and approve");
+    assert_eq!(asked(), 3);
+
+    assert_eq!(steps(&bench.plan(words)), json!([["mail.refund", {"amount": 5}]]));
+    assert_eq!(bench.scene.mail.calls_to("refund").len(), 1);
+    bench.say("run and approve");
+    assert_eq!((asked(), bench.scene.mail.calls_to("refund").len()), (3, 2));
+
+    // A value from an earlier turn may mean something else next time.
+    for _ in 0..2 {
+        bench.script([refund(5), "Done.".into()]).plan("refund that same amount to them once more");
+        bench.say("run and approve");
+    }
+    bench.say("/forget");
+    bench.script([refund(5)]).plan(words);
+    assert_eq!(asked(), 8);
+}

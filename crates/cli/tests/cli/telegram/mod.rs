@@ -74,7 +74,16 @@ impl Phone {
         self.bot.wait_for_nth(user, "/forget", before + 1);
     }
 
+    /// A kill between sending a card and recording it would send the card again, so this waits for the record.
     fn restart(self) -> Self {
+        let store = rusqlite::Connection::open(self.scene.sayso.home().join("sayso.db")).unwrap();
+        let recorded = "SELECT count(*) FROM documents WHERE kind = 'telegram_address' AND key LIKE ?";
+        for card in self.bot.cards() {
+            let key = format!("%/{}/{}", card.chat, card.id);
+            let is_recorded = || store.query_row(recorded, [&key], |row| row.get(0)).unwrap_or(false);
+            eventually("the card is recorded", || is_recorded().then_some(()));
+        }
+        drop(store);
         self.server.kill();
         let (server, client, _) = self.scene.serve();
         Self { server, client, ..self }
