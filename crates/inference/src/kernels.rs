@@ -55,7 +55,10 @@ impl Kernels {
     #[inline(always)]
     pub fn vectorised<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
-        if self.is_fast {
+        if self.has_vnni {
+            // SAFETY: the CPU has the features.
+            return unsafe { avx512::vectorised(work) };
+        } else if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::vectorised(work) };
         }
@@ -81,11 +84,14 @@ impl Kernels {
         multiply(patch, tokens, sums);
     }
 
-    /// Adds `factors[k][row] * halves[k]`, for every `k`, to each of four rows of sums.
+    /// Adds `factors[k][row] * halves[k]`, for each of an even number of `k`, to four rows of sums.
     #[inline]
     pub fn mix(self, factors: &[[f32; 4]], halves: &[[u16; LANES]], sums: &mut [Lanes; 4]) {
         #[cfg(target_arch = "x86_64")]
-        if self.is_fast {
+        if self.has_vnni {
+            // SAFETY: the CPU has the features.
+            return unsafe { avx512::mix(factors, halves, sums) };
+        } else if self.is_fast {
             // SAFETY: the CPU has the features.
             return unsafe { avx2::mix(factors, halves, sums) };
         }
@@ -281,6 +287,11 @@ mod avx512 {
     use super::*;
     use crate::matrix::{BLOCKS, OFFSETS, PATCH_BYTES, SCALES, UNITS};
 
+    #[target_feature(enable = "avx512bw,avx512vnni")]
+    pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// A vector holds one number, or one run of bytes, for each of a patch's rows.
     struct Factors {
         scales: [__m512i; BLOCKS],
@@ -341,6 +352,21 @@ mod avx512 {
             *sums = cast(_mm512_add_ps(cast(*sums), _mm512_mul_ps(_mm512_cvtepi32_ps(total), unit)));
         }
         N
+    }
+
+    /// Even and odd steps have sums of their own, so that neither waits for the other.
+    #[target_feature(enable = "avx512bw,avx512vnni")]
+    pub fn mix(factors: &[[f32; 4]], halves: &[[u16; LANES]], sums: &mut [Lanes; 4]) {
+        let mut wide: [[__m512; 4]; 2] = [cast(*sums), [_mm512_setzero_ps(); 4]];
+        let step = |wide: &mut [__m512; 4], factors: &[f32; 4], halves: &[u16; LANES]| {
+            let values = _mm512_cvtph_ps(cast(*halves));
+            *wide = from_fn(|row| _mm512_fmadd_ps(_mm512_set1_ps(factors[row]), values, wide[row]));
+        };
+        for (factors, halves) in factors.as_chunks::<2>().0.iter().zip(halves.as_chunks::<2>().0) {
+            step(&mut wide[0], &factors[0], &halves[0]);
+            step(&mut wide[1], &factors[1], &halves[1]);
+        }
+        *sums = from_fn(|row| cast(_mm512_add_ps(wide[0][row], wide[1][row])));
     }
 }
 
