@@ -5,12 +5,14 @@ import signal
 import sys
 from contextlib import ExitStack
 
-from . import dojo, everyday, routing, search, speed
+from . import dictation, dojo, everyday, routing, search, speed
 from .options import Options, Problem
 
 SUITES = {
     "calls": routing.calls,
     "ask": routing.ask,
+    "corrections": dictation.corrections,
+    "dictation": dictation.run,
     "dojo": dojo.run,
     "everyday": everyday.run,
     "search": search.run,

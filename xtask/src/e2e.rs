@@ -89,7 +89,7 @@ pub fn outside_folder() -> Result<PathBuf> {
 }
 
 /// Only root can install what is missing. Anyone else is told what to install.
-fn install_programs() -> Result<()> {
+pub fn install_programs() -> Result<()> {
     let path = env::var_os("PATH").unwrap_or_default();
     let has = |name: &str| env::split_paths(&path).chain(["/usr/sbin".into()]).any(|folder| folder.join(name).exists());
     let missing: Vec<_> = PROGRAMS.iter().filter(|(program, _)| !has(program)).map(|(_, package)| *package).collect();
@@ -120,13 +120,19 @@ fn install_model_servers(folder: &Path) -> Result<()> {
     download_model(folder, SERVED_MODEL, &folder.join("smollm2"))
 }
 
-pub fn install_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+fn install_conda(prefix: &Path, packages: &[&str]) -> Result<()> {
     once(prefix, packages, || {
         // It will not make an environment in a folder that exists.
         fs::remove_dir_all(prefix)?;
         let create = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
         succeed(Command::new("micromamba").args(create).arg(prefix).args(packages))
     })
+}
+
+/// A Python that has PyTorch and Transformers.
+pub fn install_torch(outside: &Path) -> Result<PathBuf> {
+    let packages = ["python=3.12", "pytorch-cpu", "transformers=4.57.6", "sentencepiece", "protobuf"];
+    install_conda(&outside.join("torch"), &packages).map(|()| outside.join("torch/bin/python"))
 }
 
 pub fn download_model(outside: &Path, name: &str, target: &Path) -> Result<()> {

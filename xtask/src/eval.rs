@@ -8,13 +8,13 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 
-use crate::e2e::{cargo, install, install_python, outside_folder, succeed};
+use crate::e2e::{cargo, install, install_programs, install_python, outside_folder, succeed};
 
 #[derive(clap::Args, Serialize)]
 pub struct Args {
     suite: Suite,
-    /// The folder with calls.jsonl, clarify.jsonl, tools.jsonl and catalog.json, or the one above it
-    #[arg(required_if_eq_any = [("suite", "calls"), ("suite", "ask"), ("suite", "search")])]
+    /// The folder with calls.jsonl, clarify.jsonl, corrections.jsonl, tools.jsonl and catalog.json, or the one above it
+    #[arg(required_if_eq_any = [("suite", "calls"), ("suite", "ask"), ("suite", "search"), ("suite", "corrections")])]
     data: Option<PathBuf>,
     #[arg(long, default_value = "tuning")]
     part: Part,
@@ -62,6 +62,10 @@ enum Suite {
     Everyday,
     /// Whether the right tool is among five, in a catalog of 200
     Search,
+    /// Whether the editor gives what people meant, when they correct themselves
+    Corrections,
+    /// Briefs and questions through the podcast example, from Telegram to its queue
+    Dictation,
     /// What `cargo xtask bench model` runs
     #[value(skip)]
     Speed,
@@ -118,7 +122,8 @@ pub fn run(mut args: Args) -> Result<()> {
             install_python(&outside.join("sqlite"), &["mcp-server-sqlite==2025.4.25", "mcp==1.30.0"])?;
         }
         Suite::Speed => crate::llama_cpp::install(&outside)?,
-        Suite::Calls | Suite::Ask | Suite::Search => {}
+        Suite::Dictation => install_programs()?,
+        Suite::Calls | Suite::Ask | Suite::Search | Suite::Corrections => {}
     }
     let binary = args.sayso.take().map_or_else(release_build, Ok)?;
     args.sayso = Some(fs::canonicalize(&binary).with_context(|| format!("there is no `{}`", binary.display()))?);

@@ -6,18 +6,17 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::e2e::{download_model, install_conda, install_python, once, succeed};
+use crate::e2e::{download_model, install_python, install_torch, once, succeed};
 
 /// The Python package's source archive holds all of llama.cpp. Ready-made builds do not use the CPU's best.
 const VERSION: &str = "0.3.38";
 const MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
 const QUANTISATION: &str = "Q4_K_M";
-const CONVERTER: &[&str] = &["python=3.12", "pytorch-cpu", "transformers=4.57.6", "sentencepiece", "protobuf"];
 
 /// Leaves `peer/build/bin/llama-server` and `peer/weights/model.gguf` in `outside`.
 pub fn install(outside: &Path) -> Result<()> {
-    let [tools, source, build, weights, converter] =
-        ["tools", "source", "build", "weights", "converter"].map(|name| outside.join("peer").join(name));
+    let [tools, source, build, weights] =
+        ["tools", "source", "build", "weights"].map(|name| outside.join("peer").join(name));
     let tool = |name: &str| tools.join("bin").join(name);
     install_python(&tools, &["cmake==4.5.2", "ninja==1.13.2"])?;
     once(&source, &[VERSION], || {
@@ -39,9 +38,8 @@ pub fn install(outside: &Path) -> Result<()> {
     })?;
     once(&weights, &[MODEL, QUANTISATION], || {
         let (original, whole) = (weights.join("original"), weights.join("whole.gguf"));
-        install_conda(&converter, CONVERTER)?;
         download_model(outside, MODEL, &original)?;
-        let mut convert = Command::new(converter.join("bin/python"));
+        let mut convert = Command::new(install_torch(outside)?);
         convert.arg(source.join("convert_hf_to_gguf.py")).arg(&original);
         succeed(convert.args(["--outtype", "bf16", "--outfile"]).arg(&whole))?;
         fs::remove_dir_all(original)?;

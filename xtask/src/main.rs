@@ -6,6 +6,7 @@ mod e2e;
 mod eval;
 mod fuzz;
 mod llama_cpp;
+mod tagger;
 mod train;
 
 use clap::Parser;
@@ -27,6 +28,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Rebuild the router's weights, or measure the router
     Train(train::Args),
+    /// Rebuild the weights of the tagger, which edits dictation
+    Tagger(tagger::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(args),
         Task::Dist => dist::run(),
         Task::Train(args) => train::run(&args),
+        Task::Tagger(args) => tagger::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
     }
 }

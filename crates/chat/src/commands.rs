@@ -20,6 +20,7 @@ At a plan: run, just answer it, cancel, edit, save. After an answer: plan it.
   /run NAME [JSON]          start a saved workflow
   /dry NAME [JSON]          do only its look-ups, and show the calls it would make
   /use NAME|off             send what is dictated here to a workflow
+  /changes                  set the waiting draft against what was dictated
   /save NAME                save the last plan as a workflow
   /workflows  /tools        what can be run
   /runs [ID [STEP]]         the latest runs, or one of them, or how it stood at a step
@@ -29,7 +30,7 @@ At a plan: run, just answer it, cancel, edit, save. After an answer: plan it.
   /again [RUN]              offer an expired run's calls again
   /schedule WHEN            offer the last plan again, to run at those times
   /schedules                list them; /schedule add|change|pause|resume|run|remove
-  /forget                   forget what I was told about you, and the answers so far
+  /forget                   forget what I was told about you, your past plans and the answers so far
   /help";
 
 impl Talk {
@@ -60,6 +61,7 @@ impl Talk {
         let (engine, by, (target, more)) = (self.engine().clone(), self.by.clone(), first_word(rest));
         let run = match name {
             "approvals" => return self.show_approvals().await,
+            "changes" => return self.show_changes().await,
             "schedule" => return self.schedule_command(rest).await,
             "cancel" => return self.cancel(rest).await,
             "workflow" | "save" | "run" | "dry" | "rewind" if rest.is_empty() => return self.usage(name),

@@ -130,8 +130,11 @@ impl Talk {
     /// The results go back to the loop that proposed the calls. Either way, later turns know of them.
     async fn after_plan(&mut self, run: &RunView, it: Continuation, mut history: History) -> Result<(), Error> {
         let Continuation { mut request, calls, .. } = it;
+        let ids = sayso_core::agent::step_ids(&calls, |name, number| format!("{name}_{number}"));
         let made = run.steps.iter().filter_map(|step| {
-            let (tool, args) = (step.tool.clone()?, step.args.clone()?);
+            // A step that failed before its call has no arguments, and the model must hear of it all the same.
+            let planned = || calls.get(ids.iter().position(|id| *id == step.id).filter(|_| step.error.is_some())?);
+            let (tool, args) = (step.tool.clone()?, step.args.clone().or_else(|| Some(planned()?.args.clone()))?);
             let proposed = calls.iter().find(|call| (&call.tool, &call.args) == (&tool, &args));
             Some((proposed.cloned().unwrap_or(Call { tool, args, ..Call::default() }), step.call_result()))
         });

@@ -1,12 +1,12 @@
 //! Carries out a reply, once it is known which prompt it is for and what it means.
 
-use sayso_agents::{agent, plan};
+use sayso_agents::{agent, edit, plan};
 use sayso_core::event::Lane;
 use sayso_core::prompt::{Answer, Approval, Decision, Question, QuestionKind};
 use sayso_core::secrets;
 use sayso_core::status::RunView;
 use sayso_engine::Error;
-use sayso_models::ModelRole;
+use sayso_models::{ModelKind, ModelRole};
 
 use crate::desk::{About, Asking};
 use crate::offer::PlanChoice;
@@ -53,7 +53,7 @@ impl Talk {
                 self.decide(it, Decision::Revise { args: serde_json::Value::Null }, None).await?;
             }
             (Open::Approval(it), Meaning::Aside(_)) => self.ask_for_edit(it)?,
-            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words, false).await?,
+            (Open::Approval(it), Meaning::Change(words)) => self.revise_call(it, &words, !it.drafts.is_empty()).await?,
             (Open::Question(it), Meaning::Yes(index)) => self.answer_question(it, Answer::Option(index)).await?,
             (Open::Question(it), Meaning::Words(words)) => {
                 self.answer_question(it, Answer::Text(unquoted(&words))).await?
@@ -149,9 +149,17 @@ impl Talk {
 
     /// A change only ever yields a new card.
     async fn revise_call(&mut self, approval: &Approval, words: &str, with_model: bool) -> Result<(), Error> {
-        let (catalog, models) = (self.engine().catalog().await, self.engine().models());
+        let (engine, by) = (self.engine().clone(), self.by.clone());
+        let (catalog, models) = (engine.catalog().await, engine.models());
+        let is_small = models.kind(ModelRole::Editor) == ModelKind::Embedded && models.is_ready(ModelRole::Editor);
         let tool = catalog.get(&approval.tool);
         let revised = match (tool, tool.and_then(|tool| plan::revise_args(tool, &approval.args, words))) {
+            // A small model would write the whole draft anew, slowly and with changes of its own.
+            (_, None) if let (Some(draft), true) = (approval.drafts.first(), with_model && is_small) => {
+                let amended = edit::amend_by_model(models, &approval.args, &draft.arg, words, &self.cx).await;
+                amended.iter().try_for_each(|(_, told)| self.tell(told))?;
+                amended.map(|(args, _)| args)
+            }
             (Some(tool), None) if with_model && models.is_ready(ModelRole::Planner) => {
                 agent::revised_args(models, tool, &approval.args, words, &self.cx).await
             }
@@ -164,7 +172,6 @@ impl Talk {
             )?;
             return self.show(&Open::Approval(approval.clone())).await;
         };
-        let (engine, by) = (self.engine().clone(), self.by.clone());
         let revised = engine.decide(&by, &approval.id, &approval.digest, Decision::Revise { args }, None);
         let run = self.drive(Some(&approval.run), revised).await?;
         let Some(run) = run else {
@@ -201,6 +208,11 @@ impl Talk {
                 Some(Open::Approval(approval)) => self.revise_call(&approval, words, true).await?,
                 _ => self.tell("That call no longer waits, so nothing was changed.")?,
             },
+            About::ChangeOrPiece { words, .. } if index == Some(1) => return self.take_piece(words).await,
+            About::ChangeOrPiece { approval, words } => match self.pending(approval).await? {
+                Some(Open::Approval(approval)) => Box::pin(self.change_draft(&approval, words)).await?,
+                _ => self.tell("That draft no longer waits, so nothing was changed.")?,
+            },
             About::Which(ids) => {
                 let id = index.and_then(|index| ids.get(index)).unwrap_or(&asking.id);
                 match waiting.find(id).cloned().or(self.pending(id).await?) {
@@ -217,7 +229,7 @@ impl Talk {
         match &asking.about {
             About::Gap { .. } => self.tell("Dropped. Nothing was planned or run."),
             About::Which(_) => self.tell("Nothing was decided; they still wait."),
-            About::PlanEdit(id) | About::PlanName(id) | About::CallEdit(id) => {
+            About::PlanEdit(id) | About::PlanName(id) | About::CallEdit(id) | About::ChangeOrPiece { approval: id, .. } => {
                 self.tell("Left as it was.")?;
                 let back = waiting.find(id).cloned().or(self.pending(id).await?);
                 self.show_any(back.as_slice()).await

@@ -151,6 +151,11 @@ pub(crate) enum About {
     PlanName(PromptId),
     /// What to change in the call of this approval.
     CallEdit(PromptId),
+    /// Whether these words change the draft in this approval, or go on with its dictation.
+    ChangeOrPiece {
+        approval: PromptId,
+        words: String,
+    },
     /// Which of these prompts is meant.
     Which(Vec<PromptId>),
 }

@@ -10,6 +10,7 @@ mod continuation;
 mod corrections;
 mod decide;
 mod desk;
+mod dictated;
 mod exposure;
 mod history;
 mod idempotency;

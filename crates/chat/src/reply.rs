@@ -8,6 +8,7 @@ use sayso_core::prompt::{Approval, PromptStatus, QuestionKind};
 use sayso_core::{card, schedule};
 use sayso_engine::Error;
 use sayso_route::{Choice, Reply, Sense, read_reply};
+use sayso_text::{among, name_parts};
 
 use crate::desk::{About, Focus, Request};
 use crate::offer::PlanChoice;
@@ -66,7 +67,7 @@ impl Open {
         match self {
             Self::Approval(_) | Self::Plan(_) => false,
             Self::Question(it) => it.free_text,
-            Self::Asking(it) => !matches!(it.about, About::Which(_)),
+            Self::Asking(it) => !matches!(it.about, About::Which(_) | About::ChangeOrPiece { .. }),
         }
     }
 
@@ -77,6 +78,7 @@ impl Open {
         let is_card = matches!(self, Self::Approval(_) | Self::Plan(_));
         let reply = match read_reply(words, &choices) {
             _ if matches!(self, Self::Plan(_)) && words.eq_ignore_ascii_case("run") => Reply::Chosen(0),
+            Reply::Qualified { rest } if self.is_restated_by(&rest) => read_reply(words.strip_suffix(&rest).unwrap_or(words), &choices),
             reply => reply,
         };
         match reply {
@@ -91,7 +93,7 @@ impl Open {
             _ if self.takes_words() => Meaning::Words(words.into()),
             Reply::Qualified { rest } if is_card && asks_for_a_change(words, &rest) => Meaning::Change(rest),
             Reply::Fragment | Reply::Unrelated
-                if is_card && (plan::is_follow_up(words) || crate::tie::is_an_edit(words, self)) =>
+                if is_card && (plan::is_follow_up(words) || crate::dictated::is_an_edit(words, self)) =>
             {
                 Meaning::Change(words.into())
             }
@@ -100,16 +102,39 @@ impl Open {
         }
     }
 
+    /// Whether `words` say only what the card's one call does: "send it", "create the episode".
+    fn is_restated_by(&self, words: &str) -> bool {
+        let (tool, sends_a_draft) = match self {
+            Self::Approval(it) if !it.is_list() => (it.tool.clone(), !it.drafts.is_empty()),
+            Self::Plan(it) if let Some([call]) = it.value.final_calls().as_deref() => (call.tool.clone(), false),
+            _ => return false,
+        };
+        let (said, named) = (name_parts(words), name_parts(tool.split_once('.').map_or(&tool, |(_, own)| own)));
+        let is_own = |word: &String| named.contains(word) || sends_a_draft && among(word, "send dispatch submit ship");
+        let is_plain = words.trim_end_matches(['.', '!']).chars().all(|c| c.is_ascii_alphabetic() || c == ' ' || c == ',');
+        is_plain && said.first().is_some_and(is_own) && said.iter().all(|it| is_own(it) || among(it, "it that the out off please thanks"))
+    }
+
     /// A bare "no" may well be the answer to a workflow's free question, so there it takes the word `cancel`.
     fn is_declined_by(&self, words: &str) -> bool {
         let sense = match self {
             Self::Question(it) if it.kind == QuestionKind::Uncertain => return false,
+            Self::Question(it) if it.free_text && negates_a_yes(words) => return true,
             Self::Question(it) if it.free_text => Sense::Neither,
             _ => Sense::No,
         };
         !words.contains(|c: char| c.is_numeric())
             && read_reply(words, &[Choice::new(CANCEL, sense)]) == Reply::Chosen(0)
     }
+}
+
+/// Whether `words` end by refusing the deed itself, as "no, don't send that" does, and "no, I don't know" does not.
+pub(crate) fn negates_a_yes(words: &str) -> bool {
+    let choices = [Choice::new("send", Sense::Yes), Choice::new(CANCEL, Sense::No)];
+    let last = words.trim_end_matches(['.', '!']).rsplit([',', '.']).next().unwrap_or_default().trim().to_lowercase();
+    let denied = ["don't ", "don’t ", "dont ", "do not "].iter().find_map(|not| last.split_once(not)).map(|it| it.1);
+    let is_a_deed = |deed: &str| [deed, deed.trim_end_matches(" that").trim_end_matches(" this")].iter().any(|it| read_reply(it, &choices) == Reply::Chosen(0));
+    denied.is_some_and(is_a_deed) || last != words.to_lowercase() && last.split(' ').count() <= 2 && last.starts_with("cancel")
 }
 
 fn approval_choices<'a>() -> impl Iterator<Item = (&'a str, Sense)> {

@@ -1,5 +1,7 @@
 //! `/use NAME`: a conversation tied to a workflow, whose input is whatever is dictated there.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use sayso_core::draft::Op;
 use sayso_core::event::{Lane, Submission};
@@ -9,23 +11,21 @@ use sayso_core::status::{RunView, Status};
 use sayso_core::tool::Impact;
 use sayso_core::workflow::Workflow;
 use sayso_engine::{Error, Kind, Start};
+use sayso_models::ModelError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::reply::Meaning;
+use crate::desk::About;
+use crate::dictated::Dictated;
 use crate::talk::{Handling, Talk};
-use crate::waiting::{Open, Waiting};
+use crate::waiting::Waiting;
 
 /// A piece that comes later than this after the one before is a new brief, and the earlier draft stays parked.
 const JOINS_WITHIN: SignedDuration = SignedDuration::from_mins(15);
-/// In words: the longest greeting, question or answer that is not taken for dictation.
-const SHORT: usize = 15;
-/// In words: anything shorter cannot begin a brief, or pass for a piece at a prompt.
-const SHORTEST_BRIEF: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Tie {
-    workflow: String,
+pub(crate) struct Tie {
+    pub workflow: String,
     /// The run that the latest dictation started.
     run: Option<RunId>,
 }
@@ -50,8 +50,12 @@ impl Talk {
                 let name = &crate::words::workflow_called(self.engine(), typed);
                 text_input(self.engine().workflow(name).await?.workflow())?;
                 self.keep(&Tie { workflow: name.into(), run: None })?;
+                // This starts its download, or else loads it while the person dictates.
+                let models = self.engine().models();
+                let is_coming = matches!(models.tagger(Duration::from_millis(50)).await, Err(ModelError::NotYet { .. }));
+                let download = if is_coming && !models.has_tagger() { " The first waits for a download of 480 MB." } else { "" };
                 Ok(format!(
-                    "What you dictate here now goes to `{name}`, in one piece or several. Greetings and short \
+                    "What you dictate here now goes to `{name}`, in one piece or several.{download} Greetings and \
                      questions are still answered. `/use off` ends that."
                 ))
             }
@@ -61,9 +65,22 @@ impl Talk {
     pub async fn dictate(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Handling, Error> {
         let words = submission.message.as_str();
         let is_directed = submission.reply_to.is_some() || submission.skip_plan || submission.force_plan;
-        if is_directed || self.kept::<Tie>().await?.is_none() || !self.is_dictation(words, waiting) {
-            return Ok(Handling::NotMine);
+        let Some(tie) = self.kept::<Tie>().await?.filter(|_| !is_directed) else { return Ok(Handling::NotMine) };
+        match self.read_dictated(words, waiting).await {
+            Dictated::Piece => return self.take_piece(words).await,
+            Dictated::Question => return self.answer_fact(&tie, submission, waiting).await.map(|()| Handling::Handled(Lane::Answer)),
+            Dictated::Change(approval) => self.change_draft(approval, words).await?,
+            Dictated::ChangeOrPiece(approval) => {
+                let about = About::ChangeOrPiece { approval: approval.id.clone(), words: words.into() };
+                self.ask("Is that a change to the draft, or more dictation?", vec!["A change".into(), "More dictation".into()], about)?;
+            }
+            Dictated::Other => return Ok(Handling::NotMine),
         }
+        Ok(Handling::Handled(Lane::Reply))
+    }
+
+    /// Starts the workflow on `words`, joined to the piece before them if that still waits.
+    pub async fn take_piece(&mut self, words: &str) -> Result<Handling, Error> {
         // Pieces may come faster than they are drafted, and each must find the run of the one before.
         let _turn = self.parts().pieces.of(self.conversation.as_str()).lock_owned().await;
         let Some(tie) = self.kept::<Tie>().await? else { return Ok(Handling::NotMine) };
@@ -72,7 +89,7 @@ impl Talk {
         let tie = if held.is_some() { self.kept::<Tie>().await? } else { Some(tie) };
         let Some(tie) = tie else { return Ok(Handling::NotMine) };
         let earlier = self.open_draft(&tie).await?;
-        if earlier.is_none() && words.split_whitespace().count() < SHORTEST_BRIEF && words.is_ascii() {
+        if earlier.is_none() && words.split_whitespace().count() < crate::dictated::SHORTEST_BRIEF && words.is_ascii() {
             return Ok(Handling::NotMine);
         }
         let (engine, by) = (self.engine().clone(), self.by.clone());
@@ -103,35 +120,6 @@ impl Talk {
         Ok(Handling::Handled(Lane::Work))
     }
 
-    /// Dictation only ever leads to a new card, so words that are no clear reply are safe to take for it.
-    fn is_dictation(&self, words: &str, waiting: &Waiting) -> bool {
-        let count = words.split_whitespace().count();
-        let opens = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().starts_with(phrase));
-        let is_own = count <= SHORT && (is_small_talk(words) || self.named_workflow(words).is_some());
-        let Some(prompt) = waiting.shown().or(waiting.open.last()) else { return !is_own };
-        let is_shown = waiting.shown().is_some();
-        match (prompt, prompt.read(words)) {
-            (_, Meaning::Yes(_) | Meaning::Aside(_) | Meaning::No { more: None }) => false,
-            (Open::Asking(_) | Open::Plan(_), _) if is_shown => false,
-            (_, Meaning::Words(_)) if is_shown => count > SHORT,
-            // `Don't mention the budget` is more of the brief; `don't send it` is a No.
-            (_, Meaning::No { .. }) => {
-                let refuses =
-                    ["send", "run", "do it", "do that", "approve", "submit"].iter().any(|it| words.contains(it));
-                opens(&["don't ", "don’t ", "do not ", "never "]) && count >= SHORTEST_BRIEF && !refuses
-            }
-            (_, Meaning::Change(_)) if is_an_edit(words, prompt) => false,
-            (_, Meaning::Change(_)) => count > SHORT || opens(&["and ", "also", "plus", "then ", "oh", "after that"]),
-            (_, Meaning::Unclear) if is_own || words.starts_with(|c: char| c.is_ascii_digit()) => false,
-            // `Yes, in an hour` and `that looks wrong to me` are about the card.
-            (_, Meaning::Unclear) if opens(&["ye", "ok", "sure", "no", "wait", "hm", "that", "this", "it "]) => {
-                count > SHORT / 2
-            }
-            (_, Meaning::Unclear) => count >= SHORTEST_BRIEF,
-            (_, Meaning::Words(_) | Meaning::Unrelated) => !is_own,
-        }
-    }
-
     /// The run of the latest dictation, if a new piece still belongs to it.
     async fn open_draft(&self, tie: &Tie) -> Result<Option<RunView>, Error> {
         let Some(id) = &tie.run else { return Ok(None) };
@@ -150,37 +138,6 @@ impl Talk {
             matches!(entry.record, Record::Step { change: Change::Called { impact, .. }, .. } if impact != Impact::Lookup)
         }))
     }
-}
-
-/// A greeting, or one question that stands alone.
-fn is_small_talk(words: &str) -> bool {
-    let question = words.trim_end_matches(['?', '？']);
-    let first = words.split([' ', '\'', '’']).next().unwrap_or_default().to_lowercase();
-    let asks = question != words || ["what", "who", "when", "where", "why", "how", "which"].contains(&first.as_str());
-    match sayso_route::route(words).lane {
-        sayso_route::Lane::Social => true,
-        _ if !asks
-            || question.contains(". ")
-            || ["and", "also", "oh", "plus"].contains(&first.trim_end_matches(',')) =>
-        {
-            false
-        }
-        sayso_route::Lane::Answer => true,
-        sayso_route::Lane::Work => !["can", "could", "would", "will"].contains(&first.as_str()),
-    }
-}
-
-/// `brief: …`, JSON, `replace Monday with Tuesday` or `drop the part about …`, at a held call.
-pub(crate) fn is_an_edit(words: &str, prompt: &Open) -> bool {
-    let Open::Approval(approval) = prompt else { return false };
-    let mut args = approval.args.as_object().into_iter().flatten();
-    let orders = ["replace ", "change ", "swap "].iter().any(|verb| words.to_lowercase().starts_with(verb));
-    let is_json = sayso_core::json::typed(words).is_ok_and(|it| it.is_object());
-    let amends = |text: &str| sayso_agents::edit::amend(text, words).is_some();
-    !approval.drafts.is_empty()
-        && (orders
-            || is_json
-            || args.any(|(name, value)| words.starts_with(&format!("{name}:")) || value.as_str().is_some_and(amends)))
 }
 
 /// What `run` was given; or its draft, if a person has edited that, so that the edit is not lost.

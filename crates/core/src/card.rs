@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use sayso_text::{Kind, among, name_parts};
 use serde_json::Value;
 
+use crate::draft::Draft;
 use crate::event::{Body, Event};
 use crate::prompt::{Approval, Prompt, Question, QuestionKind};
 use crate::show;
@@ -48,9 +49,8 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     text.extend(approval.preview.iter().map(|preview| preview.text("")));
     text.extend(approval.edited_by.iter().map(|editor| format!("\nEdited by {editor}.")));
     text.extend(approval.changed.iter().map(changes));
-    for draft in approval.drafts.iter().filter(|draft| !draft.is_unchanged()) {
-        let (name, changes) = (show::line(&draft.arg), quote(&show::lines(&draft.marked()), "  "));
-        text += &format!("\n{name} against what was dictated, [-cut-] and {{+added+}}:{changes}");
+    if approval.drafts.iter().any(|draft| !draft.is_unchanged()) {
+        text += "\n/changes sets it against what was dictated.";
     }
     for note in &approval.notes {
         text += &format!("\nNote: {}", show::line(note));
@@ -66,6 +66,15 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
         text += &format!(", until {}", moment(at, zone));
     }
     text + "."
+}
+
+/// Each of its drafts against what was dictated.
+pub fn comparisons(approval: &Approval) -> Vec<String> {
+    let compared = |draft: &Draft| {
+        let (name, changes) = (show::line(&draft.arg), quote(&show::lines(&draft.marked()), "  "));
+        format!("{name} against what was dictated, [-cut-] and {{+added+}}:{changes}")
+    };
+    approval.drafts.iter().map(compared).collect()
 }
 
 fn listed(approval: &Approval) -> String {

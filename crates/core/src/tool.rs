@@ -77,6 +77,20 @@ impl Tool {
         Self::BUILT_IN.contains(&Self::server_of(&self.name))
     }
 
+    /// The names of its arguments that are text.
+    pub fn text_arguments(&self) -> Vec<&str> {
+        let all = self.input_schema["properties"].as_object().into_iter().flatten();
+        all.filter(|(_, schema)| schema["type"] == "string").map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The argument that is named for a long text, or else the only text that it requires.
+    pub fn argument_for_a_draft(&self) -> Option<&str> {
+        let (texts, required) = (self.text_arguments(), self.input_schema["required"].as_array());
+        let named = ["brief", "prompt", "text", "content", "body"].into_iter().find(|name| texts.contains(name));
+        let mut needed = texts.into_iter().filter(|name| required.is_some_and(|it| it.iter().any(|it| it == name)));
+        named.or_else(|| needed.next().filter(|_| needed.next().is_none()))
+    }
+
     pub fn has_effects(&self) -> bool {
         self.impact != Impact::Lookup
     }

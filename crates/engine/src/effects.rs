@@ -57,6 +57,10 @@ impl Engine {
                 let thinking = async move {
                     match job {
                         Job::Agent => thinker.next_move(&run, &by, &workspace, input, &cx).await,
+                        Job::Tighten => {
+                            let today = jiff::Timestamp::now().to_zoned_datetime(thinker.zone().clone()).date();
+                            sayso_agents::edit::step(thinker.models(), &input, today, &cx).await
+                        }
                         _ => sayso_agents::think::think(thinker.models(), job, &input, &cx).await,
                     }
                 };

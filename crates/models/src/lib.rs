@@ -1,4 +1,4 @@
-//! Embedded and hosted language models, embeddings and speech to text. It knows nothing of workflows or tools.
+//! Embedded and hosted language models, embeddings, the tagger and speech to text. It knows nothing of workflows or tools.
 //!
 //! Internal to Sayso: this crate has no stable API.
 
@@ -16,6 +16,7 @@ mod progress;
 mod request;
 mod scripted;
 mod speech;
+mod tags;
 
 pub use cx::{Cx, Meter, OnText};
 pub use embedded::thread_limit;
@@ -27,6 +28,7 @@ pub use progress::{Board, Download, Progress, Reporter};
 pub use request::{CallConfidence, Confidence, Message, Reply, Request, Role, Shape, ToolCall, ToolChoice, ToolSpec};
 pub use sayso_core::config::ModelRole;
 pub use speech::Speech;
+pub use tags::{Fate, HolePart, Intent, Mark, Spoken, Tag, Tagger, Tags};
 pub use tokio_util::sync::CancellationToken;
 
 /// For `sayso-fuzz`.

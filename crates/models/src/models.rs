@@ -14,22 +14,26 @@ use tokio::sync::watch;
 use crate::embedded::Embedded;
 use crate::fallback::WithFallback;
 use crate::hosted::{Endpoint, Hosted, Service};
+use crate::hub::MULTILINGUAL_MINILM;
 use crate::model::Absent;
 use crate::scripted::Scripted;
 use crate::speech::Speech;
 use crate::{
-    Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape,
+    Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape, Spoken, Tagger, Tags,
 };
 
 /// The embedded model is slow, so the last of these waits for minutes.
 const MOST_EMBEDDED_CALLS: usize = 32;
 const MOST_HOSTED_CALLS: usize = 1024;
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
 
 pub struct Models {
     model: Arc<dyn LanguageModel>,
     role_models: BTreeMap<ModelRole, Arc<dyn LanguageModel>>,
     /// `None` beside a model that a test supplied.
     embedded: Option<Embedded>,
+    /// One that a test supplied.
+    tagger: OnceLock<Arc<dyn Tagger>>,
     speech: Speech,
     cache_dir: PathBuf,
     board: Board,
@@ -74,6 +78,7 @@ impl Models {
             cache_dir: environment.cache_dir(),
             board,
             queue: OnceLock::new(),
+ tagger: OnceLock::new(),
         })
     }
 
@@ -110,6 +115,7 @@ impl Models {
             cache_dir,
             board,
             queue: OnceLock::new(),
+ tagger: OnceLock::new(),
         })
     }
 
@@ -202,6 +208,32 @@ impl Models {
     /// Waits up to `wait` for the embedder. The first call starts its download, which outlives the wait.
     pub async fn embedder(&self, wait: Duration) -> Result<Arc<dyn Embedder>, ModelError> {
         self.embedded.as_ref().ok_or(ModelError::NotBuiltIn)?.embedder(wait).await
+    }
+
+    /// Waits up to `wait` for the tagger. The first call starts its download, which outlives the wait.
+    pub async fn tagger(&self, wait: Duration) -> Result<Arc<dyn Tagger>, ModelError> {
+        match (self.tagger.get(), &self.embedded) {
+            (Some(tagger), _) => Ok(tagger.clone()),
+            (None, embedded) => embedded.as_ref().ok_or(ModelError::NotBuiltIn)?.tagger(wait).await,
+        }
+    }
+
+    /// Whether the tagger can be had with no download.
+    pub fn has_tagger(&self) -> bool {
+        let folder = self.cache_dir.join("models").join(MULTILINGUAL_MINILM.id());
+        self.tagger.get().is_some() || crate::hub::missing(MULTILINGUAL_MINILM.files, &folder).is_empty()
+    }
+
+    /// For tests, before the first use.
+    pub fn use_tagger(&self, tagger: Arc<dyn Tagger>) {
+        self.tagger.get_or_init(|| tagger);
+    }
+
+    /// Waits for the tagger's download, if that is still to come.
+    pub async fn tag(&self, words: Vec<Spoken>) -> Result<Tags, ModelError> {
+        let tagger = self.tagger(LONGEST_DOWNLOAD).await?;
+        let tags = tokio::task::spawn_blocking(move || tagger.tag(&words)).await;
+        tags.map_err(|error| ModelError::failed("the tagger", error))?
     }
 }
 

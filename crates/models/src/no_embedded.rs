@@ -6,7 +6,7 @@ use std::time::Duration;
 use sayso_core::config::{ModelConfig, VoiceConfig};
 
 use crate::hub::Hub;
-use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Reporter};
+use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Reporter, Tagger};
 
 pub(crate) struct Embedded;
 
@@ -20,6 +20,10 @@ impl Embedded {
     }
 
     pub async fn embedder(&self, _: Duration) -> Result<Arc<dyn Embedder>, ModelError> {
+        Err(ModelError::NotBuiltIn)
+    }
+
+    pub async fn tagger(&self, _: Duration) -> Result<Arc<dyn Tagger>, ModelError> {
         Err(ModelError::NotBuiltIn)
     }
 }

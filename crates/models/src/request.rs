@@ -166,7 +166,7 @@ pub struct Reply {
     pub truncated: bool,
     /// The fallback model, if it answered in place of the main one.
     pub fallback: Option<String>,
-    /// Only from the embedded model, for [`Shape::Calls`].
+    /// Only from the embedded model, and not for prose.
     pub confidence: Option<Confidence>,
 }
 
@@ -177,6 +177,9 @@ pub struct Confidence {
     pub calling: f32,
     /// One for each of [`Reply::calls`].
     pub calls: Vec<CallConfidence>,
+    /// Of the whole text, where a grammar shaped it.
+    #[serde(default)]
+    pub text: f32,
     /// The prompt had the standing tools.
     #[serde(default)]
     pub saw_standing: bool,

@@ -22,13 +22,17 @@ def main() -> None:
         brief = arguments["brief"]
         if not (server.confirm(f"Queue this episode?\n{brief}") if options.ask else arguments.get("confirmed")):
             raise Refused("the episode was not confirmed, so it was not queued")
+        details = {name: arguments[name] for name in ("title", "date", "guest") if name in arguments}
         number = len(episodes()) + 1
         with queue.open("a") as file:
-            print(json.dumps({"episode": number, "brief": brief}), file=file)
+            print(json.dumps({"episode": number, "brief": brief, **details}), file=file)
         return {"episode": number, "status": "queued"}
 
     properties = {
         "brief": {"type": "string", "minLength": 1, "description": "What the episode is to cover."},
+        "title": {"type": "string", "description": "The episode's title."},
+        "date": {"type": "string", "format": "date", "description": "The day on which it goes out."},
+        "guest": {"type": "string", "description": "Who comes on the show."},
         "confirmed": {"type": "boolean", "description": "True once a person has agreed to this brief."},
     }
     server.serve(

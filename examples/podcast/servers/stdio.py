@@ -1,4 +1,4 @@
-"""As much of MCP over standard input and output as the two example servers need."""
+"""As much of MCP over standard input and output as the example server needs."""
 
 import json
 import sys

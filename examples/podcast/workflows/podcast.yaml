@@ -8,21 +8,17 @@ steps:
     args: { path: house-rules.md }
   - id: clear
     clarify: ${{ inputs.brief }}
-    lookups: [reference.search]
-  - id: brief
-    if: steps.clear.unclear
-    then:
-      - { id: filled, set: "${{ steps.clear.text }}" }
-    else:
-      - { id: as_dictated, set: "${{ inputs.brief }}" }
+    lookups: [web.wikipedia]
   - id: draft
-    tighten: ${{ steps.brief }}
+    tighten: ${{ steps.clear.text }}
     instructions: ${{ steps.rules }}
     dictated: ${{ inputs.brief }}
+    # A title, date or guest that the brief states goes into this tool's own arguments.
+    fills: admin.create_episode
+    into: brief
+    # The server wants to hear that a person agreed. This is on the card, and is sent only if one does.
+    args: { confirmed: true }
   - id: dispatch
     tool: admin.create_episode
-    args:
-      brief: ${{ steps.draft.text }}
-      # The server wants to hear that a person agreed. This is on the card, and is sent only if one does.
-      confirmed: true
+    args: ${{ steps.draft.args }}
 outputs: ${{ steps.dispatch }}

@@ -34,6 +34,7 @@ use self::paging::Pager;
 pub use self::proposal::{as_plan, first_proposal, revised_args};
 use self::steering::Options;
 use self::tools::Tools;
+pub use self::tools::seems_to_look;
 use crate::search::ToolSearch;
 
 /// How often a failed check goes back to the model in one round.
@@ -147,6 +148,7 @@ impl Round<'_> {
             return Ok(look);
         }
         let (mut messages, mut standing) = (self.messages(), self.tools.standing.clone());
+        if std::env::var("HF_TAU").as_deref() == Ok("off") { standing.clear(); }
         let (first_length, mut options) = (messages.len(), self.opening());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {
@@ -196,6 +198,7 @@ impl Round<'_> {
                 Ok(Move::Answer(answer)) => return Ok(Move::Answer(Answer { notes, ..answer })),
                 Ok(Move::Plan { calls, left_out, .. }) => return Ok(Move::Plan { calls, left_out, notes }),
                 Ok(next) => return Ok(next),
+                Err(_) if !reply.calls.is_empty() && steering::saw_standing(&reply) && repairs == 0 => standing.clear(),
                 Err(rejection) => {
                     let Rejection { messages: more, options: then, otherwise: fallback } = *rejection;
                     tracing::debug!("a reply goes back to the model: {more:?}");

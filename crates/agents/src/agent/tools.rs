@@ -131,7 +131,7 @@ pub(super) fn is_own(tool: &str) -> bool {
 }
 
 /// Whether `tool` only looks something up, by the owner's trust, its server's hint or else its name.
-pub(super) fn seems_to_look(tool: &Tool) -> bool {
+pub fn seems_to_look(tool: &Tool) -> bool {
     let hint = tool.annotations.as_ref().and_then(|it| it["readOnlyHint"].as_bool());
     !tool.has_effects() || hint.unwrap_or_else(|| !is_named_for_a_deed(&tool.name))
 }

@@ -57,7 +57,9 @@ const LEADS: &str = "about on of to with for from in at into like and also then 
     covering include including discuss invite interview add explain ask email call tell up see read watch play find compare";
 const OWN: &str = "i i'm i've me my mine we we're we've us our you your file folder spreadsheet attachment colleague \
     coworker neighbour neighbor client customer yesterday";
+/// In words.
 const LONGEST_DESCRIPTION: usize = 24;
+const LONGEST_QUOTE: usize = 12;
 
 /// Who can fill a [`Hole`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +85,12 @@ pub struct Hole {
     pub span: Range<usize>,
     /// Whether the value goes in brackets beside a description, and not in a placeholder's stead.
     pub aside: bool,
+    /// The mark that follows the value, in place of a hedge's own question mark.
+    #[serde(default)]
+    pub closing: String,
+    /// What a model would search for, beside `query`.
+    #[serde(default)]
+    pub searches: Vec<String>,
 }
 
 impl Hole {
@@ -93,11 +101,13 @@ impl Hole {
         let telling: Vec<_> = words.iter().copied().filter(|word| is_telling(word)).collect();
         let is_own = words.iter().any(|word| *word != "US" && among(&lower(word), OWN));
         let kind = if is_own || telling.len() < 2 { Knower::Personal } else { Knower::Fact };
-        Self { about: about.into(), kind, wanted: wanted.into(), query: telling.join(" "), span, aside: true }
+        let (query, closing, searches) = (telling.join(" "), String::new(), Vec::new());
+        Self { about: about.into(), kind, wanted: wanted.into(), query, span, aside: true, closing, searches }
     }
 
     pub fn question(&self) -> String {
-        let about = sayso_core::show::clip(&self.about, 200);
+        let cut = self.about.match_indices(' ').nth(LONGEST_QUOTE - 1).filter(|_| self.aside);
+        let about = sayso_core::show::clip(&cut.map_or(self.about.clone(), |(at, _)| format!("{}…", &self.about[..at])), 120);
         match self.wanted.as_str() {
             _ if !self.aside => format!("What belongs in “{about}”?"),
             "name" => format!("What is the name of “{about}”?"),
@@ -113,6 +123,7 @@ pub fn fill<'a>(text: &str, values: impl IntoIterator<Item = (&'a Hole, &'a str)
         let (Some(before), Some(_)) = (text.get(at..hole.span.start), text.get(hole.span.clone())) else { continue };
         filled += before;
         filled += &if hole.aside { format!(" ({value})") } else { value.to_owned() };
+        filled += &hole.closing;
         at = hole.span.end;
     }
     filled + text.get(at..).unwrap_or_default()
@@ -137,18 +148,20 @@ pub(super) fn in_order(mut holes: Vec<Hole>) -> Vec<Hole> {
     holes
 }
 
+/// What a hedge in English says is wanted.
+pub(super) fn wanted(hedge: &str) -> &'static str {
+    let words = terms::split(hedge);
+    let kinds = [("when", "date"), ("where", "place"), ("year", "year"), ("date", "date"), ("number", "number"), ("address", "address"), ("author", "author")];
+    words.iter().find_map(|word| kinds.iter().find(|kind| kind.0 == word)).map_or("name", |kind| kind.1)
+}
+
 fn hedge(text: &str, span: Range<usize>) -> Option<Hole> {
     let (before, said, after) = (text.get(..span.start)?, text.get(span.clone())?, text.get(span.end..)?);
     if after.starts_with(char::is_alphanumeric) || RECALLED.is_match(after) {
         return None;
     }
     let words = terms::split(said);
-    let wanted = words.iter().find_map(|word| match word.as_str() {
-        "when" => Some("date"),
-        "where" => Some("place"),
-        other => Some(other).filter(|word| among(word, "year date number address author")),
-    });
-    let (wanted, rest) = (wanted.unwrap_or("name"), first_sentence(after));
+    let (wanted, rest) = (wanted(said), first_sentence(after));
     if let Some(about) = rest.strip_prefix(" of ") {
         let about = about.split([',', ';']).next()?.trim_end();
         let end = span.end + " of ".len() + about.len();

@@ -1,6 +1,6 @@
 //! What is asked of a hosted model. Each call is one forced tool, and if it fails the code's own reading stands.
 //!
-//! The embedded model is asked nothing: it can neither tell when it does not know, nor judge a request against a schema.
+//! The embedded model is asked none of it: it can neither tell when it does not know, nor judge a request against a schema.
 
 use std::sync::Arc;
 

@@ -9,6 +9,7 @@ mod needs;
 mod reply;
 mod role;
 pub(crate) mod step;
+mod tagged;
 mod times;
 mod turn;
 mod vague;
@@ -22,7 +23,8 @@ use serde::Serialize;
 
 pub use self::detect::by_code;
 use self::reply::LEAVE;
-pub(crate) use self::reply::Reply;
+pub use self::reply::Reply;
+pub use self::step::search_for_an_answer;
 pub use self::turn::{question_on_words, with_answer};
 
 /// No request is asked about more often than this.

@@ -1,5 +1,6 @@
 //! Reads what a person answers to a question of the clarifier.
 
+use crate::edit::is_negation;
 use crate::search::words::{patterns, plain, regex};
 
 /// The option that fills nothing.
@@ -24,11 +25,11 @@ pub enum Reply {
 impl Reply {
     pub fn read(answer: &str) -> Self {
         static LEAD_IN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex(r"(?i)^(?:(?:oh|ah|yes|right),? )*(?:i mean[t]? |(?:it|that)(?:['’]s| is| was) (?:called |named )?)")
+            regex(r"(?i)^(?:(?:oh|ah|yes|right),? |no, )*(?:i mean[t]? |(?:it|that)(?:['’]s| is| was) (?:called |named )?)")
         });
         match plain(answer) {
             words if DEFERS.is_in(&words) => Self::Defer,
-            words if PASSES.is_in(&words) || answer.trim().is_empty() => Self::Leave,
+            words if PASSES.is_in(&words) || answer.trim().is_empty() || is_a_remark(answer) => Self::Leave,
             _ => {
                 let value = LEAD_IN.replace(answer.trim(), "");
                 // The full stop of a sentence goes; that of "Jr." or "U.S." stays.
@@ -39,4 +40,12 @@ impl Reply {
             }
         }
     }
+}
+
+/// Whether the answer's first clause is a pass, as in "I don't know, that's why I'm asking", or its last a denial.
+fn is_a_remark(answer: &str) -> bool {
+    let clauses: Vec<_> = answer.split([',', '.', ';']).map(plain).filter(|it| !it.is_empty() && it != "no").collect();
+    let denies = |clause: &String| answer.contains(char::is_lowercase) && clause.split(' ').take(3).any(is_negation);
+    let has_a_name = answer.split(' ').skip(1).any(|it| it.starts_with(char::is_uppercase) && !it.starts_with("I'") && it != "I");
+    clauses.first().is_some_and(|it| PASSES.is_in(it)) || !has_a_name && clauses.last().is_some_and(denies)
 }

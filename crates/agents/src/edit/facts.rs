@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use super::filler::is_question;
-use super::lexicon::{SUBJECTS, is_content, is_negation};
+use super::lexicon::{AUXILIARIES, QUESTION_WORDS, SUBJECTS, is_content, is_negation};
 use super::text::Text;
 use super::values::{self, Kind, Value};
 use crate::search::words::among;
@@ -133,6 +132,10 @@ impl Facts {
         faults
     }
 
+    pub fn lacks_a_value_of(&self, other: &Self) -> bool {
+        other.stated.iter().any(|it| !self.mentioned.contains(&it.form))
+    }
+
     /// For instructions: a draft may use their words, but their `never` is no licence for one of its own.
     pub fn words_only(&self) -> Self {
         Self { mentioned: self.mentioned.clone(), ..Self::default() }
@@ -184,4 +187,8 @@ fn stem(text: &Text, at: usize) -> Option<String> {
     let key = values::bare(&text.words.get(at)?.key);
     let counts = key.starts_with(char::is_alphabetic) && key.split('-').next().and_then(values::number).is_none();
     (counts && is_content(key) && !is_negation(key)).then(|| Stemmer::create(Algorithm::English).stem(key).into_owned())
+}
+
+fn is_question(text: &Text, at: usize) -> bool {
+    text.is(at, QUESTION_WORDS) || text.is(at, AUXILIARIES) && !is_content(text.key(at + 1))
 }

@@ -1,31 +1,35 @@
 //! The editor, behind the `tighten` step: a dictation without its filler, repeats and slips, and with all its facts.
 //!
-//! Code edits first. A hosted model then rewrites the whole, while the embedded one gets only the corrections that
-//! code left open. Whoever edits, the draft must pass the fact check, or the dictation comes back with the reason.
+//! The tagger says which words go, and the embedded model how speech with no punctuation is punctuated. A hosted model
+//! rewrites the whole. Whoever edits, the draft must pass the fact check, or the dictation comes back with the reason.
 
 mod amend;
-mod code;
-mod corrections;
+mod cuts;
+mod details;
 pub mod eval;
 mod facts;
-mod filler;
 mod lexicon;
 mod model;
 mod person;
 mod punctuate;
-mod repeats;
+mod rule_reading;
 mod rules;
 mod text;
+mod untagged;
 mod values;
 
+use sayso_core::draft::{Draft, Op};
 use sayso_core::show;
 use sayso_models::{Cx, ModelError, ModelKind, Models};
 use serde_json::{Value, json};
 
-pub use self::amend::amend;
-use self::code::Pass;
-use self::model::{Editor, Failure, ROLE};
+pub use self::amend::{amend, amend_by_model};
+use self::cuts::Tagged;
+use self::facts::Facts;
+pub(crate) use self::lexicon::is_negation;
+use self::model::{Failure, ROLE};
 use self::rules::Rule;
+use self::text::Text;
 use crate::think::parts;
 
 /// How the note begins that says so.
@@ -34,8 +38,8 @@ pub const MODEL_FAILED: &str = "Code edited this alone, because the model failed
 const MOST_BYTES: usize = 100_000;
 /// A hosted model drops less from a part of this size than from a longer one.
 const PART_BYTES: usize = 6_000;
-/// Bounds the time that the embedded model takes over one text.
-const MOST_SETTLED: usize = 4;
+/// A cut of this many words is named on the card, even if it holds no name or number.
+const LONG_CUT: usize = 7;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tightened {
@@ -47,23 +51,26 @@ pub struct Tightened {
 }
 
 /// Does a `tighten` step.
-pub async fn step(models: &Models, input: &Value, cx: &Cx) -> Result<Value, String> {
+pub async fn step(models: &Models, input: &Value, today: jiff::civil::Date, cx: &Cx) -> Result<Value, String> {
     let given = |key: &str| input.get(key).map(show::readable);
     let source = given("text").filter(|text| !text.trim().is_empty()).ok_or("there is no text to tighten")?;
     let done = tighten(models, &source, &given("instructions").unwrap_or_default(), cx).await;
     let dictated = given("dictated").unwrap_or(source);
-    Ok(json!({ "text": done.text, "dictated": dictated, "tightened": done.tightened, "notes": done.notes }))
+    let mut output = json!({ "text": done.text, "dictated": dictated, "tightened": done.tightened, "notes": done.notes });
+    if let Some(call) = input.get("fills") {
+        output["args"] = details::arguments(models, call, &done.text, today, &cx.quiet()).await?;
+    }
+    Ok(output)
 }
 
 pub async fn tighten(models: &Models, source: &str, instructions: &str, cx: &Cx) -> Tightened {
-    let mut job =
-        Job { editor: Editor { models, cx: cx.quiet() }, rules: rules::read(instructions), notes: Vec::new() };
+    let mut job = Job { models, cx: cx.quiet(), rules: rules::read(instructions), notes: Vec::new() };
     let draft = if source.len() > MOST_BYTES {
         Err(format!("it is longer than {MOST_BYTES} bytes"))
     } else if models.kind(ROLE) == ModelKind::Hosted {
         job.by_hosted_model(source, instructions).await
     } else {
-        job.by_code(source).await
+        job.by_cutting(source).await
     };
     match draft.and_then(|it| if it.trim().is_empty() { Err("nothing would be left of it".into()) } else { Ok(it) }) {
         Ok(mut text) => {
@@ -82,81 +89,90 @@ pub async fn tighten(models: &Models, source: &str, instructions: &str, cx: &Cx)
 
 /// The editing of one text. An error is why the original must be used.
 struct Job<'a> {
-    editor: Editor<'a>,
+    models: &'a Models,
+    cx: Cx,
     rules: Vec<Rule>,
     notes: Vec<String>,
 }
 
 impl Job<'_> {
-    async fn by_code(&mut self, source: &str) -> Result<String, String> {
-        let mut pass = code::tighten(source, &self.rules);
-        if !pass.faults.is_empty() {
-            return Err(format!("the edit {}", faults(&pass.faults)));
+    async fn by_cutting(&mut self, source: &str) -> Result<String, String> {
+        let tagged = Tagged::read(self.models, source).await;
+        let (mut text, loose) = tagged.clean();
+        let mut has_model = self.models.kind(ROLE) == ModelKind::Embedded;
+        if has_model && let Err(error) = self.with_small_model(&mut text, loose).await {
+            self.note(format!("{MODEL_FAILED}: {error}"));
+            has_model = false;
         }
-        if self.editor.models.kind(ROLE) == ModelKind::Embedded {
-            self.settle(&mut pass).await;
+        if let Some(error) = &tagged.without_tagger {
+            self.note(format!("Only the plainest slips were taken out, because the tagger is missing: {error}"));
         }
-        for cue in corrections::open(&pass.text) {
-            let words = pass.text.part(cue.start.saturating_sub(3)..(cue.end + 3).min(pass.text.len()));
+        for words in tagged.doubts() {
             self.note(format!("This may be a correction, and was left as it was said: “{words}”"));
         }
-        if !pass.english {
-            self.note("Only hesitations were taken out: a text that is not in English needs a hosted model.".into());
-        }
-        self.note_unmet(pass.unmet);
-        self.note_unknown("was not applied, since it needs a hosted model");
-        Ok(pass.text.to_string())
+        self.follow_rules(source, &mut text)?;
+        self.note_unknown(if has_model { "was not applied: it needs a hosted model" } else { "was not applied: it needs a model" });
+        Ok(text.to_string())
     }
 
-    /// Lets the embedded model try each open correction. One that it fails at stays as it was said.
-    async fn settle(&mut self, pass: &mut Pass) {
-        let mut spans: Vec<_> = corrections::open(&pass.text).iter().map(|cue| model::span(&pass.text, cue)).collect();
-        spans.dedup_by(|later, earlier| later.start < earlier.end);
-        // From the end, so that the spans still to come do not move.
-        for span in spans.into_iter().take(MOST_SETTLED).rev() {
-            match self.editor.settle(pass, span.clone()).await {
-                Ok(settled) => {
-                    self.note(format!("A model read “{}” as “{settled}”", pass.text.part(span.clone())));
-                    pass.text.replace(span, settled.words);
-                }
-                Err(Failure::Check(_)) => {}
-                Err(Failure::Model(error)) => return self.note_absent(&error),
-            }
+    async fn with_small_model(&mut self, text: &mut Text, loose: Vec<std::ops::Range<usize>>) -> Result<(), ModelError> {
+        for stretch in loose {
+            punctuate::by_model(self.models, text, stretch, &self.cx).await?;
         }
+        rule_reading::read_unknown(self.models, &mut self.rules, &self.cx).await
     }
 
     async fn by_hosted_model(&mut self, source: &str, instructions: &str) -> Result<String, String> {
         let mut draft = String::new();
         for part in parts::split(source, PART_BYTES).into_iter().filter(|part| !part.trim().is_empty()) {
-            let pass = code::tighten(part, &self.rules);
-            let mut text = match self.editor.rewrite(part, instructions, &pass).await {
+            let tagged = Tagged::read(self.models, part).await;
+            let mut text = match model::rewrite(self.models, part, &tagged, instructions, &self.cx).await {
                 Ok(text) => text,
                 Err(Failure::Check(found)) => {
                     return Err(format!("the model's edit {}, even after a repair", faults(&found)));
                 }
                 Err(Failure::Model(error)) => {
-                    self.notes.clear();
-                    self.note_absent(&error);
-                    return self.by_code(source).await;
+                    self.notes = vec![format!("{MODEL_FAILED}: {error}")];
+                    return self.by_cutting(source).await;
                 }
             };
             // The rules that code knows hold whether or not the model followed them.
-            let unmet = code::follow(&mut text, &self.rules, pass.english);
-            self.note_unmet(unmet);
+            self.follow_rules(part, &mut text)?;
             draft += &format!("{text}{}", &part[part.trim_end().len()..]);
         }
         self.note_unknown("was left to the model, and not checked");
         Ok(draft.trim_end().into())
     }
 
+    /// Names what `text` has left out of `source`, and then applies the rules to it, if that keeps its facts.
+    fn follow_rules(&mut self, source: &str, text: &mut Text) -> Result<(), String> {
+        punctuate::capitalise(text);
+        self.note_cuts(source, text);
+        let before = text.clone();
+        let unmet = self.rules.iter().filter_map(|rule| Some((rule.said.clone(), rule.apply(text)?))).collect();
+        self.note_unmet(unmet);
+        punctuate::capitalise(text);
+        let brought = Text::read(&self.rules.iter().map(Rule::brings).collect::<Vec<_>>().join(". "));
+        let [required, before, brought] = [&before.without(&text.withdrawn), &before, &brought].map(Facts::of);
+        let found = Facts::of(text).faults(&required, &[&before, &required, &brought]);
+        if found.is_empty() { Ok(()) } else { Err(format!("the edit {}", faults(&found))) }
+    }
+
+    fn note_cuts(&mut self, source: &str, text: &Text) {
+        let kept = Facts::of(text);
+        let pieces = Draft::compare("", source, &text.to_string()).changes.into_iter().filter(|it| it.op == Op::Cut);
+        let matters = |cut: &Text| cut.len() >= LONG_CUT || kept.lacks_a_value_of(&Facts::of(cut));
+        let cuts = pieces.map(|it| Text::read(it.text.trim().trim_end_matches([',', '.']))).filter(matters);
+        let cuts: Vec<_> = cuts.map(|cut| format!("“{}”", show::clip(&cut.to_string(), 200))).collect();
+        if !cuts.is_empty() {
+            self.note(format!("Left out: {}.", cuts.join("; ")));
+        }
+    }
+
     fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
-    }
-
-    fn note_absent(&mut self, error: &ModelError) {
-        self.note(format!("{MODEL_FAILED}: {error}"));
     }
 
     fn note_unmet(&mut self, unmet: Vec<(String, String)>) {

@@ -1,83 +1,59 @@
-//! Gives a text its capitals and full stops, and parts a sentence that runs on.
+//! Capitals and punctuation. The embedded model may propose them, and nothing else of its reply is taken.
 
-use super::filler::is_question;
-use super::lexicon::{SUBJECTS, SUBORDINATORS};
+use std::ops::Range;
+
+use sayso_core::draft::matching;
+use sayso_models::{Cx, Mark, Message, ModelError, Models, Request};
+
+use super::model::ROLE;
 use super::text::Text;
 use super::values;
 use crate::search::words::among;
 
-/// A sentence with more words than this is parted, where it can be.
-const LONG: usize = 22;
-const SHORTEST_PART: usize = 5;
+const SYSTEM: &str = "Add punctuation and capital letters to the transcript, in its own language. Keep the sentences \
+    short. Do not add, drop or change any word, and do not answer it.";
+const EXAMPLE: (&str, &str) = (
+    "this week is about the london frost fairs why did the thames stop freezing ask dr anna reyes she wrote the book \
+     if there's time read the letter from sam in leeds",
+    "This week is about the London frost fairs. Why did the Thames stop freezing? Ask Dr Anna Reyes. She wrote the \
+     book. If there's time, read the letter from Sam in Leeds.",
+);
+/// In words: the tagger's marks will do for a stretch up to the first, and a model is given up to about the second.
+const SHORT: usize = 20;
+const LONGEST_PART: usize = 250;
+/// Bounds the time that one text takes.
+const MOST_WORDS: usize = 2_000;
 
-pub fn part_run_ons(text: &mut Text) {
-    let (mut at, mut sentence) = (0, 0..0);
-    while at < text.len() {
-        if text.starts_sentence(at) {
-            sentence = text.sentence(at);
+/// Gives the words in `stretch` the marks and capitals that the model gives them.
+pub async fn by_model(models: &Models, text: &mut Text, stretch: Range<usize>, cx: &Cx) -> Result<(), ModelError> {
+    let mut start = stretch.start;
+    while stretch.len() > SHORT && start < stretch.end.min(MOST_WORDS) {
+        let end = stretch.end.min(text.sentence(start + LONGEST_PART).end).min(start + 2 * LONGEST_PART);
+        let bare: Vec<_> = text.words[start..end].iter().map(|word| word.key.as_str()).collect();
+        let mut request = Request::new(SYSTEM, bare.join(" ")).max_tokens(4 * bare.len());
+        request.messages.splice(0..0, [Message::user(EXAMPLE.0), Message::assistant(EXAMPLE.1)]);
+        let reply = Text::read(&models.generate(ROLE, request, cx).await?.text);
+        let theirs: Vec<_> = reply.words.iter().map(|word| word.key.as_str()).collect();
+        let pairs = matching(&bare, &theirs);
+        // A reply that is mostly other words is an answer, or a translation.
+        for (own, theirs) in pairs.iter().filter(|_| 4 * pairs.len() >= 3 * (end - start)) {
+            let (word, theirs) = (&mut text.words[start + own], &reply.words[*theirs]);
+            word.adopt(theirs, start + own + 1 == end && theirs.mark() == Mark::None);
         }
-        let next = at + 1 + usize::from(text.is(at + 1, "then also"));
-        let new_clause = text.is(next, SUBJECTS) || text.is(next, "don't please if") || is_question(text, next);
-        if !(text.is(at, "and but so also") && new_clause)
-            || at < sentence.start + SHORTEST_PART
-            || text.follows(at, "and but so")
-        {
-            at += 1;
-            continue;
-        }
-        // A condition or a report may reach across the `and`, and a full stop would end it early.
-        let reaches = (sentence.start..at).any(|it| {
-            text.is(it, SUBORDINATORS) && !text.is(it, "that")
-                || (text.is(it, "said says tell told think") && !is_question(text, next))
-        });
-        let asked = text.has(sentence.end - 1, |word| word.mark.contains('?'));
-        let opens_question = is_question(text, sentence.start);
-        // A quotation or a bracket takes no new mark, so a sentence cannot be ended after one.
-        if text.is(at, "and also")
-            && text.has(at - 1, |word| !word.fixed)
-            && sentence.len() > LONG
-            && sentence.end - at > SHORTEST_PART
-            && !reaches
-            && !(asked && opens_question)
-        {
-            text.set_mark(at - 1, if opens_question { "?" } else { "." });
-            if text.is(at, "and") {
-                text.cut(at..at + 1);
-            }
-            continue;
-        }
-        if !text.after_pause(at) && (text.is(at, "but so also") || sentence.len() > LONG) {
-            text.set_mark(at - 1, ",");
-        }
-        at += 1;
+        start = end;
     }
+    Ok(())
 }
 
-/// Ends the last sentence, unless the text is a list or too short to be one.
-pub fn close(text: &mut Text) {
-    let Some(last) = text.len().checked_sub(1) else { return };
-    let sentence = text.sentence(last);
-    let is_item = sentence.start > 0 && text.has(sentence.start - 1, |word| word.bullet);
-    let is_open = text.has(last, |word| {
-        (word.mark.is_empty() || word.mark == ",") && !word.text.ends_with('.') && !values::is_link(&word.key)
-    });
-    if is_open && !is_item && sentence.len() > 2 {
-        text.set_mark(last, if is_question(text, sentence.start) { "?" } else { "." });
-    }
-}
-
-pub fn capitalise(text: &mut Text, english: bool) {
+pub fn capitalise(text: &mut Text) {
+    let is_english = text.is_english();
     for at in 0..text.len() {
         let key = text.key(at);
-        let always = english && (among(key, "i i'm i've i'll i'd") || values::is_calendar_name(key));
-        let is_word =
-            !key.is_empty() && !values::is_link(key) && !key.contains(|c: char| c.is_ascii_digit() || c == '/');
-        let after_bullet =
+        let always = is_english && (among(key, "i i'm i've i'll i'd") || values::is_calendar_name(key));
+        let goes_on =
             at > 0 && text.has(at - 1, |word| word.bullet || (word.mark.is_empty() || word.mark == ",") && !word.fixed);
-        if is_word && (always || (text.starts_sentence(at) && !after_bullet)) {
-            // A word with a capital inside, such as iPhone, is spelt as it should be.
-            let spelt = text.words.get(at).map(|word| word.text.clone()).filter(|it| !it.contains(char::is_uppercase));
-            spelt.into_iter().for_each(|spelt| text.spell(at, &capitalised(&spelt)));
+        if always || text.starts_sentence(at) && !goes_on {
+            text.words[at].capitalise();
         }
     }
 }

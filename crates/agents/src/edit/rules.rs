@@ -15,11 +15,11 @@ use crate::search::words::{among, regex};
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub said: String,
-    action: Action,
+    pub action: Action,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Action {
+pub enum Action {
     Address(String),
     Replace {
         old: String,
@@ -30,6 +30,8 @@ enum Action {
     NoExclamations,
     Bullets,
     MostWords(usize),
+    StartWith(String),
+    EndWith(String),
     /// What the editor does anyway.
     Usual,
     Unknown,
@@ -110,11 +112,11 @@ fn unquoted(phrase: &str) -> &str {
     phrase.trim_matches('"').trim_end_matches([',', '.'])
 }
 
-fn address(who: &str, _: &str) -> Action {
+pub fn address(who: &str, _: &str) -> Action {
     Action::Address(unquoted(who).to_lowercase())
 }
 
-fn replace(old: &str, new: &str) -> Action {
+pub fn replace(old: &str, new: &str) -> Action {
     match unquoted(new) {
         new if new.eq_ignore_ascii_case("you") => address(old, ""),
         new => Action::Replace { old: unquoted(old).to_lowercase(), new: new.into() },
@@ -162,14 +164,22 @@ impl Rule {
                     word.mark = if word.mark.contains('?') { "?" } else { "." }.into();
                 }
             }
-            Action::MostWords(_) | Action::Bullets | Action::Usual | Action::Unknown => {}
+            _ => {}
         }
         None
     }
 
     /// Like [`Self::apply`], for the rules that are about the finished text as a whole.
     pub fn lay_out(&self, draft: &mut String) -> Option<String> {
-        match self.action {
+        match &self.action {
+            Action::StartWith(words) if !draft.to_lowercase().starts_with(&words.to_lowercase()) => {
+                *draft = format!("{words} {draft}");
+                None
+            }
+            Action::EndWith(words) if !draft.to_lowercase().ends_with(&words.to_lowercase()) => {
+                *draft = format!("{draft} {words}");
+                None
+            }
             Action::Bullets => {
                 let text = Text::read(draft);
                 if !text.words.iter().any(|word| word.bullet) {
@@ -180,7 +190,7 @@ impl Rule {
             }
             Action::MostWords(most) => {
                 let count = draft.split_whitespace().count();
-                (count > most).then(|| format!("the draft has {count} words, and cutting more would lose meaning"))
+                (count > *most).then(|| format!("the draft has {count} words, and cutting more would lose meaning"))
             }
             _ => None,
         }

@@ -4,7 +4,11 @@ use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 
+use sayso_models::Mark;
+
 use super::lexicon::{self, JOINERS, SUBORDINATORS};
+use super::punctuate::capitalised;
+use super::values::is_link;
 use crate::search::words::among;
 
 const OPENERS: &[char] = &['"', '“', '„', '«', '\'', '‘', '`', '(', '[', '¿', '¡'];
@@ -47,6 +51,70 @@ impl Word {
         self.text.starts_with(char::is_uppercase) && !among(&self.key, "i i'm i've i'll i'd ok")
     }
 
+    /// Of a script with no spaces, where it may be a whole sentence.
+    pub fn is_unspaced(&self) -> bool {
+        self.text.contains(|c| matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}'))
+    }
+
+    /// Whether its capitals are a matter of grammar, as they are not in a quotation, a link or "iPhone".
+    fn is_plain(&self) -> bool {
+        let is_odd = |c: char| c.is_uppercase() || c.is_ascii_digit() || c == '/';
+        !self.fixed && !is_link(&self.key) && !self.text.chars().skip(1).any(is_odd)
+    }
+
+    pub fn capitalise(&mut self) {
+        if self.is_plain() {
+            self.text = capitalised(&self.text);
+        }
+    }
+
+    pub fn decapitalise(&mut self) {
+        if self.is_plain() {
+            self.text = self.text.to_lowercase();
+        }
+    }
+
+    pub fn mark(&self) -> Mark {
+        match () {
+            () if self.mark.contains(['?', '？']) => Mark::Question,
+            () if self.mark.contains(STOPS) && !self.mark.contains("..") => Mark::Stop,
+            () if self.mark.contains(PAUSES) => Mark::Comma,
+            () => Mark::None,
+        }
+    }
+
+    /// A mark of the same kind stays, as a colon does for a comma. So do closing quotes and brackets.
+    pub fn punctuate(&mut self, mark: Mark) {
+        let is_closed = self.mark.ends_with(CLOSERS) && self.mark() != Mark::None;
+        let written = match mark {
+            _ if self.bullet || self.is_unspaced() || is_closed || mark == self.mark() => return,
+            Mark::Stop | Mark::Paragraph if self.text.ends_with('.') || is_link(&self.key) => "",
+            Mark::Paragraph if self.mark() == Mark::Question => "?",
+            Mark::Stop | Mark::Paragraph => ".",
+            Mark::Question => "?",
+            Mark::Comma => ",",
+            Mark::None => "",
+        };
+        self.mark = format!("{}{written}", self.mark.trim_end_matches(|c| !CLOSERS.contains(&c)));
+        if mark == Mark::Paragraph {
+            self.space = "\n\n".into();
+        }
+    }
+
+    /// Takes the capitals and the mark of `same`, which is this word as a model wrote it.
+    pub fn adopt(&mut self, same: &Self, keeps_its_mark: bool) {
+        if self.is_plain() && same.text.to_lowercase() == self.text.to_lowercase() {
+            self.text.clone_from(&same.text);
+            self.open = same.open.matches(['¿', '¡']).collect();
+        }
+        if !keeps_its_mark && !self.space.contains('\n') {
+            self.punctuate(same.mark());
+            if same.mark == ":" && self.mark == "," {
+                self.mark = ":".into();
+            }
+        }
+    }
+
     fn read(chunk: &str, space: &str) -> Self {
         let body = chunk.trim_start_matches(OPENERS);
         let mut text = body.trim_end_matches(|c| [CLOSERS, PAUSES, STOPS].iter().any(|set| set.contains(&c)));
@@ -55,7 +123,7 @@ impl Word {
             text = body.get(..=text.len()).filter(|it| it.ends_with('.')).unwrap_or(text);
         }
         let (open, mark) = (&chunk[..chunk.len() - body.len()], &body[text.len()..]);
-        let fixed = !open.is_empty() || mark.contains(CLOSERS) || text.is_empty();
+        let fixed = !open.trim_matches(['¿', '¡']).is_empty() || mark.contains(CLOSERS) || text.is_empty();
         let mut word = Self { open: open.into(), mark: mark.into(), space: space.into(), fixed, ..Self::default() };
         word.spell(text);
         word
@@ -160,11 +228,6 @@ impl Text {
             phrase.split(' ').try_fold(at, |next, word| fits(next, word).then_some(next + 1))
         };
         phrases.split('|').filter(|phrase| phrase.starts_with(first)).filter_map(end).max()
-    }
-
-    /// Whether the `count` words at `one` are those at `other`.
-    pub fn same(&self, one: usize, other: usize, count: usize) -> bool {
-        (0..count).all(|n| !self.key(one + n).is_empty() && self.key(one + n) == self.key(other + n))
     }
 
     pub fn spell(&mut self, at: usize, text: &str) {

@@ -1,6 +1,7 @@
-//! A run's model steps: does `prompt` and `check` with a question, and hands `clarify` and `tighten` to their agents.
+//! A run's model steps: does `prompt` and `check` with a question, and hands `clarify` to the clarifier.
 
 pub(crate) mod fence;
+pub(crate) mod menu;
 pub(crate) mod parts;
 
 use sayso_core::schema::Schema;
@@ -35,7 +36,7 @@ pub async fn think(models: &Models, job: Job, input: &Value, cx: &Cx) -> Result<
         Job::Verdict => "question",
         Job::Agent => return Err("an `agent` step needs tools".into()),
         Job::Clarify => return crate::clarify::step::run(models, input, cx).await,
-        Job::Tighten => return crate::edit::step(models, input, cx).await,
+        Job::Tighten => return Err("a `tighten` step needs the date".into()),
     };
     models.check(ROLE).map_err(|error| error.to_string())?;
     let given = |key: &str| input.get(key).filter(|value| !value.is_null());

@@ -223,7 +223,7 @@ impl Action {
     }
 
     /// Whether this is the workflow that a `clarify` step is spelt out as.
-    fn is_clarify(&self) -> bool {
+    pub(crate) fn is_clarify(&self) -> bool {
         let Self::Workflow { workflow, .. } = self else { return false };
         workflow.steps.first().is_some_and(|step| matches!(step.action, Self::Think { job: Job::Clarify, .. }))
     }

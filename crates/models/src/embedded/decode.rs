@@ -8,7 +8,7 @@ use std::time::Instant;
 use llguidance::ParserFactory;
 use llguidance::toktrie::TokEnv;
 use parking_lot::{FairMutex, Mutex};
-use sayso_inference::Llama;
+use sayso_inference::{Llama, PAGE};
 
 use super::grammar::grammar;
 use super::install::{Installed, TOKENIZER};
@@ -84,15 +84,16 @@ impl Decoder {
     fn standing_prompt(&self, request: &Request) -> Option<(Prompt, bool)> {
         let standing = Some(standing_tools(request)).filter(|it| !it.is_empty())?;
         let prompt = self.prompt(request, standing).ok().filter(|it| it.instructions <= LONGEST_STANDING)?;
-        let is_read = self.warm.lock().has(&prompt.tokens[..prompt.instructions]);
+        let is_read = self.warm.lock().unread(&prompt.tokens[..prompt.instructions], prompt.instructions) < PAGE;
         Some((prompt, is_read))
     }
 
     pub fn generate(&self, request: &Request, listener: &dyn Listener) -> Result<Reply, ModelError> {
-        let (began, standing) = (Instant::now(), self.standing_prompt(request).filter(|(_, is_read)| *is_read));
+        let (began, short) = (Instant::now(), self.prompt(request, tools(request))?);
+        let unread = |prompt: &Prompt| self.warm.lock().unread(&prompt.tokens, prompt.instructions);
+        let standing = self.standing_prompt(request).filter(|(it, is_read)| *is_read && unread(it) < unread(&short));
         let saw_standing = standing.is_some();
-        let Prompt { tokens, instructions } =
-            standing.map_or_else(|| self.prompt(request, tools(request)), |(prompt, _)| Ok(prompt))?;
+        let Prompt { tokens, instructions } = standing.map_or(short, |(prompt, _)| prompt);
         let lasting = if tools(request).is_empty() && !saw_standing { 0 } else { instructions };
         let memory = self.warm.lock().recall(&tokens, lasting);
         let (start, known) = (tokens.len(), memory.tokens().len());
@@ -154,7 +155,9 @@ fn write(writer: &mut Writer, request: &Request) -> io::Result<Reply> {
         }
         (_, Some(grammar)) => {
             let written = writer.follow(writer.matcher(grammar)?)?;
-            (whole_characters(&written.bytes), !written.is_whole)
+            let confidence = Confidence { text: written.choices.iter().map(|it| it.1).product(), ..Confidence::default() };
+            let (text, truncated) = (whole_characters(&written.bytes), !written.is_whole);
+            return Ok(Reply { text, truncated, confidence: Some(confidence), ..Reply::default() });
         }
         (_, None) => writer.prose(None).map(|(text, ending)| (text, ending == Ending::Truncated))?,
     };

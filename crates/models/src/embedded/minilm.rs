@@ -1,67 +1,22 @@
-//! Sentence embeddings from MiniLM, fetched and loaded in the background on first need.
+//! Sentence embeddings from MiniLM.
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::BertModel;
-use parking_lot::Mutex;
 use tokenizers::{Tokenizer, TruncationParams};
-use tokio::sync::watch;
 
-use super::{crashed, read, read_json, spawn};
-use crate::hub::{Hub, MINILM};
-use crate::{Board, Embedder, ModelError};
+use super::{read, read_json};
+use crate::hub::MINILM;
+use crate::{Embedder, ModelError};
 
-/// For this long after a failure, callers get the same error at once.
-const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
 /// The length that the model was trained on.
 const MAX_TOKENS: usize = 256;
 /// More than can be [`MAX_TOKENS`] of ordinary text, which spares tokenising the rest.
 const MAX_BYTES: usize = 4096;
 const BATCH: usize = 16;
-
-#[derive(Clone)]
-struct Outcome {
-    result: Result<Arc<dyn Embedder>, ModelError>,
-    at: Instant,
-}
-
-#[derive(Default)]
-pub(super) struct LazyMiniLm {
-    attempt: Mutex<Option<watch::Receiver<Option<Outcome>>>>,
-}
-
-impl LazyMiniLm {
-    pub async fn get(&self, hub: &Hub, board: &Board, wait: Duration) -> Result<Arc<dyn Embedder>, ModelError> {
-        let mut attempt = self.attempt(hub, board)?;
-        // A timeout polls its future first, so a finished attempt is seen even with no wait.
-        let finished = tokio::time::timeout(wait, attempt.wait_for(Option::is_some)).await;
-        let finished = finished.map_err(|_| ModelError::NotYet { name: MINILM.name().into() })?;
-        finished.ok().and_then(|outcome| outcome.clone()).ok_or_else(|| crashed(MINILM.name()))?.result
-    }
-
-    fn attempt(&self, hub: &Hub, board: &Board) -> Result<watch::Receiver<Option<Outcome>>, ModelError> {
-        let is_stale = |outcome: &Outcome| outcome.result.is_err() && outcome.at.elapsed() > RETRY_AFTER;
-        let mut attempt = self.attempt.lock();
-        if let Some(current) = attempt.as_ref().filter(|current| !current.borrow().as_ref().is_some_and(is_stale)) {
-            return Ok(current.clone());
-        }
-        let (sender, receiver) = watch::channel(None);
-        let (hub, board) = (hub.clone(), board.clone());
-        spawn(MINILM.name(), move || {
-            let folder = hub.fetch_all(&MINILM, &board.job());
-            let result = folder.and_then(|folder| MiniLm::load(&folder)).map(|model| Arc::new(model) as _);
-            if let Err(error) = &result {
-                tracing::info!("no embeddings for now: {error}");
-            }
-            sender.send_replace(Some(Outcome { result, at: Instant::now() }));
-        })?;
-        Ok(attempt.insert(receiver).clone())
-    }
-}
 
 struct MiniLm {
     id: String,
@@ -69,21 +24,17 @@ struct MiniLm {
     tokenizer: Tokenizer,
 }
 
-impl MiniLm {
-    fn load(folder: &Path) -> Result<Self, ModelError> {
-        let damaged = |error: String| ModelError::file(folder, format!("{error}; delete it to fetch the model anew"));
-        let mut tokenizer =
-            Tokenizer::from_bytes(read(&folder.join("tokenizer.json"))?).map_err(|e| damaged(e.to_string()))?;
-        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|e| damaged(e.to_string()))?;
-        let config = read_json(&folder.join("config.json"))?;
-        let weights = read(&folder.join("model.safetensors"))?;
-        let bert = VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)
-            .and_then(|weights| BertModel::load(weights, &config))
-            .map_err(|e| damaged(e.to_string()))?;
-        Ok(Self { id: MINILM.id(), bert, tokenizer })
-    }
+pub(super) fn load(folder: &Path) -> tokenizers::Result<Arc<dyn Embedder>> {
+    let mut tokenizer = Tokenizer::from_bytes(read(&folder.join("tokenizer.json"))?)?;
+    let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
+    tokenizer.with_padding(None).with_truncation(Some(truncation))?;
+    let weights = read(&folder.join("model.safetensors"))?;
+    let weights = VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)?;
+    let bert = BertModel::load(weights, &read_json(&folder.join("config.json"))?)?;
+    Ok(Arc::new(MiniLm { id: MINILM.id(), bert, tokenizer }))
+}
 
+impl MiniLm {
     /// The mean of each row's token vectors, scaled to length one.
     fn pool(&self, rows: &[(usize, Vec<u32>)]) -> candle_core::Result<Vec<Vec<f32>>> {
         let width = rows.iter().map(|(_, row)| row.len()).max().unwrap_or(0);

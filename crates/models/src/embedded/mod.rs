@@ -9,6 +9,7 @@ mod gguf;
 mod grammar;
 mod install;
 mod language;
+mod lazy;
 mod minilm;
 mod network;
 mod prompt;
@@ -16,6 +17,7 @@ mod reader;
 mod reply_cache;
 pub(crate) mod safetensors;
 pub(crate) mod sound;
+mod tagger;
 mod vocabulary;
 mod warm;
 mod whisper;
@@ -31,11 +33,11 @@ use sayso_core::config::ModelConfig;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::hub::Hub;
-use crate::{Board, Embedder, Environment, LanguageModel, ModelError};
+use crate::hub::{Hub, MINILM, MULTILINGUAL_MINILM};
+use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Tagger};
 use install::Source;
 use language::EmbeddedModel;
-use minilm::LazyMiniLm;
+use lazy::Lazy;
 use reply_cache::ReplyCache;
 pub(crate) use whisper::transcribe;
 use worker::Worker;
@@ -43,7 +45,8 @@ use worker::Worker;
 pub(crate) struct Embedded {
     hub: Hub,
     board: Board,
-    minilm: LazyMiniLm,
+    minilm: Lazy<Arc<dyn Embedder>>,
+    tagger: Lazy<Arc<dyn Tagger>>,
     replies: ReplyCache,
     /// Roles that name the same weights share one copy of them.
     workers: Mutex<Vec<Arc<Worker>>>,
@@ -54,7 +57,8 @@ impl Embedded {
         Self {
             hub: Hub::new(environment),
             board: board.clone(),
-            minilm: LazyMiniLm::default(),
+            minilm: Lazy::new(MINILM, minilm::load),
+ tagger: Lazy::new(MULTILINGUAL_MINILM, tagger::load),
             replies: ReplyCache::new(environment),
             workers: Mutex::default(),
         }
@@ -73,6 +77,10 @@ impl Embedded {
 
     pub async fn embedder(&self, wait: Duration) -> Result<Arc<dyn Embedder>, ModelError> {
         self.minilm.get(&self.hub, &self.board, wait).await
+    }
+
+    pub async fn tagger(&self, wait: Duration) -> Result<Arc<dyn Tagger>, ModelError> {
+        self.tagger.get(&self.hub, &self.board, wait).await
     }
 }
 

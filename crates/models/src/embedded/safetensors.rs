@@ -16,7 +16,7 @@ const MAX_HEADER_BYTES: u64 = 100_000_000;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Entry {
     #[serde(default)]
-    name: String,
+    pub name: String,
     dtype: String,
     shape: Vec<usize>,
     data_offsets: (u64, u64),
@@ -44,6 +44,11 @@ pub(super) fn read_header(from: &mut impl Read) -> Result<Vec<Entry>> {
 }
 
 impl Entry {
+    /// Its place in the file, from the end of the one before it.
+    pub fn bytes(&self) -> u64 {
+        self.gap.saturating_add(self.data_offsets.1.saturating_sub(self.data_offsets.0))
+    }
+
     pub fn read(&self, from: &mut impl Read) -> Result<Tensor> {
         let Self { name, dtype, shape, data_offsets: (start, end), gap } = self.clone();
         let number = match dtype.as_str() {

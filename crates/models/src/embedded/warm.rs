@@ -34,10 +34,12 @@ impl Warm {
         Self { prompts: Vec::new(), tool_lists: Vec::new(), blank, folder, model }
     }
 
-    /// Whether no more than the end of these instructions would have to be read.
-    pub fn has(&self, instructions: &[u32]) -> bool {
-        let known = self.tool_lists.iter().map(|it| common_prefix(it.tokens(), instructions)).max().unwrap_or(0);
-        self.pages(instructions).skip(known / PAGE).all(|(_, path)| path.is_file())
+    /// How many tokens [`Self::recall`] would leave to be read.
+    pub fn unread(&self, prompt: &[u32], lasting: usize) -> usize {
+        let shared = self.prompts.iter().chain(&self.tool_lists).map(|it| common_prefix(it.tokens(), prompt));
+        let known = shared.max().unwrap_or(0);
+        let on_disk = self.pages(&prompt[..lasting]).skip(known / PAGE).take_while(|(_, path)| path.is_file()).count();
+        prompt.len() - known.max((known / PAGE + on_disk) * PAGE)
     }
 
     /// The longest known beginning of `prompt`, whose first `lasting` tokens are the system text and tools.

@@ -39,8 +39,8 @@ export function changes(draft) {
     op === "kept"
       ? exact(text)
       : [h(op === "cut" ? "del" : "ins", {}, exact(text.trimEnd())), exact(text.slice(text.trimEnd().length))];
-  const heading = h("p", "label", h("code", {}, exact(draft.arg)), " against what was dictated");
-  return h("div", "labelled", heading, h("p", "diff", draft.changes.map(piece)));
+  const heading = h("summary", "label", h("code", {}, exact(draft.arg)), " against what was dictated");
+  return h("details", "labelled", heading, h("p", "diff", draft.changes.map(piece)));
 }
 
 /** What a call will do, with the lines that change. @param {Preview} it */

@@ -21,19 +21,31 @@ pub(super) struct Query {
 }
 
 pub(super) async fn wikipedia(args: Query, base: &str, progress: &Progress) -> Answer {
+    let mut pages = articles(&args.query, base, progress).await?;
+    // An article must have every word, so a loose description often finds few.
+    let words: Vec<_> = args.query.split_whitespace().map(str::to_lowercase).collect();
+    if pages.len() < MAX_RESULTS && words.len() > 2 && words.iter().all(|word| !word.contains(['"', ':'])) {
+        let mut looser = articles(&words.join(" OR "), base, progress).await.unwrap_or_default();
+        looser.retain(|page| pages.iter().all(|found| found["title"] != page["title"]));
+        pages.extend(looser);
+    }
+    Ok(results(&pages))
+}
+
+async fn articles(search: &str, base: &str, progress: &Progress) -> Result<Vec<Value>, Fault> {
     let mut url = configured(&format!("{}/w/api.php", base.trim_end_matches('/')), "wikipedia")?;
     url.set_query(Some(
-        "action=query&format=json&formatversion=2&generator=search&gsrlimit=3\
+        "action=query&format=json&formatversion=2&generator=search&gsrlimit=5\
          &prop=extracts|info&exintro=1&explaintext=1&inprop=url",
     ));
-    url.query_pairs_mut().append_pair("gsrsearch", &args.query);
+    url.query_pairs_mut().append_pair("gsrsearch", search);
     let answer = ask(url, progress).await?;
     if let Some(error) = answer["error"]["info"].as_str() {
         return Err(format!("Wikipedia refused the search: {error}").into());
     }
-    let mut pages: Vec<_> = answer["query"]["pages"].as_array().into_iter().flatten().collect();
+    let mut pages: Vec<_> = answer["query"]["pages"].as_array().cloned().unwrap_or_default();
     pages.sort_by_key(|page| page["index"].as_u64());
-    Ok(results(pages))
+    Ok(pages)
 }
 
 pub(super) async fn search(args: Query, template: &str, progress: &Progress) -> Answer {

@@ -14,27 +14,39 @@ const MOST_ENTRIES: usize = 200;
 
 /// A thing that a tool knows.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Candidate {
+pub(super) struct Entry {
     pub name: String,
+    pub text: String,
     pub tool: String,
-    /// The share of the search words that its entry holds.
-    pub fit: f32,
+    pub url: Option<String>,
 }
 
-/// The things in `output` that share a word with `query`. What the query itself names is not what it asks for.
-pub(super) fn read(tool: &str, output: &Value, query: &str) -> Vec<Candidate> {
+impl Entry {
+    /// Its name without the bracket that tells namesakes apart: "Vasa (ship)".
+    pub fn value(&self) -> &str {
+        self.name.split_once(" (").filter(|_| self.name.ends_with(')')).map_or(&self.name, |(name, _)| name)
+    }
+
+    /// The share of the words of `query` that it holds.
+    pub fn fit(&self, query: &str) -> f32 {
+        fit(&format!("{} {}", self.name, self.text), query)
+    }
+}
+
+/// The things in `output`, in its order.
+pub(super) fn read(tool: &str, output: &Value) -> Vec<Entry> {
     let mut entries = Vec::new();
     collect(output, &mut entries);
-    let candidate = |(name, text): (String, String)| {
-        let (name, fit) = (show::line(name.trim_matches([' ', '*', '#', '-', '"'])), fit(&text, query));
-        let is_new = !name.is_empty() && self::fit(query, &name) < 1.0;
-        (is_new && fit > 0.0 && name.chars().count() <= LONGEST_NAME).then(|| Candidate {
-            name,
-            tool: tool.into(),
-            fit,
-        })
+    let entry = |(name, text, url): Found| {
+        let name = show::line(name.trim_matches([' ', '*', '#', '-', '"']));
+        (1..=LONGEST_NAME).contains(&name.chars().count()).then(|| Entry { name, text, tool: tool.into(), url })
     };
-    entries.into_iter().take(MOST_ENTRIES).filter_map(candidate).collect()
+    entries.into_iter().take(MOST_ENTRIES).filter_map(entry).collect()
+}
+
+/// Whether `description` names the entry. That is then not the name that it asks for.
+pub(super) fn names(description: &str, entry: &Entry) -> bool {
+    fit_all(description, entry.value())
 }
 
 /// Whether one passage of `output` holds both `value` and most of the search words.
@@ -60,13 +72,17 @@ fn fit(text: &str, query: &str) -> f32 {
     wanted.intersection(&held).count() as f32 / wanted.len().max(1) as f32
 }
 
-/// Each entry's name, and all its words.
-fn collect(output: &Value, entries: &mut Vec<(String, String)>) {
+/// An entry's name, its other words and its address.
+type Found = (String, String, Option<String>);
+
+fn collect(output: &Value, entries: &mut Vec<Found>) {
     match output {
         Value::Array(items) => items.iter().for_each(|item| collect(item, entries)),
         Value::Object(fields) => match NAME_KEYS.iter().find_map(|key| fields.get(*key)?.as_str()) {
             Some(name) => {
-                entries.push((name.into(), fields.values().map(show::readable).collect::<Vec<_>>().join(" ")))
+                let url = fields.get("url").and_then(Value::as_str);
+                let others = fields.values().map(show::readable).filter(|it| it != name && Some(it.as_str()) != url);
+                entries.push((name.into(), others.collect::<Vec<_>>().join(" "), url.map(Into::into)));
             }
             None => fields.values().for_each(|field| collect(field, entries)),
         },
@@ -79,8 +95,8 @@ fn collect(output: &Value, entries: &mut Vec<(String, String)>) {
 }
 
 /// `Name: summary`. A line such as `No results for: …` only repeats the query, and is no entry.
-fn line_entry(line: &str) -> Option<(String, String)> {
-    let (name, _) =
+fn line_entry(line: &str) -> Option<Found> {
+    let (name, text) =
         [": ", " — ", " – ", " - "].iter().filter_map(|mark| line.split_once(mark)).min_by_key(|it| it.0.len())?;
     let is_label = terms::split(name).iter().any(|word| {
         crate::search::words::among(
@@ -89,5 +105,5 @@ fn line_entry(line: &str) -> Option<(String, String)> {
         )
     });
     let name = name.split_once(". ").filter(|(number, _)| number.parse::<u8>().is_ok()).map_or(name, |(_, name)| name);
-    (!is_label).then(|| (name.into(), line.into()))
+    (!is_label).then(|| (name.into(), text.into(), None))
 }

@@ -1,19 +1,21 @@
 //! Settles each hole from the look-ups or the model, and chooses which of the rest are worth a question.
 
-use sayso_models::{Cx, Models};
+use sayso_models::{Cx, ModelKind, ModelRole, Models};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::candidates::{self, Candidate};
-use super::{Fact, MODEL, queries};
+use super::candidates::{self, Entry};
+use super::{Fact, MODEL, research};
 use crate::clarify::holes::{Hole, Knower};
 use crate::clarify::{LEAVE, MOST_QUESTIONS, hosted};
 
-/// A candidate must hold this share of the search words to fill a hole unasked.
+/// With no model, a candidate must hold this share of the search words to fill a hole unasked.
 const LEAST_FIT: f32 = 0.6;
 /// One that comes this close to the best is still in the running.
 const NEAR_TIE: f32 = 0.81;
-const MOST_OPTIONS: usize = 5;
+const MOST_OPTIONS: usize = 3;
+/// Bounds the calls that one text can cause.
+const MOST_LOOKED_UP: usize = 8;
 
 /// One tool's outputs, one for each query. A call that failed left a null.
 #[derive(Deserialize)]
@@ -27,6 +29,9 @@ pub(super) struct Weighed {
     pub gaps: Vec<Gap>,
     pub questions: Vec<Question>,
     pub notes: Vec<String>,
+    /// What to search for next.
+    #[serde(default)]
+    pub queries: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +40,9 @@ pub(super) struct Gap {
     pub fact: Option<Fact>,
     /// Best first.
     pub candidates: Vec<Fact>,
+    /// The entries that were read, and are not it.
+    #[serde(default)]
+    ruled_out: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,58 +51,101 @@ pub(super) struct Question {
     options: Vec<String>,
 }
 
-pub(super) async fn weigh(models: &Models, holes: Vec<Hole>, found: &[Found], guess: bool, cx: &Cx) -> Weighed {
-    let (queries, mut weighed) = (queries(&holes), Weighed::default());
-    for hole in &holes {
-        let gap = match queries.iter().position(|query| *query == hole.query).filter(|_| hole.kind == Knower::Fact) {
-            Some(at) => {
-                let outputs = found.iter().filter_map(|it| Some((it.tool.as_str(), it.outputs.get(at)?)));
-                settle(models, hole, &outputs.filter(|(_, output)| !output.is_null()).collect::<Vec<_>>(), guess, cx)
-                    .await
-            }
-            None => Gap { hole: hole.clone(), fact: None, candidates: Vec::new() },
-        };
-        weighed.gaps.push(gap);
+impl Gap {
+    /// The first search is the model's, if there is one. What only the person knows is sent to no tool.
+    fn searches(&self, is_a_retry: bool) -> Vec<&str> {
+        let Hole { query, searches, kind, .. } = &self.hole;
+        match (searches.split_first(), is_a_retry) {
+            _ if *kind == Knower::Personal || self.fact.is_some() => Vec::new(),
+            (Some((first, _)), false) => vec![first],
+            (Some((_, later)), true) => later.iter().chain([query]).map(String::as_str).collect(),
+            (None, false) => vec![query],
+            (None, true) => Vec::new(),
+        }
     }
-    let failed = found.iter().filter(|it| it.outputs.iter().any(Value::is_null));
-    weighed.notes = failed.map(|it| format!("The look-up {} gave no answer.", it.tool)).collect();
-    weighed.questions = questions(&weighed.gaps);
-    weighed
 }
 
-async fn settle(models: &Models, hole: &Hole, outputs: &[(&str, &Value)], guess: bool, cx: &Cx) -> Gap {
-    let fact = |value: &str, source: &str, verified| Fact {
+impl Weighed {
+    /// Before any search.
+    pub fn of(holes: Vec<Hole>) -> Self {
+        let gaps = holes.into_iter().map(|hole| Gap { hole, fact: None, candidates: Vec::new(), ruled_out: Vec::new() });
+        Self { gaps: gaps.collect(), ..Self::default() }.with_queries(false)
+    }
+
+    /// Each once.
+    fn with_queries(mut self, is_a_retry: bool) -> Self {
+        let made = std::mem::take(&mut self.queries);
+        for query in self.gaps.iter().flat_map(|gap| gap.searches(is_a_retry)).map(String::from) {
+            if self.queries.len() < MOST_LOOKED_UP && !self.queries.contains(&query) && !made.contains(&query) {
+                self.queries.push(query);
+            }
+        }
+        self
+    }
+
+    /// Takes in what the tools have found for [`Self::queries`].
+    pub async fn weigh(mut self, models: &Models, found: &[Found], is_a_retry: bool, guess: bool, cx: &Cx) -> Self {
+        for gap in &mut self.gaps {
+            let places: Vec<_> = gap.searches(is_a_retry).iter().filter_map(|own| self.queries.iter().position(|it| it == own)).collect();
+            let outputs = places.iter().flat_map(|at| found.iter().filter_map(|it| Some((it.tool.as_str(), it.outputs.get(*at)?))));
+            let outputs: Vec<_> = outputs.filter(|(_, output)| !output.is_null()).collect();
+            if !places.is_empty() {
+                settle(models, gap, &outputs, cx).await;
+            }
+            if gap.fact.is_none() && gap.hole.kind == Knower::Fact && is_a_retry {
+                recall(models, gap, &outputs, guess, cx).await;
+            }
+        }
+        let failed = found.iter().filter(|it| it.outputs.iter().any(Value::is_null));
+        self.notes.extend(failed.map(|it| format!("The look-up {} gave no answer.", it.tool)));
+        self.questions = questions(&self.gaps);
+        self.with_queries(true)
+    }
+}
+
+async fn settle(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], cx: &Cx) {
+    // Each output's best comes before any one's second best.
+    let mut entries: Vec<_> = outputs.iter().flat_map(|(tool, it)| candidates::read(tool, it).into_iter().enumerate()).collect();
+    entries.sort_by_key(|(place, _)| *place);
+    let mut seen: std::collections::HashSet<_> = gap.ruled_out.iter().cloned().collect();
+    let mut entries: Vec<_> = entries.into_iter().map(|it| it.1).filter(|it| seen.insert(it.name.clone())).collect();
+    let Gap { hole, .. } = &*gap;
+    let fact = |entry: &Entry, value: &str, verified| Fact {
         about: hole.about.clone(),
         value: value.into(),
-        source: source.into(),
+        source: entry.tool.clone(),
         verified,
+        entry: Some(entry.name.clone()),
+        url: entry.url.clone(),
     };
-    let mut ranked = ranked(hole, outputs);
-    let best = ranked.first().map_or(0.0, |it| it.fit);
-    let mut settled = None;
-    if best >= LEAST_FIT {
-        ranked.retain(|it| it.fit >= best * NEAR_TIE);
-        if let [only] = ranked.as_slice() {
-            settled = Some(fact(&only.name, &only.tool, true));
+    // The names of entries answer only a question about a name.
+    let is_a_candidate = |entry: &&Entry| hole.wanted == "name" && !candidates::names(&hole.about, entry);
+    let (settled, closest): (_, Vec<_>) = if models.kind(ModelRole::Clarifier) == ModelKind::None {
+        entries.sort_by(|a, b| b.fit(&hole.query).total_cmp(&a.fit(&hole.query)));
+        let ranked = entries.iter().filter(is_a_candidate).map(|it| (it, it.fit(&hole.query)));
+        let best = ranked.clone().next().map_or(0.0, |it| it.1);
+        let closest: Vec<_> = ranked.filter(|it| it.1 > 0.0 && (best < LEAST_FIT || it.1 >= best * NEAR_TIE)).map(|it| it.0).collect();
+        (closest.first().filter(|_| best >= LEAST_FIT && closest.len() == 1).map(|it| fact(it, it.value(), true)), closest)
+    } else {
+        let (pick, value) = research::read(models, hole, &entries, cx).await.unzip();
+        (pick.zip(value.flatten()).map(|(entry, value)| fact(entry, &value, true)), pick.into_iter().chain(&entries).filter(is_a_candidate).collect())
+    };
+    let closest: Vec<_> = closest.into_iter().map(|it| fact(it, it.value(), false)).collect();
+    for candidate in closest {
+        if gap.candidates.len() < MOST_OPTIONS && gap.candidates.iter().all(|it| it.value != candidate.value) {
+            gap.candidates.push(candidate);
         }
-    } else if let Some(value) = hosted::recall(models, hole, outputs, cx).await {
-        settled = match outputs.iter().find(|(_, output)| candidates::confirms(output, &value, &hole.query)) {
-            Some((tool, _)) => Some(fact(&value, tool, true)),
-            None => guess.then(|| fact(&value, MODEL, false)),
-        };
     }
-    let candidates = ranked.iter().take(MOST_OPTIONS).map(|it| fact(&it.name, &it.tool, false)).collect();
-    Gap { hole: hole.clone(), fact: settled, candidates }
+    gap.ruled_out.extend(entries.into_iter().take(research::MOST_READ).map(|it| it.name));
+    gap.fact = settled;
 }
 
-/// Best first, and each name once. The names of entries answer only a question about a name.
-fn ranked(hole: &Hole, outputs: &[(&str, &Value)]) -> Vec<Candidate> {
-    let outputs = outputs.iter().filter(|_| hole.wanted == "name");
-    let mut all: Vec<_> = outputs.flat_map(|(tool, output)| candidates::read(tool, output, &hole.query)).collect();
-    all.sort_by(|a, b| b.fit.total_cmp(&a.fit));
-    let mut seen = std::collections::HashSet::new();
-    all.retain(|it| seen.insert(it.name.to_lowercase()));
-    all
+/// A hosted model may know it, or find it in output that has no entries.
+async fn recall(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], guess: bool, cx: &Cx) {
+    let Some(value) = hosted::recall(models, &gap.hole, outputs, cx).await else { return };
+    let tool = outputs.iter().find(|(_, output)| candidates::confirms(output, &value, &gap.hole.query));
+    let (about, source) = (gap.hole.about.clone(), tool.map_or(MODEL, |it| it.0).into());
+    gap.fact = (guess || tool.is_some()).then(|| Fact { about, value, source, verified: tool.is_some(), ..Fact::default() });
 }
 
 /// The questions that remove the most doubt. An answer fills every hole that has the same question, and a hole with

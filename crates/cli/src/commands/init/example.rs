@@ -12,6 +12,7 @@ use sayso_core::show;
 use serde::Serialize;
 use toml_edit::DocumentMut;
 
+use super::podcast::{self, Podcast};
 use crate::commands::Context;
 use crate::commands::mcp::{Draft, Trust};
 use crate::home::Home;
@@ -52,7 +53,7 @@ impl Example {
         match self {
             Self::Podcast => home!("podcast":
                 "workflows/podcast.yaml", "workspace/house-rules.md",
-                "servers/admin.py", "servers/reference.json", "servers/reference.py", "servers/stdio.py"),
+                "servers/admin.py", "servers/stdio.py"),
             Self::DiskAlert => workflow!("disk-alert"),
             Self::ExplainFailure => workflow!("explain-failure"),
             Self::MorningDigest => workflow!("morning-digest"),
@@ -72,7 +73,9 @@ impl Example {
             let workspace = workspace.to_string_lossy();
             let workspace = shlex::try_quote(&workspace).unwrap_or_default();
             return format!(
-                "{sayso} --workspace {workspace} chat --conversation podcast\n\
+                "When you have forgotten a fact or ask for one, a few words that describe it leave this machine, for \
+                 Wikipedia.\nYour house rules are in `house-rules.md`, in the workspace.\n\n\
+                 {sayso} --workspace {workspace} chat --conversation podcast\n\
                  > /use podcast\n\
                  > Um, so the host opens with the Vasa, and, uh, keep it to ten minutes, no, fifteen minutes."
             );
@@ -95,20 +98,35 @@ struct Added {
     next: String,
 }
 
-pub fn add(cx: &Context, example: Example) -> Result<Printout> {
+pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printout> {
     let home = &cx.client.home;
+    ensure!(example == Example::Podcast || !own.is_given(), "a server, a tool and rules go only with `--example podcast`");
     let (mut draft, mut outcome) = (Draft::open(home)?, Added { next: example.how_to_start(home), ..Added::default() });
-    let merged = example.settings().map(|settings| merge(&mut draft, settings, home)).transpose();
-    let changes = merged.context("the example was not added; give it a home of its own with `--home DIR`")?;
+    let (mut files, mut changes) = (Vec::new(), Vec::new());
     for (name, text) in example.files() {
+        let text = match *name {
+            "workflows/podcast.yaml" => {
+                let (workflow, added) = own.point(home, &mut draft, text).await?;
+                changes.extend(added);
+                workflow
+            }
+            "workspace/house-rules.md" => own.house_rules()?.unwrap_or_else(|| (*text).into()),
+            "servers/admin.py" if own.has_server() => continue,
+            _ => (*text).into(),
+        };
+        files.push((name, text));
+    }
+    let merged = example.settings().map(|settings| merge(&mut draft, settings, home, own.has_server())).transpose();
+    changes.extend(merged.context("the example was not added; give it a home of its own with `--home DIR`")?.into_iter().flatten());
+    for (name, text) in &files {
         let path = home.path().join(name);
         if create(&path, text).with_context(|| format!("cannot write `{}`", path.display()))? {
-            outcome.added.push((*name).into());
+            outcome.added.push((**name).into());
         } else if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
-            outcome.kept.push((*name).into());
+            outcome.kept.push((**name).into());
         }
     }
-    if let Some(changes) = changes.filter(|it| !it.is_empty()) {
+    if !changes.is_empty() {
         draft.save()?;
         outcome.added.extend(changes.iter().map(|change| format!("sayso.toml: {change}")));
     }
@@ -122,16 +140,17 @@ pub fn add(cx: &Context, example: Example) -> Result<Printout> {
             none if none.is_empty() => format!("Nothing is missing from `{place}`.\n"),
             added => added,
         };
-        let kept = list("Yours are kept, though they differ from the example's".into(), &it.kept);
+        let again = if own.is_given() { ". Delete one, and run this again, to have it made anew" } else { "" };
+        let kept = list(format!("Yours are kept, though they differ from the example's{again}"), &it.kept);
         show::lines(&format!("{added}{kept}\n{}", it.next))
     })
 }
 
-/// Adds the servers and rules of `settings` that `draft` lacks, and names them.
-fn merge(draft: &mut Draft, settings: &str, home: &Home) -> Result<Vec<String>> {
+/// Adds the servers, look-ups and rules of `settings` that `draft` lacks, and names them.
+fn merge(draft: &mut Draft, settings: &str, home: &Home, has_own_server: bool) -> Result<Vec<String>> {
     let wanted = Config::parse(settings, None).map_err(|mistakes| anyhow!(mistakes.render("the example")))?;
     let mut changes = Vec::new();
-    for (name, mut server) in wanted.servers {
+    for (name, mut server) in wanted.servers.into_iter().filter(|(name, _)| !has_own_server || name != podcast::SERVER) {
         let as_shipped = server.transport.clone();
         if let Transport::Stdio { cwd, .. } = &mut server.transport {
             // The example's paths start from here, wherever Sayso is started.
@@ -145,6 +164,10 @@ fn merge(draft: &mut Draft, settings: &str, home: &Home) -> Result<Vec<String>> 
         draft.add(&name, &server.transport)?;
         draft.trust(&name, &Trust { named: server.read_only, marked: server.trust_read_only })?;
         changes.push(format!("the server `{name}`"));
+    }
+    if wanted.web.wikipedia.is_some() && draft.config.web.wikipedia.is_none() {
+        draft.edit(|it| it.entry("web").or_insert_with(toml_edit::table)["wikipedia"] = toml_edit::value(true))?;
+        changes.push("look-ups in Wikipedia".into());
     }
     let document: DocumentMut = settings.parse()?;
     let tables = document.get("rules").and_then(|it| it.as_array_of_tables()).into_iter().flatten();

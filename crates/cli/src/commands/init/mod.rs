@@ -3,6 +3,7 @@
 mod ask;
 mod example;
 mod model;
+mod podcast;
 mod servers;
 
 use anyhow::{Result, bail};
@@ -17,6 +18,8 @@ pub struct Init {
     /// Ask nothing, and add this example to the home. No file of yours is replaced
     #[arg(long, value_name = "NAME", ignore_case = true)]
     example: Option<Example>,
+    #[command(flatten)]
+    podcast: podcast::Podcast,
 }
 
 const NEXT: [[&str; 2]; 5] = [
@@ -30,7 +33,7 @@ const NEXT: [[&str; 2]; 5] = [
 pub async fn run(cx: &Context, init: Init) -> Result<Printout> {
     let home = &cx.client.home;
     if let Some(example) = init.example {
-        return example::add(cx, example);
+        return example::add(cx, example, &init.podcast).await;
     }
     if !mcp::is_attended() {
         bail!(

@@ -17,7 +17,7 @@ Examples:
   sayso mcp add notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   sayso mcp add tickets https://tickets.example.com/mcp";
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Add {
     /// Its tools will be called NAME.tool
     name: String,
@@ -68,6 +68,11 @@ fn vacant(config: &Config, name: &str) -> Result<()> {
         bail!("there is already a server called `{name}`; choose another name, or `sayso mcp remove {name}` first");
     }
     Ok(())
+}
+
+/// An address, or a command and its arguments.
+pub fn transport_of(target: Vec<String>) -> Result<Transport> {
+    Add { target, ..Add::default() }.transport()
 }
 
 impl Add {

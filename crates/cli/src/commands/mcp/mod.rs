@@ -16,9 +16,10 @@ use sayso_server::{GateInfo, Tools};
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::add::transport_of;
 pub use self::import::own_command;
-pub use self::settings::{Draft, Trust};
-pub use self::trust::is_attended;
+pub use self::settings::{Draft, Trust, checked};
+pub use self::trust::{is_attended, survey};
 use super::Context;
 use crate::output::{Printout, remark, table};
 

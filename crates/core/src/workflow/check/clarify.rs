@@ -65,32 +65,36 @@ fn search_argument(tool: &Tool) -> Option<&str> {
 fn spell_out(lookups: &[Lookup], guess: bool) -> Result<Workflow, String> {
     let think = |input: Value| Ok::<_, String>(Action::Think { job: Job::Clarify, input: Template::parse(&input)? });
     let mut steps = vec![step("find", think(json!({ "stage": "find", "text": "${{ inputs.text }}" }))?, [])];
-    let mut found = Vec::new();
-    for (number, Lookup { tool, argument }) in (1..).zip(lookups) {
-        let id = format!("look_{number}");
-        let args = Template::Object(vec![(argument.clone(), Template::parse_text("${{ item }}")?)]);
-        let call = Action::Tool { tool: tool.clone(), args, sources: BTreeMap::new(), context: None };
-        // A look-up that fails has found nothing, and the person is asked instead.
-        let call = Step { on_error: OnError::Continue, ..step(&id, call, []) };
-        steps.push(step(&id, each("${{ steps.find.queries }}", 4, call)?, [0]));
-        found.push(json!({ "tool": Template::quote(tool), "outputs": format!("${{{{ steps.{id} }}}}") }));
+    let mut before = 0;
+    for (look, stage, earlier, given) in [("look", "weigh", "find", "holes"), ("again", "retry", "weigh", "weighed")] {
+        let mut found = Vec::new();
+        for (number, Lookup { tool, argument }) in (1..).zip(lookups) {
+            let id = format!("{look}_{number}");
+            let args = Template::Object(vec![(argument.clone(), Template::parse_text("${{ item }}")?)]);
+            let call = Action::Tool { tool: tool.clone(), args, sources: BTreeMap::new(), context: None };
+            // A look-up that fails has found nothing, and the person is asked instead.
+            let call = Step { on_error: OnError::Continue, ..step(&id, call, []) };
+            steps.push(step(&id, each(&format!("${{{{ steps.{earlier}.queries }}}}"), 4, call)?, [before]));
+            found.push(json!({ "tool": Template::quote(tool), "outputs": format!("${{{{ steps.{id} }}}}") }));
+        }
+        let so_far = if before == 0 { "${{ steps.find.holes }}" } else { "${{ steps.weigh }}" };
+        let input = json!({ "stage": stage, given: so_far, "found": found, "guess": guess });
+        steps.push(step(stage, think(input)?, before..steps.len()));
+        before = steps.len() - 1;
     }
-    let weigh = steps.len();
-    let input = json!({ "stage": "weigh", "holes": "${{ steps.find.holes }}", "found": found, "guess": guess });
-    steps.push(step("weigh", think(input)?, 0..weigh));
     let ask = Action::Ask {
         question: Template::parse_text("${{ item.question }}")?,
         options: Some(Template::parse_text("${{ item.options }}")?),
         free_text: true,
     };
-    steps.push(step("ask", each("${{ steps.weigh.questions }}", 1, step("ask", ask, []))?, [weigh]));
+    steps.push(step("ask", each("${{ steps.retry.questions }}", 1, step("ask", ask, []))?, [before]));
     let input = json!({
         "stage": "fill",
         "text": "${{ inputs.text }}",
-        "weighed": "${{ steps.weigh }}",
+        "weighed": "${{ steps.retry }}",
         "answers": "${{ steps.ask }}",
     });
-    steps.push(step("fill", think(input)?, [weigh, weigh + 1]));
+    steps.push(step("fill", think(input)?, [before, before + 1]));
     Ok(Workflow {
         name: "clarify".into(),
         description: None,
@@ -99,6 +103,22 @@ fn spell_out(lookups: &[Lookup], guess: bool) -> Result<Workflow, String> {
         outputs: None,
         limits: Limits::default(),
     })
+}
+
+impl Workflow {
+    /// The searches of its first `clarify` step that has look-ups, as a workflow that asks nobody. `found` stands for
+    /// the first stage's output, and the last step says in words what came of it.
+    pub fn fact_finder(&self, found: Value) -> Option<Self> {
+        let own = self.steps.iter().find_map(|step| match &step.action {
+            Action::Workflow { workflow, .. } if step.action.is_clarify() => Some(workflow).filter(|it| it.steps.iter().any(|it| it.id == "again_1")),
+            _ => None,
+        })?;
+        let mut steps: Vec<_> = own.steps.iter().take_while(|step| step.id != "ask").cloned().collect();
+        steps.first_mut()?.action = Action::Set(Template::Literal(found));
+        let input = Template::parse(&json!({ "stage": "tell", "weighed": "${{ steps.retry }}" })).ok()?;
+        steps.push(step("tell", Action::Think { job: Job::Clarify, input }, [steps.len() - 1]));
+        Some(Self { name: "lookup".into(), inputs: Default::default(), steps: steps.into(), ..Self::clone(own) })
+    }
 }
 
 fn each(items: &str, concurrency: usize, body: Step) -> Result<Action, String> {

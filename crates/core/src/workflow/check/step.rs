@@ -179,7 +179,36 @@ impl Checker<'_> {
             self.warn_of_bare_path(&entry.value);
             parts.push(self.words(entry).map(|words| (key.into(), words)));
         }
+        match fields.get("fills") {
+            Some(tool) => parts.push(self.fills(tool, fields).map(|call| ("fills".into(), call))),
+            None => ["into", "args"].iter().filter_map(|key| fields.get(key)).for_each(|stray| {
+                self.report.add(stray.place, format!("`{}` has no effect here", stray.key), Some("add `fills`".into()));
+            }),
+        }
         Some(Action::Think { job: Job::Tighten, input: Template::object(parts.into_iter().collect::<Option<_>>()?) })
+    }
+
+    /// The call whose arguments a `tighten` step fills.
+    fn fills(&mut self, entry: &Entry, fields: Fields) -> Option<Template> {
+        let tool = self.literal_name(entry).and_then(|name| self.known_tool(name, entry.value.place))?;
+        let texts = tool.text_arguments();
+        let named = fields.get("into");
+        let into = match named {
+            Some(into) => self.report.text(into).filter(|name| texts.contains(name)),
+            None => tool.argument_for_a_draft(),
+        };
+        let Some(into) = into else {
+            let help = format!("give `into` one of its text arguments: {}", listed(texts.iter().map(|it| cited(it)), "or"));
+            return self.report.fail(named.unwrap_or(entry).place, "it is not clear which argument takes the draft", &help);
+        };
+        let args = match fields.get("args") {
+            Some(args) if args.value.is_map() => self.template(&args.value, &Expected::by(&tool.input_schema))?,
+            Some(args) => return self.report.wrong(args, "names with values"),
+            None => Template::Literal(json!({})),
+        };
+        let known = [("tool", json!(tool.name)), ("schema", tool.input_schema.clone()), ("into", json!(into))];
+        let known = known.map(|(key, value)| (key.to_owned(), Template::Literal(value)));
+        Some(Template::object(known.into_iter().chain([("args".into(), args)]).collect()))
     }
 
     fn material(&mut self, fields: Fields) -> Option<(String, Template)> {

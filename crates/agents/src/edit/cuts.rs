@@ -1,0 +1,127 @@
+//! Asks the tagger which words are meant, and leaves out the others. Nothing here can add a word.
+
+use std::ops::Range;
+
+use sayso_models::{Fate, Mark, ModelError, Models, Spoken, Tag};
+
+use super::lexicon::is_negation;
+use super::text::{Text, Word};
+use super::{untagged, values};
+
+/// How much surer the tagger must be to cut a fact, and a quoted word, in the logarithm of the odds.
+const CAUTION_WITH_FACTS: f32 = 0.5;
+const CAUTION_WITH_QUOTES: f32 = 1.0;
+const NEVER: f32 = 1e4;
+/// A sentence with more words than this runs on.
+const LONGEST_SENTENCE: usize = 45;
+/// A kept fact with more doubt than this is pointed out, and a hosted model may drop one with a little.
+const DOUBTFUL: f32 = 0.5;
+const SLIGHTLY_DOUBTFUL: f32 = 0.05;
+
+/// A dictation, with a tag for each word.
+pub struct Tagged {
+    pub said: Text,
+    tags: Vec<Tag>,
+    /// Why only the plainest slips were looked for.
+    pub without_tagger: Option<ModelError>,
+}
+
+impl Tagged {
+    pub async fn read(models: &Models, source: &str) -> Self {
+        let said = Text::read(source);
+        let spoken = |(at, word): (usize, &Word)| Spoken {
+            text: format!("{}{}{}", word.open, word.text, word.mark),
+            caution: match () {
+                () if word.bullet || word.is_unspaced() => NEVER,
+                () if word.fixed => CAUTION_WITH_QUOTES,
+                () if is_fact(&said, at) => CAUTION_WITH_FACTS,
+                () => 0.0,
+            },
+        };
+        let (mut tags, without_tagger) = match models.tag(said.words.iter().enumerate().map(spoken).collect()).await {
+            Ok(tags) => (tags.words, None),
+            Err(error) => (untagged::tags(&said), Some(error)),
+        };
+        tags.resize(said.len(), Tag::default());
+        // A quotation goes whole or not at all.
+        for quotation in runs(said.len(), |at| said.words[at].fixed) {
+            if tags[quotation.clone()].iter().any(|tag| tag.fate == Fate::Kept) {
+                tags[quotation].iter_mut().filter(|tag| tag.fate == Fate::Cut).for_each(|tag| tag.fate = Fate::Kept);
+            }
+        }
+        Self { said, tags, without_tagger }
+    }
+
+    /// The words that are meant, with the punctuation mended where others were taken from between them. With it come
+    /// the stretches that had no punctuation, and now have the tagger's.
+    pub fn clean(&self) -> (Text, Vec<Range<usize>>) {
+        let (mut order, mut place) = (Vec::new(), 0);
+        for (at, tag) in self.tags.iter().enumerate() {
+            match tag.fate {
+                Fate::Kept => order.push(at),
+                Fate::Cut => {}
+                Fate::Replaced => place = order.len(),
+                Fate::Moved => {
+                    order.insert(place, at);
+                    place += 1;
+                }
+            }
+        }
+        let (mut text, loose) = (Text::default(), self.loose());
+        for (index, &at) in order.iter().enumerate() {
+            let (mut word, tag, next) = (self.said.words[at].clone(), &self.tags[at], order.get(index + 1).copied());
+            let is_at_a_seam = next.unwrap_or(self.said.len()) != at + 1;
+            let follows_a_seam = index.checked_sub(1).map_or(0, |it| order[it] + 1) != at;
+            if loose[at] && tag.has_capital {
+                word.capitalise();
+            } else if follows_a_seam && self.said.starts_sentence(at) && !tag.has_capital {
+                word.decapitalise();
+            }
+            if is_at_a_seam {
+                let spaces = self.said.words.get(at..next.unwrap_or(at)).into_iter().flatten().map(|it| it.space.as_str());
+                word.space = spaces.filter(|it| it.contains('\n')).max_by_key(|it| it.len()).unwrap_or(" ").into();
+            }
+            match tag.mark {
+                Mark::None | Mark::Comma if next.is_none() && (is_at_a_seam || loose[at]) => word.punctuate(Mark::Stop),
+                _ if is_at_a_seam => word.punctuate(tag.mark),
+                Mark::Paragraph if loose[at] => word.punctuate(Mark::Stop),
+                Mark::Comma | Mark::Stop | Mark::Question if loose[at] => word.punctuate(tag.mark),
+                _ => {}
+            }
+            text.words.push(word);
+        }
+        (text, runs(order.len(), |index| loose[order[index]]))
+    }
+
+    /// For each word, whether its sentence runs on or has no end.
+    fn loose(&self) -> Vec<bool> {
+        let is_loose = |sentence: &Range<usize>| {
+            let is_item = sentence.start > 0 && self.said.words[sentence.start - 1].bullet;
+            let is_open = self.said.has(sentence.end - 1, |it| it.mark.trim_matches(',').is_empty() && !it.fixed);
+            !is_item && (sentence.len() > LONGEST_SENTENCE || is_open && sentence.len() > 2)
+        };
+        self.said.sentences().iter().flat_map(|it| std::iter::repeat_n(is_loose(it), it.len())).collect()
+    }
+
+    /// The words that are meant beyond doubt.
+    pub fn certain(&self) -> Text {
+        let is_doubtful = |(_, tag): &(usize, &Tag)| tag.doubt > SLIGHTLY_DOUBTFUL;
+        self.clean().0.without(&self.tags.iter().enumerate().filter(is_doubtful).map(|(at, _)| at).collect())
+    }
+
+    /// The places where a fact was kept that may have been taken back.
+    pub fn doubts(&self) -> Vec<Text> {
+        let runs = runs(self.tags.len(), |at| self.tags[at].fate == Fate::Kept && self.tags[at].doubt > DOUBTFUL);
+        let with_facts = runs.into_iter().filter(|run| run.len() > 2 || run.clone().any(|at| is_fact(&self.said, at)));
+        with_facts.map(|run| self.said.part(run.start..self.said.len().min(run.end + 3))).collect()
+    }
+}
+
+fn is_fact(text: &Text, at: usize) -> bool {
+    values::at(text, at).is_some() || is_negation(text.key(at)) && text.key(at) != "no"
+}
+
+fn runs(length: usize, belongs: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
+    let places: Vec<_> = (0..length).filter(|at| belongs(*at)).collect();
+    places.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect()
+}

@@ -1,0 +1,172 @@
+//! The tagger: a multilingual MiniLM with the low-rank changes and the last layer that `cargo xtask tagger` fitted.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use candle_core::{DType, Device, Module, Tensor};
+use candle_nn::{LayerNorm, Linear, VarBuilder};
+use candle_transformers::models::bert::{BertEncoder, Config};
+use tokenizers::{Result, Tokenizer};
+
+use super::{read, read_json, safetensors};
+use crate::hub::MULTILINGUAL_MINILM;
+use crate::{Fate, HolePart, Intent, Mark, ModelError, Spoken, Tag, Tagger, Tags};
+
+const FITTED: &[u8] = include_bytes!("tagger.safetensors");
+/// The tokens that begin and end a text, and the one for anything unknown.
+const START: u32 = 0;
+const END: u32 = 2;
+const UNKNOWN: u32 = 3;
+/// In tokens: the most of one word, the words that are tagged at once, and what is read on each side of those.
+const LONGEST_WORD: usize = 8;
+const WINDOW: usize = 160;
+const MARGIN: usize = 48;
+/// A path's states: keeping and cutting; then replaced words, keeping and cutting after those, and the words that move.
+const STATES: [Fate; 6] = [Fate::Kept, Fate::Cut, Fate::Replaced, Fate::Kept, Fate::Cut, Fate::Moved];
+const LAST_STATES: [usize; 3] = [0, 1, 5];
+
+struct Fitted {
+    tokenizer: Tokenizer,
+    /// The tokens' vectors are most of the file, and are read from it one by one.
+    file: File,
+    vectors_at: u64,
+    positions: Tensor,
+    norm: LayerNorm,
+    encoder: BertEncoder,
+    head: Linear,
+    /// The score of going from one state to another.
+    steps: Vec<Vec<f32>>,
+}
+
+pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
+    let mut tokenizer = Tokenizer::from_bytes(read(&folder.join("tokenizer.json"))?)?;
+    tokenizer.with_padding(None).with_truncation(None)?;
+    let config: Config = read_json(&folder.join("config.json"))?;
+    let own = candle_core::safetensors::load_buffer(FITTED, &Device::Cpu)?;
+    let fitted = |name: &str| own.get(name).ok_or_else(|| format!("it has no `{name}`"))?.to_dtype(DType::F32).map_err(|it| it.to_string());
+    let (mut file, mut base, mut vectors_at) = (File::open(folder.join("model.safetensors"))?, HashMap::new(), 0);
+    for entry in safetensors::read_header(&mut file)? {
+        match entry.name.as_str() {
+            "embeddings.word_embeddings.weight" => vectors_at = file.stream_position()?,
+            "embeddings.position_ids" => {}
+            name => {
+                let read = entry.read(&mut file)?;
+                let mut tensor = Tensor::from_raw_buffer(&read.data, DType::F32, &read.shape, &Device::Cpu)?;
+                if let Ok(up) = fitted(&name.replace(".weight", ".up")) {
+                    tensor = (tensor + up.matmul(&fitted(&name.replace(".weight", ".down"))?)?)?;
+                }
+                base.insert(read.name, tensor);
+                continue;
+            }
+        }
+        file.seek(SeekFrom::Current(entry.bytes().try_into()?))?;
+    }
+    let base = VarBuilder::from_tensors(base, DType::F32, &Device::Cpu);
+    let table = |name: &str| base.get_unchecked(&format!("embeddings.{name}_embeddings.weight"));
+    Ok(Arc::new(Fitted {
+        positions: table("position")?.broadcast_add(&table("token_type")?.get(0)?)?,
+        norm: candle_nn::layer_norm(config.hidden_size, config.layer_norm_eps, base.pp("embeddings.LayerNorm"))?,
+        encoder: BertEncoder::load(base.pp("encoder"), &config)?,
+        head: Linear::new(fitted("head.weight")?, Some(fitted("head.bias")?)),
+        steps: fitted("steps")?.to_vec2()?,
+        tokenizer,
+        file,
+        vectors_at,
+    }))
+}
+
+impl Fitted {
+    /// Each word's scores, which are the mean of its tokens'.
+    fn scores(&self, words: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+        let tokens = [&[START], &words.concat()[..], &[END]].concat();
+        let width = self.positions.dim(1)?;
+        let mut bytes = vec![0; tokens.len() * width * size_of::<f32>()];
+        for (token, vector) in tokens.iter().zip(bytes.chunks_mut(width * size_of::<f32>())) {
+            self.file.read_exact_at(vector, self.vectors_at + u64::from(*token) * vector.len() as u64)?;
+        }
+        let vectors = Tensor::from_raw_buffer(&bytes, DType::F32, &[tokens.len(), width], &Device::Cpu)?;
+        let state = self.norm.forward(&(vectors + self.positions.narrow(0, 0, tokens.len())?)?.unsqueeze(0)?)?;
+        let state = self.encoder.forward(&state, &Tensor::zeros(1, DType::F32, &Device::Cpu)?)?;
+        let (scores, mut next) = (self.head.forward(&state.squeeze(0)?)?, 1);
+        let mean = |word: &Vec<u32>| {
+            next += word.len();
+            Ok(scores.narrow(0, next - word.len(), word.len())?.mean(0)?.to_vec1()?)
+        };
+        words.iter().map(mean).collect()
+    }
+
+    fn read(&self, words: &[Spoken]) -> Result<Tags> {
+        let tokenise = |word: &Spoken| {
+            let end = &word.text[word.text.ceil_char_boundary(word.text.len().saturating_sub(200))..];
+            let ids = self.tokenizer.encode_fast(end, false)?.get_ids().to_vec();
+            Ok(if ids.is_empty() { vec![UNKNOWN] } else { ids[ids.len().saturating_sub(LONGEST_WORD)..].to_vec() })
+        };
+        let (tokens, mut scores) = (words.iter().map(tokenise).collect::<Result<Vec<_>>>()?, Vec::new());
+        while scores.len() < words.len() {
+            let start = scores.len();
+            let from = start - fitting(tokens[..start].iter().rev(), MARGIN);
+            let to = start + fitting(tokens[start..].iter(), WINDOW + MARGIN);
+            let count = if to == words.len() { to - start } else { fitting(tokens[start..].iter(), WINDOW) };
+            scores.extend(self.scores(&tokens[from..to])?.into_iter().skip(start - from).take(count));
+        }
+        let tag = |(scores, fate): (&Vec<f32>, Fate)| {
+            let odds = softmax(&scores[..4]);
+            Tag {
+                fate,
+                doubt: odds[Fate::Cut as usize] + odds[Fate::Replaced as usize],
+                mark: [Mark::None, Mark::Comma, Mark::Stop, Mark::Question, Mark::Paragraph][best(&scores[4..9])],
+                has_capital: scores[10] > scores[9],
+                hole: [HolePart::None, HolePart::Public, HolePart::Private, HolePart::Hedge][best(&scores[11..15])],
+            }
+        };
+        let mean = |at: usize| scores.iter().map(|it| it[at]).sum::<f32>() / words.len().max(1) as f32;
+        let intents = [Intent::Dictation, Intent::Question, Intent::Change, Intent::Other];
+        let mut intents: Vec<_> = intents.into_iter().zip(softmax(&[15, 16, 17, 18].map(mean))).collect();
+        intents.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Ok(Tags { words: scores.iter().zip(self.best_path(words, &scores)).map(tag).collect(), intents })
+    }
+
+    /// The fates that score best together, so that a correction is cut whole or not at all.
+    fn best_path(&self, words: &[Spoken], scores: &[Vec<f32>]) -> Vec<Fate> {
+        let (mut totals, mut choices) = (std::array::from_fn(|state| if state == 0 { 0.0 } else { f32::MIN }), Vec::new());
+        for (word, scores) in words.iter().zip(scores) {
+            let ways: [[f32; 6]; 6] = std::array::from_fn(|to| {
+                let before: &[f32; 6] = &totals;
+                std::array::from_fn(|from| before[from] + self.steps[from][to])
+            });
+            let choice = ways.map(|it| best(&it));
+            let own = |fate| scores[fate as usize] + if fate == Fate::Kept || fate == Fate::Moved { word.caution } else { 0.0 };
+            totals = std::array::from_fn(|state| ways[state][choice[state]] + own(STATES[state]));
+            choices.push(choice);
+        }
+        let mut state = LAST_STATES[best(&LAST_STATES.map(|it| totals[it]))];
+        let mut path = vec![Fate::Kept; words.len()];
+        for (fate, choice) in path.iter_mut().zip(choices).rev() {
+            (*fate, state) = (STATES[state], choice[state]);
+        }
+        path
+    }
+}
+
+impl Tagger for Fitted {
+    fn tag(&self, words: &[Spoken]) -> std::result::Result<Tags, ModelError> {
+        self.read(words).map_err(|error| ModelError::failed(MULTILINGUAL_MINILM.name(), error))
+    }
+}
+
+/// How many of `words` fit in so many tokens.
+fn fitting<'a>(words: impl Iterator<Item = &'a Vec<u32>>, tokens: usize) -> usize {
+    words.scan(tokens, |left, word| left.checked_sub(word.len()).map(|rest| *left = rest)).count()
+}
+
+fn best(scores: &[f32]) -> usize {
+    (0..scores.len()).max_by(|a, b| scores[*a].total_cmp(&scores[*b])).unwrap_or(0)
+}
+
+fn softmax(scores: &[f32]) -> Vec<f32> {
+    scores.iter().map(|own| scores.iter().map(|other| (other - own).exp()).sum::<f32>().recip()).collect()
+}
