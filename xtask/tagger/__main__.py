@@ -18,7 +18,7 @@ from torch.nn import functional  # type: ignore[import-not-found]
 from .examples import CUT, HEDGE, KEEP, MOVED, REPLACED, UNKNOWN, Data, Example, clean_order
 
 Tensor = Any
-EPOCHS, RANK, RATE, DROPOUT, TOKENS_A_BATCH = 6, 8, 2e-3, 0.1, 700
+EPOCHS, RANK, RATE, DROPOUT, TOKENS_A_BATCH = 7, 16, 1.5e-3, 0.1, 700
 LAYERS, HEADS, WIDTH, LONGEST_WORD = 12, 12, 384, 8
 MATRICES = ["attention.self.query", "attention.self.key", "attention.self.value"]
 MATRICES += ["attention.output.dense", "intermediate.dense", "output.dense"]
@@ -138,7 +138,7 @@ def check(tagger: Tagger, data: Data) -> str:
         counts[name] += 1
 
     questions = [Example(it) for it in data.questions]
-    for name, examples in [("question", questions), ("dictation", data.epoch(Random(0))[len(questions) :])]:
+    for name, examples in [("question", questions), ("dictation", [it for it in data.epoch(Random(0)) if len(it.words) > 35 or it.message != UNKNOWN])]:
         for batch in batches(tagger, examples, Random(0)):
             for (example, _), scores in zip(batch, tagger.scores([it for _, it in batch], 0)):
                 actions, _, _, holes, messages = scores[: len(example.words)].split(GROUPS, 1)

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, groupby
 from pathlib import Path
 from random import Random
 
@@ -171,21 +172,55 @@ class Data:
         self.dictations = [parse(line) for line in lines("*.txt")]
         self.messages = [(MESSAGES.index(line.split("\t")[0]), line.split("\t")[1]) for line in lines("*.tsv")]
         self.common = {word.text for words in self.dictations for word in words if word.text.islower()}
+        # What can be said anywhere: cuts that come up again and again, and those that stand between sentences.
+        self.fillers: list[list[Word]] = []
+        self.asides: list[list[Word]] = []
+        for words in (it for it in self.dictations if {"the", "and", "to"} & {word.text for word in it}):
+            groups = [list(run) for _, run in groupby(words, key=lambda it: it.action)]
+            for before, run, after in zip(groups, groups[1:], groups[2:]):
+                if (before[-1].action, run[0].action, after[0].action) == (KEEP, CUT, KEEP):
+                    stands_alone = all(it[-1].mark[-1:] in (".", "?", "!", "¶") for it in (before, run))
+                    if not stands_alone:
+                        self.fillers.append(run)
+                    elif "paragraph" not in str(run) and len(run) > 1:
+                        self.asides.append(run)
+        spelt = [" ".join(it.text.lower() for it in run) for run in self.fillers]
+        times = Counter(spelt)
+        self.fillers = [run for run, it in zip(self.fillers, spelt) if times[it] >= 8 and it not in self.common - {"like", "right", "basically"}]
+
+    def disturbed(self, words: list[Word], random: Random) -> list[Word]:
+        """With more filler, repeats and asides, so that none of them is taken to say that the words before it must go."""
+        said: list[Word] = []
+        for at, word in enumerate(words):
+            extra, chance = list[Word](), random.random()
+            if at and all(it.action == KEEP for it in words[at - 1 : at + 3]):
+                if words[at - 1].mark[-1:] in (".", "?") and chance > 0.9:
+                    extra = random.choice(self.asides)
+                elif chance < 0.02:
+                    extra = random.choice(self.fillers)
+                elif chance < 0.03:
+                    again = [Word(it.text) for it in words[at : at + random.randint(1, 3)]]
+                    extra = [*again[:-1], Word(again[-1].text, ","), *random.choice([[], [], random.choice(self.fillers)])]
+            said += [*(Word(it.text, it.mark, CUT, word.hole) for it in extra), word]
+        return said
 
     def epoch(self, random: Random) -> list[Example]:
         def said(words: list[Word]) -> list[Word]:
-            return spoken(words, self.common, random)
+            return spoken(self.disturbed(words, random) if random.random() < 0.5 else words, self.common, random)
 
         def unlabelled(words: list[Word]) -> list[Word]:
             is_bare = random.random() < 0.3
             return [Word(it.text.lower() if is_bare else it.text, "" if is_bare else it.mark, UNKNOWN, UNKNOWN) for it in words]
 
         short = [it for it in self.dictations if len(it) < 35]
-        examples = [Example(it if random.random() < 0.9 else said(it)) for it in self.questions]
-        examples += [Example(said(it)) for it in random.sample(self.fluent, len(self.fluent) // 8)]
+        examples = [Example(it if random.random() < 0.9 else said(it)) for it in self.questions if random.random() < 0.6]
+        examples += [Example(said(it)) for it in random.sample(self.fluent, len(self.fluent) // 16)]
         for words in self.dictations:
             # A short line stands among others, so that it is learnt in any place.
-            others = random.sample(short, random.choice([0, 0, 1, 2])) if len(words) < 35 else []
+            others = random.sample(short, random.choice([0, 0, 0, 1])) if len(words) < 35 else []
             whole = [word for it in random.sample([words, *others], len(others) + 1) for word in it]
-            examples.append(Example(said(whole), 0 if len(words) > 50 and random.random() < 0.3 else UNKNOWN))
-        return examples + [Example(unlabelled(split(text)), label) for label, text in self.messages if split(text)]
+            spoken_form = said(whole)
+            # A long text is read in windows, which begin and end anywhere.
+            start = random.randrange(len(whole) - 100) if len(whole) > 130 and random.random() < 0.5 else 0
+            examples.append(Example(spoken_form[start:][:170], 0 if len(words) > 30 and not start else UNKNOWN))
+        return examples + [Example(unlabelled(split(text)), label) for label, text in self.messages if random.random() < 0.7]

@@ -229,7 +229,10 @@ impl Talk {
         match &asking.about {
             About::Gap { .. } => self.tell("Dropped. Nothing was planned or run."),
             About::Which(_) => self.tell("Nothing was decided; they still wait."),
-            About::PlanEdit(id) | About::PlanName(id) | About::CallEdit(id) | About::ChangeOrPiece { approval: id, .. } => {
+            About::PlanEdit(id)
+            | About::PlanName(id)
+            | About::CallEdit(id)
+            | About::ChangeOrPiece { approval: id, .. } => {
                 self.tell("Left as it was.")?;
                 let back = waiting.find(id).cloned().or(self.pending(id).await?);
                 self.show_any(back.as_slice()).await

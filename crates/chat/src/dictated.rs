@@ -55,7 +55,9 @@ impl Talk {
         match (&intents[..], draft) {
             ([(Intent::Question, _), ..], _) => Dictated::Question,
             ([(Intent::Other, _), ..], _) if count <= SHORT => Dictated::Other,
-            ([(Intent::Change | Intent::Dictation, odds), (Intent::Change | Intent::Dictation, _), ..], Some(it)) if *odds < SURE => {
+            ([(Intent::Change | Intent::Dictation, odds), (Intent::Change | Intent::Dictation, _), ..], Some(it))
+                if *odds < SURE =>
+            {
                 Dictated::ChangeOrPiece(it)
             }
             ([(Intent::Change, _), ..], Some(approval)) => Dictated::Change(approval),
@@ -75,7 +77,9 @@ impl Talk {
     /// `/changes`.
     pub async fn show_changes(&mut self) -> Result<(), Error> {
         let waiting = self.waiting().await?;
-        let Some(approval) = waiting.open.iter().rev().find_map(draft_of) else { return self.tell("No draft is waiting here.") };
+        let Some(approval) = waiting.open.iter().rev().find_map(draft_of) else {
+            return self.tell("No draft is waiting here.");
+        };
         if self.shown_args(approval).await?.is_none() {
             return self.tell("That call is not shown here.");
         }
@@ -96,7 +100,8 @@ impl Talk {
 
     async fn find_fact(&mut self, tie: &Tie, question: &str) -> Result<Option<String>, Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let tied = engine.workflow(&tie.workflow).await.ok().filter(|it| it.workflow().fact_finder(json!(null)).is_some());
+        let tied =
+            engine.workflow(&tie.workflow).await.ok().filter(|it| it.workflow().fact_finder(json!(null)).is_some());
         let Some(tied) = tied.filter(|_| engine.models().is_ready(ModelRole::Clarifier)) else { return Ok(None) };
         let found = search_for_an_answer(engine.models(), question, &self.cx).await;
         let Some(finder) = found.and_then(|it| tied.workflow().fact_finder(it)) else { return Ok(None) };

@@ -78,7 +78,9 @@ impl Open {
         let is_card = matches!(self, Self::Approval(_) | Self::Plan(_));
         let reply = match read_reply(words, &choices) {
             _ if matches!(self, Self::Plan(_)) && words.eq_ignore_ascii_case("run") => Reply::Chosen(0),
-            Reply::Qualified { rest } if self.is_restated_by(&rest) => read_reply(words.strip_suffix(&rest).unwrap_or(words), &choices),
+            Reply::Qualified { rest } if self.is_restated_by(&rest) => {
+                read_reply(words.strip_suffix(&rest).unwrap_or(words), &choices)
+            }
             reply => reply,
         };
         match reply {
@@ -111,8 +113,11 @@ impl Open {
         };
         let (said, named) = (name_parts(words), name_parts(tool.split_once('.').map_or(&tool, |(_, own)| own)));
         let is_own = |word: &String| named.contains(word) || sends_a_draft && among(word, "send dispatch submit ship");
-        let is_plain = words.trim_end_matches(['.', '!']).chars().all(|c| c.is_ascii_alphabetic() || c == ' ' || c == ',');
-        is_plain && said.first().is_some_and(is_own) && said.iter().all(|it| is_own(it) || among(it, "it that the out off please thanks"))
+        let is_plain =
+            words.trim_end_matches(['.', '!']).chars().all(|c| c.is_ascii_alphabetic() || c == ' ' || c == ',');
+        is_plain
+            && said.first().is_some_and(is_own)
+            && said.iter().all(|it| is_own(it) || among(it, "it that the out off please thanks"))
     }
 
     /// A bare "no" may well be the answer to a workflow's free question, so there it takes the word `cancel`.
@@ -133,8 +138,13 @@ pub(crate) fn negates_a_yes(words: &str) -> bool {
     let choices = [Choice::new("send", Sense::Yes), Choice::new(CANCEL, Sense::No)];
     let last = words.trim_end_matches(['.', '!']).rsplit([',', '.']).next().unwrap_or_default().trim().to_lowercase();
     let denied = ["don't ", "don’t ", "dont ", "do not "].iter().find_map(|not| last.split_once(not)).map(|it| it.1);
-    let is_a_deed = |deed: &str| [deed, deed.trim_end_matches(" that").trim_end_matches(" this")].iter().any(|it| read_reply(it, &choices) == Reply::Chosen(0));
-    denied.is_some_and(is_a_deed) || last != words.to_lowercase() && last.split(' ').count() <= 2 && last.starts_with("cancel")
+    let is_a_deed = |deed: &str| {
+        [deed, deed.trim_end_matches(" that").trim_end_matches(" this")]
+            .iter()
+            .any(|it| read_reply(it, &choices) == Reply::Chosen(0))
+    };
+    denied.is_some_and(is_a_deed)
+        || last != words.to_lowercase() && last.split(' ').count() <= 2 && last.starts_with("cancel")
 }
 
 fn approval_choices<'a>() -> impl Iterator<Item = (&'a str, Sense)> {

@@ -52,8 +52,10 @@ impl Talk {
                 self.keep(&Tie { workflow: name.into(), run: None })?;
                 // This starts its download, or else loads it while the person dictates.
                 let models = self.engine().models();
-                let is_coming = matches!(models.tagger(Duration::from_millis(50)).await, Err(ModelError::NotYet { .. }));
-                let download = if is_coming && !models.has_tagger() { " The first waits for a download of 480 MB." } else { "" };
+                let is_coming =
+                    matches!(models.tagger(Duration::from_millis(50)).await, Err(ModelError::NotYet { .. }));
+                let download =
+                    if is_coming && !models.has_tagger() { " The first waits for a download of 480 MB." } else { "" };
                 Ok(format!(
                     "What you dictate here now goes to `{name}`, in one piece or several.{download} Greetings and \
                      questions are still answered. `/use off` ends that."
@@ -68,11 +70,17 @@ impl Talk {
         let Some(tie) = self.kept::<Tie>().await?.filter(|_| !is_directed) else { return Ok(Handling::NotMine) };
         match self.read_dictated(words, waiting).await {
             Dictated::Piece => return self.take_piece(words).await,
-            Dictated::Question => return self.answer_fact(&tie, submission, waiting).await.map(|()| Handling::Handled(Lane::Answer)),
+            Dictated::Question => {
+                return self.answer_fact(&tie, submission, waiting).await.map(|()| Handling::Handled(Lane::Answer));
+            }
             Dictated::Change(approval) => self.change_draft(approval, words).await?,
             Dictated::ChangeOrPiece(approval) => {
                 let about = About::ChangeOrPiece { approval: approval.id.clone(), words: words.into() };
-                self.ask("Is that a change to the draft, or more dictation?", vec!["A change".into(), "More dictation".into()], about)?;
+                self.ask(
+                    "Is that a change to the draft, or more dictation?",
+                    vec!["A change".into(), "More dictation".into()],
+                    about,
+                )?;
             }
             Dictated::Other => return Ok(Handling::NotMine),
         }

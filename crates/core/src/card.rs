@@ -48,7 +48,7 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     };
     text.extend(approval.preview.iter().map(|preview| preview.text("")));
     text.extend(approval.edited_by.iter().map(|editor| format!("\nEdited by {editor}.")));
-    text.extend(approval.changed.iter().map(changes));
+    text.extend(approval.changed.iter().filter(|_| approval.drafts.is_empty()).map(changes));
     if approval.drafts.iter().any(|draft| !draft.is_unchanged()) {
         text += "\n/changes sets it against what was dictated.";
     }

@@ -70,7 +70,7 @@ impl Draft {
 }
 
 /// The places of the words that two texts have in common, in order.
-pub fn matching(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
+pub fn matching(old: &[String], new: &[String]) -> Vec<(usize, usize)> {
     let spans = similar::capture_diff_slices(Algorithm::Myers, old, new).into_iter().map(|it| it.as_tag_tuple());
     spans.filter(|(tag, ..)| *tag == DiffTag::Equal).flat_map(|(_, old, new)| old.zip(new)).collect()
 }

@@ -19,7 +19,8 @@ use crate::model::Absent;
 use crate::scripted::Scripted;
 use crate::speech::Speech;
 use crate::{
-    Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape, Spoken, Tagger, Tags,
+    Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape,
+    Spoken, Tagger, Tags,
 };
 
 /// The embedded model is slow, so the last of these waits for minutes.
@@ -78,7 +79,7 @@ impl Models {
             cache_dir: environment.cache_dir(),
             board,
             queue: OnceLock::new(),
- tagger: OnceLock::new(),
+            tagger: OnceLock::new(),
         })
     }
 
@@ -115,7 +116,7 @@ impl Models {
             cache_dir,
             board,
             queue: OnceLock::new(),
- tagger: OnceLock::new(),
+            tagger: OnceLock::new(),
         })
     }
 

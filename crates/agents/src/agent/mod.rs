@@ -148,7 +148,6 @@ impl Round<'_> {
             return Ok(look);
         }
         let (mut messages, mut standing) = (self.messages(), self.tools.standing.clone());
-        if std::env::var("HF_TAU").as_deref() == Ok("off") { standing.clear(); }
         let (first_length, mut options) = (messages.len(), self.opening());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {

@@ -176,7 +176,7 @@ impl Round<'_> {
     /// Whether the model saw every tool and is unsure of its pick. It picks better when it sees only the shortlist.
     pub(super) fn is_lost_among_all(&self, reply: &Reply) -> bool {
         let picks = reply.confidence.iter().filter(|it| it.saw_standing).filter_map(|it| it.calls.first());
-        picks.into_iter().any(|pick| pick.name < std::env::var("HF_TAU").ok().and_then(|it| it.parse().ok()).unwrap_or(SURE))
+        picks.into_iter().any(|pick| pick.name < SURE)
     }
 
     /// Drops the calls that the model made only in passing. If even its surest is a guess, this gives the tools that

@@ -88,6 +88,9 @@ pub struct Hole {
     /// The mark that follows the value, in place of a hedge's own question mark.
     #[serde(default)]
     pub closing: String,
+    /// The sentences that describe it, without the hedge.
+    #[serde(default)]
+    pub context: String,
     /// What a model would search for, beside `query`.
     #[serde(default)]
     pub searches: Vec<String>,
@@ -102,12 +105,28 @@ impl Hole {
         let is_own = words.iter().any(|word| *word != "US" && among(&lower(word), OWN));
         let kind = if is_own || telling.len() < 2 { Knower::Personal } else { Knower::Fact };
         let (query, closing, searches) = (telling.join(" "), String::new(), Vec::new());
-        Self { about: about.into(), kind, wanted: wanted.into(), query, span, aside: true, closing, searches }
+        Self {
+            about: about.into(),
+            kind,
+            wanted: wanted.into(),
+            query,
+            span,
+            aside: true,
+            closing,
+            context: String::new(),
+            searches,
+        }
+    }
+
+    /// All that is said of it.
+    pub fn described(&self) -> &str {
+        if self.context.is_empty() { &self.about } else { &self.context }
     }
 
     pub fn question(&self) -> String {
         let cut = self.about.match_indices(' ').nth(LONGEST_QUOTE - 1).filter(|_| self.aside);
-        let about = sayso_core::show::clip(&cut.map_or(self.about.clone(), |(at, _)| format!("{}…", &self.about[..at])), 120);
+        let about =
+            sayso_core::show::clip(&cut.map_or(self.about.clone(), |(at, _)| format!("{}…", &self.about[..at])), 120);
         match self.wanted.as_str() {
             _ if !self.aside => format!("What belongs in “{about}”?"),
             "name" => format!("What is the name of “{about}”?"),
@@ -151,7 +170,15 @@ pub(super) fn in_order(mut holes: Vec<Hole>) -> Vec<Hole> {
 /// What a hedge in English says is wanted.
 pub(super) fn wanted(hedge: &str) -> &'static str {
     let words = terms::split(hedge);
-    let kinds = [("when", "date"), ("where", "place"), ("year", "year"), ("date", "date"), ("number", "number"), ("address", "address"), ("author", "author")];
+    let kinds = [
+        ("when", "date"),
+        ("where", "place"),
+        ("year", "year"),
+        ("date", "date"),
+        ("number", "number"),
+        ("address", "address"),
+        ("author", "author"),
+    ];
     words.iter().find_map(|word| kinds.iter().find(|kind| kind.0 == word)).map_or("name", |kind| kind.1)
 }
 

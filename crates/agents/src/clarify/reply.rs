@@ -25,7 +25,9 @@ pub enum Reply {
 impl Reply {
     pub fn read(answer: &str) -> Self {
         static LEAD_IN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex(r"(?i)^(?:(?:oh|ah|yes|right),? |no, )*(?:i mean[t]? |(?:it|that)(?:['’]s| is| was) (?:called |named )?)")
+            regex(
+                r"(?i)^(?:(?:oh|ah|yes|right),? |no, )*(?:i mean[t]? |(?:it|that)(?:['’]s| is| was) (?:called |named )?)",
+            )
         });
         match plain(answer) {
             words if DEFERS.is_in(&words) => Self::Defer,
@@ -46,6 +48,7 @@ impl Reply {
 fn is_a_remark(answer: &str) -> bool {
     let clauses: Vec<_> = answer.split([',', '.', ';']).map(plain).filter(|it| !it.is_empty() && it != "no").collect();
     let denies = |clause: &String| answer.contains(char::is_lowercase) && clause.split(' ').take(3).any(is_negation);
-    let has_a_name = answer.split(' ').skip(1).any(|it| it.starts_with(char::is_uppercase) && !it.starts_with("I'") && it != "I");
+    let has_a_name =
+        answer.split(' ').skip(1).any(|it| it.starts_with(char::is_uppercase) && !it.starts_with("I'") && it != "I");
     clauses.first().is_some_and(|it| PASSES.is_in(it)) || !has_a_name && clauses.last().is_some_and(denies)
 }

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use sayso_models::{Fate, HolePart, Models, Spoken, Tag};
+use sayso_models::{Fate, HolePart, Mark, Models, Spoken, Tag};
 
 use super::holes::{Hole, Knower, wanted};
+use crate::edit::wants_more;
+use crate::search::words::among;
 
-/// In words: how far a description may be from its hedge, and how much stands in for one that was not found.
+/// In words: how far a description may be from its hedge, and how much of its sentence is read on each side.
 const FURTHEST: usize = 6;
-const STAND_IN: usize = 12;
+const AROUND: usize = 14;
 const MARKS: [char; 9] = [',', '.', '?', '!', ';', ':', '…', '—', '–'];
 
 struct Word<'a> {
@@ -55,19 +57,41 @@ fn runs(words: &[Word], is_part: impl Fn(HolePart) -> bool) -> Vec<Range<usize>>
 }
 
 fn hole(words: &[Word], hedge: Range<usize>, described: &[usize]) -> Option<Hole> {
-    let joined = |places: &mut dyn Iterator<Item = usize>| places.map(|at| words[at].text).collect::<Vec<_>>().join(" ");
+    let spoken = |span: Range<usize>| {
+        let own = span.filter(|at| !hedge.contains(at) && words[*at].tag.fate != Fate::Cut);
+        let text = own.map(|at| format!("{}{}", words[at].text, words[at].mark)).collect::<Vec<_>>().join(" ");
+        text.trim_end_matches(MARKS).to_owned()
+    };
     let end_of = |at: usize| words[at].start + words[at].text.len();
-    let said = joined(&mut hedge.clone());
-    let about = match described {
+    let said = words[hedge.clone()].iter().map(|it| it.text).collect::<Vec<_>>().join(" ");
+    let span = match described {
         // A word or two may look like a hedge by chance.
         [] if hedge.len() < 4 => return None,
-        [] => joined(&mut (hedge.start.saturating_sub(STAND_IN)..hedge.start)),
-        _ => joined(&mut described.iter().copied()),
+        [] => hedge.start.saturating_sub(1)..hedge.start,
+        [first, ..] => *first..described[described.len() - 1] + 1,
     };
+    let ends = |at: &usize| {
+        words[*at].mark.contains(['.', '?', '!']) || matches!(words[*at].tag.mark, Mark::Stop | Mark::Question)
+    };
+    let start = (span.start.saturating_sub(AROUND)..span.start)
+        .rfind(ends)
+        .map_or(span.start.saturating_sub(AROUND), |it| it + 1);
+    let most = words.len().min(span.end + AROUND);
+    let end = (span.end.max(1) - 1..most).find(ends).map_or(most, |it| it + 1);
+    let (context, about) = (spoken(start..end), spoken(if described.len() < 4 { start..end } else { span }));
     let (last, follows) = (&words[hedge.end - 1], described.first().is_none_or(|first| *first < hedge.start));
-    let mut hole = Hole::beside(&about, wanted(&said), words[hedge.start].start..end_of(hedge.end - 1));
+    let hole = Hole::beside(&context, wanted(&said), words[hedge.start].start..end_of(hedge.end - 1));
+    let mut hole = Hole { about, context, ..hole };
     match hedge.start.checked_sub(1).filter(|_| follows) {
         // The value takes the hedge's place, and that of the mark that set it off.
+        // "That was in I forget which year".
+        Some(before)
+            if words[before].mark.is_empty()
+                && wants_more(words[before].text)
+                && !among(words[before].text, "and but") =>
+        {
+            hole.aside = false
+        }
         Some(before) => {
             hole.span.start = end_of(before);
             if last.mark.contains('?') {
@@ -81,6 +105,10 @@ fn hole(words: &[Word], hedge: Range<usize>, described: &[usize]) -> Option<Hole
         None => hole.span = described.last().map(|last| end_of(*last)..end_of(*last))?,
     }
     let private = described.iter().filter(|at| words[**at].tag.hole == HolePart::Private).count();
-    hole.kind = if 3 * private >= described.len() { Knower::Personal } else { Knower::Fact };
+    hole.kind = if 2 * private > described.len() || described.is_empty() && hole.kind == Knower::Personal {
+        Knower::Personal
+    } else {
+        Knower::Fact
+    };
     Some(hole)
 }

@@ -52,7 +52,13 @@ fn sentence(words: &str) -> Text {
 
 /// `args` as a model changes the draft in `args[name]` by `words`, and what was done, for the person to read. The model
 /// proposes operations, and each new word of meaning must be one of the person's.
-pub async fn amend_by_model(models: &Models, args: &Value, name: &str, words: &str, cx: &Cx) -> Option<(Value, String)> {
+pub async fn amend_by_model(
+    models: &Models,
+    args: &Value,
+    name: &str,
+    words: &str,
+    cx: &Cx,
+) -> Option<(Value, String)> {
     let draft = Text::read(args[name].as_str()?);
     let sentences: Vec<_> = draft.sentences().into_iter().map(|it| draft.part(it)).collect();
     let numbered: Vec<_> = sentences.iter().zip(1..).map(|(it, number)| format!("{number}. {it}")).collect();
@@ -134,7 +140,11 @@ impl Change {
                 (*value, count) = (text.to_string().into(), count + 1);
             }
         }
-        self.told.push(if new.is_empty() { format!("Cut: “{old}”") } else { format!("“{old}” is now “{new}”.") });
+        self.told.push(if new.is_empty() {
+            format!("Cut: “{old}”")
+        } else {
+            format!("“{old}” is now “{new}”.")
+        });
         (count > 0 && old != new).then_some(())
     }
 }

@@ -4,13 +4,16 @@ use std::ops::Range;
 
 use sayso_models::{Fate, Mark, ModelError, Models, Spoken, Tag};
 
-use super::lexicon::is_negation;
+use super::lexicon::{is_function_word, is_negation};
+use super::second_opinion::Opinion;
 use super::text::{Text, Word};
 use super::{untagged, values};
 
 /// How much surer the tagger must be to cut a fact, and a quoted word, in the logarithm of the odds.
 const CAUTION_WITH_FACTS: f32 = 0.5;
 const CAUTION_WITH_QUOTES: f32 = 1.0;
+/// The same for a word that the embedded model kept, and for one that it left out.
+const VOTES: [f32; 2] = [1.0, -1.5];
 const NEVER: f32 = 1e4;
 /// A sentence with more words than this runs on.
 const LONGEST_SENTENCE: usize = 45;
@@ -22,21 +25,29 @@ const SLIGHTLY_DOUBTFUL: f32 = 0.05;
 pub struct Tagged {
     pub said: Text,
     tags: Vec<Tag>,
+    opinions: Vec<Opinion>,
     /// Why only the plainest slips were looked for.
     pub without_tagger: Option<ModelError>,
 }
 
 impl Tagged {
-    pub async fn read(models: &Models, source: &str) -> Self {
-        let said = Text::read(source);
+    pub async fn read(models: &Models, said: Text, mut opinions: Vec<Opinion>) -> Self {
+        opinions.resize(said.len(), Opinion::None);
+        let env = |name: &str, usual: f32| std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(usual);
+        let vote = |at: usize| match opinions[at] {
+            Opinion::None => 0.0,
+            Opinion::Kept { .. } => env("HF_K", VOTES[0]),
+            Opinion::LeftOut => env("HF_L", VOTES[1]),
+        };
         let spoken = |(at, word): (usize, &Word)| Spoken {
             text: format!("{}{}{}", word.open, word.text, word.mark),
-            caution: match () {
-                () if word.bullet || word.is_unspaced() => NEVER,
-                () if word.fixed => CAUTION_WITH_QUOTES,
-                () if is_fact(&said, at) => CAUTION_WITH_FACTS,
-                () => 0.0,
-            },
+            caution: vote(at)
+                + match () {
+                    () if word.bullet || word.is_unspaced() => NEVER,
+                    () if word.fixed => CAUTION_WITH_QUOTES,
+                    () if is_fact(&said, at) => CAUTION_WITH_FACTS,
+                    () => 0.0,
+                },
         };
         let (mut tags, without_tagger) = match models.tag(said.words.iter().enumerate().map(spoken).collect()).await {
             Ok(tags) => (tags.words, None),
@@ -49,12 +60,12 @@ impl Tagged {
                 tags[quotation].iter_mut().filter(|tag| tag.fate == Fate::Cut).for_each(|tag| tag.fate = Fate::Kept);
             }
         }
-        Self { said, tags, without_tagger }
+        Self { said, tags, opinions, without_tagger }
     }
 
-    /// The words that are meant, with the punctuation mended where others were taken from between them. With it come
-    /// the stretches that had no punctuation, and now have the tagger's.
-    pub fn clean(&self) -> (Text, Vec<Range<usize>>) {
+    /// The words that are meant, with the punctuation mended where others were taken from between them.
+    /// A sentence that had none gets it.
+    pub fn clean(&self) -> Text {
         let (mut order, mut place) = (Vec::new(), 0);
         for (at, tag) in self.tags.iter().enumerate() {
             match tag.fate {
@@ -72,25 +83,40 @@ impl Tagged {
             let (mut word, tag, next) = (self.said.words[at].clone(), &self.tags[at], order.get(index + 1).copied());
             let is_at_a_seam = next.unwrap_or(self.said.len()) != at + 1;
             let follows_a_seam = index.checked_sub(1).map_or(0, |it| order[it] + 1) != at;
-            if loose[at] && tag.has_capital {
+            let (mut mark, mut is_name) = (tag.mark, tag.has_capital && !is_function_word(&word.key));
+            if let Opinion::Kept { as_written, starts_a_sentence, next: theirs } = &self.opinions[at] {
+                // Its mark is no use if what it wrote next has been cut.
+                let fits = !is_at_a_seam || theirs.is_none_or(|it| self.tags[it].fate == Fate::Kept);
+                mark = if fits && !(is_at_a_seam && mark == Mark::Paragraph) { as_written.mark() } else { mark };
+                is_name =
+                    if *starts_a_sentence { word.is_capitalised() && is_name } else { as_written.is_capitalised() };
+                if loose[at] {
+                    word.respell(as_written, is_name);
+                }
+            } else if loose[at]
+                && is_name
+                && !order.get(index.wrapping_sub(1)).is_some_and(|it| self.tags[*it].mark == Mark::Stop)
+            {
                 word.capitalise();
-            } else if follows_a_seam && self.said.starts_sentence(at) && !tag.has_capital {
+            }
+            if follows_a_seam && self.said.starts_sentence(at) && !is_name {
                 word.decapitalise();
             }
             if is_at_a_seam {
-                let spaces = self.said.words.get(at..next.unwrap_or(at)).into_iter().flatten().map(|it| it.space.as_str());
+                let spaces =
+                    self.said.words.get(at..next.unwrap_or(at)).into_iter().flatten().map(|it| it.space.as_str());
                 word.space = spaces.filter(|it| it.contains('\n')).max_by_key(|it| it.len()).unwrap_or(" ").into();
             }
-            match tag.mark {
+            match mark {
                 Mark::None | Mark::Comma if next.is_none() && (is_at_a_seam || loose[at]) => word.punctuate(Mark::Stop),
-                _ if is_at_a_seam => word.punctuate(tag.mark),
+                _ if is_at_a_seam => word.punctuate(mark),
                 Mark::Paragraph if loose[at] => word.punctuate(Mark::Stop),
-                Mark::Comma | Mark::Stop | Mark::Question if loose[at] => word.punctuate(tag.mark),
+                Mark::Comma | Mark::Stop | Mark::Question if loose[at] => word.punctuate(mark),
                 _ => {}
             }
             text.words.push(word);
         }
-        (text, runs(order.len(), |index| loose[order[index]]))
+        text
     }
 
     /// For each word, whether its sentence runs on or has no end.
@@ -106,7 +132,7 @@ impl Tagged {
     /// The words that are meant beyond doubt.
     pub fn certain(&self) -> Text {
         let is_doubtful = |(_, tag): &(usize, &Tag)| tag.doubt > SLIGHTLY_DOUBTFUL;
-        self.clean().0.without(&self.tags.iter().enumerate().filter(is_doubtful).map(|(at, _)| at).collect())
+        self.clean().without(&self.tags.iter().enumerate().filter(is_doubtful).map(|(at, _)| at).collect())
     }
 
     /// The places where a fact was kept that may have been taken back.

@@ -84,4 +84,3 @@ pub fn is_english<'a>(keys: impl Iterator<Item = &'a str> + Clone) -> bool {
     let other_script = count(&|key| key.chars().any(|c| c.is_alphabetic() && c > '\u{24f}'));
     count(&|key| among(key, ENGLISH)) >= count(&|key| among(key, FOREIGN)) + other_script
 }
-

@@ -1,6 +1,6 @@
 //! The editor, behind the `tighten` step: a dictation without its filler, repeats and slips, and with all its facts.
 //!
-//! The tagger says which words go, and the embedded model how speech with no punctuation is punctuated. A hosted model
+//! The tagger says which words go, with the embedded model for a second opinion. A hosted model
 //! rewrites the whole. Whoever edits, the draft must pass the fact check, or the dictation comes back with the reason.
 
 mod amend;
@@ -14,6 +14,7 @@ mod person;
 mod punctuate;
 mod rule_reading;
 mod rules;
+mod second_opinion;
 mod text;
 mod untagged;
 mod values;
@@ -26,7 +27,7 @@ use serde_json::{Value, json};
 pub use self::amend::{amend, amend_by_model};
 use self::cuts::Tagged;
 use self::facts::Facts;
-pub(crate) use self::lexicon::is_negation;
+pub(crate) use self::lexicon::{is_negation, wants_more};
 use self::model::{Failure, ROLE};
 use self::rules::Rule;
 use self::text::Text;
@@ -56,7 +57,8 @@ pub async fn step(models: &Models, input: &Value, today: jiff::civil::Date, cx: 
     let source = given("text").filter(|text| !text.trim().is_empty()).ok_or("there is no text to tighten")?;
     let done = tighten(models, &source, &given("instructions").unwrap_or_default(), cx).await;
     let dictated = given("dictated").unwrap_or(source);
-    let mut output = json!({ "text": done.text, "dictated": dictated, "tightened": done.tightened, "notes": done.notes });
+    let mut output =
+        json!({ "text": done.text, "dictated": dictated, "tightened": done.tightened, "notes": done.notes });
     if let Some(call) = input.get("fills") {
         output["args"] = details::arguments(models, call, &done.text, today, &cx.quiet()).await?;
     }
@@ -97,13 +99,15 @@ struct Job<'a> {
 
 impl Job<'_> {
     async fn by_cutting(&mut self, source: &str) -> Result<String, String> {
-        let tagged = Tagged::read(self.models, source).await;
-        let (mut text, loose) = tagged.clean();
-        let mut has_model = self.models.kind(ROLE) == ModelKind::Embedded;
-        if has_model && let Err(error) = self.with_small_model(&mut text, loose).await {
+        let (said, mut has_model) = (Text::read(source), self.models.kind(ROLE) == ModelKind::Embedded);
+        let opinions = if has_model { self.with_small_model(&said).await } else { Ok(Vec::new()) };
+        let opinions = opinions.unwrap_or_else(|error| {
             self.note(format!("{MODEL_FAILED}: {error}"));
             has_model = false;
-        }
+            Vec::new()
+        });
+        let tagged = Tagged::read(self.models, said, opinions).await;
+        let mut text = tagged.clean();
         if let Some(error) = &tagged.without_tagger {
             self.note(format!("Only the plainest slips were taken out, because the tagger is missing: {error}"));
         }
@@ -111,21 +115,23 @@ impl Job<'_> {
             self.note(format!("This may be a correction, and was left as it was said: “{words}”"));
         }
         self.follow_rules(source, &mut text)?;
-        self.note_unknown(if has_model { "was not applied: it needs a hosted model" } else { "was not applied: it needs a model" });
+        self.note_unknown(if has_model {
+            "was not applied: it needs a hosted model"
+        } else {
+            "was not applied: it needs a model"
+        });
         Ok(text.to_string())
     }
 
-    async fn with_small_model(&mut self, text: &mut Text, loose: Vec<std::ops::Range<usize>>) -> Result<(), ModelError> {
-        for stretch in loose {
-            punctuate::by_model(self.models, text, stretch, &self.cx).await?;
-        }
-        rule_reading::read_unknown(self.models, &mut self.rules, &self.cx).await
+    async fn with_small_model(&mut self, said: &Text) -> Result<Vec<second_opinion::Opinion>, ModelError> {
+        rule_reading::read_unknown(self.models, &mut self.rules, &self.cx).await?;
+        second_opinion::of(self.models, said, &self.cx).await
     }
 
     async fn by_hosted_model(&mut self, source: &str, instructions: &str) -> Result<String, String> {
         let mut draft = String::new();
         for part in parts::split(source, PART_BYTES).into_iter().filter(|part| !part.trim().is_empty()) {
-            let tagged = Tagged::read(self.models, part).await;
+            let tagged = Tagged::read(self.models, Text::read(part), Vec::new()).await;
             let mut text = match model::rewrite(self.models, part, &tagged, instructions, &self.cx).await {
                 Ok(text) => text,
                 Err(Failure::Check(found)) => {

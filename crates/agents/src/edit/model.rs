@@ -28,7 +28,7 @@ pub async fn rewrite(models: &Models, source: &str, tagged: &Tagged, rules: &str
         rules => format!("{REWRITE}\n\nFollow these standing instructions too:\n{rules}"),
     };
     let [dictated, clean, required, asked_for] =
-        [&tagged.said, &tagged.clean().0, &tagged.certain(), &Text::read(rules)].map(Facts::of);
+        [&tagged.said, &tagged.clean(), &tagged.certain(), &Text::read(rules)].map(Facts::of);
     let check = |draft: &Text| {
         let facts = Facts::of(draft);
         let mut faults = facts.faults(&required, &[&dictated, &clean, &asked_for.words_only()]);

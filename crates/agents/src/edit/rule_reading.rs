@@ -61,7 +61,9 @@ fn action(call: &ToolCall, said: &str) -> Option<Action> {
         "numbers_as_digits" => Action::Digits,
         "no_exclamation_marks" => Action::NoExclamations,
         "bullet_points" => Action::Bullets,
-        "most_words" => Action::MostWords(call.args["count"].as_u64().filter(|it| sayso_text::numbers(said).contains(&(*it as f64)))? as usize),
+        "most_words" => Action::MostWords(
+            call.args["count"].as_u64().filter(|it| sayso_text::numbers(said).contains(&(*it as f64)))? as usize,
+        ),
         "remove_filler" => Action::Usual,
         _ => return None,
     })

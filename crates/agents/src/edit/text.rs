@@ -101,17 +101,11 @@ impl Word {
         }
     }
 
-    /// Takes the capitals and the mark of `same`, which is this word as a model wrote it.
-    pub fn adopt(&mut self, same: &Self, keeps_its_mark: bool) {
-        if self.is_plain() && same.text.to_lowercase() == self.text.to_lowercase() {
-            self.text.clone_from(&same.text);
+    /// Takes the apostrophes of `same`, which is this word as a model wrote it, and the capitals if it is a name.
+    pub fn respell(&mut self, same: &Self, is_name: bool) {
+        if self.is_plain() && (is_name || !self.text.contains(char::is_uppercase)) {
+            self.spell(&if is_name { same.text.clone() } else { same.text.to_lowercase() });
             self.open = same.open.matches(['¿', '¡']).collect();
-        }
-        if !keeps_its_mark && !self.space.contains('\n') {
-            self.punctuate(same.mark());
-            if same.mark == ":" && self.mark == "," {
-                self.mark = ":".into();
-            }
         }
     }
 

@@ -33,8 +33,13 @@ pub fn tags(text: &Text) -> Vec<Tag> {
             let (start, new) = (text.sentence(at - 1).start, values::at(text, end));
             let old = values::within(text, start, at).pop().filter(|old| new.is_some_and(|new| new.kind == old.kind));
             // What follows the two values must be the same: "ten minutes, no, fifteen minutes".
-            let repeats = |old: &values::Value| (old.end..at).zip(new.map_or(0, |it| it.end)..).all(|(a, b)| text.key(a) == text.key(b));
-            cut = old.filter(repeats).filter(|_| text.after_pause(end) && !text.starts_sentence(at)).map(|old| old.start..end);
+            let repeats = |old: &values::Value| {
+                (old.end..at).zip(new.map_or(0, |it| it.end)..).all(|(a, b)| text.key(a) == text.key(b))
+            };
+            cut = old
+                .filter(repeats)
+                .filter(|_| text.after_pause(end) && !text.starts_sentence(at))
+                .map(|old| old.start..end);
             tags[cut.clone().unwrap_or(start..end)].iter_mut().for_each(|tag| tag.doubt = 1.0);
         }
         let Some(cut) = cut else { continue };
@@ -42,7 +47,9 @@ pub fn tags(text: &Text) -> Vec<Tag> {
         let last = tags[cut.end - 1].mark;
         match tags[..cut.start].iter_mut().rfind(|tag| tag.fate == Fate::Kept) {
             Some(before) if matches!(last, Mark::Stop | Mark::Question) => before.mark = last,
-            Some(before) if before.mark == Mark::Comma && hesitates && !text.is(cut.end, JOINERS) => before.mark = Mark::None,
+            Some(before) if before.mark == Mark::Comma && hesitates && !text.is(cut.end, JOINERS) => {
+                before.mark = Mark::None
+            }
             _ => {}
         }
     }

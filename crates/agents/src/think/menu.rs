@@ -19,11 +19,18 @@ impl Menu {
         serde_json::from_str(json).unwrap_or_default()
     }
 
-    pub async fn choose(&self, models: &Models, role: ModelRole, text: &str, cx: &Cx) -> Result<Vec<ToolCall>, ModelError> {
+    pub async fn choose(
+        &self,
+        models: &Models,
+        role: ModelRole,
+        text: &str,
+        cx: &Cx,
+    ) -> Result<Vec<ToolCall>, ModelError> {
         let spec = |(name, (description, arguments)): (&String, &(String, Map<String, Value>))| {
             let schema = |kind: &Value| if kind.is_string() { json!({ "type": kind }) } else { kind.clone() };
             let properties: Map<_, _> = arguments.iter().map(|(name, kind)| (name.clone(), schema(kind))).collect();
-            let schema = json!({ "type": "object", "properties": properties, "required": Vec::from_iter(arguments.keys()) });
+            let schema =
+                json!({ "type": "object", "properties": properties, "required": Vec::from_iter(arguments.keys()) });
             ToolSpec { name: name.clone(), description: description.clone(), schema }
         };
         // The examples are part of the system text, which the embedded model keeps on disk.

@@ -10,6 +10,8 @@ use sayso_core::workflow::Job;
 use sayso_models::{Cx, ModelError, ModelKind, Models, Shape};
 use serde_json::{Value, json};
 
+use crate::fixtures::{marked, replying};
+
 const RIPPLE: &str = "Cover that American project that answered the Tsar Bomba, I forget the name, and keep  it short.";
 
 fn never(kind: ModelKind) -> Arc<Models> {
@@ -25,9 +27,12 @@ fn alarm() -> Vec<Arc<Tool>> {
 async fn step(models: &Models, text: &str, output: Value, answers: &[&str]) -> (Value, Value, Value) {
     let stage = async |input: Value| think(models, Job::Clarify, &input, &Cx::default()).await.unwrap();
     let found = stage(json!({ "stage": "find", "text": text })).await;
-    let outputs = vec![output; found["queries"].as_array().unwrap().len()];
-    let looked = json!([{ "tool": "book", "outputs": outputs }]);
-    let weighed = stage(json!({ "stage": "weigh", "holes": found["holes"], "found": looked, "guess": true })).await;
+    let looked =
+        |last: &Value| json!([{ "tool": "book", "outputs": vec![&output; last["queries"].as_array().unwrap().len()] }]);
+    let weighed =
+        stage(json!({ "stage": "weigh", "holes": found["holes"], "found": looked(&found), "guess": true })).await;
+    let weighed =
+        stage(json!({ "stage": "retry", "found": looked(&weighed), "weighed": weighed, "guess": true })).await;
     let result = stage(json!({ "stage": "fill", "text": text, "weighed": weighed, "answers": answers })).await;
     (found["queries"].clone(), weighed["questions"].clone(), result)
 }
@@ -89,7 +94,7 @@ async fn a_value_takes_the_place_of_its_hedge_and_nothing_else_changes() {
         ("Grüße! We record on [date].", "Grüße! We record on X."),
     ];
     for (text, filled) in rows {
-        let (_, _, result) = step(&never(ModelKind::Embedded), text, json!([]), &["X"]).await;
+        let (_, _, result) = step(&never(ModelKind::None), text, json!([]), &["X"]).await;
         assert_eq!((result["text"].as_str(), &result["unclear"]), (Some(filled), &json!(true)), "{text}");
     }
 }
@@ -109,7 +114,7 @@ async fn a_text_with_no_hole_causes_no_look_up_and_no_question() {
         "See [link](https://example.com) and [1].",
     ];
     for text in texts {
-        let (queries, questions, result) = step(&never(ModelKind::Embedded), text, json!([]), &[]).await;
+        let (queries, questions, result) = step(&never(ModelKind::None), text, json!([]), &[]).await;
         assert_eq!((queries, questions), (json!([]), json!([])), "{text}");
         assert_eq!((&result["text"], &result["unclear"], &result["notes"]), (&json!(text), &json!(false), &json!([])));
     }
@@ -122,7 +127,7 @@ async fn the_one_entry_that_fits_fills_the_hole_in_any_usual_shape() {
     let list = json!([{ "title": "Tsar Bomba", "text": bomb }, { "title": "Ripple", "text": ripple }, { "title": "Orion", "text": "American project" }]);
     let lines = format!("Results: 2\n1. Tsar Bomba: {bomb}\n2. Ripple - {ripple}");
     for output in [json!({ "results": list }), list.to_string().into(), lines.into()] {
-        let (queries, questions, result) = step(&never(ModelKind::Embedded), RIPPLE, output, &[]).await;
+        let (queries, questions, result) = step(&never(ModelKind::None), RIPPLE, output, &[]).await;
         assert_eq!((queries, questions), (json!(["American project answered Tsar Bomba"]), json!([])));
         assert_eq!(result["text"], RIPPLE.replace(", I forget the name", " (Ripple)"));
         assert_eq!((&result["facts"][0]["source"], &result["unverified"]), (&json!("book"), &json!([])));
@@ -140,7 +145,7 @@ async fn the_search_words_are_the_description_wherever_it_stands() {
         ("Mention that book by Feynman, can't recall the title, in the intro.", "book Feynman"),
     ];
     for (text, query) in rows {
-        assert_eq!(step(&never(ModelKind::Embedded), text, json!([]), &["X"]).await.0, json!([query]));
+        assert_eq!(step(&never(ModelKind::None), text, json!([]), &["X"]).await.0, json!([query]));
     }
 }
 
@@ -151,11 +156,11 @@ async fn a_tie_is_asked_and_you_decide_is_a_marked_assumption() {
         ("Flashback", " (Flashback)", json!([])),
         ("It was Dominic.", " (Dominic)", json!([])),
         ("you decide", " (Ripple)", json!(["Ripple"])),
-        ("Leave it as it is", ", I forget the name", json!([])),
-        ("I don't know", ", I forget the name", json!([])),
+        ("Leave it as it is", ", I forget the name [to be confirmed]", json!([])),
+        ("I don't know", ", I forget the name [to be confirmed]", json!([])),
     ];
     for (answer, value, unverified) in answers {
-        let (_, questions, result) = step(&never(ModelKind::Embedded), RIPPLE, tie.clone(), &[answer]).await;
+        let (_, questions, result) = step(&never(ModelKind::None), RIPPLE, tie.clone(), &[answer]).await;
         assert_eq!(questions[0]["options"], json!(["Ripple", "Flashback", "Leave it as it is"]));
         assert_eq!(
             (&result["text"], &result["unverified"]),
@@ -168,12 +173,15 @@ async fn a_tie_is_asked_and_you_decide_is_a_marked_assumption() {
 async fn what_only_the_person_knows_goes_to_no_tool_and_is_never_invented() {
     let text = "Send it to my old landlord from Leeds, I forget his name.";
     let (queries, questions, result) =
-        step(&never(ModelKind::Embedded), text, json!("Ann: landlord in Leeds"), &["you decide"]).await;
+        step(&never(ModelKind::None), text, json!("Ann: landlord in Leeds"), &["you decide"]).await;
     assert_eq!(
         (queries, &questions[0]["question"]),
         (json!([]), &json!("What is the name of “my old landlord from Leeds”?"))
     );
-    assert_eq!((&result["text"], &result["gaps"][0]["kind"]), (&json!(text), &json!("personal")));
+    assert_eq!(
+        (&result["text"], &result["gaps"][0]["kind"]),
+        (&json!(text.replace("name.", "name [to be confirmed].")), &json!("personal"))
+    );
 }
 
 #[tokio::test]
@@ -181,7 +189,7 @@ async fn three_questions_at_most_and_none_twice() {
     let text = "Ask [guest].\nMeet at [place].\nStart at [time].\nLink [url].\nAsk [guest].";
     let (_, questions, result) = step(&never(ModelKind::None), text, json!([]), &["Ann", "home", "noon"]).await;
     assert_eq!(questions.as_array().unwrap().len(), 3);
-    assert_eq!(result["text"], "Ask Ann.\nMeet at home.\nStart at noon.\nLink [url].\nAsk Ann.");
+    assert_eq!(result["text"], "Ask Ann.\nMeet at home.\nStart at noon.\nLink [url] [to be confirmed].\nAsk Ann.");
 }
 
 #[tokio::test]
@@ -202,6 +210,47 @@ async fn a_hosted_model_can_point_at_a_hole_but_only_in_the_texts_own_words() {
     let models = Models::scripted(ModelKind::Hosted, move |_, _| Ok(json!({ "ask": true, "gaps": gaps }).to_string()));
     let (queries, _, result) = step(&models, "Invite the usual guest today.", json!([]), &["Ann"]).await;
     assert_eq!((queries, &result["text"]), (json!([]), &json!("Invite the usual guest (Ann) today.")));
+}
+
+#[tokio::test]
+async fn the_tagger_finds_a_hole_in_any_language_and_keeps_a_private_one_from_the_tools() {
+    for (labelled, filled, is_searched) in [
+        (
+            "Hablad de <aquel <barco <sueco <hundido, (no (recuerdo (el (nombre. Gracias.",
+            "Hablad de aquel barco sueco hundido (X). Gracias.",
+            true,
+        ),
+        ("Thank !my !old !piano !teacher, (it's (gone (clean (now.", "Thank my old piano teacher (X).", false),
+        (
+            "(No (idea (who <invented <the <steam <hammer, but start there.",
+            "No idea who invented the steam hammer (X), but start there.",
+            true,
+        ),
+    ] {
+        let models = never(ModelKind::None);
+        let (queries, _, result) = step(&models, &marked(&models, labelled), json!([]), &["X"]).await;
+        assert_eq!((result["text"].as_str(), queries != json!([])), (Some(filled), is_searched));
+    }
+}
+
+#[tokio::test]
+async fn a_small_model_searches_picks_and_checks_and_tries_again_without_what_it_rejected() {
+    let search = json!({ "wanted": "name", "search": "US answer Tsar Bomba", "guess": "Orion" }).to_string();
+    let book = json!([{ "title": "Orion", "text": "A spacecraft" }, { "title": "Ripple", "text": "A warhead", "url": "https://example.com/r" }]);
+    let (models, sent) = replying(ModelKind::Embedded, &[&search, "Orion", "No", "Ripple", "Yes"]);
+    let (queries, questions, result) = step(&models, RIPPLE, book.clone(), &[]).await;
+    assert_eq!((&queries[0], questions), (&json!("US answer Tsar Bomba"), json!([])));
+    assert_eq!(result["text"], RIPPLE.replace(", I forget the name", " (Ripple)"));
+    assert!(result["notes"][0].as_str().unwrap().ends_with("“Ripple” in book (https://example.com/r)."), "{result}");
+    assert!(!sent.lock()[3].messages[0].text.contains("Orion"));
+
+    let (models, _) = replying(ModelKind::Embedded, &[&search, "Orion", "No", "Ripple", "No", r#"{"value": "Orion"}"#]);
+    let (_, questions, result) = step(&models, RIPPLE, book, &["no clue, that's why I'm asking"]).await;
+    assert_eq!(questions[0]["options"], json!(["Orion", "Ripple", "Leave it as it is"]));
+    assert_eq!(
+        (&result["text"], &result["facts"]),
+        (&json!(RIPPLE.replace("name,", "name [to be confirmed],")), &json!([]))
+    );
 }
 
 proptest! {

@@ -1,15 +1,17 @@
-//! The editor: what code does by itself, and how the fact check holds a model to the dictation.
+//! The editor: what code makes of the tagger's labels, and how the fact check holds a model to the dictation.
 
-use sayso_agents::edit::{Tightened, amend, eval, step, tighten};
+use sayso_agents::edit::{Tightened, amend, amend_by_model, step, tighten};
 use sayso_models::{Cx, ModelError, ModelKind, Models, Request};
 use serde_json::json;
 
-use crate::fixtures::{CutOff, no_model, replying};
+use crate::fixtures::{CutOff, calling, marked, no_model, replying};
 
 const BRIEF: &str = "Um, book Odile Marsh for ten, no, fifteen minutes on Friday, and, uh, don't pay more than $1,500. \
     The notes are at https://example.com/Notes. Can she bring the tape?";
 const DRAFT: &str = "Book Odile Marsh for 15 minutes on Friday, and do not pay more than 1500 dollars. \
     The notes are at https://example.com/Notes. Can she bring the tape?";
+
+const TODAY: jiff::civil::Date = jiff::civil::date(2027, 1, 4);
 
 async fn by_code(text: &str, instructions: &str) -> Tightened {
     tighten(&no_model(), text, instructions, &Cx::default()).await
@@ -22,7 +24,7 @@ async fn by_model(kind: ModelKind, text: &str, instructions: &str, replies: &[&s
 }
 
 #[tokio::test]
-async fn code_tightens_what_it_is_sure_of_and_leaves_the_rest() {
+async fn with_no_tagger_the_plainest_slips_go_and_the_rules_hold() {
     let mut wrong = Vec::new();
     for row in include_str!("edit.tsv").lines().filter(|row| !row.starts_with('#')) {
         let cells: Vec<_> = row.split('\t').collect();
@@ -49,8 +51,10 @@ async fn the_notes_name_each_instruction_that_was_not_applied() {
     let rules = "# Rules\n- Remove filler.\n- Make it rhyme.\n- Never say \"tape\".\n- At most 3 words.";
     let done = by_code("Um, bring the tape along.", rules).await;
     assert_eq!(done.text, "Bring the tape along.");
-    assert_eq!(done.notes.len(), 3, "{done:?}");
-    for rule in ["“Make it rhyme.” was not applied", "“tape” cannot go", "the draft has 4 words"] {
+    assert_eq!(done.notes.len(), 4, "{done:?}");
+    for rule in
+        ["the tagger is missing", "“Make it rhyme.” was not applied", "“tape” cannot go", "the draft has 4 words"]
+    {
         assert!(done.notes.iter().any(|note| note.contains(rule)), "{rule}: {done:?}");
     }
 }
@@ -128,23 +132,90 @@ async fn a_model_that_fails_leaves_the_work_to_code_and_one_that_breaks_off_is_n
 }
 
 #[tokio::test]
-async fn the_embedded_model_gets_only_an_open_correction_and_may_only_leave_words_out() {
-    assert!(by_model(ModelKind::Embedded, BRIEF, "", &["unused"]).await.1.is_empty());
-    let open = "We walk to the station, no wait, Bo drives us.";
-    let said = format!("Um, bring the tape. {open} Be early.");
-    let (done, sent) = by_model(ModelKind::Embedded, &said, "", &["Bo drives us to the station."]).await;
-    assert_eq!(done.text, "Bring the tape. Bo drives us to the station. Be early.");
-    assert_eq!(sent[0].messages.last().unwrap().text, open);
-    for bad in ["We walk to the station.", "Bo drives us in a van.", "We walk to the station, Bo drives us."] {
-        let (done, sent) = by_model(ModelKind::Embedded, &said, "", &[bad]).await;
-        assert_eq!((done.text, sent.len()), (format!("Bring the tape. {open} Be early."), 2), "{bad}");
-        assert!(done.notes[0].contains("left as it was said"));
+async fn the_taggers_labels_become_a_text_with_its_seams_mended() {
+    for (labelled, draft) in [
+        ("-Um, -so, we need,| -uh, three mics.", "We need three mics."),
+        ("Record on ~Monday in the studio,|. -no -wait, +Tuesday.|", "Record on Tuesday in the studio."),
+        ("we cover bees|¶ -new -paragraph why do they die|?", "We cover bees.\n\nWhy do they die?"),
+        ("Call it \"um -so the end\".", "Call it \"um so the end\"."),
+    ] {
+        let models = no_model();
+        assert_eq!(tighten(&models, &marked(&models, labelled), "", &Cx::default()).await.text, draft);
     }
 }
 
 #[tokio::test]
+async fn the_embedded_model_has_a_vote_and_none_of_its_words_is_taken() {
+    let rest = "Then tell the whole story of the long tunnel under the river, and ask why it took them so many years to \
+        dig, and who paid for it all.";
+    for (reply, start) in [
+        (format!("Open with a bang. Fetch the slides. {rest}"), "Open with a bang. Fetch the slides."),
+        (format!("Open with a loud bang. {rest}"), "Open with a bang."),
+        ("A tunnel is an underground passage.".into(), "Open with a bang."),
+    ] {
+        let (models, _) = replying(ModelKind::Embedded, &[&reply]);
+        let said = marked(&models, &format!("Open with a bang. ?Fetch ?the ?slides. {rest}"));
+        assert_eq!(tighten(&models, &said, "", &Cx::default()).await.text, format!("{start} {rest}"));
+    }
+}
+
+#[tokio::test]
+async fn a_rule_in_the_owners_words_is_applied_only_with_values_that_it_has() {
+    for (rule, call, draft) in [
+        ("Start every prompt with \"Today:\".", json!({"start_with": {"text": "Today:"}}), "Today: Thank John."),
+        ("Spell it Jon, not John.", json!({"replace_word": {"wrong": "John", "right": "Jon"}}), "Thank Jon."),
+        ("Get his name right.", json!({"replace_word": {"wrong": "John", "right": "Jon"}}), "Thank John."),
+        ("Start with the guest's name.", json!({"start_with": {"text": "the guest's name"}}), "Thank John."),
+    ] {
+        let models = calling(call);
+        let done = tighten(&models, &marked(&models, "Thank John."), rule, &Cx::default()).await;
+        let is_named = done.notes.iter().any(|note| note.contains(rule) && note.contains("not applied"));
+        assert_eq!((done.text.as_str(), is_named), (draft, draft == "Thank John."), "{done:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_models_change_to_a_draft_brings_only_the_persons_words() {
+    let args = json!({"brief": "Steven joins us. Mention the parking. End on bees.", "guest": "Steven"});
+    let change =
+        async |words, call| amend_by_model(&calling(call), &args, "brief", words, &Cx::default()).await.map(|it| it.0);
+    assert_eq!(
+        change("no parking", json!({"cut": {"sentences": [2]}})).await.unwrap()["brief"],
+        "Steven joins us. End on bees."
+    );
+    let respelt = json!({"replace": {"old": "Steven", "new": "Stephen"}});
+    assert_eq!(change("it's Stephen", respelt.clone()).await.unwrap()["guest"], "Stephen");
+    for call in [
+        respelt,
+        json!({"add": {"text": "We pay 50 pounds."}}),
+        json!({"cut": {"sentences": [1, 2, 3]}}),
+        json!({"cut": {"sentences": [4]}}),
+    ] {
+        assert_eq!(change("make it better", call.clone()).await, None, "{call}");
+    }
+}
+
+#[tokio::test]
+async fn a_tools_arguments_take_only_what_the_draft_states() {
+    let text = "Call it Deep Water. It goes out on the ninth of May.";
+    let stated = json!({"title": "Deep Water", "date": "the ninth of May", "guest": "Ida Moss", "id": null});
+    let (models, _) = replying(ModelKind::Hosted, &[text, &stated.to_string()]);
+    let string = json!({"type": "string"});
+    let mut schema =
+        json!({"properties": {"brief": string, "title": string, "date": string, "guest": string, "id": string}});
+    let fill = async |models: &Models, schema: &serde_json::Value| {
+        let fills = json!({"tool": "admin.add", "schema": schema, "into": "brief", "args": {"confirmed": true}});
+        step(models, &json!({"text": text, "fills": fills}), TODAY, &Cx::default()).await
+    };
+    let args = json!({"brief": text, "confirmed": true, "title": "Deep Water", "date": "2027-05-09"});
+    assert_eq!(fill(&models, &schema).await.unwrap()["args"], args);
+    schema["required"] = json!(["id"]);
+    assert!(fill(&no_model(), &schema).await.unwrap_err().contains("admin.add needs `id`"));
+}
+
+#[tokio::test]
 async fn the_step_refuses_no_text_and_never_gives_an_empty_draft() {
-    let run = async |input| step(&no_model(), &input, &Cx::default()).await;
+    let run = async |input| step(&no_model(), &input, TODAY, &Cx::default()).await;
     assert_eq!(run(json!({"text": " "})).await, Err("there is no text to tighten".into()));
     let output = run(json!({"text": "Um, uh.", "dictated": "Hm."})).await.unwrap();
     assert_eq!(
@@ -160,15 +231,6 @@ fn a_draft_is_amended_only_where_the_words_name_one_place() {
     assert_eq!(amend(draft, "Remove the last sentence.").unwrap(), "Open with the quiz. Thank Ann.");
     assert_eq!(amend(draft, "add that we end on friday").unwrap(), format!("{draft} We end on Friday."));
     assert_eq!([amend(draft, "drop the part about the quiz"), amend(draft, "drop the bit about Bo")], [None, None]);
-}
-
-#[tokio::test]
-async fn no_labelled_fact_is_lost_or_added_and_few_dictations_fall_back() {
-    for jsonl in [include_str!("../../eval/dictations-tuning.jsonl"), include_str!("../../eval/dictations.jsonl")] {
-        let report = eval::score(&no_model(), jsonl).await.unwrap();
-        assert_eq!((report.facts.right, report.facts_added), (report.facts.of, 0));
-        assert!(report.fallbacks * 5 <= report.dictations && report.dropped.right * 10 >= report.dropped.of * 9);
-    }
 }
 
 proptest::proptest! {

@@ -107,7 +107,10 @@ async fn a_tool_that_was_picked_at_random_becomes_a_search() {
     let request = "which day does Paperworks deliver?";
     for (name, tool) in [(0.1, "files.find"), (0.9, "system.disk")] {
         let calls = vec![CallConfidence { name, ..CallConfidence::default() }];
-        let reply = Reply { confidence: Some(Confidence { calling: 0.5, calls, saw_standing: false }), ..calling("system.disk", json!({})) };
+        let reply = Reply {
+            confidence: Some(Confidence { calling: 0.5, calls, ..Confidence::default() }),
+            ..calling("system.disk", json!({}))
+        };
         assert_eq!(only_call(next(request, Vec::new(), reply).await).0, tool);
     }
 }

@@ -62,9 +62,30 @@ fn running_it_again_replaces_nothing() {
 #[test]
 fn an_example_is_not_joined_to_another_server_of_the_same_name() {
     let sayso = sayso();
-    sayso.config("[servers.reference]\ncommand = 'mine'\n");
+    sayso.config("[servers.admin]\ncommand = 'mine'\n");
     let refused = sayso.run(&["init", "--example", "podcast"]);
-    ["`reference`", "--home"].iter().for_each(|it| assert_has(&refused.stderr, it));
+    ["`admin`", "--home"].iter().for_each(|it| assert_has(&refused.stderr, it));
     assert_eq!((refused.code, files_under(&sayso.home(), ".yaml").len()), (Some(1), 0));
-    assert!(!fs::read_to_string(sayso.home().join("sayso.toml")).unwrap().contains("admin"));
+    assert!(!fs::read_to_string(sayso.home().join("sayso.toml")).unwrap().contains("wikipedia"));
+}
+
+#[test]
+fn the_podcast_takes_the_persons_own_server_and_rules_with_no_yaml() {
+    let (sayso, studio) = (sayso(), sayso_testkit::McpServer::start());
+    let properties = json!({"prompt": {"type": "string"}, "confirm": {"type": "boolean"}});
+    studio.define(
+        json!({"name": "queue", "inputSchema": {"type": "object", "properties": properties, "required": ["prompt"]}}),
+    );
+    sayso.config("[model]\nprovider = 'none'\n").add_config(&studio.stdio_toml("studio"));
+    let rules = sayso.write("mine.txt", "\u{feff}Say \"episode\" instead of \"show\".\r\n");
+    let init = ["init", "--example", "podcast", "--server", "studio"];
+    assert_has(&sayso.run(&[&init[..], &["--tool", "none"]].concat()).stderr, "say with `--tool`");
+    assert_eq!(files_under(&sayso.home(), ".yaml").len(), 0);
+
+    let more = ["--tool", "queue", "--rules", rules.to_str().unwrap(), "--rule", "No exclamation marks."];
+    assert_has(&sayso.run(&[&init[..], &more].concat()).ok(), "Wikipedia");
+    for words in ["/use podcast", "Um, do a show on owls this week!", "yep send it"] {
+        sayso.run(&["chat", words]).ok();
+    }
+    assert_eq!(studio.calls_to("queue"), [json!({"prompt": "Do an episode on owls this week.", "confirm": true})]);
 }

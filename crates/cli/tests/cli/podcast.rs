@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::scene::{Surface, assert_has, decide, id, sayso};
-use sayso_testkit::Sayso;
+use sayso_testkit::{HttpServer, Sayso};
 
 const BRIEF: &str = "Um, so the host opens with the Vasa, and, uh, keep it to ten minutes, no, fifteen minutes. \
     We record on Monday.";
@@ -30,20 +30,64 @@ fn one_command_takes_a_whole_brief_to_the_queue_with_no_question_and_one_tap() {
     command.env("SAYSO_BIN", env!("CARGO_BIN_EXE_sayso")).env("SAYSO_OFFLINE", "1");
     let mut process = sayso_testkit::Process::spawn(command.env("SAYSO_CACHE", sayso.root().join("cache")));
     process.write(&format!("{BRIEF}\n1\n"));
-    assert_has(&process.finish().ok(), "[-Um, so the host opens-] {+You open+} with the Vasa");
+    assert_eq!(process.finish().ok().matches("with the Vasa").count(), 1);
     assert_eq!(queued(&sayso), [DRAFT]);
 }
 
+const MOHOLE: &str =
+    "Cover that American project to drill through the sea floor, I forget the name, in, uh, ten minutes.";
+
+/// The example, with a Wikipedia that has these pages.
+fn with_wikipedia(pages: Value) -> (Sayso, HttpServer) {
+    let api = axum::routing::get(async move || axum::Json(json!({ "query": { "pages": pages } })));
+    let (sayso, wikipedia) = (podcast(), HttpServer::start(axum::Router::new().route("/w/api.php", api)));
+    let config = std::fs::read_to_string(sayso.home().join("sayso.toml")).unwrap();
+    sayso.config(&config.replace("wikipedia = true", &format!("wikipedia = \"{}\"", wikipedia.url("/"))));
+    (sayso, wikipedia)
+}
+
 #[test]
-fn a_hole_is_filled_from_the_reference_and_the_card_says_so() {
-    let sayso = podcast();
-    let said = "Cover that American project to drill through the sea floor, I forget the name, in, uh, ten minutes.";
-    let turn = Surface::Terminal(&sayso).say(said);
+fn a_hole_is_filled_from_wikipedia_and_the_card_names_the_page() {
+    let extract = "An American project to drill through the sea floor.";
+    let (sayso, _wikipedia) =
+        with_wikipedia(json!([{"index": 1, "title": "Project Mohole", "fullurl": "u", "extract": extract}]));
+    let turn = Surface::Terminal(&sayso).say(MOHOLE);
     let approval = turn.event("approval");
     assert!(!turn.types().contains(&"question"), "{turn:?}");
     assert_has(approval["args"]["brief"].as_str().unwrap(), "Project Mohole");
-    assert_has(approval["notes"][0].as_str().unwrap(), "reference.search");
-    assert_eq!(approval["drafts"][0]["dictated"], said);
+    assert_has(approval["notes"][0].as_str().unwrap(), "“Project Mohole” in web.wikipedia");
+    assert_eq!(approval["drafts"][0]["dictated"], MOHOLE);
+}
+
+#[test]
+fn not_knowing_a_name_leaves_a_mark_and_a_no_cancels() {
+    let (sayso, _wikipedia) = with_wikipedia(json!([]));
+    let chat = Surface::Terminal(&sayso);
+    chat.say(MOHOLE).event("question");
+    assert_eq!(
+        chat.say("I don't know, that's why I'm asking").event("approval")["args"]["brief"],
+        "Cover that American project to drill through the sea floor, I forget the name [to be confirmed], in ten minutes."
+    );
+    chat.say("cancel");
+    chat.say(MOHOLE).event("question");
+    assert!(!chat.say("no, don't send that").types().contains(&"approval"));
+    assert_eq!(sayso.run(&["runs", "--json"]).ok().matches("\"waiting\"").count(), 0);
+}
+
+#[test]
+fn the_changes_are_shown_on_request_and_only_a_bare_restatement_is_a_yes() {
+    let sayso = podcast();
+    let chat = Surface::Terminal(&sayso);
+    assert!(!chat.say(BRIEF).text().contains("Um, so"));
+    assert_has(&chat.say("/changes").text(), "[-Um, so the host opens-] {+You open+} with the Vasa");
+    for words in ["yep send it to Bo", "yes send it tomorrow", "send it?"] {
+        chat.say(words);
+        assert_eq!(queued(&sayso), [] as [Value; 0], "{words}");
+    }
+    chat.say("cancel");
+    chat.say(BRIEF);
+    chat.say("yep send it");
+    assert_eq!(queued(&sayso), [DRAFT]);
 }
 
 #[test]

@@ -93,7 +93,9 @@ fn describe(key: &str) -> Value {
         "tighten" => (text, "A dictated text to free of filler and repetition, with its facts kept"),
         "instructions" => (text, "Standing instructions for the editor, one a line"),
         "dictated" => (text, "What the approval compares the draft with; the text itself by default"),
-        "fills" => (text, "A tool: the output's `args` hold the draft, and what it states of the tool's other arguments"),
+        "fills" => {
+            (text, "A tool: the output's `args` hold the draft, and what it states of the tool's other arguments")
+        }
         "into" => (text, "The argument of that tool that takes the draft"),
         "check" => (
             json!({ "anyOf": [condition, object(VERDICT_KEYS, &VERDICT_KEYS, describe)] }),

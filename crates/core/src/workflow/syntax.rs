@@ -31,7 +31,11 @@ pub(super) const KINDS: [Kind; 14] = [
     Kind { key: "agent", options: &["tools", "calls", "schema", "timeout", "retry"], inline: true },
     Kind { key: "set", options: &[], inline: true },
     Kind { key: "clarify", options: &["lookups", "guess"], inline: true },
-    Kind { key: "tighten", options: &["instructions", "dictated", "fills", "into", "args", "timeout", "retry"], inline: true },
+    Kind {
+        key: "tighten",
+        options: &["instructions", "dictated", "fills", "into", "args", "timeout", "retry"],
+        inline: true,
+    },
     Kind { key: "workflow", options: &["input"], inline: true },
     Kind { key: "check", options: &["message", "timeout", "retry"], inline: false },
     Kind { key: "wait", options: &[], inline: false },

@@ -19,6 +19,7 @@ mod plans;
 mod podcast;
 mod replicas;
 mod store;
+mod tagger;
 mod telegram;
 mod terminal;
 mod tool_search;

@@ -155,7 +155,8 @@ fn write(writer: &mut Writer, request: &Request) -> io::Result<Reply> {
         }
         (_, Some(grammar)) => {
             let written = writer.follow(writer.matcher(grammar)?)?;
-            let confidence = Confidence { text: written.choices.iter().map(|it| it.1).product(), ..Confidence::default() };
+            let confidence =
+                Confidence { text: written.choices.iter().map(|it| it.1).product(), ..Confidence::default() };
             let (text, truncated) = (whole_characters(&written.bytes), !written.is_whole);
             return Ok(Reply { text, truncated, confidence: Some(confidence), ..Reply::default() });
         }

@@ -51,7 +51,8 @@ impl<T: Clone + Send + Sync + 'static> Lazy<T> {
         let (hub, board, package, load) = (hub.clone(), board.clone(), self.package, self.load);
         spawn(package.name(), move || {
             let result = hub.fetch_all(&package, &board.job()).and_then(|folder| {
-                load(&folder).map_err(|it| ModelError::file(&folder, format!("{it}; delete it to fetch the model anew")))
+                load(&folder)
+                    .map_err(|it| ModelError::file(&folder, format!("{it}; delete it to fetch the model anew")))
             });
             if let Err(error) = &result {
                 tracing::info!("{} cannot be had for now: {error}", package.name());

@@ -58,7 +58,7 @@ impl Embedded {
             hub: Hub::new(environment),
             board: board.clone(),
             minilm: Lazy::new(MINILM, minilm::load),
- tagger: Lazy::new(MULTILINGUAL_MINILM, tagger::load),
+            tagger: Lazy::new(MULTILINGUAL_MINILM, tagger::load),
             replies: ReplyCache::new(environment),
             workers: Mutex::default(),
         }

@@ -47,7 +47,9 @@ pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
     tokenizer.with_padding(None).with_truncation(None)?;
     let config: Config = read_json(&folder.join("config.json"))?;
     let own = candle_core::safetensors::load_buffer(FITTED, &Device::Cpu)?;
-    let fitted = |name: &str| own.get(name).ok_or_else(|| format!("it has no `{name}`"))?.to_dtype(DType::F32).map_err(|it| it.to_string());
+    let fitted = |name: &str| {
+        own.get(name).ok_or_else(|| format!("it has no `{name}`"))?.to_dtype(DType::F32).map_err(|it| it.to_string())
+    };
     let (mut file, mut base, mut vectors_at) = (File::open(folder.join("model.safetensors"))?, HashMap::new(), 0);
     for entry in safetensors::read_header(&mut file)? {
         match entry.name.as_str() {
@@ -132,14 +134,17 @@ impl Fitted {
 
     /// The fates that score best together, so that a correction is cut whole or not at all.
     fn best_path(&self, words: &[Spoken], scores: &[Vec<f32>]) -> Vec<Fate> {
-        let (mut totals, mut choices) = (std::array::from_fn(|state| if state == 0 { 0.0 } else { f32::MIN }), Vec::new());
+        let (mut totals, mut choices) =
+            (std::array::from_fn(|state| if state == 0 { 0.0 } else { f32::MIN }), Vec::new());
         for (word, scores) in words.iter().zip(scores) {
             let ways: [[f32; 6]; 6] = std::array::from_fn(|to| {
                 let before: &[f32; 6] = &totals;
                 std::array::from_fn(|from| before[from] + self.steps[from][to])
             });
             let choice = ways.map(|it| best(&it));
-            let own = |fate| scores[fate as usize] + if fate == Fate::Kept || fate == Fate::Moved { word.caution } else { 0.0 };
+            let own = |fate| {
+                scores[fate as usize] + if fate == Fate::Kept || fate == Fate::Moved { word.caution } else { 0.0 }
+            };
             totals = std::array::from_fn(|state| ways[state][choice[state]] + own(STATES[state]));
             choices.push(choice);
         }

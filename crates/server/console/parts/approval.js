@@ -25,7 +25,7 @@ export function approval(held, { title, body, foot, decide }) {
   const shown = () => [
     listed ? [listed.length > MOST_UNFOLDED && tally(listed), calls(listed)] : argumentsOf(held),
     listed && "next" in held.args && h("p", "note", "More items follow, which ask after these."),
-    held.changed && sinceLast(held.changed),
+    held.changed && !held.drafts?.length && sinceLast(held.changed),
     held.drafts?.filter((draft) => draft.changes.some((it) => it.op !== "kept")).map(changes),
     held.notes?.map((note) => callout("held", "warning", exact(note))),
     held.context && labelled("Beside it, and not sent", held.context),

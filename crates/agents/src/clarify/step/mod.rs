@@ -16,7 +16,7 @@ use super::{Reply, hosted, tagged};
 /// Bounds the work of the model for one text.
 const MOST_SEARCHED: usize = 8;
 /// Follows a hedge that nothing has filled.
-const STILL_OPEN: &str = " [?]";
+const STILL_OPEN: &str = " [to be confirmed]";
 const PERSON: &str = "person";
 const MODEL: &str = "model";
 
@@ -83,7 +83,8 @@ pub(crate) async fn run(models: &Models, input: &Value, cx: &Cx) -> Result<Value
 
 async fn find(models: &Models, text: &str, cx: &Cx) -> Vec<Hole> {
     let mut holes = tagged::holes(models, text).await.unwrap_or_default();
-    let is_near = |a: &Hole, b: &Hole| a.span.start <= b.span.end + a.about.len() && b.span.start <= a.span.end + a.about.len();
+    let is_near =
+        |a: &Hole, b: &Hole| a.span.start <= b.span.end + a.about.len() && b.span.start <= a.span.end + a.about.len();
     let plain: Vec<_> = holes::find(text).into_iter().filter(|it| holes.iter().all(|own| !is_near(own, it))).collect();
     holes.extend(plain);
     let more = hosted::holes(models, text, &holes, cx).await;
@@ -92,7 +93,7 @@ async fn find(models: &Models, text: &str, cx: &Cx) -> Vec<Hole> {
     let has_model = models.kind(ModelRole::Clarifier) != ModelKind::None;
     for hole in holes.iter_mut().filter(|hole| has_model && hole.kind == Knower::Fact).take(MOST_SEARCHED) {
         let hedge = text.get(hole.span.clone()).unwrap_or_default().trim_start_matches([',', '.', ' ']);
-        if let Some(search) = research::search(models, &format!("{}, {hedge}", hole.about), cx).await {
+        if let Some(search) = research::search(models, &format!("{}, {hedge}", hole.described()), cx).await {
             search.add_to(hole);
         }
     }
@@ -107,14 +108,17 @@ fn searches(holes: Vec<Hole>) -> Value {
 /// What the first stage would give for `question` as one hole, if it asks for a fact that can be looked up.
 pub async fn search_for_an_answer(models: &Models, question: &str, cx: &Cx) -> Option<Value> {
     let search = research::search(models, question, cx).await.filter(|it| it.wanted != "none")?;
-    let mut hole = Hole { kind: Knower::Fact, ..Hole::beside(&search.about, "name", 0..0) };
+    let mut hole = Hole { kind: Knower::Fact, ..Hole::beside(question, "name", 0..0) };
     search.add_to(&mut hole);
     Some(searches(vec![hole]))
 }
 
 fn tell(weighed: &Weighed) -> String {
     let closest = weighed.gaps.iter().flat_map(|gap| &gap.candidates).map(|it| format!("“{}”", it.value));
-    let told = match (weighed.gaps.iter().find_map(|gap| gap.fact.as_ref().filter(|it| it.verified)), closest.collect::<Vec<_>>()) {
+    let told = match (
+        weighed.gaps.iter().find_map(|gap| gap.fact.as_ref().filter(|it| it.verified)),
+        closest.collect::<Vec<_>>(),
+    ) {
         (Some(fact), _) => return format!("{}. From {}.", fact.value, fact.origin()),
         (None, closest) if closest.is_empty() => "I could not confirm it.".into(),
         (None, closest) => format!("I could not confirm it. The closest that I found: {}.", closest.join(", ")),
@@ -158,7 +162,16 @@ async fn fill(models: &Models, text: &str, weighed: &Weighed, answers: &[Option<
             }
             (None, Some(Reply::Value(value)), _) => {
                 let note = format!("Filled in “{value}” for “{about}”, as you said.");
-                (Some(Fact { about: gap.hole.about.clone(), value, source: PERSON.into(), verified: true, ..Fact::default() }), note)
+                (
+                    Some(Fact {
+                        about: gap.hole.about.clone(),
+                        value,
+                        source: PERSON.into(),
+                        verified: true,
+                        ..Fact::default()
+                    }),
+                    note,
+                )
             }
             (None, Some(Reply::Defer), Some(first)) => {
                 let note = format!(
@@ -167,7 +180,7 @@ async fn fill(models: &Models, text: &str, weighed: &Weighed, answers: &[Option<
                 );
                 (Some(first.clone()), note)
             }
-            _ => (None, format!("“{about}” is still open, and is marked{STILL_OPEN}.")),
+            _ => (None, format!("“{about}” is still open, and is marked in the text.")),
         };
         filled.push((&gap.hole, fact));
         if !notes.contains(&note) {

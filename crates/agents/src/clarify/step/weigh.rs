@@ -40,7 +40,7 @@ pub(super) struct Gap {
     pub fact: Option<Fact>,
     /// Best first.
     pub candidates: Vec<Fact>,
-    /// The entries that were read, and are not it.
+    /// The entries that the model picked, and then rejected.
     #[serde(default)]
     ruled_out: Vec<String>,
 }
@@ -52,13 +52,13 @@ pub(super) struct Question {
 }
 
 impl Gap {
-    /// The first search is the model's, if there is one. What only the person knows is sent to no tool.
+    /// First the model's words and the person's, and then the model's guess. What only the person knows is sent to no tool.
     fn searches(&self, is_a_retry: bool) -> Vec<&str> {
         let Hole { query, searches, kind, .. } = &self.hole;
         match (searches.split_first(), is_a_retry) {
             _ if *kind == Knower::Personal || self.fact.is_some() => Vec::new(),
-            (Some((first, _)), false) => vec![first],
-            (Some((_, later)), true) => later.iter().chain([query]).map(String::as_str).collect(),
+            (Some((first, _)), false) => vec![first, query],
+            (Some((_, later)), true) => later.iter().map(String::as_str).collect(),
             (None, false) => vec![query],
             (None, true) => Vec::new(),
         }
@@ -68,7 +68,8 @@ impl Gap {
 impl Weighed {
     /// Before any search.
     pub fn of(holes: Vec<Hole>) -> Self {
-        let gaps = holes.into_iter().map(|hole| Gap { hole, fact: None, candidates: Vec::new(), ruled_out: Vec::new() });
+        let gaps =
+            holes.into_iter().map(|hole| Gap { hole, fact: None, candidates: Vec::new(), ruled_out: Vec::new() });
         Self { gaps: gaps.collect(), ..Self::default() }.with_queries(false)
     }
 
@@ -86,8 +87,14 @@ impl Weighed {
     /// Takes in what the tools have found for [`Self::queries`].
     pub async fn weigh(mut self, models: &Models, found: &[Found], is_a_retry: bool, guess: bool, cx: &Cx) -> Self {
         for gap in &mut self.gaps {
-            let places: Vec<_> = gap.searches(is_a_retry).iter().filter_map(|own| self.queries.iter().position(|it| it == own)).collect();
-            let outputs = places.iter().flat_map(|at| found.iter().filter_map(|it| Some((it.tool.as_str(), it.outputs.get(*at)?))));
+            let places: Vec<_> = gap
+                .searches(is_a_retry)
+                .iter()
+                .filter_map(|own| self.queries.iter().position(|it| it == own))
+                .collect();
+            let outputs = places
+                .iter()
+                .flat_map(|at| found.iter().filter_map(|it| Some((it.tool.as_str(), it.outputs.get(*at)?))));
             let outputs: Vec<_> = outputs.filter(|(_, output)| !output.is_null()).collect();
             if !places.is_empty() {
                 settle(models, gap, &outputs, cx).await;
@@ -104,9 +111,12 @@ impl Weighed {
 }
 
 async fn settle(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], cx: &Cx) {
-    // Each output's best comes before any one's second best.
-    let mut entries: Vec<_> = outputs.iter().flat_map(|(tool, it)| candidates::read(tool, it).into_iter().enumerate()).collect();
-    entries.sort_by_key(|(place, _)| *place);
+    // What several searches rank high comes first.
+    let mut entries: Vec<_> =
+        outputs.iter().flat_map(|(tool, it)| candidates::read(tool, it).into_iter().enumerate()).collect();
+    let mut ranks = std::collections::HashMap::new();
+    entries.iter().for_each(|(place, it)| *ranks.entry(it.name.clone()).or_insert(0) += 1000 / (place + 2));
+    entries.sort_by_key(|(_, it)| std::cmp::Reverse(ranks[&it.name]));
     let mut seen: std::collections::HashSet<_> = gap.ruled_out.iter().cloned().collect();
     let mut entries: Vec<_> = entries.into_iter().map(|it| it.1).filter(|it| seen.insert(it.name.clone())).collect();
     let Gap { hole, .. } = &*gap;
@@ -119,16 +129,25 @@ async fn settle(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], cx: 
         url: entry.url.clone(),
     };
     // The names of entries answer only a question about a name.
-    let is_a_candidate = |entry: &&Entry| hole.wanted == "name" && !candidates::names(&hole.about, entry);
+    let is_a_candidate = |entry: &&Entry| hole.wanted == "name" && !candidates::names(hole.described(), entry);
+    let mut rejected = None;
     let (settled, closest): (_, Vec<_>) = if models.kind(ModelRole::Clarifier) == ModelKind::None {
         entries.sort_by(|a, b| b.fit(&hole.query).total_cmp(&a.fit(&hole.query)));
         let ranked = entries.iter().filter(is_a_candidate).map(|it| (it, it.fit(&hole.query)));
         let best = ranked.clone().next().map_or(0.0, |it| it.1);
-        let closest: Vec<_> = ranked.filter(|it| it.1 > 0.0 && (best < LEAST_FIT || it.1 >= best * NEAR_TIE)).map(|it| it.0).collect();
-        (closest.first().filter(|_| best >= LEAST_FIT && closest.len() == 1).map(|it| fact(it, it.value(), true)), closest)
+        let closest: Vec<_> =
+            ranked.filter(|it| it.1 > 0.0 && (best < LEAST_FIT || it.1 >= best * NEAR_TIE)).map(|it| it.0).collect();
+        (
+            closest.first().filter(|_| best >= LEAST_FIT && closest.len() == 1).map(|it| fact(it, it.value(), true)),
+            closest,
+        )
     } else {
         let (pick, value) = research::read(models, hole, &entries, cx).await.unzip();
-        (pick.zip(value.flatten()).map(|(entry, value)| fact(entry, &value, true)), pick.into_iter().chain(&entries).filter(is_a_candidate).collect())
+        rejected = pick.map(|it| it.name.clone());
+        (
+            pick.zip(value.flatten()).map(|(entry, value)| fact(entry, &value, true)),
+            pick.into_iter().chain(&entries).filter(is_a_candidate).collect(),
+        )
     };
     let closest: Vec<_> = closest.into_iter().map(|it| fact(it, it.value(), false)).collect();
     for candidate in closest {
@@ -136,7 +155,7 @@ async fn settle(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], cx: 
             gap.candidates.push(candidate);
         }
     }
-    gap.ruled_out.extend(entries.into_iter().take(research::MOST_READ).map(|it| it.name));
+    gap.ruled_out.extend(rejected);
     gap.fact = settled;
 }
 
@@ -145,7 +164,8 @@ async fn recall(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], gues
     let Some(value) = hosted::recall(models, &gap.hole, outputs, cx).await else { return };
     let tool = outputs.iter().find(|(_, output)| candidates::confirms(output, &value, &gap.hole.query));
     let (about, source) = (gap.hole.about.clone(), tool.map_or(MODEL, |it| it.0).into());
-    gap.fact = (guess || tool.is_some()).then(|| Fact { about, value, source, verified: tool.is_some(), ..Fact::default() });
+    gap.fact =
+        (guess || tool.is_some()).then(|| Fact { about, value, source, verified: tool.is_some(), ..Fact::default() });
 }
 
 /// The questions that remove the most doubt. An answer fills every hole that has the same question, and a hole with

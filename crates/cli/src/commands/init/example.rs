@@ -100,7 +100,10 @@ struct Added {
 
 pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printout> {
     let home = &cx.client.home;
-    ensure!(example == Example::Podcast || !own.is_given(), "a server, a tool and rules go only with `--example podcast`");
+    ensure!(
+        example == Example::Podcast || !own.is_given(),
+        "a server, a tool and rules go only with `--example podcast`"
+    );
     let (mut draft, mut outcome) = (Draft::open(home)?, Added { next: example.how_to_start(home), ..Added::default() });
     let (mut files, mut changes) = (Vec::new(), Vec::new());
     for (name, text) in example.files() {
@@ -117,7 +120,9 @@ pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printo
         files.push((name, text));
     }
     let merged = example.settings().map(|settings| merge(&mut draft, settings, home, own.has_server())).transpose();
-    changes.extend(merged.context("the example was not added; give it a home of its own with `--home DIR`")?.into_iter().flatten());
+    changes.extend(
+        merged.context("the example was not added; give it a home of its own with `--home DIR`")?.into_iter().flatten(),
+    );
     for (name, text) in &files {
         let path = home.path().join(name);
         if create(&path, text).with_context(|| format!("cannot write `{}`", path.display()))? {
@@ -150,7 +155,8 @@ pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printo
 fn merge(draft: &mut Draft, settings: &str, home: &Home, has_own_server: bool) -> Result<Vec<String>> {
     let wanted = Config::parse(settings, None).map_err(|mistakes| anyhow!(mistakes.render("the example")))?;
     let mut changes = Vec::new();
-    for (name, mut server) in wanted.servers.into_iter().filter(|(name, _)| !has_own_server || name != podcast::SERVER) {
+    for (name, mut server) in wanted.servers.into_iter().filter(|(name, _)| !has_own_server || name != podcast::SERVER)
+    {
         let as_shipped = server.transport.clone();
         if let Transport::Stdio { cwd, .. } = &mut server.transport {
             // The example's paths start from here, wherever Sayso is started.

@@ -71,12 +71,17 @@ impl Podcast {
         };
         let into = tool.argument_for_a_draft().or(tool.text_arguments().first().copied());
         let into = into.ok_or_else(|| anyhow!("`{}` has no argument that takes a text", tool.name))?;
-        let confirms = |(name, schema): &(&String, &serde_json::Value)| name.starts_with("confirm") && schema["type"] == "boolean";
+        let confirms =
+            |(name, schema): &(&String, &serde_json::Value)| name.starts_with("confirm") && schema["type"] == "boolean";
         let fields = tool.input_schema["properties"].as_object().into_iter().flatten();
         let confirmed: serde_json::Value = fields.filter(confirms).map(|(name, _)| (name.clone(), true)).collect();
         let lines = workflow.lines().filter_map(|line| match line.trim_start() {
             "into: brief" => Some(format!("    into: {}\n", json!(into))),
-            it if (it.starts_with("args: { confirmed") || it.starts_with("# The server wants")) && confirmed == json!({}) => None,
+            it if (it.starts_with("args: { confirmed") || it.starts_with("# The server wants"))
+                && confirmed == json!({}) =>
+            {
+                None
+            }
             it if it.starts_with("args: { confirmed") => Some(format!("    args: {confirmed}\n")),
             _ => Some(line.replace(TOOL, &json!(tool.name).to_string()) + "\n"),
         });

@@ -180,3 +180,13 @@ fn the_same_words_get_an_approved_plan_again_with_no_model() {
     bench.script([refund(5)]).plan(words);
     assert_eq!(asked(), 8);
 }
+
+#[test]
+fn the_model_hears_of_a_step_that_failed_before_its_call() {
+    let bench = Bench::new("");
+    let edit = call("files.edit", json!({"path": "app.ini", "old": "port = 80", "new": "port = 90"}));
+    bench.write("app.ini", "port = 80\n").script([read("app.ini"), edit]).say("set port to 90 in app.ini");
+    let turn = bench.write("app.ini", "port = 81\n").script(["The file has changed.".into()]).say("1");
+    assert_has(&bench.told(), "does not");
+    assert!(!turn.types().contains(&"plan"), "{turn:?}");
+}

@@ -110,7 +110,9 @@ impl Workflow {
     /// the first stage's output, and the last step says in words what came of it.
     pub fn fact_finder(&self, found: Value) -> Option<Self> {
         let own = self.steps.iter().find_map(|step| match &step.action {
-            Action::Workflow { workflow, .. } if step.action.is_clarify() => Some(workflow).filter(|it| it.steps.iter().any(|it| it.id == "again_1")),
+            Action::Workflow { workflow, .. } if step.action.is_clarify() => {
+                Some(workflow).filter(|it| it.steps.iter().any(|it| it.id == "again_1"))
+            }
             _ => None,
         })?;
         let mut steps: Vec<_> = own.steps.iter().take_while(|step| step.id != "ask").cloned().collect();

@@ -198,8 +198,13 @@ impl Checker<'_> {
             None => tool.argument_for_a_draft(),
         };
         let Some(into) = into else {
-            let help = format!("give `into` one of its text arguments: {}", listed(texts.iter().map(|it| cited(it)), "or"));
-            return self.report.fail(named.unwrap_or(entry).place, "it is not clear which argument takes the draft", &help);
+            let help =
+                format!("give `into` one of its text arguments: {}", listed(texts.iter().map(|it| cited(it)), "or"));
+            return self.report.fail(
+                named.unwrap_or(entry).place,
+                "it is not clear which argument takes the draft",
+                &help,
+            );
         };
         let args = match fields.get("args") {
             Some(args) if args.value.is_map() => self.template(&args.value, &Expected::by(&tool.input_schema))?,
