@@ -31,6 +31,8 @@ pub fn tags(text: &Text) -> Vec<Tag> {
         let mut cut = (hesitates || leads_in || stutters).then_some(at..at + 1);
         if let Some(end) = text.phrase(at, CUES).filter(|_| at > 0 && text.after_pause(at)) {
             let (start, new) = (text.sentence(at - 1).start, values::at(text, end));
+            // A name after a cue may begin a clause of its own: "Ask Ann, sorry, Bo can't come".
+            let new = new.filter(|it| it.kind != values::Kind::Name);
             let old = values::within(text, start, at).pop().filter(|old| new.is_some_and(|new| new.kind == old.kind));
             // What follows the two values must be the same: "ten minutes, no, fifteen minutes".
             let repeats = |old: &values::Value| {

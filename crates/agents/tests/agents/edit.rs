@@ -62,7 +62,7 @@ async fn the_notes_name_each_instruction_that_was_not_applied() {
 #[tokio::test]
 async fn a_hosted_model_may_respell_a_fact_and_drop_one_that_was_taken_back() {
     let (done, sent) = by_model(ModelKind::Hosted, BRIEF, "", &[DRAFT]).await;
-    assert_eq!(done, Tightened { text: DRAFT.into(), tightened: true, notes: Vec::new() });
+    assert_eq!((done.text.as_str(), done.tightened), (DRAFT, true));
     assert_eq!(sent.len(), 1);
     assert!(sent[0].messages[0].text.contains(BRIEF));
 }

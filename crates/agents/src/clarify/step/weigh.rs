@@ -99,8 +99,8 @@ impl Weighed {
             if !places.is_empty() {
                 settle(models, gap, &outputs, cx).await;
             }
-            if gap.fact.is_none() && gap.hole.kind == Knower::Fact && is_a_retry {
-                recall(models, gap, &outputs, guess, cx).await;
+            if gap.fact.is_none() && gap.hole.kind == Knower::Fact && (is_a_retry || !outputs.is_empty()) {
+                recall(models, gap, &outputs, guess && is_a_retry, cx).await;
             }
         }
         let failed = found.iter().filter(|it| it.outputs.iter().any(Value::is_null));
