@@ -20,5 +20,5 @@ pub fn run(args: &Args) -> Result<()> {
     download_model(&outside, ENCODER, &outside.join("encoder"))?;
     let mut fit = Command::new(install_torch(&outside)?);
     fit.env("PYTHONPATH", own).args(["-B", "-m", "tagger"]).arg(outside.join("encoder")).arg(&args.corrections);
-    succeed(fit.arg(own.join("../crates/models/src/embedded/tagger.safetensors")))
+    succeed(fit.arg(own.join("../crates/models/src/embedded/tagger/fitted.safetensors")))
 }

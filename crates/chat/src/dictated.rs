@@ -1,6 +1,6 @@
 //! What a message is in a conversation that takes dictation, and what comes of one that is no piece of a brief.
 
-use sayso_agents::clarify::search_for_an_answer;
+use sayso_agents::clarify::{odds_of_a_question, search_for_an_answer};
 use sayso_core::card;
 use sayso_core::event::{Event, Submission};
 use sayso_core::prompt::Approval;
@@ -19,6 +19,7 @@ const SHORT: usize = 15;
 pub(crate) const SHORTEST_BRIEF: usize = 4;
 /// With less of a probability than this, a change is not told from more dictation.
 const SURE: f32 = 0.8;
+const DOUBTFUL: std::ops::Range<f32> = 0.02..0.9;
 /// How much of a long message is read for this.
 const MOST_WORDS: usize = 300;
 
@@ -50,10 +51,13 @@ impl Talk {
         }
         let draft = prompt.and_then(draft_of);
         let spoken = Spoken::words(words).into_iter().take(MOST_WORDS).collect();
-        let intents = self.engine().models().tag(spoken).await.map(|tags| tags.intents).unwrap_or_default();
+        let mut intents = self.engine().models().tag(spoken).await.map(|tags| tags.intents).unwrap_or_default();
         let is_a_reply = matches!(meaning, Some(Meaning::No { .. } | Meaning::Unclear | Meaning::Change(_)));
+        if self.is_a_question(words, &intents).await {
+            return Dictated::Question;
+        }
+        intents.retain(|it| it.0 != Intent::Question);
         match (&intents[..], draft) {
-            ([(Intent::Question, _), ..], _) => Dictated::Question,
             ([(Intent::Other, _), ..], _) if count <= SHORT => Dictated::Other,
             ([(Intent::Change | Intent::Dictation, odds), (Intent::Change | Intent::Dictation, _), ..], Some(it))
                 if *odds < SURE =>
@@ -67,6 +71,16 @@ impl Talk {
             ([], _) if is_a_reply && count <= SHORT && !goes_on(words) => Dictated::Other,
             ([], _) => Dictated::Piece,
         }
+    }
+
+    /// Where the tagger is in doubt, the language model has an equal say.
+    async fn is_a_question(&self, words: &str, intents: &[(Intent, f32)]) -> bool {
+        let (models, odds) =
+            (self.engine().models(), intents.iter().find(|it| it.0 == Intent::Question).map_or(0.0, |it| it.1));
+        let is_open = DOUBTFUL.contains(&odds) && models.is_ready(ModelRole::Clarifier);
+        let theirs = if is_open { odds_of_a_question(models, words, &self.cx).await } else { None };
+        tracing::debug!("the odds of a question are {odds} and {theirs:?}");
+        odds + theirs.unwrap_or(odds) > 1.0
     }
 
     pub async fn change_draft(&mut self, approval: &Approval, words: &str) -> Result<(), Error> {

@@ -24,7 +24,7 @@ use serde::Serialize;
 pub use self::detect::by_code;
 use self::reply::LEAVE;
 pub use self::reply::Reply;
-pub use self::step::search_for_an_answer;
+pub use self::step::{odds_of_a_question, search_for_an_answer};
 pub use self::turn::{question_on_words, with_answer};
 
 /// No request is asked about more often than this.

@@ -56,7 +56,11 @@ fn runs(words: &[Word], is_part: impl Fn(HolePart) -> bool) -> Vec<Range<usize>>
     places.chunk_by(is_joined).map(|run| run[0]..run[run.len() - 1] + 1).collect()
 }
 
-fn hole(words: &[Word], hedge: Range<usize>, described: &[usize]) -> Option<Hole> {
+fn hole(words: &[Word], mut hedge: Range<usize>, described: &[usize]) -> Option<Hole> {
+    // "And I forget the name" goes whole.
+    let is_joined = hedge.start > 1 && among(&words[hedge.start - 1].text.to_lowercase(), "and but");
+    hedge.start -= usize::from(is_joined && described.iter().all(|it| *it < hedge.start));
+    let described = &described.iter().copied().filter(|it| !hedge.contains(it)).collect::<Vec<_>>()[..];
     let spoken = |span: Range<usize>| {
         let own = span.filter(|at| !hedge.contains(at) && words[*at].tag.fate != Fate::Cut);
         let text = own.map(|at| format!("{}{}", words[at].text, words[at].mark)).collect::<Vec<_>>().join(" ");
@@ -73,9 +77,10 @@ fn hole(words: &[Word], hedge: Range<usize>, described: &[usize]) -> Option<Hole
     let ends = |at: &usize| {
         words[*at].mark.contains(['.', '?', '!']) || matches!(words[*at].tag.mark, Mark::Stop | Mark::Question)
     };
-    let start = (span.start.saturating_sub(AROUND)..span.start)
-        .rfind(ends)
-        .map_or(span.start.saturating_sub(AROUND), |it| it + 1);
+    // Where no description was noticed, it is somewhere in what went before.
+    let (far, near) = if described.len() < 4 { (2 * AROUND, FURTHEST) } else { (AROUND, 0) };
+    let earlier = span.start.saturating_sub(far)..span.start.saturating_sub(near);
+    let start = earlier.clone().rfind(ends).map_or(earlier.start, |it| it + 1);
     let most = words.len().min(span.end + AROUND);
     let end = (span.end.max(1) - 1..most).find(ends).map_or(most, |it| it + 1);
     let (context, about) = (spoken(start..end), spoken(if described.len() < 4 { start..end } else { span }));
@@ -85,13 +90,7 @@ fn hole(words: &[Word], hedge: Range<usize>, described: &[usize]) -> Option<Hole
     match hedge.start.checked_sub(1).filter(|_| follows) {
         // The value takes the hedge's place, and that of the mark that set it off.
         // "That was in I forget which year".
-        Some(before)
-            if words[before].mark.is_empty()
-                && wants_more(words[before].text)
-                && !among(words[before].text, "and but") =>
-        {
-            hole.aside = false
-        }
+        Some(before) if words[before].mark.is_empty() && wants_more(words[before].text) => hole.aside = false,
         Some(before) => {
             hole.span.start = end_of(before);
             if last.mark.contains('?') {

@@ -5,18 +5,18 @@ use std::ops::Range;
 use sayso_models::{Fate, Mark, ModelError, Models, Spoken, Tag};
 
 use super::lexicon::{is_function_word, is_negation};
-use super::second_opinion::Opinion;
 use super::text::{Text, Word};
-use super::{untagged, values};
+use super::{seams, untagged, values};
 
-/// How much surer the tagger must be to cut a fact, and a quoted word, in the logarithm of the odds.
+/// How much surer the tagger must be to cut a fact, a quoted word and a negation, in the logarithm of the odds.
 const CAUTION_WITH_FACTS: f32 = 0.5;
 const CAUTION_WITH_QUOTES: f32 = 1.0;
-/// The same for a word that the embedded model kept, and for one that it left out.
-const VOTES: [f32; 2] = [1.0, -1.5];
+const CAUTION_WITH_NEGATIONS: f32 = 2.0;
 const NEVER: f32 = 1e4;
 /// A sentence with more words than this runs on.
 const LONGEST_SENTENCE: usize = 45;
+/// One with a comma for each so many words was punctuated all the same.
+const SPARSE: usize = 20;
 /// A kept fact with more doubt than this is pointed out, and a hosted model may drop one with a little.
 const DOUBTFUL: f32 = 0.5;
 const SLIGHTLY_DOUBTFUL: f32 = 0.05;
@@ -25,42 +25,35 @@ const SLIGHTLY_DOUBTFUL: f32 = 0.05;
 pub struct Tagged {
     pub said: Text,
     tags: Vec<Tag>,
-    opinions: Vec<Opinion>,
     /// Why only the plainest slips were looked for.
     pub without_tagger: Option<ModelError>,
 }
 
 impl Tagged {
-    pub async fn read(models: &Models, said: Text, mut opinions: Vec<Opinion>) -> Self {
-        opinions.resize(said.len(), Opinion::None);
-        let env = |name: &str, usual: f32| std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(usual);
-        let vote = |at: usize| match opinions[at] {
-            Opinion::None => 0.0,
-            Opinion::Kept { .. } => env("HF_K", VOTES[0]),
-            Opinion::LeftOut => env("HF_L", VOTES[1]),
-        };
+    pub async fn read(models: &Models, said: Text) -> Self {
         let spoken = |(at, word): (usize, &Word)| Spoken {
             text: format!("{}{}{}", word.open, word.text, word.mark),
-            caution: vote(at)
-                + match () {
-                    () if word.bullet || word.is_unspaced() => NEVER,
-                    () if word.fixed => CAUTION_WITH_QUOTES,
-                    () if is_fact(&said, at) => CAUTION_WITH_FACTS,
-                    () => 0.0,
-                },
+            caution: match () {
+                () if word.bullet || word.is_unspaced() => NEVER,
+                () if word.fixed => CAUTION_WITH_QUOTES,
+                () if is_negation(&word.key) && word.key != "no" => CAUTION_WITH_NEGATIONS,
+                () if is_fact(&said, at) => CAUTION_WITH_FACTS,
+                () => 0.0,
+            },
         };
         let (mut tags, without_tagger) = match models.tag(said.words.iter().enumerate().map(spoken).collect()).await {
             Ok(tags) => (tags.words, None),
             Err(error) => (untagged::tags(&said), Some(error)),
         };
         tags.resize(said.len(), Tag::default());
+        seams::mend(&said, &mut tags);
         // A quotation goes whole or not at all.
         for quotation in runs(said.len(), |at| said.words[at].fixed) {
             if tags[quotation.clone()].iter().any(|tag| tag.fate == Fate::Kept) {
                 tags[quotation].iter_mut().filter(|tag| tag.fate == Fate::Cut).for_each(|tag| tag.fate = Fate::Kept);
             }
         }
-        Self { said, tags, opinions, without_tagger }
+        Self { said, tags, without_tagger }
     }
 
     /// The words that are meant, with the punctuation mended where others were taken from between them.
@@ -78,25 +71,13 @@ impl Tagged {
                 }
             }
         }
-        let (mut text, loose) = (Text::default(), self.loose());
+        let (mut text, loose) = (Text::default(), loose(&self.said));
         for (index, &at) in order.iter().enumerate() {
             let (mut word, tag, next) = (self.said.words[at].clone(), &self.tags[at], order.get(index + 1).copied());
             let is_at_a_seam = next.unwrap_or(self.said.len()) != at + 1;
             let follows_a_seam = index.checked_sub(1).map_or(0, |it| order[it] + 1) != at;
-            let (mut mark, mut is_name) = (tag.mark, tag.has_capital && !is_function_word(&word.key));
-            if let Opinion::Kept { as_written, starts_a_sentence, next: theirs } = &self.opinions[at] {
-                // Its mark is no use if what it wrote next has been cut.
-                let fits = !is_at_a_seam || theirs.is_none_or(|it| self.tags[it].fate == Fate::Kept);
-                mark = if fits && !(is_at_a_seam && mark == Mark::Paragraph) { as_written.mark() } else { mark };
-                is_name =
-                    if *starts_a_sentence { word.is_capitalised() && is_name } else { as_written.is_capitalised() };
-                if loose[at] {
-                    word.respell(as_written, is_name);
-                }
-            } else if loose[at]
-                && is_name
-                && !order.get(index.wrapping_sub(1)).is_some_and(|it| self.tags[*it].mark == Mark::Stop)
-            {
+            let (mark, is_name) = (tag.mark, tag.has_capital && !is_function_word(&word.key));
+            if loose[at] && is_name {
                 word.capitalise();
             }
             if follows_a_seam && self.said.starts_sentence(at) && !is_name {
@@ -119,14 +100,15 @@ impl Tagged {
         text
     }
 
-    /// For each word, whether its sentence runs on or has no end.
-    fn loose(&self) -> Vec<bool> {
-        let is_loose = |sentence: &Range<usize>| {
-            let is_item = sentence.start > 0 && self.said.words[sentence.start - 1].bullet;
-            let is_open = self.said.has(sentence.end - 1, |it| it.mark.trim_matches(',').is_empty() && !it.fixed);
-            !is_item && (sentence.len() > LONGEST_SENTENCE || is_open && sentence.len() > 2)
+    /// The stretches of `clean` that were dictated with no marks to speak of.
+    pub fn unpunctuated(&self, clean: &Text) -> Vec<Range<usize>> {
+        let loose = loose(&self.said);
+        let has_commas = |run: &Range<usize>| {
+            let said =
+                &self.said.words[clean.words[run.start].id..clean.words[run.end - 1].id.max(clean.words[run.start].id)];
+            said.iter().filter(|it| it.pauses()).count() * SPARSE > said.len()
         };
-        self.said.sentences().iter().flat_map(|it| std::iter::repeat_n(is_loose(it), it.len())).collect()
+        runs(clean.len(), |at| loose[clean.words[at].id]).into_iter().filter(|run| !has_commas(run)).collect()
     }
 
     /// The words that are meant beyond doubt.
@@ -141,6 +123,16 @@ impl Tagged {
         let with_facts = runs.into_iter().filter(|run| run.len() > 2 || run.clone().any(|at| is_fact(&self.said, at)));
         with_facts.map(|run| self.said.part(run.start..self.said.len().min(run.end + 3))).collect()
     }
+}
+
+/// For each word, whether its sentence runs on or has no end.
+fn loose(said: &Text) -> Vec<bool> {
+    let is_loose = |sentence: &Range<usize>| {
+        let is_item = sentence.start > 0 && said.words[sentence.start - 1].bullet;
+        let is_open = said.has(sentence.end - 1, |it| it.mark.trim_matches(',').is_empty() && !it.fixed);
+        !is_item && (sentence.len() > LONGEST_SENTENCE || is_open && sentence.len() > 2)
+    };
+    said.sentences().iter().flat_map(|it| std::iter::repeat_n(is_loose(it), it.len())).collect()
 }
 
 fn is_fact(text: &Text, at: usize) -> bool {

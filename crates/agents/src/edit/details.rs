@@ -30,7 +30,7 @@ const EXAMPLES: [(&str, &str); 3] = [
 ];
 const CHECKS: [[&str; 4]; 7] = [
     ["This one is about the Great Stink.", "title", "The Great Stink", "No"],
-    ["Call it Worth Its Weight.", "title", "Worth Its Weight", "Yes"],
+    ["Oh, and call this one Worth Its Weight.", "title", "Worth Its Weight", "Yes"],
     ["Tell the story of Marie Curie.", "guest", "Marie Curie", "No"],
     ["Ida Moss is coming on to talk about salt.", "guest", "Ida Moss", "Yes"],
     ["An episode on why we sleep.", "title", "Why We Sleep", "No"],

@@ -1,6 +1,6 @@
 //! The editor, behind the `tighten` step: a dictation without its filler, repeats and slips, and with all its facts.
 //!
-//! The tagger says which words go, with the embedded model for a second opinion. A hosted model
+//! The tagger says which words go, and the embedded model punctuates speech that came bare. A hosted model
 //! rewrites the whole. Whoever edits, the draft must pass the fact check, or the dictation comes back with the reason.
 
 mod amend;
@@ -14,7 +14,7 @@ mod person;
 mod punctuate;
 mod rule_reading;
 mod rules;
-mod second_opinion;
+mod seams;
 mod text;
 mod untagged;
 mod values;
@@ -99,15 +99,13 @@ struct Job<'a> {
 
 impl Job<'_> {
     async fn by_cutting(&mut self, source: &str) -> Result<String, String> {
-        let (said, mut has_model) = (Text::read(source), self.models.kind(ROLE) == ModelKind::Embedded);
-        let opinions = if has_model { self.with_small_model(&said).await } else { Ok(Vec::new()) };
-        let opinions = opinions.unwrap_or_else(|error| {
+        let (tagged, mut has_model) =
+            (Tagged::read(self.models, Text::read(source)).await, self.models.kind(ROLE) == ModelKind::Embedded);
+        let mut text = tagged.clean();
+        if has_model && let Err(error) = self.with_small_model(&tagged, &mut text).await {
             self.note(format!("{MODEL_FAILED}: {error}"));
             has_model = false;
-            Vec::new()
-        });
-        let tagged = Tagged::read(self.models, said, opinions).await;
-        let mut text = tagged.clean();
+        }
         if let Some(error) = &tagged.without_tagger {
             self.note(format!("Only the plainest slips were taken out, because the tagger is missing: {error}"));
         }
@@ -123,15 +121,15 @@ impl Job<'_> {
         Ok(text.to_string())
     }
 
-    async fn with_small_model(&mut self, said: &Text) -> Result<Vec<second_opinion::Opinion>, ModelError> {
+    async fn with_small_model(&mut self, tagged: &Tagged, text: &mut Text) -> Result<(), ModelError> {
         rule_reading::read_unknown(self.models, &mut self.rules, &self.cx).await?;
-        second_opinion::of(self.models, said, &self.cx).await
+        punctuate::by_model(self.models, text, tagged.unpunctuated(text), &self.cx).await
     }
 
     async fn by_hosted_model(&mut self, source: &str, instructions: &str) -> Result<String, String> {
         let mut draft = String::new();
         for part in parts::split(source, PART_BYTES).into_iter().filter(|part| !part.trim().is_empty()) {
-            let tagged = Tagged::read(self.models, Text::read(part), Vec::new()).await;
+            let tagged = Tagged::read(self.models, Text::read(part)).await;
             let mut text = match model::rewrite(self.models, part, &tagged, instructions, &self.cx).await {
                 Ok(text) => text,
                 Err(Failure::Check(found)) => {

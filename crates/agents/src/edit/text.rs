@@ -101,10 +101,14 @@ impl Word {
         }
     }
 
-    /// Takes the apostrophes of `same`, which is this word as a model wrote it, and the capitals if it is a name.
-    pub fn respell(&mut self, same: &Self, is_name: bool) {
-        if self.is_plain() && (is_name || !self.text.contains(char::is_uppercase)) {
-            self.spell(&if is_name { same.text.clone() } else { same.text.to_lowercase() });
+    /// Takes the apostrophes of `same`, which is this word as a model wrote it, and perhaps its capitals.
+    pub fn respell(&mut self, same: &Self, with_capitals: bool) {
+        if self.is_plain() {
+            self.spell(&if with_capitals || self.is_capitalised() {
+                same.text.clone()
+            } else {
+                same.text.to_lowercase()
+            });
             self.open = same.open.matches(['¿', '¡']).collect();
         }
     }

@@ -136,6 +136,13 @@ async fn the_taggers_labels_become_a_text_with_its_seams_mended() {
     for (labelled, draft) in [
         ("-Um, -so, we need,| -uh, three mics.", "We need three mics."),
         ("Record on ~Monday in the studio,|. -no -wait, +Tuesday.|", "Record on Tuesday in the studio."),
+        ("Ask how he,| -you -know, how he did it.", "Ask how he did it."),
+        ("Cover owls. Then -add -a -quiz, -no, -forget -that. Go to bats.", "Cover owls. Go to bats."),
+        (
+            "I like it, -it's, -it's about smell, and we had had enough.",
+            "I like it, it's about smell, and we had had enough.",
+        ),
+        ("Cover owls. -Make -it -45, -no, -make -it 35.", "Cover owls. Make it 35."),
         ("we cover bees|¶ -new -paragraph why do they die|?", "We cover bees.\n\nWhy do they die?"),
         ("Call it \"um -so the end\".", "Call it \"um so the end\"."),
     ] {
@@ -145,18 +152,20 @@ async fn the_taggers_labels_become_a_text_with_its_seams_mended() {
 }
 
 #[tokio::test]
-async fn the_embedded_model_has_a_vote_and_none_of_its_words_is_taken() {
-    let rest = "Then tell the whole story of the long tunnel under the river, and ask why it took them so many years to \
-        dig, and who paid for it all.";
-    for (reply, start) in [
-        (format!("Open with a bang. Fetch the slides. {rest}"), "Open with a bang. Fetch the slides."),
-        (format!("Open with a loud bang. {rest}"), "Open with a bang."),
-        ("A tunnel is an underground passage.".into(), "Open with a bang."),
+async fn the_embedded_model_gives_bare_speech_its_marks_and_none_of_its_words() {
+    let said = "-um tell the story of the tunnel under the thames why did it take so long and who paid for it";
+    let draft = "Tell the story of the tunnel under the Thames. Why did it take so long, and who paid for it.";
+    for (reply, draft) in [
+        (draft.replace("the tunnel", "the famous tunnel"), draft),
+        (
+            "The Thames is a river.".into(),
+            "Tell the story of the tunnel under the thames why did it take so long and who paid for it.",
+        ),
     ] {
         let (models, _) = replying(ModelKind::Embedded, &[&reply]);
-        let said = marked(&models, &format!("Open with a bang. ?Fetch ?the ?slides. {rest}"));
-        assert_eq!(tighten(&models, &said, "", &Cx::default()).await.text, format!("{start} {rest}"));
+        assert_eq!(tighten(&models, &marked(&models, said), "", &Cx::default()).await.text, draft);
     }
+    assert!(by_model(ModelKind::Embedded, BRIEF, "", &["unused"]).await.1.is_empty());
 }
 
 #[tokio::test]

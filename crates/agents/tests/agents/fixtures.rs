@@ -83,21 +83,20 @@ pub fn calling(calls: Value) -> Arc<Models> {
 struct Marked(Vec<String>);
 
 /// Gives `models` a tagger that follows the marks in `text`, and returns the text without them. Before a word, `-` cuts
-/// it, `~` replaces it, `+` moves it, `?` cuts it unless there is cause to keep it, `<` and `!` make it part of a public
+/// it, `~` replaces it, `+` moves it, `<` and `!` make it part of a public
 /// or a private description, and `(` of a hedge. After it, `|` leads its mark in the clean text.
 pub fn marked(models: &Models, text: &str) -> String {
     models.use_tagger(Arc::new(Marked(text.split(' ').map(String::from).collect())));
     let bare =
-        text.split(' ').map(|it| it.trim_start_matches(['-', '~', '+', '?', '<', '!', '(']).split('|').next().unwrap());
+        text.split(' ').map(|it| it.trim_start_matches(['-', '~', '+', '<', '!', '(']).split('|').next().unwrap());
     bare.collect::<Vec<_>>().join(" ")
 }
 
 impl Tagger for Marked {
     fn tag(&self, words: &[Spoken]) -> Result<Tags, ModelError> {
-        let tag = |(marked, word): (&String, &Spoken)| {
+        let tag = |marked: &String| {
             let (fate, hole) = match marked.chars().next().unwrap() {
                 '-' => (Fate::Cut, HolePart::None),
-                '?' if word.caution <= 0.0 => (Fate::Cut, HolePart::None),
                 '~' => (Fate::Replaced, HolePart::None),
                 '+' => (Fate::Moved, HolePart::None),
                 '<' => (Fate::Kept, HolePart::Public),
@@ -114,6 +113,6 @@ impl Tagger for Marked {
             };
             Tag { fate, hole, mark, has_capital: marked.contains(char::is_uppercase), doubt: 0.0 }
         };
-        Ok(Tags { words: self.0.iter().zip(words).map(tag).collect(), intents: Vec::new() })
+        Ok(Tags { words: self.0.iter().take(words.len()).map(tag).collect(), intents: Vec::new() })
     }
 }

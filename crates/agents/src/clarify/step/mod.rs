@@ -9,6 +9,7 @@ use sayso_models::{Cx, ModelKind, ModelRole, Models};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::research::odds_of_a_question;
 use self::weigh::{Found, Weighed};
 use super::holes::{self, Hole, Knower};
 use super::{Reply, hosted, tagged};

@@ -49,6 +49,17 @@ const CHECKS: [(&str, &str, &str); 3] = [
         "No",
     ),
 ];
+const QUESTION: &str = "You take dictation. Most messages are a brief to pass on, which may hold questions for others to \
+    discuss. Some ask you something instead. Answer Yes or No.";
+const QUESTIONS: [(&str, &str); 4] = [
+    ("Why do cats purr? Does anyone really know? Get into the research, and end on big cats.", "No"),
+    (
+        "My dad keeps going on about some canal that runs over a bridge in Wales, and I can't find it, so what's it called",
+        "Yes",
+    ),
+    ("can you two do one on that pirate queen, what was her name, and how she got away with it", "No"),
+    ("I might do an episode on tea, but first I need to know when it reached England.", "Yes"),
+];
 /// How many results are read at once, and how much of each.
 const MOST_READ: usize = 5;
 const LONGEST_ENTRY: usize = 450;
@@ -95,9 +106,28 @@ async fn ask(
     Some((reply.text, sureness))
 }
 
+async fn odds_of_yes(
+    models: &Models,
+    system: &str,
+    examples: Vec<(String, &str)>,
+    text: String,
+    cx: &Cx,
+) -> Option<f32> {
+    let (verdict, odds) =
+        ask(models, system, examples, text, Shape::Choice(vec!["Yes".into(), "No".into()]), cx).await?;
+    Some(if verdict == "Yes" { odds } else { 1.0 - odds })
+}
+
+/// How likely the model thinks it that `words` ask the assistant something, and are not for the draft.
+pub async fn odds_of_a_question(models: &Models, words: &str, cx: &Cx) -> Option<f32> {
+    let asked = |words: &str| format!("{}\nDoes the speaker want an answer from you now?", enclose("message", words));
+    let examples = QUESTIONS.iter().map(|(words, verdict)| (asked(words), *verdict)).collect();
+    odds_of_yes(models, QUESTION, examples, asked(words), cx).await
+}
+
 /// How the model would search for what `words` are about.
 pub(super) async fn search(models: &Models, words: &str, cx: &Cx) -> Option<Search> {
-    let text = json!({ "type": "string", "maxLength": 160 });
+    let text = json!({ "type": "string", "maxLength": 70 });
     let properties =
         json!({ "wanted": { "enum": ["name", "year", "place", "number", "none"] }, "search": text, "guess": text });
     let schema = json!({ "type": "object", "properties": properties, "required": ["wanted", "search", "guess"], "additionalProperties": false });
@@ -121,10 +151,15 @@ pub(super) async fn read<'e>(
     let entry = entries.iter().find(|it| it.name == title.trim())?;
 
     let pair = |source: &str, about: &str| format!("Source: {source}\nDescription: {about}");
-    let examples = CHECKS.iter().map(|(source, about, verdict)| (pair(source, about), *verdict)).collect();
-    let choices = Shape::Choice(vec!["Yes".into(), "No".into()]);
-    let (verdict, check) = ask(models, CHECK, examples, pair(&shown(entry), hole.described()), choices, cx).await?;
-    let yes = if verdict == "Yes" { check } else { 1.0 - check };
+    let check = async |about: &str| {
+        let examples = CHECKS.iter().map(|(source, about, verdict)| (pair(source, about), *verdict)).collect();
+        odds_of_yes(models, CHECK, examples, pair(&shown(entry), about), cx).await
+    };
+    let mut yes = check(hole.described()).await?;
+    // The words around a description may help, or may be about something else.
+    if yes < SURE_OF_CHECK && pick >= SURE_OF_PICK && hole.about != hole.described() {
+        yes = check(&hole.about).await?;
+    }
     tracing::debug!("of {:?}, {title:?} has {pick:.2} and {yes:.2}", hole.about);
     let is_sure = pick >= SURE_OF_PICK && yes >= SURE_OF_CHECK;
     let value = match hole.wanted.as_str() {

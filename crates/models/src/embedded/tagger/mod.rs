@@ -1,8 +1,11 @@
 //! The tagger: a multilingual MiniLM with the low-rank changes and the last layer that `cargo xtask tagger` fitted.
 
-use std::collections::HashMap;
+mod features;
+
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,24 +13,32 @@ use std::sync::Arc;
 use candle_core::{DType, Device, Module, Tensor};
 use candle_nn::{LayerNorm, Linear, VarBuilder};
 use candle_transformers::models::bert::{BertEncoder, Config};
+use parking_lot::Mutex;
 use tokenizers::{Result, Tokenizer};
 
+use self::features::{FEATURES, ends, features};
 use super::{read, read_json, safetensors};
 use crate::hub::MULTILINGUAL_MINILM;
 use crate::{Fate, HolePart, Intent, Mark, ModelError, Spoken, Tag, Tagger, Tags};
 
-const FITTED: &[u8] = include_bytes!("tagger.safetensors");
+const FITTED: &[u8] = include_bytes!("fitted.safetensors");
 /// The tokens that begin and end a text, and the one for anything unknown.
 const START: u32 = 0;
 const END: u32 = 2;
 const UNKNOWN: u32 = 3;
-/// In tokens: the most of one word, the words that are tagged at once, and what is read on each side of those.
+/// In tokens: the most of one word, and the sizes of the windows in which a text is read. What the encoder makes of a
+/// word changes with the window, so the mean of several is right far more often than any one.
 const LONGEST_WORD: usize = 8;
-const WINDOW: usize = 160;
-const MARGIN: usize = 48;
+const WINDOWS: [usize; 2] = [150, 70];
+/// In words: a longer text is read only in the larger windows, and a word this near a window's edge counts for less.
+const LONG_TEXT: usize = 1_500;
+const EDGE: usize = 16;
 /// A path's states: keeping and cutting; then replaced words, keeping and cutting after those, and the words that move.
 const STATES: [Fate; 6] = [Fate::Kept, Fate::Cut, Fate::Replaced, Fate::Kept, Fate::Cut, Fate::Moved];
 const LAST_STATES: [usize; 3] = [0, 1, 5];
+/// Where a word's scores begin for the steps that lead to it, and for the fates of its whole clause.
+const STEPS_AT: usize = 19;
+const CLAUSE_AT: usize = STEPS_AT + STATES.len() * STATES.len();
 
 struct Fitted {
     tokenizer: Tokenizer,
@@ -38,8 +49,12 @@ struct Fitted {
     norm: LayerNorm,
     encoder: BertEncoder,
     head: Linear,
+    /// What the features add to the encoder's input, and to the scores.
+    features: [Tensor; 2],
     /// The score of going from one state to another.
     steps: Vec<Vec<f32>>,
+    /// The latest words with their scores, since a brief is read for its intent, its holes and its cuts.
+    last: Mutex<(Vec<String>, Vec<Vec<f32>>)>,
 }
 
 pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
@@ -74,16 +89,18 @@ pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
         norm: candle_nn::layer_norm(config.hidden_size, config.layer_norm_eps, base.pp("embeddings.LayerNorm"))?,
         encoder: BertEncoder::load(base.pp("encoder"), &config)?,
         head: Linear::new(fitted("head.weight")?, Some(fitted("head.bias")?)),
+        features: [fitted("features.in")?, fitted("features.out")?],
         steps: fitted("steps")?.to_vec2()?,
         tokenizer,
         file,
         vectors_at,
+        last: Mutex::default(),
     }))
 }
 
 impl Fitted {
     /// Each word's scores, which are the mean of its tokens'.
-    fn scores(&self, words: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+    fn scores(&self, words: &[Vec<u32>], features: &[[f32; FEATURES]]) -> Result<Vec<Vec<f32>>> {
         let tokens = [&[START], &words.concat()[..], &[END]].concat();
         let width = self.positions.dim(1)?;
         let mut bytes = vec![0; tokens.len() * width * size_of::<f32>()];
@@ -92,8 +109,11 @@ impl Fitted {
         }
         let vectors = Tensor::from_raw_buffer(&bytes, DType::F32, &[tokens.len(), width], &Device::Cpu)?;
         let state = self.norm.forward(&(vectors + self.positions.narrow(0, 0, tokens.len())?)?.unsqueeze(0)?)?;
+        let seen = words.iter().zip(features).flat_map(|(word, own)| own.repeat(word.len()));
+        let seen = Tensor::from_iter(seen, &Device::Cpu)?.reshape(((), FEATURES))?.pad_with_zeros(0, 1, 1)?;
+        let state = state.broadcast_add(&seen.matmul(&self.features[0])?)?;
         let state = self.encoder.forward(&state, &Tensor::zeros(1, DType::F32, &Device::Cpu)?)?;
-        let (scores, mut next) = (self.head.forward(&state.squeeze(0)?)?, 1);
+        let (scores, mut next) = ((self.head.forward(&state.squeeze(0)?)? + seen.matmul(&self.features[1])?)?, 1);
         let mean = |word: &Vec<u32>| {
             next += word.len();
             Ok(scores.narrow(0, next - word.len(), word.len())?.mean(0)?.to_vec1()?)
@@ -101,20 +121,43 @@ impl Fitted {
         words.iter().map(mean).collect()
     }
 
-    fn read(&self, words: &[Spoken]) -> Result<Tags> {
-        let tokenise = |word: &Spoken| {
-            let end = &word.text[word.text.ceil_char_boundary(word.text.len().saturating_sub(200))..];
+    /// The mean of each word's scores in the windows that hold it.
+    fn mean_scores(&self, written: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let tokenise = |word: &&str| {
+            let end = &word[word.ceil_char_boundary(word.len().saturating_sub(200))..];
             let ids = self.tokenizer.encode_fast(end, false)?.get_ids().to_vec();
             Ok(if ids.is_empty() { vec![UNKNOWN] } else { ids[ids.len().saturating_sub(LONGEST_WORD)..].to_vec() })
         };
-        let (tokens, mut scores) = (words.iter().map(tokenise).collect::<Result<Vec<_>>>()?, Vec::new());
-        while scores.len() < words.len() {
-            let start = scores.len();
-            let from = start - fitting(tokens[..start].iter().rev(), MARGIN);
-            let to = start + fitting(tokens[start..].iter(), WINDOW + MARGIN);
-            let count = if to == words.len() { to - start } else { fitting(tokens[start..].iter(), WINDOW) };
-            scores.extend(self.scores(&tokens[from..to])?.into_iter().skip(start - from).take(count));
+        let (tokens, features) = (written.iter().map(tokenise).collect::<Result<Vec<_>>>()?, features(written));
+        let mut sums = vec![(0.0, vec![0.0; CLAUSE_AT + 4]); written.len()];
+        for Range { start, end } in windows(&tokens) {
+            for (at, scores) in (start..).zip(self.scores(&tokens[start..end], &features[start..end])?) {
+                let before = if start > 0 { at + 1 - start } else { EDGE };
+                let after = if end < written.len() { end - at } else { EDGE };
+                let weight = before.min(after).min(EDGE).pow(2) as f32;
+                sums[at].0 += weight;
+                sums[at].1.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score);
+            }
         }
+        let mut scores: Vec<Vec<_>> =
+            sums.iter().map(|(weight, sum)| sum.iter().map(|it| it / weight).collect()).collect();
+        let mut rest = scores.as_mut_slice();
+        for length in written.split_inclusive(|word| ends(word).contains(&true)).map(<[_]>::len) {
+            let clause = rest.split_off_mut(..length).unwrap_or_default();
+            for fate in 0..4 {
+                let mean = clause.iter().map(|it| it[CLAUSE_AT + fate]).sum::<f32>() / length as f32;
+                clause.iter_mut().for_each(|it| it[fate] += mean);
+            }
+        }
+        Ok(scores)
+    }
+
+    fn read(&self, words: &[Spoken]) -> Result<Tags> {
+        let (written, mut last) = (Vec::from_iter(words.iter().map(|word| word.text.as_str())), self.last.lock());
+        if last.0 != written {
+            *last = (written.iter().map(ToString::to_string).collect(), self.mean_scores(&written)?);
+        }
+        let scores = &last.1;
         let tag = |(scores, fate): (&Vec<f32>, Fate)| {
             let odds = softmax(&scores[..4]);
             Tag {
@@ -129,7 +172,7 @@ impl Fitted {
         let intents = [Intent::Dictation, Intent::Question, Intent::Change, Intent::Other];
         let mut intents: Vec<_> = intents.into_iter().zip(softmax(&[15, 16, 17, 18].map(mean))).collect();
         intents.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(Tags { words: scores.iter().zip(self.best_path(words, &scores)).map(tag).collect(), intents })
+        Ok(Tags { words: scores.iter().zip(self.best_path(words, scores)).map(tag).collect(), intents })
     }
 
     /// The fates that score best together, so that a correction is cut whole or not at all.
@@ -139,7 +182,9 @@ impl Fitted {
         for (word, scores) in words.iter().zip(scores) {
             let ways: [[f32; 6]; 6] = std::array::from_fn(|to| {
                 let before: &[f32; 6] = &totals;
-                std::array::from_fn(|from| before[from] + self.steps[from][to])
+                std::array::from_fn(|from| {
+                    before[from] + self.steps[from][to] + scores[STEPS_AT + from * STATES.len() + to]
+                })
             });
             let choice = ways.map(|it| best(&it));
             let own = |fate| {
@@ -163,9 +208,23 @@ impl Tagger for Fitted {
     }
 }
 
-/// How many of `words` fit in so many tokens.
-fn fitting<'a>(words: impl Iterator<Item = &'a Vec<u32>>, tokens: usize) -> usize {
-    words.scan(tokens, |left, word| left.checked_sub(word.len()).map(|rest| *left = rest)).count()
+/// Those of each size overlap by half.
+fn windows(words: &[Vec<u32>]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for size in WINDOWS.into_iter().take(if words.len() > LONG_TEXT { 1 } else { WINDOWS.len() }) {
+        let mut start = 0;
+        while start < words.len() {
+            let count = words[start..]
+                .iter()
+                .scan(size, |left, word| left.checked_sub(word.len()).map(|rest| *left = rest))
+                .count();
+            found.push(start..start + count);
+            start += if start + count == words.len() { count } else { count / 2 };
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|it| seen.insert(it.clone()));
+    found
 }
 
 fn best(scores: &[f32]) -> usize {

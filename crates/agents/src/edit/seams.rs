@@ -1,0 +1,62 @@
+//! Mends what the tagger's cuts leave behind: both copies of a repeat, or neither, and the stump of a sentence.
+
+use sayso_models::{Fate, Tag};
+
+use super::lexicon::is_function_word;
+use super::text::Text;
+use super::values;
+
+/// In words.
+const LONGEST_REPEAT: usize = 6;
+const LONGEST_STUMP: usize = 2;
+const SHORTEST_FALSE_START: usize = 4;
+/// One word that is said twice with nothing between may be meant ("had had"), and is unless there is this much doubt.
+const SOME_DOUBT: f32 = 0.1;
+const SURE: f32 = 0.8;
+
+pub fn mend(said: &Text, tags: &mut [Tag]) {
+    let cuts: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Cut).collect();
+    for cut in cuts.chunk_by(|a, b| a + 1 == *b) {
+        let (start, end) = (cut[0], cut[0] + cut.len());
+        let head = said.sentence(start).start..start;
+        let is_a_stump = head.len() <= LONGEST_STUMP && head.clone().all(|at| is_function_word(said.key(at)));
+        if is_a_stump && cut.len() >= SHORTEST_FALSE_START && said.words[end - 1].ends_sentence() {
+            tags[head].iter_mut().for_each(|tag| tag.fate = Fate::Cut);
+        }
+        // In punctuated speech, a doubtful cut that ends inside a clause leaves that clause whole.
+        let clause = (start..end).rev().take_while(|at| !said.words[*at].pauses()).last().unwrap_or(end)..end;
+        let leaves_one_word = said.sentence(end).start >= start && said.sentence(end).end == end + 1;
+        let is_doubtful = leaves_one_word || clause.clone().any(|at| tags[at].doubt < SURE);
+        let follows_a_pause = clause.start > 0 && said.words[clause.start - 1].pauses();
+        if is_doubtful
+            && follows_a_pause
+            && clause.clone().any(|at| !is_function_word(said.key(at)))
+            && end < tags.len()
+        {
+            tags[clause].iter_mut().for_each(|tag| tag.fate = Fate::Kept);
+        }
+        // "It's, it's about smell."
+        let stutters = cut.len() > 1 && said.key(end - 2) == said.key(end - 1) && said.key(end) != said.key(end - 1);
+        if stutters && is_function_word(said.key(end - 1)) && !said.words[end - 1].pauses() && end < tags.len() {
+            tags[end - 1].fate = Fate::Kept;
+        }
+    }
+    let kept: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Kept).collect();
+    for length in (1..=LONGEST_REPEAT).rev() {
+        for (first, second) in kept.windows(2 * length).map(|it| it.split_at(length)) {
+            let is_plain = |at: &usize| {
+                !said.words[*at].fixed && !said.words[*at].ends_sentence() && values::at(said, *at).is_none()
+            };
+            let is_same =
+                first.iter().zip(second).all(|(a, b)| said.key(*a) == said.key(*b) && tags[*b].fate == Fate::Kept);
+            let is_a_slip = length > 1 || first[0] + 1 < second[0] || tags[first[0]].doubt > SOME_DOUBT;
+            if is_same
+                && is_a_slip
+                && first.iter().all(is_plain)
+                && !(first[0]..second[0]).any(|at| said.words[at].ends_sentence())
+            {
+                first.iter().for_each(|at| tags[*at].fate = Fate::Cut);
+            }
+        }
+    }
+}
