@@ -9,7 +9,7 @@ use sayso_engine::{Error, Start, Version};
 use sayso_models::{Intent, ModelRole, Spoken};
 use serde_json::json;
 
-use crate::reply::{Meaning, negates_a_yes};
+use crate::reply::{Meaning, begins_as_a_reply, negates_a_yes};
 use crate::talk::Talk;
 use crate::tie::Tie;
 use crate::waiting::{Open, Waiting};
@@ -44,6 +44,7 @@ impl Talk {
             (_, Some(Meaning::Words(_))) if is_shown => count <= SHORT,
             (_, Some(Meaning::No { .. })) => count < SHORTEST_BRIEF || negates_a_yes(words),
             (Some(prompt), _) if is_an_edit(words, prompt) => true,
+            (_, Some(Meaning::Change(_))) => false,
             _ => count <= SHORT && (route == sayso_route::Lane::Social || self.named_workflow(words).is_some()),
         };
         if is_usual {
@@ -52,7 +53,10 @@ impl Talk {
         let draft = prompt.and_then(draft_of);
         let spoken = Spoken::words(words).into_iter().take(MOST_WORDS).collect();
         let mut intents = self.engine().models().tag(spoken).await.map(|tags| tags.intents).unwrap_or_default();
-        let is_a_reply = matches!(meaning, Some(Meaning::No { .. } | Meaning::Unclear | Meaning::Change(_)));
+        let is_a_reply = match meaning {
+            Some(Meaning::Unclear) => count < SHORTEST_BRIEF || begins_as_a_reply(words),
+            other => matches!(other, Some(Meaning::No { .. } | Meaning::Change(_))),
+        };
         if self.is_a_question(words, &intents).await {
             return Dictated::Question;
         }

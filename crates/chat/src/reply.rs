@@ -295,7 +295,7 @@ impl Talk {
 }
 
 /// Whether words begin with a yes, a no or a key, and are not a sentence of their own after it.
-fn begins_as_a_reply(words: &str) -> bool {
+pub(crate) fn begins_as_a_reply(words: &str) -> bool {
     let choices: Vec<_> = approval_choices().map(|(label, sense)| Choice::new(label, sense)).collect();
     match read_reply(words, &choices) {
         Reply::Chosen(_) | Reply::Refused(_) => true,

@@ -163,6 +163,10 @@ impl Round<'_> {
                 Err(error) => return otherwise.filter(Result::is_ok).unwrap_or_else(|| Err(error.to_string())),
             };
             tracing::debug!("the model replied {:?} {:?} {:?}", reply.text, reply.calls, reply.confidence);
+            if self.is_far_fetched(&reply) && repairs == 0 {
+                options = ToolChoice::Never.into();
+                continue;
+            }
             if self.is_lost_among_all(&reply) && repairs < MOST_REPAIRS {
                 standing.clear();
                 continue;

@@ -22,6 +22,8 @@ const A_GUESS: f32 = 0.4;
 const SURE: f32 = 0.8;
 /// From this score on, search is believed that a built-in tool is meant.
 const PLAINLY_MEANT: f32 = 0.45;
+/// Below this one, a tool has nothing to do with a question.
+const REMOTE: f32 = 0.25;
 /// How many of the best hits an unsure model is held to.
 const LIKELIEST: usize = 3;
 /// How many words are searched for, and in how many tools.
@@ -173,10 +175,20 @@ impl Round<'_> {
         !values.is_empty() && values.iter().all(|it| self.evidence.origin_of(it) == Provenance::Model)
     }
 
-    /// Whether the model saw every tool and is unsure of its pick. It picks better when it sees only the shortlist.
+    /// Whether it would answer a question with a tool that it is unsure of, and search finds none that has to do with it.
+    pub(super) fn is_far_fetched(&self, reply: &Reply) -> bool {
+        let is_unsure = reply.confidence.as_ref().and_then(|it| it.calls.first()).is_some_and(|pick| pick.name < SURE);
+        let is_general = self.only_answers() && self.files.is_empty() && !self.has_called() && !self.needs_a_look();
+        is_unsure && is_general && self.tools.best.iter().all(|hit| hit.score < REMOTE)
+    }
+
+    /// Whether the model saw every tool and is unsure of a pick that search does not second. It picks better when it sees
+    /// only the shortlist.
     pub(super) fn is_lost_among_all(&self, reply: &Reply) -> bool {
         let picks = reply.confidence.iter().filter(|it| it.saw_standing).filter_map(|it| it.calls.first());
-        picks.into_iter().any(|pick| pick.name < SURE)
+        let best = self.tools.best.iter().take(2).filter(|hit| hit.score >= PLAINLY_MEANT && !hit.tool.is_built_in());
+        let is_seconded = reply.calls.first().is_some_and(|call| best.clone().any(|hit| hit.tool.name == call.name));
+        picks.into_iter().any(|pick| pick.name < if is_seconded { A_GUESS } else { SURE })
     }
 
     /// Drops the calls that the model made only in passing. If even its surest is a guess, this gives the tools that
@@ -184,8 +196,12 @@ impl Round<'_> {
     pub(super) fn second_guess(&self, reply: &mut Reply) -> Option<Options> {
         let sureness: Vec<_> = reply.confidence.as_ref()?.calls.iter().map(|it| it.name).collect();
         let surest = sureness.iter().copied().fold(0.0, f32::max);
-        let mut sureness = sureness.iter();
-        reply.calls.retain(|_| sureness.next().is_none_or(|it| *it >= surest * 0.6));
+        // With two things to do, it is unsure only of which comes first.
+        let leads = reply.calls.first().is_some_and(|call| {
+            self.tools.named(&call.name).is_some_and(|it| !it.has_effects()) && !self.is_made_up(call)
+        });
+        let mut sureness = sureness.iter().enumerate();
+        reply.calls.retain(|_| sureness.next().is_none_or(|(at, it)| *it >= surest * 0.6 || at == 0 && leads));
         // It looks up a list and, in the same breath, the details of an item that it imagines.
         let is_imagined =
             |call: &ToolCall| self.tools.named(&call.name).is_some_and(|it| !it.has_effects()) && self.is_made_up(call);
@@ -374,7 +390,10 @@ fn is_fruitless(call: &Call, result: &CallResult) -> bool {
         Value::Object(fields) => fields.values().filter_map(Value::as_array).map(Vec::len).max() == Some(0),
         Value::String(text) if text.len() < SHORT_RESULT => {
             let (found, sought) = (stems(text), stems(&show::readable(&call.args)));
+            // An address or an id may be the whole answer.
+            let is_a_value = |word: &str| word.contains('@') || word.len() > 3 && word.contains(char::is_numeric);
             name_parts(&call.tool).iter().any(|part| among(part, "search find"))
+                && !text.split(' ').any(is_a_value)
                 && !sought.iter().any(|stem| found.contains(stem))
         }
         _ => false,

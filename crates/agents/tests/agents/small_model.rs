@@ -116,6 +116,24 @@ async fn a_tool_that_was_picked_at_random_becomes_a_search() {
 }
 
 #[tokio::test]
+async fn a_look_up_that_leads_to_an_effect_is_made_even_if_the_effect_was_likelier() {
+    let calls = [0.4, 0.99].map(|name| CallConfidence { name, ..CallConfidence::default() }).into();
+    let mut reply = Reply {
+        confidence: Some(Confidence { calls, ..Confidence::default() }),
+        ..calling("files.find", json!({"query": "Ines"}))
+    };
+    reply.calls.extend(calling("mail.send", json!({"to": "ines@example.com"})).calls);
+    assert_eq!(only_call(next("find Ines and email her", Vec::new(), reply).await).0, "files.find");
+}
+
+#[tokio::test]
+async fn a_bare_address_is_something_found() {
+    let found = vec![made("files.find", json!({"query": "Tomas Berg"}), "tb@example.net".into())];
+    let reply = calling("mail.send", json!({"to": "tb@example.net"}));
+    assert_eq!(only_call(next("find Tomas Berg and email him", found, reply).await).0, "mail.send");
+}
+
+#[tokio::test]
 async fn words_in_place_of_a_call_become_a_question_about_what_is_missing() {
     let reply = Reply { text: "I need more details.".into(), ..Reply::default() };
     let question = "What should “to” be (The recipient's address)? mail.send needs it.";

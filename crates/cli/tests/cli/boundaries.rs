@@ -54,7 +54,7 @@ fn what_is_particular_to_a_platform_is_in_one_crate() {
     ];
     let (mut places, crates) = (Vec::new(), root().join("crates"));
     for name in fs::read_dir(&crates).unwrap().map(|entry| entry.unwrap().file_name()) {
-        for file in files_under(&crates.join(name).join("src"), "rs") {
+        for file in files_under(&crates.join(name).join("src"), ".rs") {
             let source = fs::read_to_string(&file).unwrap();
             let found = marks.iter().filter(|mark| source.contains(**mark));
             places.extend(found.map(|mark| (file.strip_prefix(&crates).unwrap().to_owned(), mark)));
@@ -71,7 +71,7 @@ fn no_crate_compiles_a_file_that_its_package_lacks() {
     let named = Regex::new(r#"(?:include_str!\(|include_bytes!\(|#\[path =)\s*"([^"]+)""#).unwrap();
     let mut checked = 0;
     for folder in fs::read_dir(root().join("crates")).unwrap().map(|entry| entry.unwrap().path()) {
-        for file in files_under(&folder.join("src"), "rs") {
+        for file in files_under(&folder.join("src"), ".rs") {
             for found in named.captures_iter(&fs::read_to_string(&file).unwrap()) {
                 let path = file.with_file_name(&found[1]).canonicalize().unwrap();
                 let is_left_out =

@@ -94,7 +94,7 @@ fn a_look_up_that_the_rules_deny_is_not_made_and_the_person_is_asked() {
 #[test]
 fn a_fact_that_no_tool_confirmed_is_marked_on_the_card() {
     let model = ModelServer::start();
-    model.reply(r#"{"ask": false}"#).reply(r#"{"sure": true, "value": "Ripple"}"#);
+    model.otherwise(|_| r#"{"ask": false, "sure": true, "value": "Ripple"}"#.into());
     let (sayso, _mail) = home(&model.toml(), TRUSTED);
     let turn = Surface::Terminal(&sayso).say(&run(BRIEF));
     assert_has(turn.event("approval")["text"].as_str().unwrap(), "Unverified: “Ripple”");

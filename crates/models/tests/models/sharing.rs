@@ -28,10 +28,13 @@ async fn the_standing_tools_are_read_while_idle_and_outlast_a_restart_but_cannot
     let toy = Toy::reciting("\n\x02\"a", SMOLLM3);
     let schema = json!({"properties": {}});
     let tool = |name: &str| ToolSpec { name: name.into(), description: "Does it.".into(), schema: schema.clone() };
-    let (tools, standing) = (vec![tool("b"), tool("c")], ["a", "b", "c", "d"].map(tool).into());
-    let request = question().shape(Shape::Calls { tools, choice: ToolChoice::Auto, among: Vec::new(), standing });
+    let asked = std::cell::Cell::new(0);
     let saw_standing = async |models| {
-        let reply = ask(models, request.clone()).await.unwrap();
+        // A short list that has been read before would be the quicker.
+        let tools = vec![tool(&format!("c{}", asked.replace(asked.get() + 1))), tool("b")];
+        let standing = ["a", "b", "c", "d"].map(tool).into();
+        let request = question().shape(Shape::Calls { tools, choice: ToolChoice::Auto, among: Vec::new(), standing });
+        let reply = ask(models, request).await.unwrap();
         assert_eq!(reply.calls[0].name, "b");
         reply.confidence.unwrap().saw_standing
     };

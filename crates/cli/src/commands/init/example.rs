@@ -73,9 +73,7 @@ impl Example {
             let workspace = workspace.to_string_lossy();
             let workspace = shlex::try_quote(&workspace).unwrap_or_default();
             return format!(
-                "When you have forgotten a fact or ask for one, a few words that describe it leave this machine, for \
-                 Wikipedia.\nYour house rules are in `house-rules.md`, in the workspace.\n\n\
-                 {sayso} --workspace {workspace} chat --conversation podcast\n\
+                "{sayso} --workspace {workspace} chat --conversation podcast\n\
                  > /use podcast\n\
                  > Um, so the host opens with the Vasa, and, uh, keep it to ten minutes, no, fifteen minutes."
             );
@@ -95,6 +93,8 @@ struct Added {
     added: Vec<String>,
     /// The files that were there, and are not the example's.
     kept: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<&'static str>,
     next: String,
 }
 
@@ -105,6 +105,7 @@ pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printo
         "a server, a tool and rules go only with `--example podcast`"
     );
     let (mut draft, mut outcome) = (Draft::open(home)?, Added { next: example.how_to_start(home), ..Added::default() });
+    outcome.notice = (example == Example::Podcast).then_some(podcast::NOTICE);
     let (mut files, mut changes) = (Vec::new(), Vec::new());
     for (name, text) in example.files() {
         let text = match *name {
@@ -147,7 +148,8 @@ pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printo
         };
         let again = if own.is_given() { ". Delete one, and run this again, to have it made anew" } else { "" };
         let kept = list(format!("Yours are kept, though they differ from the example's{again}"), &it.kept);
-        show::lines(&format!("{added}{kept}\n{}", it.next))
+        let notice = it.notice.map(|it| format!("{it}\n\n")).unwrap_or_default();
+        show::lines(&format!("{added}{kept}\n{notice}{}", it.next))
     })
 }
 

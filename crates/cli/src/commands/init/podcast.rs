@@ -14,6 +14,8 @@ use crate::home::Home;
 /// The example's own server, and its tool.
 pub const SERVER: &str = "admin";
 const TOOL: &str = "admin.create_episode";
+pub const NOTICE: &str = "When you have forgotten a fact or ask for one, a few words that describe it leave this machine, \
+    for Wikipedia.\nYour house rules are in `house-rules.md`, in the workspace.";
 
 #[derive(Debug, Args)]
 pub struct Podcast {

@@ -19,12 +19,12 @@ fn tighten(bench: &mut Bench) -> Value {
 }
 
 #[test]
-fn the_card_shows_the_draft_against_the_dictation_and_again_after_an_edit() {
+fn the_approval_holds_the_draft_against_the_dictation_and_again_after_an_edit() {
     let send = "\n  - { id: send, tool: t.send, args: { to: bo, body: '${{ steps.draft.text }}' } }";
     let mut bench = start(&format!("{DRAFT}{send}"));
     assert_eq!(tighten(&mut bench), json!({ "text": "Um, book, book Ann.", "instructions": "Be brief" }));
     let card = bench.texts.last().unwrap();
-    assert!(card.contains("body against what was dictated, [-cut-] and {+added+}:\n  │ [-Um, "), "{card}");
+    assert!(card.contains("/changes") && !card.contains("Um, "), "{card}");
     assert!(card.contains("\nNote: One rule\\nwas not applied.\n"), "{card}");
 
     bench.decide("send", Decision::Revise { args: json!({ "to": "bo", "body": "Book Cy." }) });

@@ -4,9 +4,8 @@ mod features;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -43,7 +42,7 @@ const CLAUSE_AT: usize = STEPS_AT + STATES.len() * STATES.len();
 struct Fitted {
     tokenizer: Tokenizer,
     /// The tokens' vectors are most of the file, and are read from it one by one.
-    file: File,
+    file: Mutex<File>,
     vectors_at: u64,
     positions: Tensor,
     norm: LayerNorm,
@@ -92,7 +91,7 @@ pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
         features: [fitted("features.in")?, fitted("features.out")?],
         steps: fitted("steps")?.to_vec2()?,
         tokenizer,
-        file,
+        file: file.into(),
         vectors_at,
         last: Mutex::default(),
     }))
@@ -103,9 +102,10 @@ impl Fitted {
     fn scores(&self, words: &[Vec<u32>], features: &[[f32; FEATURES]]) -> Result<Vec<Vec<f32>>> {
         let tokens = [&[START], &words.concat()[..], &[END]].concat();
         let width = self.positions.dim(1)?;
-        let mut bytes = vec![0; tokens.len() * width * size_of::<f32>()];
+        let (mut file, mut bytes) = (self.file.lock(), vec![0; tokens.len() * width * size_of::<f32>()]);
         for (token, vector) in tokens.iter().zip(bytes.chunks_mut(width * size_of::<f32>())) {
-            self.file.read_exact_at(vector, self.vectors_at + u64::from(*token) * vector.len() as u64)?;
+            file.seek(SeekFrom::Start(self.vectors_at + u64::from(*token) * vector.len() as u64))?;
+            file.read_exact(vector)?;
         }
         let vectors = Tensor::from_raw_buffer(&bytes, DType::F32, &[tokens.len(), width], &Device::Cpu)?;
         let state = self.norm.forward(&(vectors + self.positions.narrow(0, 0, tokens.len())?)?.unsqueeze(0)?)?;
