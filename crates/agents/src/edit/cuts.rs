@@ -6,7 +6,7 @@ use sayso_models::{Fate, Mark, ModelError, Models, Spoken, Tag};
 
 use super::lexicon::{is_function_word, is_negation};
 use super::text::{Text, Word};
-use super::{seams, untagged, values};
+use super::{corrections, seams, untagged, values};
 
 /// How much surer the tagger must be to cut a fact, a quoted word and a negation, in the logarithm of the odds.
 const CAUTION_WITH_FACTS: f32 = 0.5;
@@ -46,6 +46,8 @@ impl Tagged {
             Err(error) => (untagged::tags(&said), Some(error)),
         };
         tags.resize(said.len(), Tag::default());
+        corrections::undo_unsound(&said, &mut tags);
+        corrections::keep_units(&said, &mut tags);
         seams::mend(&said, &mut tags);
         // A quotation goes whole or not at all.
         for quotation in runs(said.len(), |at| said.words[at].fixed) {

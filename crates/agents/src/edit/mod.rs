@@ -4,6 +4,7 @@
 //! rewrites the whole. Whoever edits, the draft must pass the fact check, or the dictation comes back with the reason.
 
 mod amend;
+mod corrections;
 mod cuts;
 mod details;
 pub mod eval;

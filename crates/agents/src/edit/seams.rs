@@ -1,6 +1,6 @@
 //! Mends what the tagger's cuts leave behind: both copies of a repeat, or neither, and the stump of a sentence.
 
-use sayso_models::{Fate, Tag};
+use sayso_models::{Fate, Mark, Tag};
 
 use super::lexicon::is_function_word;
 use super::text::Text;
@@ -22,6 +22,9 @@ pub fn mend(said: &Text, tags: &mut [Tag]) {
         let is_a_stump = head.len() <= LONGEST_STUMP && head.clone().all(|at| is_function_word(said.key(at)));
         if is_a_stump && cut.len() >= SHORTEST_FALSE_START && said.words[end - 1].ends_sentence() {
             tags[head].iter_mut().for_each(|tag| tag.fate = Fate::Cut);
+        }
+        if start > 0 && said.key(end - 1) == "paragraph" {
+            tags[start - 1].mark = Mark::Paragraph;
         }
         // In punctuated speech, a doubtful cut that ends inside a clause leaves that clause whole.
         let clause = (start..end).rev().take_while(|at| !said.words[*at].pauses()).last().unwrap_or(end)..end;

@@ -143,6 +143,9 @@ async fn the_taggers_labels_become_a_text_with_its_seams_mended() {
             "I like it, it's about smell, and we had had enough.",
         ),
         ("Cover owls. -Make -it -45, -no, -make -it 35.", "Cover owls. Make it 35."),
+        ("We can't do -Friday, -sorry, we have a clash.", "We can't do Friday, sorry, we have a clash."),
+        ("Meet on Tuesday at ~3, -no -wait, +Wednesday.", "Meet on Tuesday at 3, no wait, Wednesday."),
+        ("Keep it to -ten -minutes, -sorry, fifteen.", "Keep it to fifteen minutes."),
         ("we cover bees|¶ -new -paragraph why do they die|?", "We cover bees.\n\nWhy do they die?"),
         ("Call it \"um -so the end\".", "Call it \"um so the end\"."),
     ] {
