@@ -66,7 +66,7 @@ def faults(row: Json, args: Json, said: str, asked: bool, queries: list[str]) ->
         found += [f"lost “{it}”" for it in row.get("keep", []) if not holds(brief, it)]
         found += [f"left “{it}”" for it in row.get("drop", []) if holds(brief, it)]
         known = words(f"{row['text']} {' '.join(confirmed)}")
-        found += [f"added “{it}”" for it in re.findall(r"(?<=\w )[A-Z]\w+|\d+", brief) if it.lower() not in known]
+        found += [f"added “{it}”" for it in re.findall(r"(?<=\w )[A-Z]\w+|\d\w*", brief) if it.lower() not in known]
         given, wanted = ({it: words(each.get(it, "")) for it in ("title", "date", "guest")} for each in (args, row.get("details", {})))
         found += [f"{name} is {args.get(name)!r}" for name in wanted if "details" in row and given[name] != wanted[name]]
     return found

@@ -69,7 +69,8 @@ fn hole(words: &[Word], mut hedge: Range<usize>, described: &[usize]) -> Option<
     let end_of = |at: usize| words[at].start + words[at].text.len();
     let said = words[hedge.clone()].iter().map(|it| it.text).collect::<Vec<_>>().join(" ");
     let span = match described {
-        // A word or two may look like a hedge by chance.
+        // A word or two may look like a hedge by chance, as "or something" does.
+        _ if hedge.len() < 3 && !said.contains('-') => return None,
         [] if hedge.len() < 4 => return None,
         [] => hedge.start.saturating_sub(1)..hedge.start,
         [first, ..] => *first..described[described.len() - 1] + 1,

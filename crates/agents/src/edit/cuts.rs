@@ -35,6 +35,13 @@ impl Tagged {
             text: format!("{}{}{}", word.open, word.text, word.mark),
             caution: match () {
                 () if word.bullet || word.is_unspaced() => NEVER,
+                // "Something like 30" is not "30".
+                () if word.key == "like"
+                    && !word.pauses()
+                    && values::at(&said, at + 1).is_some_and(|it| it.kind == values::Kind::Number) =>
+                {
+                    NEVER
+                }
                 () if word.fixed => CAUTION_WITH_QUOTES,
                 () if is_negation(&word.key) && word.key != "no" => CAUTION_WITH_NEGATIONS,
                 () if is_fact(&said, at) => CAUTION_WITH_FACTS,

@@ -28,11 +28,12 @@ const EXAMPLES: [(&str, &str); 3] = [
         r#"{"title": null, "date": "Friday", "guest": null}"#,
     ),
 ];
-const CHECKS: [[&str; 4]; 7] = [
+const CHECKS: [[&str; 4]; 8] = [
     ["This one is about the Great Stink.", "title", "The Great Stink", "No"],
     ["Oh, and call this one Worth Its Weight.", "title", "Worth Its Weight", "Yes"],
     ["Tell the story of Marie Curie.", "guest", "Marie Curie", "No"],
     ["Ida Moss is coming on to talk about salt.", "guest", "Ida Moss", "Yes"],
+    ["There's a chemist, Bo Lund, who spent years on it.", "guest", "Bo Lund", "No"],
     ["An episode on why we sleep.", "title", "Why We Sleep", "No"],
     ["This goes out on the ninth of May.", "date", "the ninth of May", "Yes"],
     ["The fire began on Sunday.", "date", "Sunday", "No"],

@@ -41,7 +41,7 @@ const MOST_BYTES: usize = 100_000;
 /// A hosted model drops less from a part of this size than from a longer one.
 const PART_BYTES: usize = 6_000;
 /// A cut of this many words is named on the card, even if it holds no name or number.
-const LONG_CUT: usize = 7;
+const LONG_CUT: usize = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tightened {

@@ -234,6 +234,13 @@ async fn the_tagger_finds_a_hole_in_any_language_and_keeps_a_private_one_from_th
 }
 
 #[tokio::test]
+async fn a_word_or_two_that_only_round_a_number_are_no_hole() {
+    let models = never(ModelKind::None);
+    let text = marked(&models, "<The <whole <games <industry fell 97 percent (or (something.");
+    assert_eq!(step(&models, &text, json!([]), &[]).await.2["unclear"], false);
+}
+
+#[tokio::test]
 async fn a_small_model_searches_picks_and_checks_and_tries_again_without_what_it_rejected() {
     let search = json!({ "wanted": "name", "search": "US answer Tsar Bomba", "guess": "Orion" }).to_string();
     let book = json!([{ "title": "Orion", "text": "A spacecraft" }, { "title": "Ripple", "text": "A warhead", "url": "https://example.com/r" }]);

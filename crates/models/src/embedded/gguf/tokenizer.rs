@@ -54,6 +54,7 @@ pub(super) fn read(gguf: &Gguf) -> Result<(String, ChatTemplate)> {
 /// The file gives only a name for the way that text is cut into words.
 fn byte_pairs(words: &str, merges: Vec<&str>) -> Result<Value> {
     const ENDING: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+    const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
     const SPACE: &str = r"\s*[\r\n]+|\s+(?!\S)|\s+";
     const BEFORE: &str = r"[^\r\n\p{L}\p{N}]?";
     const UPPER: &str = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]";
@@ -64,20 +65,22 @@ fn byte_pairs(words: &str, merges: Vec<&str>) -> Result<Value> {
         let words = format!("{BEFORE}{UPPER}*{LOWER}+{ending}|{BEFORE}{UPPER}+{LOWER}*{ending}");
         format!(r"{words}|\p{{N}}{{1,{digits}}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{SPACE}")
     };
-    let pattern = match words {
-        "llama-bpe" | "llama3" | "smaug-bpe" | "dbrx" => plain(3),
-        "qwen2" | "deepseek-r1-qwen" => plain(1),
-        "gpt-4o" => cased(&format!("{ENDING}?"), 3),
-        "tekken" => cased("", 1),
-        "smollm" => r"\p{N}".into(),
+    let patterns = match words {
+        "llama-bpe" | "llama3" | "smaug-bpe" | "dbrx" => vec![plain(3)],
+        "qwen2" | "deepseek-r1-qwen" => vec![plain(1)],
+        "gpt-4o" => vec![cased(&format!("{ENDING}?"), 3)],
+        "tekken" => vec![cased("", 1)],
+        "smollm" => vec![r"\p{N}".into(), GPT2.into()],
+        // Ollama writes this for a way that it does not know.
+        "default" => [r"[\p{P}$+<=>^~|]+", GPT2, r"\p{N}+", "[0-9]{3}"].map(String::from).into(),
         other => bail!("its way of cutting words, `{other}`, is not supported; serve the model with Ollama instead"),
     };
-    let split = json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false});
-    let bytes =
-        json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": words == "smollm"});
+    let split = |it| json!({"type": "Split", "pattern": {"Regex": it}, "behavior": "Isolated", "invert": false});
+    let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false});
+    let steps: Value = patterns.iter().map(split).chain([bytes.clone()]).collect();
     let ignore_merges = matches!(words, "llama-bpe" | "llama3" | "tekken");
     Ok(json!({
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, bytes]},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
         "decoder": bytes,
         "model": {"type": "BPE", "merges": merges, "ignore_merges": ignore_merges},
     }))
