@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::e2e::{download_model, install_torch, outside_folder, succeed};
 
-const ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+const ENCODER: &str = "FacebookAI/xlm-roberta-base";
 
 #[derive(clap::Args)]
 pub struct Args {

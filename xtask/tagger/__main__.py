@@ -1,4 +1,4 @@
-"""`cargo xtask tagger`: fits low-rank changes to a multilingual MiniLM, and one layer that labels each word.
+"""`cargo xtask tagger`: fits low-rank changes to XLM-RoBERTa, and one layer that labels each word.
 
 The arguments are the encoder's folder, `corrections.jsonl`, and the file to write.
 """
@@ -19,8 +19,9 @@ from .examples import CUT, HEDGE, KEEP, MOVED, REPLACED, UNKNOWN, Data, Example,
 from .features import FEATURES, clauses, features
 
 Tensor = Any
-EPOCHS, RANK, RATE, DROPOUT, TOKENS_A_BATCH = 7, 16, 1.5e-3, 0.1, 700
-LAYERS, HEADS, WIDTH, LONGEST_WORD = 12, 12, 384, 8
+EPOCHS, RANK, RATE, DROPOUT, TOKENS_A_BATCH = 7, 12, 1e-3, 0.1, 700
+# The last two of its twelve layers serve to guess masked words, and are left out.
+LAYERS, HEADS, WIDTH, LONGEST_WORD = 10, 12, 768, 8
 MATRICES = ["attention.self.query", "attention.self.key", "attention.self.value"]
 MATRICES += ["attention.output.dense", "intermediate.dense", "output.dense"]
 # How many scores a word has for its action, mark, capital and part in a hole, and for the whole message;
@@ -43,8 +44,8 @@ def path_of(actions: list[int]) -> list[int] | None:
 
 class Tagger:
     def __init__(self, folder: Path) -> None:
-        self.base, self.tokenizer = load_file(folder / "model.safetensors"), Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
+        self.base = {name.removeprefix("roberta."): it for name, it in load_file(folder / "model.safetensors").items()}
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.own = {"head.weight": torch.randn(sum(GROUPS), WIDTH) * 0.02, "head.bias": torch.zeros(sum(GROUPS))}
         self.own |= {"steps": torch.zeros(6, 6), "features.in": torch.zeros(FEATURES, WIDTH), "features.out": torch.zeros(FEATURES, sum(GROUPS))}
         for name in (f"encoder.layer.{layer}.{it}" for layer in range(LAYERS) for it in MATRICES):
@@ -74,7 +75,7 @@ class Tagger:
                 at += len(word)
 
         def norm(name: str, state: Tensor) -> Tensor:
-            return functional.layer_norm(state, [WIDTH], *(self.base[f"{name}.LayerNorm.{it}"] for it in ("weight", "bias")), 1e-12)
+            return functional.layer_norm(state, [WIDTH], *(self.base[f"{name}.LayerNorm.{it}"] for it in ("weight", "bias")), 1e-5)
 
         def linear(name: str, state: Tensor) -> Tensor:
             flat = state.flatten(0, 1).bfloat16()
@@ -83,7 +84,7 @@ class Tagger:
             return torch.addmm(plain, flat @ down.T, up.T).unflatten(0, ids.shape)
 
         table = {it: self.base[f"embeddings.{it}_embeddings.weight"] for it in ("word", "position", "token_type")}
-        state = norm("embeddings", table["word"][ids] + table["position"][: ids.shape[1]] + table["token_type"][0])
+        state = norm("embeddings", table["word"][ids] + table["position"][2 : 2 + ids.shape[1]] + table["token_type"][0])
         state = functional.dropout(state, dropout) + (pooling > 0).float().transpose(1, 2) @ seen @ self.own["features.in"]
         for name in (f"encoder.layer.{layer}" for layer in range(LAYERS)):
             heads = (linear(f"{name}.{it}", state).float().unflatten(2, (HEADS, -1)).transpose(1, 2) for it in MATRICES[:3])

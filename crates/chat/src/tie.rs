@@ -55,7 +55,7 @@ impl Talk {
                 let is_coming =
                     matches!(models.tagger(Duration::from_millis(50)).await, Err(ModelError::NotYet { .. }));
                 let download =
-                    if is_coming && !models.has_tagger() { " The first waits for a download of 480 MB." } else { "" };
+                    if is_coming && !models.has_tagger() { " The first waits for a download of 1.1 GB." } else { "" };
                 Ok(format!(
                     "What you dictate here now goes to `{name}`, in one piece or several.{download} Greetings and \
                      questions are still answered. `/use off` ends that."

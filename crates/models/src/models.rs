@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use crate::embedded::Embedded;
 use crate::fallback::WithFallback;
 use crate::hosted::{Endpoint, Hosted, Service};
-use crate::hub::MULTILINGUAL_MINILM;
+use crate::hub::XLM_ROBERTA;
 use crate::model::Absent;
 use crate::scripted::Scripted;
 use crate::speech::Speech;
@@ -221,8 +221,8 @@ impl Models {
 
     /// Whether the tagger can be had with no download.
     pub fn has_tagger(&self) -> bool {
-        let folder = self.cache_dir.join("models").join(MULTILINGUAL_MINILM.id());
-        self.tagger.get().is_some() || crate::hub::missing(MULTILINGUAL_MINILM.files, &folder).is_empty()
+        let folder = self.cache_dir.join("models").join(XLM_ROBERTA.id());
+        self.tagger.get().is_some() || crate::hub::missing(XLM_ROBERTA.files, &folder).is_empty()
     }
 
     /// For tests, before the first use.

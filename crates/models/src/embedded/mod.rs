@@ -33,7 +33,7 @@ use sayso_core::config::ModelConfig;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::hub::{Hub, MINILM, MULTILINGUAL_MINILM};
+use crate::hub::{Hub, MINILM, XLM_ROBERTA};
 use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Tagger};
 use install::Source;
 use language::EmbeddedModel;
@@ -58,7 +58,7 @@ impl Embedded {
             hub: Hub::new(environment),
             board: board.clone(),
             minilm: Lazy::new(MINILM, minilm::load),
-            tagger: Lazy::new(MULTILINGUAL_MINILM, tagger::load),
+            tagger: Lazy::new(XLM_ROBERTA, tagger::load),
             replies: ReplyCache::new(environment),
             workers: Mutex::default(),
         }

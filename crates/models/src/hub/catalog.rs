@@ -83,13 +83,13 @@ pub const MINILM: Package = Package {
     ],
 };
 
-pub const MULTILINGUAL_MINILM: Package = Package {
-    repo: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    commit: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+pub const XLM_ROBERTA: Package = Package {
+    repo: "FacebookAI/xlm-roberta-base",
+    commit: "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
     files: &[
-        file("config.json", 645, "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e"),
-        file("tokenizer.json", 9_081_518, "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
-        file("model.safetensors", 470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
+        file("config.json", 615, "d66ed8cd4f2a93b358c245e50736fa389ed4f35c0bae7aad0b32abb20c62b579"),
+        file("tokenizer.json", 9_096_718, "a898ea75433890f6610f4e470b8ebeb0c21dce5c8dd61f892eb09eb5919d2e2c"),
+        file("model.safetensors", 1_115_567_652, "6fd4797bc397c3b8b55d6bb5740366b57e6a3ce91c04c77f22aafc0c128e6feb"),
     ],
 };
 

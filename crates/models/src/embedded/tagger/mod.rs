@@ -1,4 +1,4 @@
-//! The tagger: a multilingual MiniLM with the low-rank changes and the last layer that `cargo xtask tagger` fitted.
+//! The tagger: XLM-RoBERTa with the low-rank changes and the last layer that `cargo xtask tagger` fitted.
 
 mod features;
 
@@ -17,10 +17,14 @@ use tokenizers::{Result, Tokenizer};
 
 use self::features::{FEATURES, ends, features};
 use super::{read, read_json, safetensors};
-use crate::hub::MULTILINGUAL_MINILM;
+use crate::hub::XLM_ROBERTA;
 use crate::{Fate, HolePart, Intent, Mark, ModelError, Spoken, Tag, Tagger, Tags};
 
 const FITTED: &[u8] = include_bytes!("fitted.safetensors");
+/// The encoder's later layers serve to guess masked words, and are left out.
+const LAYERS: usize = 10;
+/// It numbers positions from here.
+const FIRST_POSITION: usize = 2;
 /// The tokens that begin and end a text, and the one for anything unknown.
 const START: u32 = 0;
 const END: u32 = 2;
@@ -59,25 +63,27 @@ struct Fitted {
 pub(super) fn load(folder: &Path) -> Result<Arc<dyn Tagger>> {
     let mut tokenizer = Tokenizer::from_bytes(read(&folder.join("tokenizer.json"))?)?;
     tokenizer.with_padding(None).with_truncation(None)?;
-    let config: Config = read_json(&folder.join("config.json"))?;
+    let config = Config { num_hidden_layers: LAYERS, ..read_json(&folder.join("config.json"))? };
     let own = candle_core::safetensors::load_buffer(FITTED, &Device::Cpu)?;
     let fitted = |name: &str| {
         own.get(name).ok_or_else(|| format!("it has no `{name}`"))?.to_dtype(DType::F32).map_err(|it| it.to_string())
     };
     let (mut file, mut base, mut vectors_at) = (File::open(folder.join("model.safetensors"))?, HashMap::new(), 0);
     for entry in safetensors::read_header(&mut file)? {
-        match entry.name.as_str() {
+        let name = entry.name.strip_prefix("roberta.").unwrap_or_default();
+        let is_used = |layer| name.starts_with(&format!("encoder.layer.{layer}."));
+        match name {
             "embeddings.word_embeddings.weight" => vectors_at = file.stream_position()?,
-            "embeddings.position_ids" => {}
-            name => {
+            _ if name.starts_with("embeddings.") || (0..LAYERS).any(is_used) => {
                 let read = entry.read(&mut file)?;
                 let mut tensor = Tensor::from_raw_buffer(&read.data, DType::F32, &read.shape, &Device::Cpu)?;
                 if let Ok(up) = fitted(&name.replace(".weight", ".up")) {
                     tensor = (tensor + up.matmul(&fitted(&name.replace(".weight", ".down"))?)?)?;
                 }
-                base.insert(read.name, tensor);
+                base.insert(name.to_owned(), tensor);
                 continue;
             }
+            _ => {}
         }
         file.seek(SeekFrom::Current(entry.bytes().try_into()?))?;
     }
@@ -108,7 +114,8 @@ impl Fitted {
             file.read_exact(vector)?;
         }
         let vectors = Tensor::from_raw_buffer(&bytes, DType::F32, &[tokens.len(), width], &Device::Cpu)?;
-        let state = self.norm.forward(&(vectors + self.positions.narrow(0, 0, tokens.len())?)?.unsqueeze(0)?)?;
+        let state =
+            self.norm.forward(&(vectors + self.positions.narrow(0, FIRST_POSITION, tokens.len())?)?.unsqueeze(0)?)?;
         let seen = words.iter().zip(features).flat_map(|(word, own)| own.repeat(word.len()));
         let seen = Tensor::from_iter(seen, &Device::Cpu)?.reshape(((), FEATURES))?.pad_with_zeros(0, 1, 1)?;
         let state = state.broadcast_add(&seen.matmul(&self.features[0])?)?;
@@ -204,7 +211,7 @@ impl Fitted {
 
 impl Tagger for Fitted {
     fn tag(&self, words: &[Spoken]) -> std::result::Result<Tags, ModelError> {
-        self.read(words).map_err(|error| ModelError::failed(MULTILINGUAL_MINILM.name(), error))
+        self.read(words).map_err(|error| ModelError::failed(XLM_ROBERTA.name(), error))
     }
 }
 
