@@ -63,7 +63,7 @@ def requests(options: Options) -> tuple[list[Json], list[Wish]]:
         rows = [(row, row["calls"][0]) for row in reversed(options.rows("calls.jsonl")) if len(row["calls"]) == 1]
         wishes = [Wish(row["text"], it, call["args"]) for row, call in rows for it in row["tools"] if it["name"] == call["tool"]]
     else:
-        lines = (ROOT / "crates/agents/eval/clarify-pairs.jsonl").read_text(encoding="utf-8").splitlines()
+        lines = (ROOT / "crates/planner/eval/clarify-pairs.jsonl").read_text(encoding="utf-8").splitlines()
         wishes = [Wish(row["text"], row["tools"][0], None) for row in map(json.loads, lines) if not row["ask"]]
     named: dict[str, Json] = {}
     for wish in wishes:

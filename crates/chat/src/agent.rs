@@ -1,17 +1,18 @@
 //! Hands a request to the loop, and turns the loop's last move into an answer, a question or a card.
 
 use jiff::Timestamp;
-use sayso_agents::agent::{as_plan, role};
-use sayso_agents::plan::{self, Gap, Plan};
-use sayso_core::agent::{
+use sayso_engine::{Error, ScheduleStatus, Start, Version};
+use sayso_machine::status::{Origin, RunView, Status};
+use sayso_planner::agent::{as_plan, role};
+use sayso_planner::plan;
+use sayso_planner::plan::{Gap, Plan};
+use sayso_text::schedule::Timing;
+use sayso_text::show;
+use sayso_workflow::agent::{
     CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, Effects, Entry, HISTORY, Move, REMIND, SCHEDULE, Task,
 };
-use sayso_core::schedule::Timing;
-use sayso_core::show;
-use sayso_core::status::{Origin, RunView, Status};
-use sayso_core::template::{Template, quoted};
-use sayso_core::workflow::{Action, Job, Limits, Step, Workflow};
-use sayso_engine::{Error, ScheduleStatus, Start, Version};
+use sayso_workflow::template::{Template, quoted};
+use sayso_workflow::{Action, Job, Limits, Step, Workflow};
 use serde_json::{Value, json};
 
 use crate::desk::{About, Request};

@@ -1,14 +1,16 @@
 //! The answer lane: from the record, or from the loop. Nothing with effects runs.
 
-use sayso_agents::answer::record::asks_about_the_call;
-use sayso_agents::plan::{self, Proposal};
-use sayso_core::agent::{self, Answer, Call, CallResult, Effects, Entry, Task};
-use sayso_core::event::{Event, Submission};
-use sayso_core::gate::{GUEST, Verdict};
-use sayso_core::template::Template;
-use sayso_core::{card, show, text};
+use sayso_answer::record::asks_about_the_call;
 use sayso_engine::Error;
+use sayso_machine::event::{Event, Submission};
 use sayso_models::{ModelKind, ModelRole};
+use sayso_planner::plan;
+use sayso_planner::plan::Proposal;
+use sayso_policy::gate::{GUEST, Verdict};
+use sayso_text::show;
+use sayso_workflow::agent;
+use sayso_workflow::agent::{Answer, Call, CallResult, Effects, Entry, Task};
+use sayso_workflow::template::Template;
 use serde_json::{Value, json};
 
 use crate::desk::Request;
@@ -71,7 +73,7 @@ impl Talk {
 
     /// The look-ups that an exact phrase begins with, as far as the rules allow them.
     async fn exact_lookups(&mut self, request: &Request) -> Result<Vec<Call>, Error> {
-        let request = Request { words: text::sentence(&request.words), ..request.clone() };
+        let request = Request { words: sayso_text::sentence(&request.words), ..request.clone() };
         let mut surroundings = self.surroundings(&request, false).await?;
         surroundings.earlier = None;
         let Some(Proposal::Plan(plan)) = plan::exact(&surroundings.around(&request)) else { return Ok(Vec::new()) };
@@ -204,7 +206,7 @@ fn results(made: &[&Made]) -> String {
         }
         CallResult::Output(output) => {
             let shown = show::prose(&show::clip(&show::readable(output), LONGEST_TEXT));
-            format!("{tool} says:{}", card::quote(&shown, "  "))
+            format!("{tool} says:{}", show::quote(&shown, "  "))
         }
         CallResult::Error(error) | CallResult::NotMade(error) => format!("{tool} failed: {}", show::line(error)),
     };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use sayso_core::event::{Lane, Submission, Turn};
-use sayso_core::id::{ConversationId, PromptId};
-use sayso_core::principal::Principal;
 use sayso_engine::{Engine, Error, Posted};
+use sayso_machine::event::{Lane, Submission, Turn};
+use sayso_machine::id::{ConversationId, PromptId};
+use sayso_policy::principal::Principal;
 use sayso_telemetry::Queue;
 use sayso_telemetry::metrics::TURNS;
 use sayso_telemetry::trace::{Kind, Span};

@@ -1,10 +1,9 @@
 //! The chat commands. Each does what it names, with no router and no guessing.
 
-use sayso_core::event::{Body, Lane, Submission};
-use sayso_core::id::RunId;
-use sayso_core::status::Status;
-use sayso_core::{diagnostic, text};
 use sayso_engine::{Error, PromptQuery, RunQuery, Start};
+use sayso_machine::event::{Body, Lane, Submission};
+use sayso_machine::id::RunId;
+use sayso_machine::status::Status;
 
 use crate::desk::{About, Facts, Offer};
 use crate::history::History;
@@ -36,7 +35,7 @@ At a plan: run, just answer it, cancel, edit, save. After an answer: plan it.
 impl Talk {
     pub async fn command(&mut self, submission: &Submission) -> Result<Handling, Error> {
         let (first, rest) = first_word(&submission.message);
-        let first = text::folded(first);
+        let first = sayso_text::folded(first);
         let Some(name) = first.strip_prefix('/') else { return Ok(Handling::NotMine) };
         // "/etc/hosts" is a path.
         if name.is_empty() || !name.chars().all(char::is_alphabetic) {
@@ -93,8 +92,9 @@ impl Talk {
             }
             _ => {
                 let known = HELP.split_whitespace().filter_map(|word| word.strip_prefix('/'));
-                let near =
-                    diagnostic::nearest(name, known).map(|it| format!(" Did you mean `/{it}`?")).unwrap_or_default();
+                let near = sayso_text::suggest::nearest(name, known)
+                    .map(|it| format!(" Did you mean `/{it}`?"))
+                    .unwrap_or_default();
                 return self.tell(format!("There is no command `/{name}`.{near} `/help` lists them."));
             }
         };

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use sayso_core::agent::{Call, CallResult, Entry};
-use sayso_core::event::Lane;
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::principal::Principal;
-use sayso_core::show;
-use sayso_core::status::{Origin, RunView, Status};
 use sayso_engine::{Batch, Error, Kind, Start, Stored};
+use sayso_machine::event::Lane;
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_machine::status::{Origin, RunView, Status};
+use sayso_policy::principal::Principal;
+use sayso_text::show;
+use sayso_workflow::agent::{Call, CallResult, Entry};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
@@ -96,13 +96,9 @@ impl Talk {
         let is_loop = matches!(run.origin, Origin::Lookup { .. });
         let last = run.steps.iter().rfind(|step| !step.output.is_null()).filter(|_| run.status == Status::Succeeded);
         let is_private = self.is_exposed()
-            && self
-                .engine()
-                .policy()
-                .await?
-                .gate(&run.requester, Timestamp::now())
-                .within(&run.workspace)
-                .has_link_only_call(run);
+            && run.has_link_only_call(
+                &self.engine().policy().await?.gate(&run.requester, Timestamp::now()).within(&run.workspace),
+            );
         if let Some(step) = last.filter(|_| !is_loop && !is_private) {
             history.earlier = Some(show::readable(&step.output));
             self.keep(&history)?;
@@ -130,7 +126,7 @@ impl Talk {
     /// The results go back to the loop that proposed the calls. Either way, later turns know of them.
     async fn after_plan(&mut self, run: &RunView, it: Continuation, mut history: History) -> Result<(), Error> {
         let Continuation { mut request, calls, .. } = it;
-        let ids = sayso_core::agent::step_ids(&calls, |name, number| format!("{name}_{number}"));
+        let ids = sayso_workflow::agent::step_ids(&calls, |name, number| format!("{name}_{number}"));
         let made = run.steps.iter().filter_map(|step| {
             // A step that failed before its call has no arguments, and the model must hear of it all the same.
             let planned = || calls.get(ids.iter().position(|id| *id == step.id).filter(|_| step.error.is_some())?);

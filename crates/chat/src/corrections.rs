@@ -1,8 +1,8 @@
 //! Keeps each *Just answer it* and *Plan it*, so that the router can be scored on its owner's own sentences.
 
-use sayso_core::event::Lane;
-use sayso_core::principal::Principal;
 use sayso_engine::{Error, Kind, new_id};
+use sayso_machine::event::Lane;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use crate::Chat;

@@ -1,12 +1,13 @@
 //! Carries out a reply, once it is known which prompt it is for and what it means.
 
-use sayso_agents::{agent, edit, plan};
-use sayso_core::event::Lane;
-use sayso_core::prompt::{Answer, Approval, Decision, Question, QuestionKind};
-use sayso_core::secrets;
-use sayso_core::status::RunView;
+use sayso_dictation::tighten;
 use sayso_engine::Error;
+use sayso_machine::event::Lane;
+use sayso_machine::prompt::{Answer, Approval, Decision, Question, QuestionKind};
+use sayso_machine::status::RunView;
 use sayso_models::{ModelKind, ModelRole};
+use sayso_planner::{agent, plan};
+use sayso_policy::secrets;
 
 use crate::desk::{About, Asking};
 use crate::offer::PlanChoice;
@@ -156,7 +157,7 @@ impl Talk {
         let revised = match (tool, tool.and_then(|tool| plan::revise_args(tool, &approval.args, words))) {
             // A small model would write the whole draft anew, slowly and with changes of its own.
             (_, None) if let (Some(draft), true) = (approval.drafts.first(), with_model && is_small) => {
-                let amended = edit::amend_by_model(models, &approval.args, &draft.arg, words, &self.cx).await;
+                let amended = tighten::amend_by_model(models, &approval.args, &draft.arg, words, &self.cx).await;
                 amended.iter().try_for_each(|(_, told)| self.tell(told))?;
                 amended.map(|(args, _)| args)
             }
@@ -193,8 +194,9 @@ impl Talk {
         waiting: &Waiting,
     ) -> Result<Handling, Error> {
         self.discard::<Asking>();
-        let offer =
-            |id: &sayso_core::id::PromptId| waiting.offer.as_ref().map(|it| &it.value).filter(|offer| offer.id == *id);
+        let offer = |id: &sayso_machine::id::PromptId| {
+            waiting.offer.as_ref().map(|it| &it.value).filter(|offer| offer.id == *id)
+        };
         match &asking.about {
             About::Gap { gap, request } => {
                 return self.fill_gap(gap, (**request).clone(), &unquoted(words), waiting).await;

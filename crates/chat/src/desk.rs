@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sayso_agents::plan::{Gap, Plan};
-use sayso_core::agent::{Call, Effects, Entry};
-use sayso_core::id::PromptId;
-use sayso_core::principal::Principal;
-use sayso_core::schedule::Timing;
-use sayso_core::workflow::{Workflow, to_yaml};
 use sayso_engine::{Batch, Engine, Error, Kind, new_id};
+use sayso_machine::id::PromptId;
+use sayso_planner::plan::{Gap, Plan};
+use sayso_policy::principal::Principal;
+use sayso_text::schedule::Timing;
+use sayso_workflow::agent::{Call, Effects, Entry};
+use sayso_workflow::{Workflow, to_yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 

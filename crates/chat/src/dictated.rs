@@ -1,11 +1,11 @@
 //! What a message is in a conversation that takes dictation, and what comes of one that is no piece of a brief.
 
-use sayso_agents::clarify::{odds_of_a_question, search_for_an_answer};
-use sayso_core::card;
-use sayso_core::event::{Event, Submission};
-use sayso_core::prompt::Approval;
-use sayso_core::status::{Origin, Status};
+use sayso_dictation::clarify::{odds_of_a_question, search_for_an_answer};
 use sayso_engine::{Error, Start, Version};
+use sayso_machine::card;
+use sayso_machine::event::{Event, Submission};
+use sayso_machine::prompt::Approval;
+use sayso_machine::status::{Origin, Status};
 use sayso_models::{Intent, ModelRole, Spoken};
 use serde_json::json;
 
@@ -145,7 +145,7 @@ fn draft_of(prompt: &Open) -> Option<&Approval> {
 
 fn is_one_question(words: &str, route: sayso_route::Lane) -> bool {
     let is_one = !words.trim_end_matches(['.', '?', '？']).contains(['.', '?', '？']);
-    is_one && !goes_on(words) && route == sayso_route::Lane::Answer && sayso_agents::answer::asks_something(words)
+    is_one && !goes_on(words) && route == sayso_route::Lane::Answer && sayso_answer::asks_something(words)
 }
 
 /// "Also thank Bo" and "don't mention the budget" are more of a brief.
@@ -159,8 +159,8 @@ pub(crate) fn is_an_edit(words: &str, prompt: &Open) -> bool {
     let Open::Approval(approval) = prompt else { return false };
     let mut args = approval.args.as_object().into_iter().flatten();
     let orders = ["replace ", "change ", "swap "].iter().any(|verb| words.to_lowercase().starts_with(verb));
-    let is_json = sayso_core::json::typed(words).is_ok_and(|it| it.is_object());
-    let amends = |text: &str| sayso_agents::edit::amend(text, words).is_some();
+    let is_json = sayso_workflow::json::typed(words).is_ok_and(|it| it.is_object());
+    let amends = |text: &str| sayso_dictation::tighten::amend(text, words).is_some();
     !approval.drafts.is_empty()
         && (orders
             || is_json

@@ -1,12 +1,13 @@
 //! How calls are named and shown in a turn whose words go to a chat service.
 
 use jiff::Timestamp;
-use sayso_core::gate::WITHHELD;
-use sayso_core::principal::Surface;
-use sayso_core::prompt::{Approval, QuestionKind};
-use sayso_core::status::RunView;
-use sayso_core::{secrets, show};
 use sayso_engine::{Error, ScheduleView};
+use sayso_machine::prompt::{Approval, QuestionKind};
+use sayso_machine::status::RunView;
+use sayso_policy::gate::WITHHELD;
+use sayso_policy::principal::Surface;
+use sayso_policy::secrets;
+use sayso_text::show;
 use serde_json::Value;
 
 use crate::plan_card::has_private;
@@ -36,7 +37,7 @@ impl Talk {
     pub async fn hides_run(&self, run: &RunView) -> Result<bool, Error> {
         let policy = self.engine().policy().await?;
         Ok(self.is_exposed()
-            && policy.gate(&run.requester, Timestamp::now()).within(&run.workspace).has_link_only_call(run))
+            && run.has_link_only_call(&policy.gate(&run.requester, Timestamp::now()).within(&run.workspace)))
     }
 
     /// A schedule's title, unless it may quote a call that this turn may not show.

@@ -1,8 +1,8 @@
 //! What a model may be told of the conversation so far. A No, a cancel and the words at a prompt are never part of it.
 
-use sayso_core::agent::{CallResult, Entry};
-use sayso_core::show;
 use sayso_engine::{Error, Kind};
+use sayso_text::show;
+use sayso_workflow::agent::{CallResult, Entry};
 use serde::{Deserialize, Serialize};
 
 use crate::talk::Talk;

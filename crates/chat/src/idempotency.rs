@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use sayso_core::digest;
-use sayso_core::event::{Submission, Turn};
 use sayso_engine::{Batch, Error, Kind};
+use sayso_machine::event::{Submission, Turn};
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
 use crate::talk::Talk;

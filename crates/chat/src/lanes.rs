@@ -1,9 +1,8 @@
 //! Sends a sentence down its lane: the router's choice, unless *Just answer it* or *Plan it* overrules it.
 
-use sayso_agents::plan;
-use sayso_core::event::{Lane, Submission};
-use sayso_core::text;
 use sayso_engine::Error;
+use sayso_machine::event::{Lane, Submission};
+use sayso_planner::plan;
 
 use crate::desk::Asking;
 use crate::talk::{Handling, Talk};
@@ -17,7 +16,7 @@ impl Talk {
         let words = submission.message.as_str();
         if !submission.skip_plan
             && !submission.force_plan
-            && let Handling::Handled(lane) = self.manage_schedule(&text::sentence(words)).await?
+            && let Handling::Handled(lane) = self.manage_schedule(&sayso_text::sentence(words)).await?
         {
             self.remind(&Vec::from_iter(&waiting.open)).await?;
             return Ok(lane);
@@ -70,7 +69,7 @@ impl Talk {
     /// Whether `words` are too few to stand alone, ask nothing, and follow a request for work.
     async fn goes_on_from_work(&self, words: &str, waiting: &Waiting) -> Result<bool, Error> {
         let is_fragment = plan::is_follow_up(words) || words.split_whitespace().count() <= LONGEST_FRAGMENT;
-        if !is_fragment || sayso_agents::answer::asks_something(words) {
+        if !is_fragment || sayso_answer::asks_something(words) {
             return Ok(false);
         }
         Ok(waiting.offer.as_ref().is_some_and(|offer| offer.value.open && plan::is_follow_up(words))

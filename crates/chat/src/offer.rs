@@ -1,16 +1,16 @@
 //! A plan that has been made: offering it, and what can be done with its card.
 
 use jiff::Timestamp;
-use sayso_agents::plan::Plan;
-use sayso_core::agent::Call;
-use sayso_core::card;
-use sayso_core::event::{Lane, Submission};
-use sayso_core::run::Consent;
-use sayso_core::status::Origin;
-use sayso_core::template::Template;
-use sayso_core::workflow::{Action, Workflow};
 use sayso_engine::{Batch, Error, Start, Stored, Version};
+use sayso_machine::event::{Lane, Submission};
+use sayso_machine::run::Consent;
+use sayso_machine::status::Origin;
+use sayso_planner::plan::Plan;
 use sayso_route::Sense;
+use sayso_text::show;
+use sayso_workflow::agent::Call;
+use sayso_workflow::template::Template;
+use sayso_workflow::{Action, Workflow};
 use serde_json::Value;
 
 use crate::desk::{About, Asking, Offer, Request};
@@ -120,7 +120,7 @@ impl Talk {
             }
             PlanChoice::Edit => {
                 if !self.hides_part_of(offer).await? {
-                    let workflow = card::quote(&offer.yaml(&offer.workflow.name), "  ");
+                    let workflow = show::quote(&offer.yaml(&offer.workflow.name), "  ");
                     self.tell(format!("The plan as a workflow:{workflow}"))?;
                 }
                 let question =

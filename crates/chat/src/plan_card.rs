@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use sayso_core::event::{Body, Event, PlanCard, PlanStep};
-use sayso_core::gate::{self, Gate, Ruling, Verdict, WITHHELD};
-use sayso_core::preview::{Preview, Sequence};
-use sayso_core::template::Template;
-use sayso_core::tool::{Catalog, Tool};
-use sayso_core::workflow::{Action, Block, Provenance, Step, Workflow};
-use sayso_core::{card, secrets, show};
 use sayso_engine::Error;
+use sayso_machine::card;
+use sayso_machine::event::{Body, Event, PlanCard, PlanStep};
 use sayso_models::{ModelKind, ModelRole};
+use sayso_policy::gate::{Gate, Ruling, Verdict, WITHHELD};
+use sayso_policy::preview::{Preview, Sequence};
+use sayso_policy::{gate, secrets};
+use sayso_text::show;
+use sayso_workflow::template::Template;
+use sayso_workflow::tool::{Catalog, Tool};
+use sayso_workflow::{Action, Block, Provenance, Step, Workflow};
 use serde_json::{Value, json};
 
 use crate::Chat;
@@ -77,7 +79,7 @@ impl Talk {
         let mut drawing = Drawing {
             catalog: &catalog,
             gate: gate.within(&workspace),
-            unmarked: Provenance::unmarked(&self.by),
+            unmarked: self.by.provenance(),
             is_exposed: self.is_exposed(),
             sequence: request.timing.is_none().then(Sequence::default),
             has_model: !offer.calls.is_empty() || self.engine().models().kind(ModelRole::Planner) != ModelKind::None,

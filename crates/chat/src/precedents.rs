@@ -1,10 +1,10 @@
 //! Requests that one approved plan settled. The same words, with the same tools, get that plan again with no model.
 
 use jiff::Timestamp;
-use sayso_agents::plan;
-use sayso_core::agent::{Call, CallResult, Effects, Entry};
-use sayso_core::digest;
 use sayso_engine::{Error, Kind};
+use sayso_planner::plan;
+use sayso_workflow::agent::{Call, CallResult, Effects, Entry};
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -1,9 +1,10 @@
 //! *Again* and *Undo*: two buttons that are never shown, about the last request. Each leads to a card, with no model.
 
-use sayso_agents::agent::as_plan;
-use sayso_core::agent::{self, Call, CallResult};
-use sayso_core::event::{Lane, Submission};
 use sayso_engine::Error;
+use sayso_machine::event::{Lane, Submission};
+use sayso_planner::agent::as_plan;
+use sayso_workflow::agent;
+use sayso_workflow::agent::{Call, CallResult};
 use serde_json::{Value, json};
 
 use crate::desk::{Offer, Request};

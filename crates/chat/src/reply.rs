@@ -1,14 +1,15 @@
 //! Works out whether words are a reply, and to which prompt. Yes must be unmistakable, and No is easy.
 
 use jiff::Timestamp;
-use sayso_agents::plan::{self, Proposal};
-use sayso_core::event::{Body, Lane, Submission};
-use sayso_core::id::PromptId;
-use sayso_core::prompt::{Approval, PromptStatus, QuestionKind};
-use sayso_core::{card, schedule};
 use sayso_engine::Error;
+use sayso_machine::card;
+use sayso_machine::event::{Body, Lane, Submission};
+use sayso_machine::id::PromptId;
+use sayso_machine::prompt::{Approval, PromptStatus, QuestionKind};
+use sayso_planner::plan;
+use sayso_planner::plan::Proposal;
 use sayso_route::{Choice, Reply, Sense, read_reply};
-use sayso_text::{among, name_parts};
+use sayso_text::{among, name_parts, schedule};
 
 use crate::desk::{About, Focus, Request};
 use crate::offer::PlanChoice;

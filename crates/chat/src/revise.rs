@@ -1,13 +1,14 @@
 //! Changes in words to a plan. A change only ever yields a new card, unless it moves a schedule that was just made.
 
 use jiff::Timestamp;
-use sayso_agents::plan::{self, Plan};
-use sayso_core::agent::{Call, CallResult, Effects, Entry, Task};
-use sayso_core::schedule::{self, Found};
-use sayso_core::workflow::{Action, Step};
 use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
-use sayso_text::numerals;
+use sayso_planner::plan;
+use sayso_planner::plan::Plan;
+use sayso_text::schedule::Found;
+use sayso_text::{numerals, schedule};
+use sayso_workflow::agent::{Call, CallResult, Effects, Entry, Task};
+use sayso_workflow::{Action, Step};
 
 use crate::agent::plan_of_one_agent;
 use crate::desk::{Offer, Request};

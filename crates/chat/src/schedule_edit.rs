@@ -1,10 +1,10 @@
 //! Moves or cancels a schedule that the conversation has picked out.
 
-use sayso_agents::plan::Plan;
-use sayso_core::agent::{CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Entry};
-use sayso_core::schedule::Timing;
-use sayso_core::workflow::{Limits, Workflow};
 use sayso_engine::{Batch, Error, ScheduleChange, Stored};
+use sayso_planner::plan::Plan;
+use sayso_text::schedule::Timing;
+use sayso_workflow::agent::{CANCEL_SCHEDULE, CHANGE_SCHEDULE, Call, CallResult, Entry};
+use sayso_workflow::{Limits, Workflow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub(crate) struct ScheduleEdit {
 impl ScheduleEdit {
     pub fn describe(&self) -> String {
         match &self.when {
-            Some(when) => format!("Move this schedule to “{}”:\n  {}", sayso_core::show::line(when), self.line),
+            Some(when) => format!("Move this schedule to “{}”:\n  {}", sayso_text::show::line(when), self.line),
             None => format!("Remove this schedule:\n  {}", self.line),
         }
     }

@@ -1,7 +1,7 @@
 //! "Pause the disk schedule" and "cancel the reminder": managing a schedule without its id, and with no model.
 
-use sayso_core::event::Lane;
 use sayso_engine::{Error, ScheduleStatus, ScheduleView};
+use sayso_machine::event::Lane;
 
 use crate::talk::{Handling, Talk};
 

@@ -1,11 +1,12 @@
 //! Schedules in chat: making one from a plan, describing them, and the `/schedule` command.
 
 use jiff::Timestamp;
-use sayso_core::schedule::Timing;
-use sayso_core::{card, show};
 use sayso_engine::{
     Batch, Error, Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Target, Version,
 };
+use sayso_machine::card;
+use sayso_text::schedule::Timing;
+use sayso_text::show;
 
 use crate::desk::Offer;
 use crate::offer::already_used;
@@ -33,7 +34,7 @@ impl Talk {
         offer: &Offer,
         version: Version,
         timing: Timing,
-        grants: Vec<sayso_core::gate::Grant>,
+        grants: Vec<sayso_policy::gate::Grant>,
         with: Batch,
     ) -> Result<(), Error> {
         let target = if offer.from_file { Target::Named(offer.workflow.name.clone()) } else { Target::Fixed(version) };
@@ -48,7 +49,7 @@ impl Talk {
         let made = self.make_schedule(new).await.map_err(already_used);
         let Some((id, text)) = self.unless_refused(made)? else { return Ok(()) };
         let args = serde_json::json!({ "request": offer.request.words, "when": when });
-        self.note_schedule(&offer.request, sayso_core::agent::SCHEDULE, args, &id).await?;
+        self.note_schedule(&offer.request, sayso_workflow::agent::SCHEDULE, args, &id).await?;
         self.keep(&Offer { open: false, schedule: Some(id), ..offer.clone() })?;
         self.tell(text)
     }
@@ -130,7 +131,7 @@ impl Talk {
 
     pub async fn schedule_command(&mut self, rest: &str) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let timed = sayso_core::schedule::find(rest, Timestamp::now(), engine.zone());
+        let timed = sayso_text::schedule::find(rest, Timestamp::now(), engine.zone());
         // Only words that are a time and nothing else are about the last plan; `add NAME WHEN` is not.
         if let Some(found) = timed.filter(|found| !found.rest.contains(char::is_alphanumeric) && by.person().is_some())
             && let Some(offer) = self.kept::<Offer>().await?.filter(|offer| offer.schedule_edit.is_none())

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use sayso_core::digest;
-use sayso_core::gate::{Grant, Verdict};
-use sayso_core::preview::Sequence;
-use sayso_core::workflow::{Action, Provenance};
 use sayso_engine::{Error, Version};
+use sayso_policy::gate::{Grant, Verdict};
+use sayso_policy::preview::Sequence;
+use sayso_workflow::{Action, Provenance, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::desk::Offer;

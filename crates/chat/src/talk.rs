@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use sayso_core::event::{Body, Event, Lane, Submission, Turn};
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::principal::Principal;
-use sayso_core::status::{Origin, RunView, Status};
-use sayso_core::{card, show};
 use sayso_engine::{ActingTurn, Activity, Batch, Engine, Error, Listener, Posted};
+use sayso_machine::card;
+use sayso_machine::event::{Body, Event, Lane, Submission, Turn};
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_machine::status::{Origin, RunView, Status};
 use sayso_models::Cx;
+use sayso_policy::principal::Principal;
 use sayso_telemetry::Place;
+use sayso_text::show;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::chat::{Chat, Live, Parts, TurnOptions};

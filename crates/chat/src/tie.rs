@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::draft::Op;
-use sayso_core::event::{Lane, Submission};
-use sayso_core::id::RunId;
-use sayso_core::run::{Change, Record};
-use sayso_core::status::{RunView, Status};
-use sayso_core::tool::Impact;
-use sayso_core::workflow::Workflow;
 use sayso_engine::{Error, Kind, Start};
+use sayso_machine::draft::Op;
+use sayso_machine::event::{Lane, Submission};
+use sayso_machine::id::RunId;
+use sayso_machine::run::{Change, Record};
+use sayso_machine::status::{RunView, Status};
 use sayso_models::ModelError;
+use sayso_workflow::Workflow;
+use sayso_workflow::tool::Impact;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

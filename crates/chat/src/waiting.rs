@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::card;
-use sayso_core::event::{Body, Event};
-use sayso_core::id::{ConversationId, PromptId};
-use sayso_core::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
-use sayso_core::status::Status;
 use sayso_engine::{Error, Posted, PromptQuery, Stored, new_id};
+use sayso_machine::card;
+use sayso_machine::event::{Body, Event};
+use sayso_machine::id::{ConversationId, PromptId};
+use sayso_machine::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
+use sayso_machine::status::Status;
 
 use crate::desk::{About, Asking, Focus, Offer};
 use crate::talk::Talk;

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
-use sayso_agents::clarify;
-use sayso_agents::plan::{self, Gap, Plan, PlanRequest, Proposal};
-use sayso_core::agent::{Effects, Entry, MOST_QUESTIONS, Task};
-use sayso_core::event::Lane;
-use sayso_core::template::Template;
-use sayso_core::tool::Catalog;
-use sayso_core::{schedule, show, text};
 use sayso_engine::Error;
+use sayso_machine::event::Lane;
 use sayso_models::{ModelKind, ModelRole};
+use sayso_planner::plan::{Gap, Plan, PlanRequest, Proposal};
+use sayso_planner::{missing, plan};
+use sayso_text::{schedule, show};
+use sayso_workflow::agent::{Effects, Entry, MOST_QUESTIONS, Task};
+use sayso_workflow::template::Template;
+use sayso_workflow::tool::Catalog;
 
 use crate::agent::{self, plan_of_one_agent};
 use crate::desk::{About, Facts, Request};
@@ -46,7 +46,7 @@ impl Surroundings {
 impl Talk {
     pub async fn work(&mut self, sentence: &str, quoted: Option<String>, waiting: &Waiting) -> Result<(), Error> {
         self.admit()?;
-        let words = text::sentence(sentence);
+        let words = sayso_text::sentence(sentence);
         let workspace = self.workspace();
         let mut request =
             Request { sentence: sentence.into(), words: words.clone(), workspace, quoted, ..Request::default() };
@@ -82,7 +82,7 @@ impl Talk {
             return self.offer_file(&name, request).await;
         }
         let surroundings = self.surroundings(&request, true).await?;
-        let gap = clarify::question_on_words(&request.words, &request.answers).map(Proposal::Ask);
+        let gap = missing::question_on_words(&request.words, &request.answers).map(Proposal::Ask);
         let has_model = self.engine().models().kind(ModelRole::Planner) != ModelKind::None;
         let exact = match gap.or_else(|| plan::exact(&surroundings.around(&request))) {
             Some(Proposal::Plan(plan)) if request.timing.is_none() => {
@@ -164,9 +164,9 @@ impl Talk {
             request.so_far.push(Entry::Said(answer.into()));
             return self.run_loop(request, Task::default()).await.map(|()| Handling::Handled(Lane::Reply));
         }
-        let answer = &text::sentence(answer);
+        let answer = &sayso_text::sentence(answer);
         request.answers.push((gap.key.clone(), answer.into()));
-        request.words = clarify::with_answer(&request.words, &gap.key, answer).unwrap_or(request.words);
+        request.words = missing::with_answer(&request.words, &gap.key, answer).unwrap_or(request.words);
         self.plan(request, waiting).await?;
         self.flush().await?;
         // An answer that the planner could not use is not worth remembering.
@@ -192,7 +192,7 @@ impl Talk {
 
     /// The saved workflow that a sentence asks to run, now or on a schedule.
     pub fn named_workflow(&self, sentence: &str) -> Option<String> {
-        let sentence = &text::sentence(sentence);
+        let sentence = &sayso_text::sentence(sentence);
         if !sentence.split_whitespace().any(is_a_start) {
             return None;
         }
@@ -202,7 +202,7 @@ impl Talk {
 
     /// "run backup", "please start the backup workflow".
     fn workflow_in(&self, words: &str) -> Option<String> {
-        let said = words.trim_matches(|c: char| ".!… ".contains(c) || text::is_emoji(c)).to_lowercase();
+        let said = words.trim_matches(|c: char| ".!… ".contains(c) || sayso_text::is_emoji(c)).to_lowercase();
         let is_filler = |word: &&str| ["please", "the", "my", "workflow"].contains(word);
         let mut words: Vec<_> = said.split_whitespace().skip_while(is_filler).collect();
         if words.first().is_some_and(|word| is_a_start(word)) {

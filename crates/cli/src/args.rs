@@ -214,7 +214,7 @@ pub struct Chat {
     /// One turn. Without it, turns are read from the terminal, or one a line from a pipe
     pub text: Vec<String>,
     /// The conversation to continue; an unused name starts a new one
-    #[arg(long, value_name = "NAME", default_value = sayso_core::id::ConversationId::DEFAULT)]
+    #[arg(long, value_name = "NAME", default_value = sayso_machine::id::ConversationId::DEFAULT)]
     pub conversation: String,
     /// Take one turn with the words of an Ogg Opus recording. They can never approve
     #[arg(long, value_name = "FILE", conflicts_with = "text")]

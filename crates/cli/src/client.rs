@@ -92,7 +92,7 @@ impl Client {
         } else {
             serde_json::from_value(parse::<Value>(&reply)?["ended"].take())?
         };
-        ended.iter().for_each(|it: &String| remark(&format!("Ended with them: {}.", sayso_core::show::line(it))));
+        ended.iter().for_each(|it: &String| remark(&format!("Ended with them: {}.", sayso_text::show::line(it))));
         Ok(ended)
     }
 

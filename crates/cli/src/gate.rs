@@ -91,7 +91,7 @@ impl Bridge {
 
         let mut http = reqwest::Client::builder().default_headers(headers).connect_timeout(CONNECT_TIMEOUT);
         http = http.redirect(reqwest::redirect::Policy::none());
-        if sayso_core::loopback::is_loopback(&url) {
+        if sayso_text::loopback::is_loopback(&url) {
             http = http.no_proxy();
         }
         // Loading certificates is slow, and plain HTTP must work on a machine with none.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use etcetera::BaseStrategy;
 use jiff::tz::TimeZone;
-use sayso_core::config::Config;
-use sayso_core::show;
+use sayso_config::Config;
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
 use crate::{input, unix};

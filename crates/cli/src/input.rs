@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytes;
-use sayso_core::{json, text};
 use sayso_unix::expand_home;
+use sayso_workflow::json;
 use serde_json::Value;
 
 /// Keeps a device or a mistaken path from filling the memory.
@@ -27,7 +27,7 @@ pub fn read(path: &Path) -> Result<String> {
     if read.with_context(|| format!("cannot read `{}`", path.display()))? as u64 > LARGEST_FILE {
         bail!("`{}` is larger than {} MiB", path.display(), LARGEST_FILE >> 20);
     }
-    text::decode(&bytes).with_context(|| format!("cannot read `{}`", path.display()))
+    sayso_text::decode(&bytes).with_context(|| format!("cannot read `{}`", path.display()))
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
@@ -87,7 +87,7 @@ impl Lines {
             source.skip_until(b'\n')?;
             return Ok(Some(Err(format!("the line is longer than {} MiB", LONGEST_LINE >> 20))));
         }
-        match text::decode(&bytes) {
+        match sayso_text::decode(&bytes) {
             Ok(text) => self.ready.extend(text.lines().map(|line| Ok(line.into()))),
             Err(error) => self.ready.push_back(Err(format!("the line is not valid {} text", error.encoding))),
         }

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use sayso_core::{secrets, show};
+use sayso_policy::secrets;
 use sayso_telemetry::{Exporter, trace};
+use sayso_text::show;
 use serde_json::{Value, json};
 use tracing_subscriber::EnvFilter;
 
@@ -32,7 +33,7 @@ pub fn start() -> Option<Exporter> {
             tracing::warn!("`{FORMAT}` is neither `text` nor `json`, so logs are text");
         }
     }
-    Exporter::start(sayso_core::loopback::is_loopback)
+    Exporter::start(sayso_text::loopback::is_loopback)
         .inspect_err(|why| tracing::warn!("no traces are sent: {why}"))
         .ok()?
 }

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
-use sayso_core::show;
-use sayso_core::status::Status;
+use sayso_machine::status::Status;
+use sayso_text::show;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use sayso_core::show;
 use sayso_server::Progress;
+use sayso_text::show;
 
 const SPINNER: &str = "{spinner} {msg}";
 const BAR: &str = "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";

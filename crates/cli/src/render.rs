@@ -2,9 +2,10 @@
 
 use anstyle::Style;
 use jiff::tz::TimeZone;
-use sayso_core::event::{Body, Event};
-use sayso_core::status::{Origin, RunView, Status, StepView};
-use sayso_core::{card, show};
+use sayso_machine::card;
+use sayso_machine::event::{Body, Event};
+use sayso_machine::status::{Origin, RunView, Status, StepView};
+use sayso_text::show;
 use serde_json::Value;
 
 use crate::output::{BAD, BOLD, CHOICE, DIM, GOOD, WAITING, paint};
@@ -119,17 +120,17 @@ fn step(step: &StepView) -> String {
 }
 
 fn value(value: &Value) -> String {
-    card::quote(&show::prose(&show::clip(show::readable(value).trim_end(), LONGEST_VALUE)), "    ")
+    show::quote(&show::prose(&show::clip(show::readable(value).trim_end(), LONGEST_VALUE)), "    ")
 }
 
 /// The card of chat, with commands where its keys were.
-pub fn approval_card(approval: &sayso_core::prompt::Approval, zone: &TimeZone) -> String {
+pub fn approval_card(approval: &sayso_machine::prompt::Approval, zone: &TimeZone) -> String {
     let (body, text) = (Body::Approval(approval.clone()), card::held(approval, zone));
     let commands = command(&format!("sayso approve {0}\nsayso deny {0}", approval.id));
     format!("{}\n{commands}", event(&Event::new(body, text)))
 }
 
-pub fn question_card(question: &sayso_core::prompt::Question) -> String {
+pub fn question_card(question: &sayso_machine::prompt::Question) -> String {
     format!("{}\n{}", event(&card::of_question(question)), command(&format!("sayso answer {} ANSWER", question.id)))
 }
 

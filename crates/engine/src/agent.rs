@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use sayso_agents::agent::{Agent, Surroundings};
-use sayso_agents::search::ToolSearch;
-use sayso_core::agent::{Call, Effects, Task};
-use sayso_core::gate::{Gate, Policy, Ruling, Verdict};
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
-use sayso_core::tool::Tool;
-use sayso_core::workflow::Provenance;
+use sayso_machine::id::RunId;
 use sayso_models::Cx;
+use sayso_planner::agent::{Agent, Surroundings};
+use sayso_planner::search::ToolSearch;
+use sayso_policy::gate::{Gate, Policy, Ruling, Verdict};
+use sayso_policy::principal::Principal;
+use sayso_workflow::agent::{Call, Effects, Task};
+use sayso_workflow::tool::Tool;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -96,9 +95,7 @@ impl Surroundings for View<'_> {
 
     fn ruling(&self, tool: &Tool, call: Option<&Call>) -> Ruling {
         match call {
-            Some(call) => {
-                self.gate().with_origins(&call.sources, Provenance::unmarked(self.by)).judge(tool, &call.args)
-            }
+            Some(call) => self.gate().with_origins(&call.sources, self.by.provenance()).judge(tool, &call.args),
             None => self.gate().foresee(tool, &Value::Null),
         }
     }

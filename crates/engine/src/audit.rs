@@ -1,8 +1,8 @@
 //! Reading and verifying the audit trail, and the one entry that a surface may add to it.
 
 use jiff::Timestamp;
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
+use sayso_machine::id::RunId;
+use sayso_policy::principal::Principal;
 use sayso_store::{AuditCheck, verify_audit};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

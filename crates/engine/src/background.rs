@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use sayso_core::run::Input;
-use sayso_core::status::Status;
+use sayso_machine::run::Input;
+use sayso_machine::status::Status;
 use sayso_store::{Millis, RunFilter, RunRow};
 use tokio::sync::Notify;
 
@@ -113,7 +113,7 @@ impl Engine {
         }
         self.forget_lapsed::<Link>().await?;
         self.forget_lapsed::<Session>().await?;
-        self.forget_lapsed::<sayso_core::gate::Grant>().await?;
+        self.forget_lapsed::<sayso_policy::gate::Grant>().await?;
         self.tidy_gateway().await?;
         self.forget_lapsed::<StartKey>().await
     }

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use sayso_agents::claims::run::{may_quote_a_model, vet};
-use sayso_core::event::Event;
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::permit::Receipt;
-use sayso_core::prompt::{Prompt, PromptStatus};
-use sayso_core::run::{Entry, PromptChange, Record, Run};
+use sayso_answer::claims::run::{may_quote_a_model, vet};
+use sayso_machine::event::Event;
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_machine::permit::Receipt;
+use sayso_machine::prompt::{Prompt, PromptStatus};
+use sayso_machine::run::{Entry, PromptChange, Record, Run};
 use sayso_store::{PromptRow, RecordRow, StoreError, Write};
 use sayso_telemetry::metrics::COMMITS;
 use serde_json::Value;
@@ -46,7 +46,7 @@ impl Batch {
 
     pub(crate) fn audit(&mut self, by: &str, action: &'static str, run: Option<RunId>, payload: &Value) {
         let (at, mut payload) = (ids::now().as_millisecond(), payload.clone());
-        sayso_core::secrets::mask_value(&mut payload);
+        sayso_policy::secrets::mask_value(&mut payload);
         self.writes.push(Write::Audit { principal: by.into(), at, action, run, payload: payload.to_string() });
     }
 

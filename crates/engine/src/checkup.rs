@@ -1,8 +1,8 @@
 //! Looks over each part of a home, and says how to mend what is wrong.
 
-use sayso_core::config::ModelRole;
-use sayso_core::principal::Principal;
+use sayso_config::ModelRole;
 use sayso_models::ModelError;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Error};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::event::Event;
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::principal::Principal;
-use sayso_core::show;
+use sayso_machine::event::Event;
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_policy::principal::Principal;
 use sayso_store::{ConversationRow, EventRange};
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 

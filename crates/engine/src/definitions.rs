@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sayso_core::event::Event;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::{Principal, Role};
-use sayso_core::run::Input;
-use sayso_core::show;
-use sayso_core::tool::Tool;
+use sayso_machine::event::Event;
+use sayso_machine::id::ConversationId;
+use sayso_machine::run::Input;
+use sayso_policy::principal::{Principal, Role};
+use sayso_text::show;
 use sayso_tools::{Change, List};
+use sayso_workflow::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;

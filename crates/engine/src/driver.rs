@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sayso_core::gate::Policy;
-use sayso_core::id::RunId;
-use sayso_core::prompt::Decision;
-use sayso_core::run::{CallKey, Effect, Entry, Input, Run, RunSpec};
-use sayso_core::status::{Origin, RunView, Status};
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::Decision;
+use sayso_machine::run::{CallKey, Effect, Entry, Input, Run, RunSpec};
+use sayso_machine::status::{Origin, RunView, Status};
+use sayso_policy::gate::Policy;
 use sayso_store::{NewRun, RunRow, Write};
 use sayso_telemetry::Place;
 use sayso_telemetry::trace::{self, Span};
@@ -343,7 +343,7 @@ impl Engine {
             records.truncate(last + 1);
         }
         let entries: Vec<_> = records.into_iter().map(crate::batch::entry).collect::<Result<_, _>>()?;
-        let Some(sayso_core::run::Record::Started(spec)) = entries.first().map(|entry| &entry.record) else {
+        let Some(sayso_machine::run::Record::Started(spec)) = entries.first().map(|entry| &entry.record) else {
             return Err(Error::Internal(format!("the journal of run {id} has no start")));
         };
         let version = self.version(&spec.version).await?;

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use sayso_core::id::RunId;
-use sayso_core::permit::{Permit, Receipt};
-use sayso_core::run::{CallKey, Effect, Input, Run, Spent};
-use sayso_core::tool::{Impact, Outcome};
-use sayso_core::workflow::Job;
+use sayso_machine::id::RunId;
+use sayso_machine::permit::{Permit, Receipt};
+use sayso_machine::run::{CallKey, Effect, Input, Run, Spent};
 use sayso_models::{Cx, Meter};
 use sayso_telemetry::trace::carry;
 use sayso_tools::{CallContext, Lease};
+use sayso_workflow::Job;
+use sayso_workflow::tool::{Impact, Outcome};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -59,9 +59,11 @@ impl Engine {
                         Job::Agent => thinker.next_move(&run, &by, &workspace, input, &cx).await,
                         Job::Tighten => {
                             let today = jiff::Timestamp::now().to_zoned_datetime(thinker.zone().clone()).date();
-                            sayso_agents::edit::step(thinker.models(), &input, today, &cx).await
+                            sayso_dictation::tighten::step(thinker.models(), &input, today, &cx).await
                         }
-                        _ => sayso_agents::think::think(thinker.models(), job, &input, &cx).await,
+                        Job::Clarify => sayso_dictation::clarify::run(thinker.models(), &input, &cx).await,
+                        Job::Prompt => sayso_answer::steps::prompt(thinker.models(), &input, &cx).await,
+                        Job::Verdict => sayso_answer::steps::check(thinker.models(), &input, &cx).await,
                     }
                 };
                 tokio::spawn(carry(engine.think(id, key, thinking, unsigned(timeout), meter)));

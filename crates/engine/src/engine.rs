@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use sayso_agents::search::ToolSearch;
-use sayso_core::config::Config;
-use sayso_core::gate::Policy;
-use sayso_core::run::Env;
-use sayso_core::tool::Catalog;
+use sayso_config::Config;
+use sayso_machine::run::Env;
 use sayso_models::Models;
+use sayso_planner::search::ToolSearch;
+use sayso_policy::gate::Policy;
 use sayso_store::SharedStore;
 use sayso_telemetry::Queue;
 use sayso_tools::Toolbox;
+use sayso_workflow::tool::Catalog;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 

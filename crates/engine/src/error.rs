@@ -1,7 +1,7 @@
 //! Why the engine did not do something, in kinds that every surface can map.
 
-use sayso_core::principal::{Person, Principal, Role};
-use sayso_core::run::{BadJournal, Refusal};
+use sayso_machine::run::{BadJournal, Refusal};
+use sayso_policy::principal::{Person, Principal, Role};
 use sayso_store::StoreError;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]

@@ -1,9 +1,10 @@
 //! What the gate would say: about one call, or about past calls under other rules. Nothing is called.
 
-use sayso_core::config::Config;
-use sayso_core::gate::{self, Policy, Ruling};
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
+use sayso_config::Config;
+use sayso_machine::id::RunId;
+use sayso_policy::gate;
+use sayso_policy::gate::{Policy, Ruling};
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use sayso_core::id::{ConversationId, PromptId, RunId};
-use sayso_core::principal::Principal;
+use sayso_machine::id::{ConversationId, PromptId, RunId};
+use sayso_policy::principal::Principal;
 use sayso_store::Write;
 use serde::Serialize;
 use tokio::sync::broadcast;

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
-use sayso_core::diagnostic::suggest;
-use sayso_core::gate::{Grant, Policy};
-use sayso_core::id::PromptId;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::Prompt;
-use sayso_core::show;
-use sayso_core::template::Template;
-use sayso_core::tool::Tool;
+use sayso_machine::id::PromptId;
+use sayso_machine::prompt::Prompt;
+use sayso_policy::gate::{Grant, Policy};
+use sayso_policy::principal::Principal;
+use sayso_text::show;
+use sayso_text::suggest::suggest;
+use sayso_workflow::template::Template;
+use sayso_workflow::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -150,7 +150,7 @@ impl Engine {
             let (tool, mut fixed, mut free) = (catalog.get(name)?, Map::new(), BTreeSet::new());
             let ruling = policy.gate(&by.name, ids::now()).foresee(tool, &Value::Null);
             match args {
-                _ if ruling.reason != sayso_core::gate::NO_RULE => return None,
+                _ if ruling.reason != sayso_policy::gate::NO_RULE => return None,
                 Template::Object(fields) => fields.iter().for_each(|(name, value)| match value.as_literal() {
                     Some(value) => drop(fixed.insert(name.clone(), value.clone())),
                     None => drop(free.insert(name.clone())),

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
-use sayso_core::id::RunId;
+use sayso_machine::id::RunId;
 use sayso_store::Millis;
 
 use crate::Error;

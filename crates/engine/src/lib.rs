@@ -1,6 +1,6 @@
 //! Drives the run machine: commit, then act. It is the only crate that can reach a tool.
 //!
-//! Every method that acts or reads for someone takes their [`Principal`](sayso_core::principal::Principal) and
+//! Every method that acts or reads for someone takes their [`Principal`](sayso_policy::principal::Principal) and
 //! enforces its role, so that no surface has to.
 //!
 //! Internal to Sayso: this crate has no stable API.

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use sayso_core::diagnostic::Diagnostics;
-use sayso_core::principal::Principal;
-use sayso_core::tool::Catalog;
-use sayso_core::workflow::{self, Workflow};
+use sayso_policy::principal::Principal;
+use sayso_workflow::Workflow;
+use sayso_workflow::diagnostic::Diagnostics;
+use sayso_workflow::tool::Catalog;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -88,9 +88,9 @@ impl Shelf {
         let mut sources = BTreeMap::<String, (PathBuf, _)>::new();
         for (path, _) in &stamps {
             let bytes = std::fs::read(path).map_err(|error| error.to_string());
-            let text = bytes.and_then(|bytes| sayso_core::text::decode(&bytes).map_err(|error| error.to_string()));
+            let text = bytes.and_then(|bytes| sayso_text::decode(&bytes).map_err(|error| error.to_string()));
             let mut text = text.map_err(|error| format!("{}: {error}", path.display()));
-            let name = text.as_deref().ok().and_then(workflow::name_of).unwrap_or_else(|| stem(path));
+            let name = text.as_deref().ok().and_then(sayso_workflow::name_of).unwrap_or_else(|| stem(path));
             if let Some((other, _)) = sources.get(&name) {
                 text = Err(format!("{} and {} are both called `{name}`; rename one", other.display(), path.display()));
             }
@@ -108,8 +108,8 @@ impl Shelf {
         files.map(|(name, (_, text))| (name.as_str(), text.as_deref().ok()))
     }
 
-    fn with_env<T>(&self, catalog: &Catalog, check: impl FnOnce(&workflow::Env<'_>) -> T) -> T {
-        check(&workflow::Env { catalog, workflows: &|name| self.sources.get(name)?.1.clone().ok() })
+    fn with_env<T>(&self, catalog: &Catalog, check: impl FnOnce(&sayso_workflow::Env<'_>) -> T) -> T {
+        check(&sayso_workflow::Env { catalog, workflows: &|name| self.sources.get(name)?.1.clone().ok() })
     }
 
     fn version(&self, name: &str, catalog: Arc<Catalog>) -> Result<Version, Error> {
@@ -119,7 +119,7 @@ impl Shelf {
         let found = self.sources.get(name).or_else(|| self.sources.values().find(|(path, _)| stem(path) == name));
         let (path, source) = found.ok_or_else(|| self.missing(name))?;
         let source = source.as_ref().map_err(|error| Error::Invalid(error.clone()))?;
-        let checked = self.with_env(&catalog, |env| workflow::check(source, env));
+        let checked = self.with_env(&catalog, |env| sayso_workflow::check(source, env));
         let version = Version::new(checked.map_err(|found| Error::Invalid(found.render(&path.to_string_lossy())))?)?;
         self.checked.lock().insert(name.into(), (catalog, version.clone()));
         Ok(version)
@@ -179,8 +179,8 @@ impl Engine {
     /// Checks a workflow's text against this home's tools and workflows. Servers are started only if it needs them.
     pub async fn check(&self, source: &str) -> Result<Workflow, Diagnostics> {
         let shelf = self.library.shelf();
-        match shelf.with_env(&self.catalog_now(), |env| workflow::check(source, env)) {
-            Err(_) => shelf.with_env(&*self.catalog().await, |env| workflow::check(source, env)),
+        match shelf.with_env(&self.catalog_now(), |env| sayso_workflow::check(source, env)) {
+            Err(_) => shelf.with_env(&*self.catalog().await, |env| sayso_workflow::check(source, env)),
             checked => checked,
         }
     }
@@ -188,8 +188,8 @@ impl Engine {
     /// Like [`Engine::check`], for a workflow that was built as JSON.
     pub async fn check_value(&self, document: &Value) -> Result<Workflow, Diagnostics> {
         let shelf = self.library.shelf();
-        match shelf.with_env(&self.catalog_now(), |env| workflow::check_value(document, env)) {
-            Err(_) => shelf.with_env(&*self.catalog().await, |env| workflow::check_value(document, env)),
+        match shelf.with_env(&self.catalog_now(), |env| sayso_workflow::check_value(document, env)) {
+            Err(_) => shelf.with_env(&*self.catalog().await, |env| sayso_workflow::check_value(document, env)),
             checked => checked,
         }
     }
@@ -225,7 +225,7 @@ impl Engine {
             return Err(Error::Conflict(format!("{} already exists; choose another name", path.display())));
         }
         let is_crlf = std::fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
-        let source = if is_crlf { sayso_core::text::normalise(source).replace('\n', "\r\n") } else { source.into() };
+        let source = if is_crlf { sayso_text::normalise(source).replace('\n', "\r\n") } else { source.into() };
         let write = || {
             std::fs::create_dir_all(&self.library.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.library.folder)?;

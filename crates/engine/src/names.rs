@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use sayso_core::gate::Grant;
-use sayso_core::id::RunId;
-use sayso_core::principal::{Principal, Role, given_name};
-use sayso_core::prompt::PromptStatus;
-use sayso_core::run::{Change, Input, Record};
-use sayso_core::show;
-use sayso_core::status::Status;
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::PromptStatus;
+use sayso_machine::run::{Change, Input, Record};
+use sayso_machine::status::Status;
+use sayso_policy::gate::Grant;
+use sayso_policy::principal::{Principal, Role, given_name};
 use sayso_store::RunRow;
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

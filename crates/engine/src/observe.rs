@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sayso_core::gate::Verdict;
-use sayso_core::id::RunId;
-use sayso_core::prompt::QuestionKind;
-use sayso_core::run::{Change, Ending, Entry, Record, RunSpec};
-use sayso_core::status::{Origin, Status};
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::QuestionKind;
+use sayso_machine::run::{Change, Ending, Entry, Record, RunSpec};
+use sayso_machine::status::{Origin, Status};
+use sayso_policy::gate::Verdict;
 use sayso_telemetry::Place;
 use sayso_telemetry::metrics::{
     self, DECISIONS, RUNS_ENDED, RUNS_STARTED, UNCERTAIN, UNCERTAIN_RUNS, VERDICTS, WAITING,

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
-use sayso_core::gate;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::{Approval, Prompt, PromptStatus};
+use sayso_machine::prompt::{Approval, Prompt, PromptStatus};
+use sayso_policy::gate;
+use sayso_policy::principal::Principal;
 use sayso_store::PromptFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

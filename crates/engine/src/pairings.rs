@@ -1,8 +1,9 @@
 //! The Telegram accounts that act as people, and the one-time codes that pair them.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::{Principal, Role, Surface};
-use sayso_core::{digest, show};
+use sayso_policy::principal::{Principal, Role, Surface};
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -1,8 +1,9 @@
 //! The people who can sign in to the console, and the one-time links that let them.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::{Principal, Role, Surface};
-use sayso_core::{digest, show};
+use sayso_policy::principal::{Principal, Role, Surface};
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use futures::future::join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::config::Config;
-use sayso_core::digest;
-use sayso_core::gate::{self, Grant, Known, Policy, Rule, Verdict};
-use sayso_core::principal::{Principal, given_name};
-use sayso_core::prompt::{Approval, Prompt};
-use sayso_core::run::Input;
-use sayso_core::status::RunView;
-use sayso_core::tool::Catalog;
+use sayso_config::Config;
+use sayso_machine::prompt::{Approval, Prompt};
+use sayso_machine::run::Input;
+use sayso_machine::status::RunView;
+use sayso_policy::gate;
+use sayso_policy::gate::{Grant, Known, Policy, Rule, Verdict};
+use sayso_policy::principal::{Principal, given_name};
+use sayso_workflow::digest;
+use sayso_workflow::tool::Catalog;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -180,7 +181,7 @@ impl Engine {
     /// Whether any call of `approval` stays out of chat services.
     pub async fn is_link_only(&self, approval: &Approval) -> Result<bool, Error> {
         let policy = self.policy().await?;
-        let gate = policy.gate(&approval.requester, ids::now()).at(approval);
+        let gate = approval.gate(policy.gate(&approval.requester, ids::now()));
         Ok(approval.private || approval.calls().into_iter().any(|(tool, args)| gate.is_link_only(tool, Some(args))))
     }
 
@@ -243,7 +244,7 @@ impl Engine {
             return Ok(Vec::new());
         }
         let stale = |it: &Approval| {
-            let gate = policy.gate(&it.requester, ids::now()).at(it);
+            let gate = it.gate(policy.gate(&it.requester, ids::now()));
             let denied = it.calls().iter().any(|(tool, args)| gate.denial(tool, args).is_some());
             (denied
                 || it.retired_server(&policy.generations).is_some()

@@ -1,12 +1,12 @@
 //! Listing and answering the approvals and questions of runs.
 
 use jiff::Timestamp;
-use sayso_core::id::{ConversationId, PromptId, RunId};
-use sayso_core::list;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::{Answer, Decision, Prompt, PromptStatus};
-use sayso_core::run::{Change, Input, Record};
-use sayso_core::status::RunView;
+use sayso_machine::id::{ConversationId, PromptId, RunId};
+use sayso_machine::list;
+use sayso_machine::prompt::{Answer, Decision, Prompt, PromptStatus};
+use sayso_machine::run::{Change, Input, Record};
+use sayso_machine::status::RunView;
+use sayso_policy::principal::Principal;
 use sayso_store::{PromptFilter, PromptRow};
 use serde::{Deserialize, Serialize};
 

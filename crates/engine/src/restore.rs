@@ -6,11 +6,11 @@ use std::path::Path;
 
 use futures::future::try_join_all;
 use jiff::Timestamp;
-use sayso_core::gate::{Grant, Policy};
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
-use sayso_core::run::Input;
-use sayso_core::status::Status;
+use sayso_machine::id::RunId;
+use sayso_machine::run::Input;
+use sayso_machine::status::Status;
+use sayso_policy::gate::{Grant, Policy};
+use sayso_policy::principal::Principal;
 use sayso_store::{Document, Expect, Forget, Write};
 use serde::Serialize;
 use serde_json::json;

@@ -1,9 +1,9 @@
 //! New runs made from old ones: a rewind, and asking again after an expiry.
 
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::principal::Principal;
-use sayso_core::run::{Inherited, Input, Run};
-use sayso_core::status::{Origin, RunView};
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_machine::run::{Inherited, Input, Run};
+use sayso_machine::status::{Origin, RunView};
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use sayso_core::principal::Principal;
+use sayso_policy::principal::Principal;
 use sayso_store::StoreError;
 use serde::{Deserialize, Serialize};
 

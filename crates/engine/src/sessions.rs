@@ -1,8 +1,9 @@
 //! Signed-in browsers. Only the hashes of their secrets are stored.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::{Principal, Surface};
-use sayso_core::{digest, show};
+use sayso_policy::principal::{Principal, Surface};
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use sayso_core::config::{Config, Transport};
-use sayso_core::gate::Verdict;
-use sayso_core::{secrets, text};
+use sayso_config::{Config, Transport};
+use sayso_policy::gate::Verdict;
+use sayso_policy::secrets;
 
 use crate::settings_audit::Audited;
 
@@ -127,7 +127,7 @@ impl Settings {
     fn read(&self) -> Result<Config, String> {
         let name = self.file.to_string_lossy();
         let bytes = fs::read(&self.file).map_err(|error| format!("{name} cannot be read: {error}"))?;
-        let source = text::decode(&bytes).map_err(|error| format!("{name} cannot be read: {error}"))?;
+        let source = sayso_text::decode(&bytes).map_err(|error| format!("{name} cannot be read: {error}"))?;
         let config = Config::parse(&source, std::env::home_dir().as_deref()).map_err(|it| it.render(&name))?;
         if source.trim().is_empty() || (config.source.is_none() && must_not_be_lost(&self.config())) {
             return Err(lost(&self.home));

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use sayso_core::config::{Config, ServerConfig, Transport};
-use sayso_core::digest;
-use sayso_core::gate::{Rule, Verdict};
-use sayso_core::principal::Principal;
+use sayso_config::{Config, ServerConfig, Transport};
+use sayso_policy::gate::{Rule, Verdict};
+use sayso_policy::principal::Principal;
 use sayso_store::{SETTINGS_ACTIONS, SETTINGS_KIND, Store};
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -58,7 +58,7 @@ impl Audited {
         if config.source.is_some() || !self.is_strict {
             return Ok(());
         }
-        let rules = sayso_core::show::line(&self.rules.join("; "));
+        let rules = sayso_text::show::line(&self.rules.join("; "));
         Err(Error::Invalid(format!(
             "sayso.toml is gone or sets nothing, and had these rules: {rules}. Put it back, {SAY_SO}"
         )))

@@ -1,8 +1,8 @@
 //! Finds runs that are neither moving nor waiting for something.
 
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
-use sayso_core::status::Status;
+use sayso_machine::id::RunId;
+use sayso_machine::status::Status;
+use sayso_policy::principal::Principal;
 
 use crate::{Engine, Error, ids};
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::digest;
-use sayso_core::principal::{Principal, Role};
+use sayso_policy::principal::{Principal, Role};
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -77,7 +77,7 @@ impl Engine {
         let (holder, mut batch) = (self.holder(name).await?, Batch::default());
         self.withdraw_tokens(&by.name, &holder, &mut batch).await?;
         if batch.writes.is_empty() {
-            return Err(Error::NotFound(format!("there is no token called `{}`", sayso_core::show::line(name))));
+            return Err(Error::NotFound(format!("there is no token called `{}`", sayso_text::show::line(name))));
         }
         self.dismiss(&by.name, &holder, Loss::Tokens, batch).await
     }

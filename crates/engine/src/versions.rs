@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::digest;
-use sayso_core::run::Run;
-use sayso_core::template::Template;
-use sayso_core::workflow::{Action, Block, Workflow};
-
+use sayso_machine::run::Run;
 use sayso_store::Millis;
+use sayso_workflow::template::Template;
+use sayso_workflow::{Action, Block, Workflow, digest};
 
 use crate::{Batch, Engine, Error, Kind, ids};
 

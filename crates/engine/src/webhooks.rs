@@ -2,10 +2,10 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::SignedDuration;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::{Principal, Role};
-use sayso_core::status::{Origin, RunView};
-use sayso_core::{digest, text};
+use sayso_machine::id::ConversationId;
+use sayso_machine::status::{Origin, RunView};
+use sayso_policy::principal::{Principal, Role};
+use sayso_workflow::digest;
 use serde_json::{Map, Value};
 use sha2::Sha256;
 
@@ -41,10 +41,11 @@ impl Engine {
         if !is_authentic(&secret, delivery) {
             return Err(refused());
         }
-        let body = text::decode(delivery.body).map_err(|error| Error::Invalid(format!("in the body, {error}")))?;
+        let body =
+            sayso_text::decode(delivery.body).map_err(|error| Error::Invalid(format!("in the body, {error}")))?;
         let payload = match body.trim() {
             "" => Value::Object(Map::new()),
-            body => sayso_core::bounds::read(body)
+            body => sayso_workflow::bounds::read(body)
                 .map_err(|error| Error::Invalid(format!("the body is not JSON that can be used: {error}")))?,
         };
         let version = self.workflow(&hook.workflow).await?;

@@ -3,19 +3,20 @@
 use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
-use sayso_agents::search::catalog_from_mcp;
-use sayso_core::config::{Config, fill, verbatim};
-use sayso_core::diagnostic::Diagnostic;
-use sayso_core::gate::{self, Policy};
-use sayso_core::template::Template;
-use sayso_core::tool::Catalog;
-use sayso_core::workflow::{self, Action, Env, Workflow, to_yaml};
-use sayso_core::{json, show, text};
+use sayso_config::{Config, fill, verbatim};
+use sayso_planner::search::catalog_from_mcp;
+use sayso_policy::gate;
+use sayso_policy::gate::Policy;
+use sayso_text::show;
+use sayso_workflow::diagnostic::Diagnostic;
+use sayso_workflow::template::Template;
+use sayso_workflow::tool::Catalog;
+use sayso_workflow::{Action, Env, Workflow, json, to_yaml};
 use serde_json::{Value, json};
 
 /// The built-in tools, and servers that the planner has no code for.
 pub static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
-    let listings = ["../tools/src/builtin/catalog.json", "../agents/eval/plans-servers-catalog.json"].map(crate::read);
+    let listings = ["../tools/src/builtin/catalog.json", "../planner/eval/plans-servers-catalog.json"].map(crate::read);
     let catalogs = listings.map(|it| catalog_from_mcp(&json::parse(&it).unwrap()).unwrap());
     Arc::new(Catalog::new(catalogs.iter().flat_map(Catalog::tools).cloned()))
 });
@@ -35,14 +36,14 @@ fn assert_placed(mistakes: &[Diagnostic], source: &str) {
 
 /// An encoding changes nothing, what is shown cannot move the cursor, and a quotation survives a phone's keyboard.
 pub fn text(bytes: &[u8]) {
-    let Ok(read) = text::decode(bytes) else { return };
+    let Ok(read) = sayso_text::decode(bytes) else { return };
     let wide: Vec<u8> = format!("\u{feff}{read}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(text::decode(&wide).as_ref(), Ok(&read));
+    assert_eq!(sayso_text::decode(&wide).as_ref(), Ok(&read));
     assert!(!show::line(&read).contains(char::is_control));
     let letters = |it: &str| it.chars().filter(char::is_ascii_alphanumeric).count();
-    assert!(letters(&text::sentence(&read)) >= letters(&read));
+    assert!(letters(&sayso_text::sentence(&read)) >= letters(&read));
     let content = read.replace(['“', '”', '＂'], "");
-    assert!(text::sentence(&format!("say\u{a0}“{content}”")).contains(&content));
+    assert!(sayso_text::sentence(&format!("say\u{a0}“{content}”")).contains(&content));
 }
 
 /// It agrees with a strict parser wherever that reads the text, however a message is typed.
@@ -61,7 +62,7 @@ pub fn json(source: &str) {
 /// Any text can be quoted and saved. A template reads back from its source, and has one value.
 pub fn template(source: &str) {
     let saved = to_yaml(&json!({ "name": "w", "steps": [{ "id": "a", "set": Template::quote(source) }] }));
-    let steps = workflow::check(&saved, &env()).unwrap().steps;
+    let steps = sayso_workflow::check(&saved, &env()).unwrap().steps;
     assert_eq!(steps[0].action, Action::Set(Template::Literal(source.into())));
     let scope = json!({ "inputs": { "n": 3, "to": "ann" }, "steps": { "a": [1, 2.5, "é", null, { "k": true }] } });
     for source in [source.to_owned(), format!("${{{{ {source} }}}}")] {
@@ -73,12 +74,12 @@ pub fn template(source: &str) {
 
 /// A workflow is refused with a place, or else it can be stored and drawn.
 pub fn workflow(source: &str) {
-    match workflow::check(source, &env()) {
+    match sayso_workflow::check(source, &env()) {
         Err(mistakes) => assert_placed(&mistakes.0, source),
         Ok(checked) => {
             assert_eq!(serde_json::from_str::<Workflow>(&serde_json::to_string(&checked).unwrap()).unwrap(), checked);
-            assert_eq!(workflow::name_of(source).as_ref(), Some(&checked.name));
-            assert!(workflow::mermaid(&checked).lines().count() > checked.steps.len());
+            assert_eq!(sayso_workflow::name_of(source).as_ref(), Some(&checked.name));
+            assert!(sayso_workflow::mermaid(&checked).lines().count() > checked.steps.len());
         }
     }
 }

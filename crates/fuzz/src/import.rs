@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use sayso_core::config::Transport;
+use sayso_config::Transport;
 use sayso_import::{Translator, goes_through_sayso, sections};
 
 /// A server that is taken over keeps its kind, each of its arguments and each of its headers.
 pub fn servers(source: &str) {
-    let Ok(root) = sayso_core::json::parse(source) else { return };
+    let Ok(root) = sayso_workflow::json::parse(source) else { return };
     // Any `envFile` holds what follows the first comment mark.
     let read = |_: &Path| Ok(source.split_once("/*").unwrap_or_default().1.replace("*/", ""));
     let answers = BTreeMap::new();

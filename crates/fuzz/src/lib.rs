@@ -18,7 +18,7 @@ use std::sync::LazyLock;
 /// One parser, or a few that read the same kind of text.
 pub struct Target {
     pub name: &'static str,
-    /// Files in `seeds/`, or tables of `sayso-core`'s tests.
+    /// Files in `seeds/`, or the tables of another crate's tests.
     seeds: &'static [&'static str],
     property: Property,
     /// How many inputs the seeded test tries.
@@ -41,14 +41,14 @@ const fn bytes(name: &'static str, property: fn(&[u8]), cases: u32, seeds: &'sta
 pub static TARGETS: [Target; 25] = [
     bytes("text", files::text, 1000, &["requests"]),
     text("json", files::json, 2000, &["json", "import"]),
-    text("template", files::template, 400, &["expressions.txt"]),
-    text("workflow", files::workflow, 600, &["graphs.txt", "mistakes.txt"]),
-    text("settings", files::settings, 400, &["settings.txt", "rules"]),
+    text("template", files::template, 400, &["workflow/expressions.txt"]),
+    text("workflow", files::workflow, 600, &["workflow/graphs.txt", "workflow/mistakes.txt"]),
+    text("settings", files::settings, 400, &["config/settings.txt", "rules"]),
     text("variables", files::variables, 2000, &["import"]),
     text("import", import::servers, 1000, &["import"]),
-    text("duration", times::duration, 2000, &["durations.txt"]),
-    text("moment", times::moment, 1000, &["moments.txt"]),
-    text("schedule", times::schedule, 1000, &["timings.txt", "requests.txt", "changes.txt"]),
+    text("duration", times::duration, 2000, &["text/durations.txt"]),
+    text("moment", times::moment, 1000, &["text/moments.txt"]),
+    text("schedule", times::schedule, 1000, &["text/timings.txt", "text/requests.txt", "text/changes.txt"]),
     text("route", sentences::route, 2000, &["requests", "turns"]),
     text("tokens", sentences::tokens, 300, &["requests"]),
     text("plan", sentences::plan, 300, &["requests"]),
@@ -80,7 +80,7 @@ impl Target {
             if !name.ends_with(".txt") {
                 return read(&format!("seeds/{name}")).lines().map(|line| line.replace('⏎', "\n")).collect();
             }
-            let table = format!("\n{}", read(&format!("../core/tests/core/tables/{name}")));
+            let table = format!("\n{}", read(&format!("../{}", name.replace('/', "/tests/tables/"))));
             let cases = table.split("\n== ").skip(1).filter_map(|it| it.split_once('\n')?.1.split_once("\n--\n"));
             cases.chain(table.lines().filter_map(|row| row.split_once(" => "))).map(|it| it.0.into()).collect()
         };

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use sayso_agents::answer::record;
-use sayso_agents::claims::{Facts, Filter, filter};
-use sayso_agents::plan::{self, Plan, PlanRequest, Proposal};
-use sayso_agents::search::ToolSearch;
-use sayso_agents::{clarify, edit, think};
-use sayso_core::text;
-use sayso_core::workflow::{Job, check_value};
+use sayso_answer::claims::{Facts, Filter, filter};
+use sayso_answer::record;
+use sayso_dictation::tighten;
 use sayso_models::{Cx, ModelKind, Models, Shape};
+use sayso_planner::plan::{Plan, PlanRequest, Proposal};
+use sayso_planner::search::ToolSearch;
+use sayso_planner::{missing, plan};
 use sayso_route::{Choice, Reply, Sense, read_reply};
+use sayso_workflow::check_value;
 use serde_json::{Value, json};
 
 use crate::block_on;
@@ -55,7 +55,7 @@ pub fn route(words: &str) {
 
 /// A request gives a plan that the checker passes, a question or a reason. What follows a tab answers the question.
 pub fn plan(input: &str) {
-    let input = text::sentence(input);
+    let input = sayso_text::sentence(input);
     let (words, answer) = input.split_once('\t').unwrap_or((&input, "a.txt"));
     if let Proposal::Ask(gap) = propose(&request(words, &[])) {
         propose(&request(words, &[(gap.key, answer.into())]));
@@ -84,10 +84,10 @@ pub fn revise(words: &str) {
 /// The clarifier names what is missing only when it asks, search ranks best first, and case changes no question.
 pub fn question(words: &str) {
     let tools: Vec<_> = CATALOG.tools().step_by(9).cloned().collect();
-    let found = clarify::by_code(words, &tools);
+    let found = missing::by_code(words, &tools);
     assert!(found.ask || found.missing.is_empty());
-    if let Some(gap) = clarify::question_on_words(words, &[]) {
-        assert!(clarify::with_answer(words, &gap.key, "Zed").is_none_or(|it| it.contains("Zed")));
+    if let Some(gap) = missing::question_on_words(words, &[]) {
+        assert!(missing::with_answer(words, &gap.key, "Zed").is_none_or(|it| it.contains("Zed")));
     }
     assert!(block_on(SEARCH.rank(&CATALOG, words, 5)).hits.is_sorted_by(|a, b| a.score >= b.score));
     assert_eq!(record::read(&words.to_ascii_lowercase(), &now()).is_some(), record::read(words, &now()).is_some());
@@ -96,13 +96,13 @@ pub fn question(words: &str) {
 /// A dictation gives a draft or stays as it is. What follows a tab is the instructions, and an amendment.
 pub fn dictation(input: &str) {
     let (source, instructions) = input.split_once('\t').unwrap_or((input, ""));
-    let done = block_on(edit::tighten(&NO_MODEL, source, instructions, &Cx::default()));
+    let done = block_on(tighten::tighten(&NO_MODEL, source, instructions, &Cx::default()));
     assert!(if done.tightened {
         source.trim().is_empty() || !done.text.trim().is_empty()
     } else {
         done.text == source
     });
-    assert!(edit::amend(source, instructions).is_none_or(|it| it.len() < 64 * (input.len() + 1)));
+    assert!(tighten::amend(source, instructions).is_none_or(|it| it.len() < 64 * (input.len() + 1)));
 }
 
 /// What is streamed is the filtered whole, however the reply is cut.
@@ -124,5 +124,5 @@ pub fn model_reply(reply: &str) {
     let said = reply.to_owned();
     let models = Models::scripted(ModelKind::Hosted, move |_, _| Ok(said.clone()));
     let input = json!({ "prompt": "Count them", "schema": { "type": "array" } });
-    assert!(block_on(think::think(&models, Job::Prompt, &input, &Cx::default())).ok().is_none_or(|it| it.is_array()));
+    assert!(block_on(sayso_answer::steps::prompt(&models, &input, &Cx::default())).ok().is_none_or(|it| it.is_array()));
 }

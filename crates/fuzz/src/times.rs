@@ -1,8 +1,8 @@
 //! Durations, times, zones and schedules.
 
 use jiff::ZonedDateTime;
-use sayso_core::schedule::{self, Timing};
-use sayso_core::{duration, time};
+use sayso_text::schedule::Timing;
+use sayso_text::{duration, schedule, time};
 
 pub fn now() -> ZonedDateTime {
     "2027-01-04T13:00:00+01:00[Europe/Berlin]".parse().unwrap()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_core::config::{Variable, fill, verbatim};
+use sayso_config::{Variable, fill, verbatim};
 
 /// The values as settings write them, or the number of a line that cannot be read.
 pub fn read(text: &str) -> Result<BTreeMap<String, String>, usize> {

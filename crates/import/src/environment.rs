@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_core::config::{Transport, passed_on};
+use sayso_config::{Transport, passed_on};
 use sayso_unix::child::INHERITED;
 
 /// How this machine reaches the network. Programs read the proxies in either case.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use sayso_core::json;
 use sayso_unix::expand_home;
+use sayso_workflow::json;
 use serde_json::{Map, Value};
 
 /// One list of servers.

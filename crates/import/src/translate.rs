@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use sayso_core::config::{Transport, Variable, fill, verbatim};
+use sayso_config::{Transport, Variable, fill, verbatim};
 use sayso_unix::expand_home;
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ impl<'a> Translator<'a> {
     pub fn transport(&mut self, entry: &Value) -> Result<Transport> {
         let fields = entry.as_object().context("it is not an object")?;
         let known = [&URL_KEYS[..], &OTHER_KEYS, &FLAGS.map(|(flag, _)| flag)].concat();
-        sayso_core::json::check_spelling(entry, &known).map_err(anyhow::Error::msg)?;
+        sayso_workflow::json::check_spelling(entry, &known).map_err(anyhow::Error::msg)?;
         if let Some(kind) = entry["type"].as_str().filter(|it| ["sse", "ws"].contains(&&*it.to_lowercase())) {
             bail!(
                 "Sayso does not speak `{kind}`; if the server has an address for streamable HTTP, `sayso mcp add` that"

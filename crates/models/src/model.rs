@@ -1,7 +1,7 @@
 //! The two things that a model can be: a writer of text, or an embedder of it.
 
 use async_trait::async_trait;
-use sayso_core::config::ModelRole;
+use sayso_config::ModelRole;
 
 use crate::{Cx, Download, ModelError, Reply, Request};
 

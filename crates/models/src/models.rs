@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use sayso_core::config::{Config, ModelConfig, ModelRole, Provider};
+use sayso_config::{Config, ModelConfig, ModelRole, Provider};
 use sayso_telemetry::Queue;
 use sayso_telemetry::metrics::{MODEL_CALLS, MODEL_TOKENS};
 use sayso_telemetry::trace::{Kind, Span};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::config::{ModelConfig, VoiceConfig};
+use sayso_config::{ModelConfig, VoiceConfig};
 
 use crate::hub::Hub;
 use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Reporter, Tagger};

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use sayso_core::config::VoiceConfig;
-use sayso_core::{digest, secrets, show};
+use sayso_config::VoiceConfig;
+use sayso_policy::secrets;
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde_json::Value;
 
 use crate::hosted::{LARGEST_REPLY, client, too_large};

@@ -44,9 +44,8 @@ pub use social::social_reply;
 #[doc(hidden)]
 pub mod training {
     pub use crate::features::Feature;
-    pub use crate::model::{Model, softmax};
-
     use crate::lexicon::{Class, ENGLISH};
+    pub use crate::model::{Model, softmax};
     use crate::sentence::Sentence;
 
     fn opens_in_english(text: &str, wanted: impl Fn(Class) -> bool) -> bool {

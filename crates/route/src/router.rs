@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use crate::Lane;
 use crate::features::{self, Feature};
 use crate::model::Model;
-use crate::rules;
 use crate::sentence::Sentence;
+use crate::{Lane, rules};
 
 /// How many words an explanation names.
 const WORDS_SHOWN: usize = 5;

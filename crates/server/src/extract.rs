@@ -8,9 +8,10 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use futures::StreamExt;
-use sayso_core::principal::Principal;
-use sayso_core::{diagnostic, json, show};
+use sayso_policy::principal::Principal;
 use sayso_telemetry::Queue;
+use sayso_text::show;
+use sayso_workflow::json;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
@@ -134,7 +135,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let Bytes(bytes) = Bytes::from_request(request, state).await?;
-        let text = sayso_core::text::decode(&bytes);
+        let text = sayso_text::decode(&bytes);
         let text = text.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("in the body, {why}")))?;
         let source = match text.trim_end() {
             "" => "{}",
@@ -175,7 +176,7 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
 pub fn status<T: Copy>(given: Option<&str>, all: &[T], name: fn(T) -> &'static str) -> Result<Option<T>> {
     let find = |given: &str| {
         all.iter().copied().find(|it| name(*it).eq_ignore_ascii_case(given)).ok_or_else(|| {
-            let help = diagnostic::suggest(given, all.iter().map(|it| name(*it))).unwrap_or_default();
+            let help = sayso_text::suggest::suggest(given, all.iter().map(|it| name(*it))).unwrap_or_default();
             Problem::new(StatusCode::BAD_REQUEST, format!("`{}` is not a status; {help}", show::clip(given, 80)))
         })
     };

@@ -8,8 +8,8 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use sayso_core::principal::Role;
 use sayso_engine::{Engine, SignedIn};
+use sayso_policy::principal::Role;
 
 use crate::console::cookie;
 use crate::extract::{Caller, bearer, text};

@@ -2,8 +2,8 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use sayso_core::diagnostic::Diagnostics;
 use sayso_engine::Error;
+use sayso_workflow::diagnostic::Diagnostics;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

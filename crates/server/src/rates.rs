@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use axum::http::StatusCode;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use sayso_core::config::Limits;
-use sayso_core::principal::{Principal, Role};
+use sayso_config::Limits;
+use sayso_policy::principal::{Principal, Role};
 use sayso_telemetry::metrics::REFUSALS;
 
 use crate::problem::{Problem, Result};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sayso_core::id::{ConversationId, PromptId, RunId};
-use sayso_core::permit::Receipt;
+use sayso_machine::id::{ConversationId, PromptId, RunId};
+use sayso_machine::permit::Receipt;
 use tokio::sync::broadcast;
 
 /// Milliseconds since the Unix epoch.

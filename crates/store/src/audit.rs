@@ -1,6 +1,6 @@
 //! The audit chain: how an entry's hash is made, and the walk that checks every one.
 
-use sayso_core::id::RunId;
+use sayso_machine::id::RunId;
 use sha2::{Digest, Sha256};
 
 use crate::{AuditRow, Millis, Store, StoreError};

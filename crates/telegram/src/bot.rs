@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sayso_core::config::TelegramConfig;
-use sayso_core::loopback::is_loopback;
-use sayso_core::{digest, secrets, show};
+use sayso_config::TelegramConfig;
+use sayso_policy::secrets;
+use sayso_text::loopback::is_loopback;
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde_json::{Value, json};
 
 use crate::update::Place;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sayso_core::event::{Body, Event, Submission};
-use sayso_core::principal::Principal;
 use sayso_engine::Error;
+use sayso_machine::event::{Body, Event, Submission};
+use sayso_policy::principal::Principal;
 use serde_json::{Value, json};
 
 use crate::copies;
@@ -72,7 +72,7 @@ impl Session {
             && let Some(verdict) = copies::verdict(engine, &by, id).await.ok().flatten()
         {
             // An alert holds 200 characters.
-            return Ok(Err(format!("{}\nThis press changed nothing.", sayso_core::show::clip(&verdict, 160))));
+            return Ok(Err(format!("{}\nThis press changed nothing.", sayso_text::show::clip(&verdict, 160))));
         }
         let message = match body {
             Body::Run { id, .. } => format!("/again {id}"),

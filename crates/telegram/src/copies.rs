@@ -1,12 +1,13 @@
 //! The cards that have been sent: which prompt a message shows, and marking each copy once its prompt is closed.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::id::PromptId;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::{Prompt, PromptStatus, Question};
-use sayso_core::run::{Change, Record};
-use sayso_core::{secrets, show};
 use sayso_engine::{Batch, Engine, Error, Kind};
+use sayso_machine::id::PromptId;
+use sayso_machine::prompt::{Prompt, PromptStatus, Question};
+use sayso_machine::run::{Change, Record};
+use sayso_policy::principal::Principal;
+use sayso_policy::secrets;
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -79,7 +80,7 @@ pub async fn verdict(engine: &Engine, by: &Principal, id: &PromptId) -> Result<O
             ", with other arguments than these.".into()
         }
         (PromptStatus::Approved, Prompt::Approval(it), _) if !view.left_out.is_empty() => {
-            format!(": {}.", sayso_core::list::share(&it.steps(), &view.left_out))
+            format!(": {}.", sayso_machine::list::share(&it.steps(), &view.left_out))
         }
         _ => ".".into(),
     };

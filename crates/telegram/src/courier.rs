@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sayso_core::event::{Body, Source};
-use sayso_core::principal::Principal;
-use sayso_core::secrets;
-use sayso_core::status::Status;
 use sayso_engine::{Batch, Error, Posted};
+use sayso_machine::event::{Body, Source};
+use sayso_machine::status::Status;
+use sayso_policy::principal::Principal;
+use sayso_policy::secrets;
 use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, Kind};
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,9 +1,9 @@
 //! What a turn is about, beside the sender's own words: forwarded and quoted text, and files.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::Principal;
-use sayso_core::show;
 use sayso_engine::{Batch, Error, Kind};
+use sayso_policy::principal::Principal;
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
 use crate::bot::{LARGEST_FILE, too_large};

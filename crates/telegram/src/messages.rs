@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_chat::{Live, TurnOptions};
-use sayso_core::event::{Submission, Turn};
-use sayso_core::principal::Principal;
 use sayso_engine::Error;
+use sayso_machine::event::{Submission, Turn};
+use sayso_policy::principal::Principal;
 use serde_json::json;
 
 use crate::bot::addressed;

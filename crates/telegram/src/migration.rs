@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sayso_core::event::Event;
-use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Error};
+use sayso_machine::event::Event;
+use sayso_policy::principal::Principal;
 
 use crate::copies::OpenCard;
 use crate::session::Session;

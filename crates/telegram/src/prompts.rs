@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::event::Event;
-use sayso_core::id::PromptId;
-use sayso_core::principal::{Principal, Surface};
-use sayso_core::prompt::{Prompt, PromptStatus};
-use sayso_core::{card, show};
 use sayso_engine::{Batch, Engine, Error, Kind, PromptQuery, PromptView};
+use sayso_machine::card;
+use sayso_machine::event::Event;
+use sayso_machine::id::PromptId;
+use sayso_machine::prompt::{Prompt, PromptStatus};
+use sayso_policy::principal::{Principal, Surface};
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
 use crate::session::{SETBACK, Session};
@@ -136,7 +137,7 @@ impl Session {
     async fn may_decide(&self, by: &Principal, prompt: &Prompt) -> Result<bool, Error> {
         let Prompt::Approval(approval) = prompt else { return Ok(true) };
         let policy = self.engine().policy().await?;
-        let gate = policy.gate(&approval.requester, Timestamp::now()).at(approval);
+        let gate = approval.gate(policy.gate(&approval.requester, Timestamp::now()));
         let mut people = [Surface::Telegram, Surface::Console].into_iter().filter_map(|at| by.clone().on(at).person());
         Ok(people.any(|it| approval.calls().into_iter().all(|(tool, args)| gate.objection(&it, tool, args).is_none())))
     }

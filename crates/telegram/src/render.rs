@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use sayso_core::event::{Body, Event};
-use sayso_core::gate::{KEPT_OUT, WITHHELD};
-use sayso_core::id::RunId;
-use sayso_core::principal::{Principal, Surface};
-use sayso_core::prompt::{Approval, Question, QuestionKind};
-use sayso_core::status::RunView;
-use sayso_core::{card, secrets, show};
 use sayso_engine::{Engine, Error};
+use sayso_machine::card;
+use sayso_machine::event::{Body, Event};
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::{Approval, Question, QuestionKind};
+use sayso_machine::status::RunView;
+use sayso_policy::gate::{KEPT_OUT, WITHHELD};
+use sayso_policy::principal::{Principal, Surface};
+use sayso_policy::secrets;
+use sayso_text::show;
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -33,7 +35,7 @@ pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
             secrets::mask_value(&mut masked.args);
             masked.changed = shown_changes(engine, approval).await?;
             let policy = engine.policy().await?;
-            let gate = policy.gate(&approval.requester, Timestamp::now()).at(approval);
+            let gate = approval.gate(policy.gate(&approval.requester, Timestamp::now()));
             if approval.calls().into_iter().all(|(tool, args)| gate.is_approvable_on(Surface::Telegram, tool, args)) {
                 (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
             } else {
@@ -76,7 +78,7 @@ async fn is_private(engine: &Engine, id: &RunId) -> Result<bool, Error> {
     let Some(run) = run(engine, id).await? else { return Ok(true) };
     let policy = engine.policy().await?;
     let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
-    Ok(run.steps.iter().any(|step| step.verdict.is_none() && step.started_at.is_some() && gate.is_private(step)))
+    Ok(run.steps.iter().any(|step| step.verdict.is_none() && step.started_at.is_some() && step.is_private(&gate)))
 }
 
 /// The question about an uncertain call, which quotes its arguments, as Telegram may have it.
@@ -86,7 +88,7 @@ async fn public_doubt(engine: &Engine, question: &Question) -> Result<Question, 
     let step = run.iter().find_map(|run| Some((run, run.steps.iter().find(|step| step.id == *path)?)));
     let is_public = step.is_some_and(|(run, step)| {
         let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
-        !gate.is_private(step) && step.args.as_ref().is_none_or(|args| secrets::masked(args) == *args)
+        !step.is_private(&gate) && step.args.as_ref().is_none_or(|args| secrets::masked(args) == *args)
     });
     let tool = step.and_then(|(_, step)| step.tool.as_deref()).unwrap_or("a tool");
     let place = place(engine, "runs", id);

@@ -1,9 +1,9 @@
 //! What a store that came back from a backup must not do again.
 
 use jiff::Timestamp;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, Stored};
+use sayso_machine::id::ConversationId;
+use sayso_policy::principal::Principal;
 
 use crate::inbox::Unread;
 use crate::thread::Bookmark;

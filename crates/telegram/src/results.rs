@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sayso_core::event::Body;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
-use sayso_core::status::Status;
 use sayso_engine::{Batch, Engine, Error, Kind, Posted};
+use sayso_machine::event::Body;
+use sayso_machine::id::ConversationId;
+use sayso_machine::status::Status;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use crate::session::{CONVERSATION, SETBACK};

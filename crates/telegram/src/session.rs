@@ -8,8 +8,8 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_chat::Chat;
-use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Engine, Error, new_id};
+use sayso_policy::principal::Principal;
 use tokio_util::sync::CancellationToken;
 
 use crate::bot::Bot;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::principal::Principal;
 use sayso_engine::{Batch, Error, Kind};
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -16,6 +16,7 @@ mod model;
 mod postgres;
 mod process;
 mod sayso;
+pub mod table;
 mod telegram;
 
 pub use background::{HttpServer, PATIENCE, eventually};

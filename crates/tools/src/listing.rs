@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_core::tool::{Catalog, Outcome, Tool};
+use sayso_workflow::tool::{Catalog, Outcome, Tool};
 use tokio::sync::broadcast;
 
 /// A server's tools, or why it is down.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
 use reqwest::{ClientBuilder, Response, redirect, retry};
-use sayso_core::loopback::is_loopback;
+use sayso_text::loopback::is_loopback;
 use url::Url;
 
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

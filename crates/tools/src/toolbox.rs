@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use jiff::tz::TimeZone;
-use sayso_core::config::{Config, ServerConfig};
-use sayso_core::gate::Screen;
-use sayso_core::permit::{Bounds, Call, Permit};
-use sayso_core::preview::Disk;
-use sayso_core::tool::{Catalog, Outcome};
+use sayso_config::{Config, ServerConfig};
+use sayso_machine::permit::{Bounds, Call, Permit};
+use sayso_policy::gate::Screen;
+use sayso_policy::preview::Disk;
 use sayso_telemetry::metrics::CALLS;
 use sayso_telemetry::trace::{Kind, Span};
+use sayso_workflow::tool::{Catalog, Outcome};
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio::task::spawn_blocking;

@@ -1,6 +1,6 @@
 //! The machine's own figures, the time and lists of files, in code's words.
 
-use sayso_core::show;
+use sayso_text::show;
 use serde_json::Value;
 
 const MOST_ENTRIES: usize = 30;

@@ -6,7 +6,8 @@ mod runs;
 mod setup;
 
 use jiff::Timestamp;
-use sayso_agents::answer::record::{self, RecordQuestion};
+use sayso_answer::record;
+use sayso_answer::record::RecordQuestion;
 use sayso_engine::Error;
 
 use crate::commands::HELP;

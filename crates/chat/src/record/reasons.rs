@@ -1,10 +1,11 @@
 //! Why a call waits for approval, and what would come of it.
 
-use sayso_core::gate::WITHHELD;
-use sayso_core::prompt::Approval;
-use sayso_core::status::Origin;
-use sayso_core::{card, show};
 use sayso_engine::Error;
+use sayso_machine::card;
+use sayso_machine::prompt::Approval;
+use sayso_machine::status::Origin;
+use sayso_policy::gate::WITHHELD;
+use sayso_text::show;
 
 use crate::exposure::PRIVATE_TITLE;
 use crate::talk::Talk;

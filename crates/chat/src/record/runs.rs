@@ -1,15 +1,17 @@
 //! What ran, and what came of it.
 
 use jiff::Timestamp;
-use sayso_agents::answer::record::{Period, addresses_sayso, mentions};
-use sayso_core::gate::{Gate, WITHHELD};
-use sayso_core::id::RunId;
-use sayso_core::prompt::PromptStatus;
-use sayso_core::run::{Change, Entry, Record};
-use sayso_core::status::{Origin, RunView, Status, StepView};
-use sayso_core::{card, secrets, show};
+use sayso_answer::record::{Period, addresses_sayso, mentions};
 use sayso_engine::{Error, RunQuery};
+use sayso_machine::card;
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::PromptStatus;
+use sayso_machine::run::{Change, Entry, Record};
+use sayso_machine::status::{Origin, RunView, Status, StepView};
 use sayso_models::{ModelKind, ModelRole};
+use sayso_policy::gate::{Gate, WITHHELD};
+use sayso_policy::secrets;
+use sayso_text::show;
 
 use crate::exposure::PRIVATE_TITLE;
 use crate::talk::Talk;
@@ -174,7 +176,7 @@ fn searchable(run: &RunView) -> String {
 fn step_line(step: &StepView, exposed: Option<Gate<'_>>, with_result: bool) -> String {
     let args = step.args.as_ref().filter(|args| args.as_object().is_none_or(|it| !it.is_empty()));
     let call = match (&step.tool, args) {
-        (Some(tool), Some(_)) if exposed.is_some_and(|gate| gate.is_private(step)) => {
+        (Some(tool), Some(_)) if exposed.is_some_and(|gate| step.is_private(&gate)) => {
             format!("{tool} with {WITHHELD}")
         }
         (Some(tool), Some(args)) => {

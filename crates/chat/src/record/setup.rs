@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_agents::answer::record::{Setup, mentions};
+use sayso_answer::record::{Setup, mentions};
 use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
 use serde_json::Value;

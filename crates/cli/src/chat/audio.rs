@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use sayso_core::show;
 use sayso_models::Models;
+use sayso_text::show;
 
 use crate::commands::Context;
 use crate::output::remark;

@@ -71,7 +71,7 @@ async fn read_lines(mut session: Session<'_>, signals: &mut Signals) -> Result<E
 }
 
 async fn converse(mut session: Session<'_>, signals: &mut Signals) -> Result<Exit> {
-    let (place, hint) = (sayso_core::show::line(session.workspace()), "`/help` lists the commands; Ctrl-D leaves.");
+    let (place, hint) = (sayso_text::show::line(session.workspace()), "`/help` lists the commands; Ctrl-D leaves.");
     output::line(&paint(DIM, &format!("Sayso is working in {place}. {hint}")))?;
     session.mention_download().await?;
     session.resume().await?;

@@ -1,8 +1,8 @@
 //! Prints a turn as it comes, so that text which was streamed is not printed again with its event.
 
 use anyhow::Result;
-use sayso_core::event::Event;
-use sayso_core::show;
+use sayso_machine::event::Event;
+use sayso_text::show;
 
 use crate::progress::Indicator;
 use crate::{output, render};

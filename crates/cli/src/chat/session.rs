@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use axum::http::Method;
 use futures::TryStreamExt;
-use sayso_core::event::Body;
-use sayso_core::status::Status;
 use sayso_engine::{Page, Posted};
+use sayso_machine::event::Body;
+use sayso_machine::status::Status;
 use sayso_server::{LINES, Line, ModelInfo};
 use serde_json::{Value, json};
 use tokio::io::AsyncBufReadExt;
@@ -197,7 +197,7 @@ impl<'a> Session<'a> {
                 Line::Progress(_) if screen.is_streaming() => {}
                 Line::Progress(progress) => screen.indicator.show(&progress),
                 Line::Turn(turn) if self.cx.json => {
-                    return output::line(&sayso_core::show::json(&serde_json::to_string(&turn)?));
+                    return output::line(&sayso_text::show::json(&serde_json::to_string(&turn)?));
                 }
                 Line::Turn(_) => return Ok(()),
                 Line::Problem(problem) => return Err(problem.into()),

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use sayso_core::show;
 use sayso_engine::{Oversight, Page, Proposal, Tally, Verification};
+use sayso_text::show;
 use serde_json::Value;
 
 use super::Context;

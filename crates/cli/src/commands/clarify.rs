@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use sayso_agents::clarify::eval::{self, Report, Request};
-use sayso_agents::clarify::{Detection, detect};
-use sayso_core::show;
 use sayso_models::{Cx, ModelRole, Models};
+use sayso_planner::missing::eval::{Report, Request};
+use sayso_planner::missing::{Detection, detect, eval};
+use sayso_text::show;
 use serde_json::json;
 
 use super::{Context, contenders, jsonl, tools};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use sayso_core::config::{Config, ModelConfig, ModelRole, Provider};
+use sayso_config::{Config, ModelConfig, ModelRole, Provider};
 use sayso_models::Models;
 
 use crate::args::Contenders;

@@ -6,10 +6,11 @@ use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
 use jiff::tz::TimeZone;
-use sayso_core::prompt::{Approval, Prompt, PromptStatus};
-use sayso_core::status::RunView;
-use sayso_core::{card, list, show};
 use sayso_engine::{Page, PromptView};
+use sayso_machine::prompt::{Approval, Prompt, PromptStatus};
+use sayso_machine::status::RunView;
+use sayso_machine::{card, list};
+use sayso_text::show;
 use serde_json::{Value, json};
 
 use super::{Context, runs};

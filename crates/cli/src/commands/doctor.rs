@@ -3,8 +3,8 @@
 use std::fs;
 
 use anyhow::Result;
-use sayso_core::show;
 use sayso_engine::{Finding, Page, ScheduleStatus, ScheduleView};
+use sayso_text::show;
 
 use super::{Context, serve};
 use crate::home::Home;

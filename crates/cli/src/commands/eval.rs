@@ -3,12 +3,13 @@
 use std::fmt::Display;
 
 use anyhow::{Context as _, Result, anyhow};
-use sayso_agents::agent::first_proposal;
-use sayso_agents::plan::{self, PlanRequest};
-use sayso_agents::{claims, search};
-use sayso_core::tool::Catalog;
+use sayso_answer::claims;
 use sayso_engine::Page;
 use sayso_models::Models;
+use sayso_planner::agent::first_proposal;
+use sayso_planner::plan::PlanRequest;
+use sayso_planner::{plan, search};
+use sayso_workflow::tool::Catalog;
 use serde::Serialize;
 
 use super::{Context, lanes, tools};

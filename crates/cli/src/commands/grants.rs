@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use sayso_core::{card, show};
 use sayso_engine::{GrantView, Page};
+use sayso_machine::card;
+use sayso_text::show;
 use serde_json::json;
 
 use super::Context;

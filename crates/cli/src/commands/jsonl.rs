@@ -24,7 +24,7 @@ pub async fn each<T: DeserializeOwned>(
     mut answer: impl AsyncFnMut(T) -> Result<Value, String>,
 ) -> Result<()> {
     for (number, line) in (1..).zip(Lines::of_stdin()) {
-        let row = line?.and_then(|line| sayso_core::json::row::<T>(&line, &["text", "tools"]));
+        let row = line?.and_then(|line| sayso_workflow::json::row::<T>(&line, &["text", "tools"]));
         let value = match row {
             Ok(row) => answer(row).await,
             Err(why) => Err(why),

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
-use sayso_core::show;
 use sayso_route::{Lane, Route};
+use sayso_text::show;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ pub struct Example {
 /// The examples of a file that has `{"text", "lane"}` on each line.
 pub fn examples(jsonl: &str) -> Result<Vec<Example>> {
     let example = |line: &str| -> Result<Example> {
-        let example: Example = sayso_core::json::row(line, &["text", "lane"]).map_err(anyhow::Error::msg)?;
+        let example: Example = sayso_workflow::json::row(line, &["text", "lane"]).map_err(anyhow::Error::msg)?;
         example.lane.parse::<Lane>()?;
         Ok(example)
     };

@@ -90,7 +90,7 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         Command::Workflows => workflows::list(cx).await,
         Command::Check { files } => workflows::check(cx, &files).await,
         Command::Graph { workflow } => workflows::graph(cx, workflow).await,
-        Command::Schema => Ok(Printout::text(serde_json::to_string_pretty(&sayso_core::workflow::json_schema())?)),
+        Command::Schema => Ok(Printout::text(serde_json::to_string_pretty(&sayso_workflow::json_schema())?)),
         Command::Tools { command: None | Some(Tools::List) } => tools::list(cx).await,
         Command::Tools { command: Some(Tools::Search { sentences, catalog }) } => {
             tools::search(cx, sentences, catalog.as_deref()).await

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use sayso_core::show;
-use sayso_core::status::RunView;
 use sayso_engine::{ChangedCall, Explanation, Page, Replay};
+use sayso_machine::status::RunView;
 use sayso_server::GateInfo;
+use sayso_text::show;
 use serde_json::{Value, json};
 
 use super::{Context, runs};

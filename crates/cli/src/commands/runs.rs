@@ -1,9 +1,10 @@
 //! Starting, following and reading runs.
 
 use anyhow::Result;
-use sayso_core::status::{Origin, RunView, Status};
-use sayso_core::{card, show};
 use sayso_engine::Page;
+use sayso_machine::card;
+use sayso_machine::status::{Origin, RunView, Status};
+use sayso_text::show;
 use serde_json::{Value, json};
 
 use super::Context;

@@ -1,8 +1,9 @@
 //! `sayso schedule`.
 
 use anyhow::Result;
-use sayso_core::{card, show};
 use sayso_engine::{Page, ScheduleStatus, ScheduleView};
+use sayso_machine::card;
+use sayso_text::show;
 use serde_json::{Value, json};
 
 use super::workflows::Named;

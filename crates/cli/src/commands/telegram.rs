@@ -4,9 +4,10 @@ use std::io::{Write, stderr};
 
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
-use sayso_core::{card, show};
 use sayso_engine::Pairing;
+use sayso_machine::card;
 use sayso_telegram::{Bot, PairingLink, Status, TOKEN_FILE};
+use sayso_text::show;
 use serde_json::json;
 
 use super::Context;

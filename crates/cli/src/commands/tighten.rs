@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use sayso_agents::edit::eval::{self, Report, Share};
-use sayso_core::config::ModelRole;
+use sayso_config::ModelRole;
+use sayso_dictation::tighten::eval;
+use sayso_dictation::tighten::eval::{Report, Share};
 
 use super::{Context, contenders};
 use crate::args::Contenders;
@@ -35,7 +36,7 @@ pub async fn score(cx: &Context, file: &Path, chosen: &Contenders) -> Result<Pri
             .drafts
             .iter()
             .flat_map(|draft| &draft.notes)
-            .find(|it| it.starts_with(sayso_agents::edit::MODEL_FAILED))
+            .find(|it| it.starts_with(sayso_dictation::tighten::MODEL_FAILED))
         {
             output::remark(&format!("With {}: {note}", report.model));
         }

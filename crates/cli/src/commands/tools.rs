@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use sayso_agents::search::{ToolSearch, catalog_from_mcp};
-use sayso_core::show;
-use sayso_core::tool::{Catalog, Tool};
 use sayso_models::Models;
+use sayso_planner::search::{ToolSearch, catalog_from_mcp};
 use sayso_server::{ToolInfo, Tools};
+use sayso_text::show;
+use sayso_workflow::tool::{Catalog, Tool};
 use serde_json::json;
 
 use super::{Context, jsonl};

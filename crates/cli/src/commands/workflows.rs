@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use sayso_core::show;
-use sayso_core::workflow::{self, Workflow};
 use sayso_engine::{Page, WorkflowFile};
 use sayso_server::Problem;
+use sayso_text::show;
+use sayso_workflow::Workflow;
 use serde_json::{Map, Value, json};
 
 use super::Context;
@@ -61,7 +61,7 @@ impl Named {
 fn typed(text: &str, schema: &Value) -> Value {
     let lists = |key: &str, item: &str| schema[key].as_array().is_some_and(|items| items.iter().any(|it| it == item));
     let takes_text = schema["type"] == "string" || lists("type", "string") || lists("enum", text);
-    sayso_core::json::strict(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
+    sayso_workflow::json::strict(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
 }
 
 pub async fn list(cx: &Context) -> Result<Printout> {
@@ -101,6 +101,6 @@ pub async fn check(cx: &Context, files: &[PathBuf]) -> Result<Printout> {
 }
 
 pub async fn graph(cx: &Context, name: String) -> Result<Printout> {
-    let chart = workflow::mermaid(&Named::read(name)?.checked(cx).await?);
+    let chart = sayso_workflow::mermaid(&Named::read(name)?.checked(cx).await?);
     Printout::of(cx.json, &json!({ "mermaid": chart }), |_| show::lines(&chart))
 }

@@ -26,10 +26,36 @@ fn only_the_engine_can_reach_a_tool() {
 
 #[test]
 fn the_rules_do_no_input_or_output() {
+    let pure = ["text", "workflow", "policy", "config", "machine", "route"].map(|name| format!("sayso-{name}"));
     for outside in ["tokio", "rusqlite", "reqwest", "axum"] {
         let users = users_of(outside);
         assert!(!users.is_empty(), "nothing uses {outside}");
-        assert!(!users.iter().any(|it| it == "sayso-core" || it == "sayso-route"), "{outside} is used by {users:?}");
+        assert!(!users.iter().any(|it| pure.contains(it)), "{outside} is used by {users:?}");
+    }
+}
+
+/// The floors of `ARCHITECTURE.md`, from the ground up.
+#[test]
+fn a_crate_uses_only_those_below_it() {
+    let floors = [
+        "text unix telemetry inference route",
+        "workflow",
+        "policy",
+        "config machine",
+        "models tools store import",
+        "answer dictation",
+        "planner",
+        "engine",
+        "chat",
+        "telegram",
+        "server",
+        "cli",
+        "fuzz",
+    ];
+    let floor = |name: &str| floors.iter().position(|it| it.split(' ').any(|it| name == format!("sayso-{it}")));
+    for name in floors.iter().flat_map(|it| it.split(' ')).map(|it| format!("sayso-{it}")) {
+        let is_below = |user: &String| user != "xtask" && floor(user) <= floor(&name);
+        assert_eq!(users_of(&name).into_iter().find(is_below), None, "uses {name}");
     }
 }
 

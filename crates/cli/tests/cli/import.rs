@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use sayso_core::config::{Config, Transport};
+use sayso_config::{Config, Transport};
 use sayso_testkit::{McpServer, Process, Sayso};
 use serde_json::{Value, json};
 

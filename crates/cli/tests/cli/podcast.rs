@@ -1,9 +1,9 @@
 //! `examples/podcast`, with its own servers, from a dictation to a queued episode.
 
+use sayso_testkit::{HttpServer, Sayso};
 use serde_json::{Value, json};
 
 use crate::scene::{Surface, assert_has, decide, id, sayso};
-use sayso_testkit::{HttpServer, Sayso};
 
 const BRIEF: &str = "Um, so the host opens with the Vasa, and, uh, keep it to ten minutes, no, fifteen minutes. \
     We record on Monday.";

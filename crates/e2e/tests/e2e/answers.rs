@@ -3,11 +3,11 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use sayso_agents::think::think;
-use sayso_core::config::Config;
-use sayso_core::workflow::Job;
+use sayso_answer::steps;
+use sayso_config::Config;
 use sayso_models::{Cx, ModelRole, Models, Request};
 use sayso_testkit::Sayso;
+use sayso_workflow::Job;
 use serde_json::json;
 
 fn with_the_default_model() -> Sayso {
@@ -88,7 +88,12 @@ async fn the_default_model_uses_what_it_is_given() {
         (Job::Verdict, json!({"question": "Is this text about cooking?", "over": over}), "answered no"),
         (Job::Verdict, json!({"question": "Is the supplier on time?", "over": over}), "answered no"),
     ] {
-        let output = think(&models, job, &input, &cx).await.map_or_else(|error| error, |value| value.to_string());
+        let output = if job == Job::Verdict {
+            steps::check(&models, &input, &cx).await
+        } else {
+            steps::prompt(&models, &input, &cx).await
+        };
+        let output = output.map_or_else(|error| error, |value| value.to_string());
         println!("{input} -> {output}");
         wrong.extend((!output.contains(expected)).then_some(output));
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::config::{Config, ModelConfig, Provider};
+use sayso_config::{Config, ModelConfig, Provider};
 use sayso_models::{Embedder, Models};
 
 async fn embedder() -> Arc<dyn Embedder> {

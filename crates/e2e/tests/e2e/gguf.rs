@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sayso_core::config::{Config, ModelConfig, Provider};
+use sayso_config::{Config, ModelConfig, Provider};
 use sayso_models::{Cx, ModelRole, Models, Request};
 use sayso_testkit::{Process, TinyGguf};
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use sayso_core::config::{Config, ModelConfig};
+use sayso_config::{Config, ModelConfig};
 use sayso_models::{Cx, Message, ModelRole, Models, Reply, Request, Shape, ToolChoice, ToolSpec};
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use sayso_core::config::{Config, ModelConfig, Provider};
+use sayso_config::{Config, ModelConfig, Provider};
 use sayso_models::{Cx, Message, ModelError, ModelRole, Models, Reply, Request, Shape, ToolChoice, ToolSpec};
 use sayso_testkit::Process;
 use serde_json::json;

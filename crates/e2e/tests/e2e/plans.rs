@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use sayso_models::Models;
 use sayso_testkit::Sayso;
 use serde_json::json;

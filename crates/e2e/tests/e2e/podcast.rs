@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sayso_core::config::{Config, ModelRole};
+use sayso_config::{Config, ModelRole};
 use sayso_models::{Cx, Models, Request};
 use sayso_testkit::{Client, HttpServer, Sayso, Server};
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sayso_agents::edit::{eval, tighten};
-use sayso_core::config::{Config, Provider};
+use sayso_config::{Config, Provider};
+use sayso_dictation::tighten::{eval, tighten};
 use sayso_models::{Cx, Models};
 
 fn tagger_alone() -> Arc<Models> {
@@ -44,7 +44,7 @@ async fn half_of_some_treacherous_sentences_come_out_exactly() {
 
 #[tokio::test]
 async fn dictations_keep_their_facts_and_lose_their_filler() {
-    let report = eval::score(&tagger_alone(), include_str!("../../../agents/eval/dictations.jsonl")).await.unwrap();
+    let report = eval::score(&tagger_alone(), include_str!("../../../dictation/eval/dictations.jsonl")).await.unwrap();
     assert!(report.facts_added == 0 && report.facts.right * 100 >= report.facts.of * 99, "{report:#?}");
     assert!(report.dropped.right * 10 >= report.dropped.of * 9, "{report:#?}");
 }

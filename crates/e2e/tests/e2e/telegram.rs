@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use sayso_models::Models;
 use sayso_testkit::{BOT_TOKEN, BotApi, Client, Process, Sayso, eventually};
 use serde_json::{Value, json};

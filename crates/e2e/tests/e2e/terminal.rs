@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use sayso_testkit::{McpServer, ModelServer, Process, Sayso};
 
 /// Runs its arguments on a terminal, and answers the editor's questions about where the cursor is.

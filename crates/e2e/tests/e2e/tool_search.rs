@@ -4,10 +4,10 @@ use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_agents::search::{ToolSearch, catalog_from_mcp, eval};
-use sayso_core::config::Config;
-use sayso_core::tool::Catalog;
+use sayso_config::Config;
 use sayso_models::Models;
+use sayso_planner::search::{ToolSearch, catalog_from_mcp, eval};
+use sayso_workflow::tool::Catalog;
 use serde_json::json;
 
 async fn warmed(models: &Arc<Models>, catalog: &Arc<Catalog>) -> ToolSearch {
@@ -20,7 +20,7 @@ async fn warmed(models: &Arc<Models>, catalog: &Arc<Catalog>) -> ToolSearch {
 async fn requests_that_avoid_a_tools_own_words_still_find_it() {
     let models = Models::new(&Config::default());
     for (name, first, in_five) in [("tools", 50, 83), ("apps", 65, 88)] {
-        let read = |ending| fs::read_to_string(format!("../agents/eval/{name}{ending}")).unwrap();
+        let read = |ending| fs::read_to_string(format!("../planner/eval/{name}{ending}")).unwrap();
         let catalog = Arc::new(catalog_from_mcp(&serde_json::from_str(&read("-catalog.json")).unwrap()).unwrap());
         let report = eval::score(&warmed(&models, &catalog).await, &catalog, &read(".jsonl")).await.unwrap();
         assert!(report.first * 100 >= report.requests * first, "{name}: {report}");

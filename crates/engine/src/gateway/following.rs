@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::Approval;
-use sayso_core::run::{Ending, Errand, Input, Stage};
-use sayso_core::status::Status;
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::Approval;
+use sayso_machine::run::{Ending, Errand, Input, Stage};
+use sayso_machine::status::Status;
+use sayso_policy::principal::Principal;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -95,7 +95,7 @@ impl Engine {
 
     /// The decision in a client's answer to a form, if the owner trusts its forms. Otherwise an answer is nothing.
     fn form_decision(&self, by: &Principal, approval: &Approval, ticket: &Ticket, responses: &Value) -> Option<Input> {
-        let by = by.person_behind_forms(&self.config().gateway)?;
+        let by = by.person_behind_forms(&self.config().gateway.trust_forms)?;
         let (decision, note) = ticket.form_answer(&approval.id, responses)?;
         Some(Input::Decide { by, approval: approval.id.clone(), digest: approval.digest.clone(), decision, note })
     }

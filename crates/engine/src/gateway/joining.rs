@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use sayso_core::gate::Verdict;
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::PromptStatus;
-use sayso_core::run::{Errand, Stage};
-use sayso_core::status::{Origin, Status};
-use sayso_core::tool::Tool;
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::PromptStatus;
+use sayso_machine::run::{Errand, Stage};
+use sayso_machine::status::{Origin, Status};
+use sayso_policy::gate::Verdict;
+use sayso_policy::principal::Principal;
 use sayso_store::PromptFilter;
+use sayso_workflow::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

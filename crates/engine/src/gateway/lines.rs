@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use sayso_core::run::Run;
-use sayso_core::status::Origin;
+use sayso_machine::run::Run;
+use sayso_machine::status::Origin;
 use sayso_tools::Relay;
 use tokio::sync::watch;
 

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sayso_core::gate::Verdict;
-use sayso_core::permit::Permit;
-use sayso_core::status::Status;
-use sayso_core::tool::Outcome;
+use sayso_machine::permit::Permit;
+use sayso_machine::status::Status;
+use sayso_policy::gate::Verdict;
 use sayso_telemetry::trace::carry;
 use sayso_tools::CallContext;
+use sayso_workflow::tool::Outcome;
 use serde_json::{Value, json};
 
 use super::{Reply, Ticket, Visit};

@@ -13,12 +13,12 @@ mod ticket;
 
 use std::sync::Arc;
 
-use sayso_core::id::RunId;
-use sayso_core::permit::{Call, Permit};
-use sayso_core::principal::Principal;
-use sayso_core::prompt::Approval;
-use sayso_core::tool::{Continuation, Outcome, Tool};
+use sayso_machine::id::RunId;
+use sayso_machine::permit::{Call, Permit};
+use sayso_machine::prompt::Approval;
+use sayso_policy::principal::Principal;
 pub use sayso_tools::{Change, Inquiry, List, Offering, Relay};
+use sayso_workflow::tool::{Continuation, Outcome, Tool};
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio::time::Instant;

@@ -1,10 +1,10 @@
 //! What an agent hands back to go on with a call.
 
 use jiff::SignedDuration;
-use sayso_core::digest;
-use sayso_core::id::{PromptId, RunId};
-use sayso_core::principal::Principal;
-use sayso_core::prompt::Decision;
+use sayso_machine::id::{PromptId, RunId};
+use sayso_machine::prompt::Decision;
+use sayso_policy::principal::Principal;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

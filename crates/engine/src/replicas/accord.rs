@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::config::Config;
-use sayso_core::principal::Principal;
+use sayso_config::Config;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Manifest;

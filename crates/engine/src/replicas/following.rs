@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sayso_core::id::{ConversationId, RunId};
-use sayso_core::run::Input;
-use sayso_core::status::{RunView, Status};
+use sayso_machine::id::{ConversationId, RunId};
+use sayso_machine::run::Input;
+use sayso_machine::status::{RunView, Status};
 use tokio::sync::{Mutex, mpsc};
 
 use super::Replica;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sayso_core::principal::Principal;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 

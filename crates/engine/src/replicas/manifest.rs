@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
-use sayso_core::config::Config;
-use sayso_core::{digest, show};
+use sayso_config::Config;
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

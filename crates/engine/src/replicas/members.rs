@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_core::principal::Principal;
+use sayso_policy::principal::Principal;
 use sayso_store::Millis;
 use sayso_tools::{Deadline, Lease};
 use serde::{Deserialize, Serialize};

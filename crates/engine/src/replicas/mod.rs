@@ -25,7 +25,7 @@ mod workers;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 

@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use sayso_core::id::{ConversationId, PromptId, RunId};
-use sayso_core::status::Status;
+use sayso_machine::id::{ConversationId, PromptId, RunId};
+use sayso_machine::status::Status;
 use sayso_store::{Hint, LONGEST_HINT, Millis, Write};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::error::RecvError;

@@ -1,11 +1,11 @@
 //! A 2025-era server that asks a question keeps its call open on one replica's connection. Only that replica can go on
 //! with the call, so the answer is passed to it.
 
-use sayso_core::id::{PromptId, RunId};
-use sayso_core::principal::{Principal, Role, Surface};
-use sayso_core::prompt::Answer;
-use sayso_core::run::Input;
-use sayso_core::status::RunView;
+use sayso_machine::id::{PromptId, RunId};
+use sayso_machine::prompt::Answer;
+use sayso_machine::run::Input;
+use sayso_machine::status::RunView;
+use sayso_policy::principal::{Principal, Role, Surface};
 use sayso_tools::Relay;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -5,11 +5,11 @@
 
 use std::time::Duration;
 
-use sayso_core::id::RunId;
-use sayso_core::run::{CallKey, Effect, Input, Run};
-use sayso_core::tool::Outcome;
+use sayso_machine::id::RunId;
+use sayso_machine::run::{CallKey, Effect, Input, Run};
 use sayso_store::Write;
 use sayso_tools::Lease;
+use sayso_workflow::tool::Outcome;
 
 use super::Replica;
 use super::members::Term;

@@ -2,9 +2,9 @@
 //! over, which keeps a doubled yes from passing the next gate even if its two halves reach two replicas.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::digest;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
+use sayso_machine::id::ConversationId;
+use sayso_policy::principal::Principal;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
 use super::{Replica, SETBACK};

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_core::status::Status;
+use sayso_machine::status::Status;
 use sayso_store::RunRow;
 use serde::{Deserialize, Serialize};
 

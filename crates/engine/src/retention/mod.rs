@@ -8,9 +8,9 @@ mod runs;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
-use sayso_core::prompt::PromptStatus;
+use sayso_machine::id::ConversationId;
+use sayso_machine::prompt::PromptStatus;
+use sayso_policy::principal::Principal;
 use sayso_store::{EventRange, Forget, Millis, PromptFilter, Write};
 use serde_json::json;
 

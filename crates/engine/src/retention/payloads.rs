@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use sayso_core::id::RunId;
-use sayso_core::principal::Principal;
+use sayso_machine::id::RunId;
+use sayso_policy::principal::Principal;
 use sayso_store::{Forget, Millis, Write};
 use serde::{Deserialize, Serialize};
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use sayso_core::id::RunId;
-use sayso_core::run::Record;
-use sayso_core::status::Status;
-use sayso_core::workflow::Workflow;
+use sayso_machine::id::RunId;
+use sayso_machine::run::Record;
+use sayso_machine::status::Status;
 use sayso_store::{Document, Expect, Forget, Millis, RunRow, Write};
+use sayso_workflow::Workflow;
 
 use super::PAGE;
 use crate::rewinds::Family;

@@ -1,11 +1,12 @@
 //! A firing starts its run and moves the schedule on in one commit, so it happens once.
 
 use jiff::SignedDuration;
-use sayso_core::event::Event;
-use sayso_core::principal::Principal;
-use sayso_core::status::{Origin, RunView, Status};
-use sayso_core::{card, show};
+use sayso_machine::card;
+use sayso_machine::event::Event;
+use sayso_machine::status::{Origin, RunView, Status};
+use sayso_policy::principal::Principal;
 use sayso_store::{Millis, RunFilter};
+use sayso_text::show;
 use serde_json::json;
 
 use super::{Missed, Overlap, Schedule};
@@ -76,7 +77,7 @@ impl Engine {
             ..RunFilter::default()
         };
         for run in self.store.runs(filter).await? {
-            if self.ask(&run.id, sayso_core::run::Input::Tick).await?.status == Status::Running {
+            if self.ask(&run.id, sayso_machine::run::Input::Tick).await?.status == Status::Running {
                 return Ok(true);
             }
         }

@@ -6,11 +6,11 @@ mod restore;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use sayso_core::gate::Grant;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
-use sayso_core::schedule::Timing;
-use sayso_core::status::RunView;
+use sayso_machine::id::ConversationId;
+use sayso_machine::status::RunView;
+use sayso_policy::gate::Grant;
+use sayso_policy::principal::Principal;
+use sayso_text::schedule::Timing;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

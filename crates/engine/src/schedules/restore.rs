@@ -1,8 +1,9 @@
 //! Schedules that come back from a backup. A firing that was due since then may have happened, so it is not made up.
 
-use sayso_core::event::Event;
-use sayso_core::principal::{Principal, given_name};
-use sayso_core::{card, show};
+use sayso_machine::card;
+use sayso_machine::event::Event;
+use sayso_policy::principal::{Principal, given_name};
+use sayso_text::show;
 use serde_json::json;
 
 use super::Schedule;

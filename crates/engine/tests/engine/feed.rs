@@ -1,10 +1,10 @@
 //! The feed that live pages follow.
 
-use sayso_core::config::Config;
-use sayso_core::event::Event;
-use sayso_core::id::ConversationId;
-use sayso_core::principal::{Principal, Role};
+use sayso_config::Config;
 use sayso_engine::{Batch, Changes, Engine, Setup};
+use sayso_machine::event::Event;
+use sayso_machine::id::ConversationId;
+use sayso_policy::principal::{Principal, Role};
 
 #[tokio::test]
 async fn a_reader_who_falls_behind_stalls_nobody_and_is_told_to_read_everything() {

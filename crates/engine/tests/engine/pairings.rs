@@ -1,9 +1,9 @@
 //! The life of a pairing link.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::config::Config;
-use sayso_core::principal::Principal;
+use sayso_config::Config;
 use sayso_engine::{Batch, Engine, Error, Kind, Setup};
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,10 +1,10 @@
 //! The stored workflows, which retention removes only an hour after their runs.
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_core::config::Config;
-use sayso_core::principal::Principal;
-use sayso_core::workflow::Workflow;
+use sayso_config::Config;
 use sayso_engine::{Engine, Setup, Start};
+use sayso_policy::principal::Principal;
+use sayso_workflow::Workflow;
 use serde_json::Value;
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sayso_core::config::ModelConfig;
+use sayso_config::ModelConfig;
 
 use super::architecture::Architecture;
 use super::convert::{convert, convert_download, converted_size};

@@ -28,19 +28,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use sayso_core::config::ModelConfig;
-use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
-
-use crate::hub::{Hub, MINILM, XLM_ROBERTA};
-use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Tagger};
 use install::Source;
 use language::EmbeddedModel;
 use lazy::Lazy;
+use parking_lot::Mutex;
 use reply_cache::ReplyCache;
+use sayso_config::ModelConfig;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 pub(crate) use whisper::transcribe;
 use worker::Worker;
+
+use crate::hub::{Hub, MINILM, XLM_ROBERTA};
+use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Tagger};
 
 pub(crate) struct Embedded {
     hub: Hub,

@@ -8,7 +8,7 @@ use candle_transformers::models::whisper::model::Whisper;
 use candle_transformers::models::whisper::{
     EOT_TOKEN, NO_TIMESTAMPS_TOKEN, SOT_TOKEN, TRANSCRIBE_TOKEN, TRANSLATE_TOKEN,
 };
-use sayso_core::config::VoiceConfig;
+use sayso_config::VoiceConfig;
 use tokenizers::Tokenizer;
 use tokio::sync::oneshot;
 

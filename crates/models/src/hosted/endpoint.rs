@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderValue;
 use reqwest::{Client, RequestBuilder, Url};
-use sayso_core::config::ModelConfig;
+use sayso_config::ModelConfig;
 use serde_json::Value;
 
 use super::prompt::Prompt;

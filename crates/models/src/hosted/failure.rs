@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use sayso_core::show::root_cause;
+use sayso_text::show::root_cause;
 use serde_json::Value;
 
 use super::frames::Broken;

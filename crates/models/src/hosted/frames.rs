@@ -2,7 +2,7 @@
 
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
-use sayso_core::bounds;
+use sayso_workflow::bounds;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::LARGEST_REPLY;

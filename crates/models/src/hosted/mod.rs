@@ -16,20 +16,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use reqwest::{Client, Url};
-use sayso_core::loopback::is_loopback;
-use sayso_core::show::root_cause;
-use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
-
-use crate::{Cx, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Shape, ToolCall};
 pub(crate) use endpoint::{Endpoint, Service};
 use failure::{Failure, Remedy};
 use frames::Frames;
 use names::{Ids, Names};
 use prompt::Prompt;
+use reqwest::{Client, Url};
+use sayso_text::loopback::is_loopback;
+use sayso_text::show::root_cause;
+use serde_json::Value;
 use tags::Tags;
+use tokio::time::{Instant, timeout_at};
 use wire::{Answer, Stop};
+
+use crate::{Cx, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request, Shape, ToolCall};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 2;
@@ -191,7 +191,7 @@ impl Hosted {
     fn reply(&self, request: &Request, prompt: &Prompt, exchange: Exchange, cx: &Cx) -> Result<Reply, ModelError> {
         let Exchange { answer, mut tags, shown } = exchange;
         if let Some(Stop::Declined(why)) = &answer.stop {
-            let why = sayso_core::show::clip(why, 40);
+            let why = sayso_text::show::clip(why, 40);
             return Err(ModelError::failed(self.describe(), format!("it declined to answer ({why}); try other words")));
         }
         let truncated = answer.stop == Some(Stop::Cut);

@@ -1,6 +1,6 @@
 //! Tool names and call ids in forms that every provider takes.
 
-use sayso_core::digest;
+use sayso_workflow::digest;
 use serde_json::json;
 
 use crate::{ToolCall, ToolSpec};

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::{Client, Response, StatusCode, Url, header, redirect};
-use sayso_core::loopback::is_loopback;
-use sayso_core::show::root_cause;
+use sayso_text::loopback::is_loopback;
+use sayso_text::show::root_cause;
 use serde::{Deserialize, Serialize};
 use sha2::digest::common::hazmat::SerializableState;
 use sha2::{Digest, Sha256};

@@ -1,6 +1,6 @@
 //! Tool calls through each provider's own format.
 
-use sayso_core::config::Provider;
+use sayso_config::Provider;
 use sayso_models::{Message, Reply, Request, Shape, ToolCall, ToolChoice, ToolSpec};
 use serde_json::{Value, json};
 

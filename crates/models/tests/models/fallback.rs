@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
-use sayso_core::config::Config;
+use sayso_config::Config;
 use sayso_models::Models;
 use serde_json::json;
 

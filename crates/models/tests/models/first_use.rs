@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::config::{ModelConfig, Provider};
+use sayso_config::{ModelConfig, Provider};
 use sayso_models::hub::MINILM;
 use sayso_models::{Cx, ModelError, Models, Progress};
 use tempfile::TempDir;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use sayso_core::config::ModelConfig;
+use sayso_config::ModelConfig;
 use sayso_models::{Message, Models, Request, Shape, ToolChoice, ToolSpec};
 use sayso_testkit::TinyGguf;
 use serde_json::json;

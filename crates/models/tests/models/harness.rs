@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_core::config::{Config, ModelConfig};
+use sayso_config::{Config, ModelConfig};
 use sayso_models::{Cx, Environment, ModelError, ModelRole, Models, Reply, Request, Shape};
 
 pub const ROLE: ModelRole = ModelRole::Answerer;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
-use sayso_core::config::{Config, ModelConfig, Provider, VoiceConfig};
+use sayso_config::{Config, ModelConfig, Provider, VoiceConfig};
 use sayso_models::{Cx, ModelError, Models, Shape};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Each provider's wire format, against a local imitation of it.
 
 use axum::response::Response;
-use sayso_core::config::{ModelConfig, Provider};
+use sayso_config::{ModelConfig, Provider};
 use sayso_models::Shape;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sayso_core::config::{Config, ModelConfig, Provider, VoiceConfig};
+use sayso_config::{Config, ModelConfig, Provider, VoiceConfig};
 use sayso_models::{Message, ModelError, Models, Request, ToolChoice};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Which model serves a role, what is said when none can, and the meter.
 
-use sayso_core::config::{Config, ModelConfig, Provider};
+use sayso_config::{Config, ModelConfig, Provider};
 use sayso_models::{Cx, ModelError, ModelKind, ModelRole, Models, Reply, Shape};
 
 use crate::harness::{ROLE, ask_for, environment, impatient, listen, models, question, reply};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sayso_core::config::ModelConfig;
+use sayso_config::ModelConfig;
 use sayso_models::Models;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;

@@ -1,8 +1,8 @@
 //! The session cookie, and the token that shows a request came from our own page.
 
 use axum::http::{HeaderMap, header};
-use sayso_core::digest;
 use sayso_engine::SESSION_LIFE;
+use sayso_workflow::digest;
 
 use crate::extract::text;
 

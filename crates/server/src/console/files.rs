@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{Html, IntoResponse};
 use axum::routing::get;
-use sayso_core::digest;
+use sayso_workflow::digest;
 
 use crate::Api;
 use crate::extract::Path;

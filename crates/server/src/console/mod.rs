@@ -14,8 +14,8 @@ use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{delete, get, post};
 use jiff::Timestamp;
-use sayso_core::principal::Principal;
 use sayso_engine::SignInCode;
+use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 pub use self::session::Attempts;

@@ -6,12 +6,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use sayso_core::config::ModelRole;
-use sayso_core::event::PlanStep;
-use sayso_core::id::RunId;
-use sayso_core::schedule::Timing;
+use sayso_config::ModelRole;
 use sayso_engine::{AuditView, ConversationView, Error, Page};
+use sayso_machine::event::PlanStep;
+use sayso_machine::id::RunId;
 use sayso_models::{Cx, Request};
+use sayso_text::schedule::Timing;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

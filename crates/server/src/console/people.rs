@@ -4,8 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use sayso_core::principal::Role;
 use sayso_engine::{Page, PersonView, SignInCode};
+use sayso_policy::principal::Role;
 use serde::Deserialize;
 
 use crate::Api;

@@ -7,9 +7,9 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
-use sayso_core::principal::Principal;
-use sayso_core::show;
 use sayso_engine::{Page, SessionView, SignedIn};
+use sayso_policy::principal::Principal;
+use sayso_text::show;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -11,12 +11,12 @@
 
 use std::time::Duration;
 
-use sayso_core::id::{PromptId, RunId};
-use sayso_core::prompt::Approval;
-use sayso_core::show;
-use sayso_core::tool::Tool;
 use sayso_engine::gateway::{Reply, Target, Ticket, Wait};
 use sayso_engine::new_id;
+use sayso_machine::id::{PromptId, RunId};
+use sayso_machine::prompt::Approval;
+use sayso_text::show;
+use sayso_workflow::tool::Tool;
 use serde_json::{Map, Value, json};
 
 use super::exchange::Exchange;
@@ -99,7 +99,7 @@ impl Exchange {
             Value::Null => Ticket::default(),
             state => self.endpoint.engine().open_state(&self.visit.by, &target, state.as_str().unwrap_or("")).await?,
         };
-        let showing = match self.visit.by.person_behind_forms(&self.endpoint.engine().config().gateway) {
+        let showing = match self.visit.by.person_behind_forms(&self.endpoint.engine().config().gateway.trust_forms) {
             // Whoever uses the status tool has been given the link.
             _ if matches!(target, Target::Run(_)) => None,
             Some(_) if self.visit.relay.elicits("form") => Some(Showing::Form),

@@ -2,8 +2,8 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use sayso_core::show;
 use sayso_engine::gateway::{Inquiry, Relay, Visit};
+use sayso_text::show;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::Instant;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use sayso_core::show;
 use sayso_engine::gateway::{Inquiry, Offering, Reply};
+use sayso_text::show;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

@@ -108,7 +108,7 @@ struct Addressed {
 impl Message {
     pub fn read(body: &[u8], headers: &HeaderMap) -> Self {
         let malformed = |code, why: &str| Self::Malformed(Value::Null, Fault::malformed(code, why));
-        if let Err(why) = sayso_core::bounds::check(body) {
+        if let Err(why) = sayso_workflow::bounds::check(body) {
             let id = serde_json::from_slice::<Addressed>(body).map_or(Value::Null, |it| it.id);
             return Self::Malformed(id, Fault::malformed(INVALID_REQUEST, format!("nothing was called: {why}")));
         }

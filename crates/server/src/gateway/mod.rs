@@ -24,9 +24,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use sayso_core::principal::Principal;
-use sayso_core::{diagnostic, show};
 use sayso_engine::Engine;
+use sayso_policy::principal::Principal;
+use sayso_text::show;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -99,7 +99,7 @@ impl FromRequestParts<Arc<Gateway>> for Endpoint {
         let config = gateway.engine.config();
         let known = &config.servers;
         if let Some(server) = server.as_ref().filter(|server| !known.contains_key(*server)) {
-            let help = diagnostic::suggest(server, known.keys().map(String::as_str));
+            let help = sayso_text::suggest::suggest(server, known.keys().map(String::as_str));
             let help = help.unwrap_or_else(|| "the owner can add it with `sayso mcp add`".into());
             let why = format!("there is no server called `{}`; {help}", show::clip(server, 80));
             return Err(Problem::new(StatusCode::NOT_FOUND, why));

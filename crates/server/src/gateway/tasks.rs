@@ -1,9 +1,9 @@
 //! The tasks extension. A task is a view of a call's run, so it is as durable; each poll is its agent coming back.
 
 use jiff::Timestamp;
-use sayso_core::id::RunId;
 use sayso_engine::Error;
 use sayso_engine::gateway::{Reply, Target, Ticket, Wait};
+use sayso_machine::id::RunId;
 use serde_json::{Value, json};
 
 use super::exchange::Exchange;

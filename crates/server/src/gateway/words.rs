@@ -1,8 +1,9 @@
 //! What Sayso itself says to an agent. It names the page where a person decides, and never a way to decide.
 
-use sayso_core::prompt::Approval;
-use sayso_core::{card, show};
 use sayso_engine::gateway::{Reply, Ticket};
+use sayso_machine::card;
+use sayso_machine::prompt::Approval;
+use sayso_text::show;
 use serde_json::{Value, json};
 
 use super::exchange::Exchange;

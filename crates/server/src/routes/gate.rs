@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use sayso_core::config::Config;
-use sayso_core::duration;
-use sayso_core::gate::Verdict;
-use sayso_core::id::PromptId;
-use sayso_core::status::RunView;
+use sayso_config::Config;
 use sayso_engine::{Error, Explanation, GrantView, NewGrant, Oversight, Page, Pause, Replay, Verification};
+use sayso_machine::id::PromptId;
+use sayso_machine::status::RunView;
+use sayso_policy::gate::Verdict;
+use sayso_text::duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

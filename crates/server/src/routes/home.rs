@@ -7,10 +7,10 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use sayso_core::config::ModelRole;
-use sayso_core::gate::Verdict;
-use sayso_core::tool::{Impact, Tool};
+use sayso_config::ModelRole;
 use sayso_engine::{AuditView, Finding, Page};
+use sayso_policy::gate::Verdict;
+use sayso_workflow::tool::{Impact, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

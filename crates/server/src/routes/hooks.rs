@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use sayso_core::digest;
 use sayso_engine::Delivery;
+use sayso_workflow::digest;
 use serde_json::{Value, json};
 
 use crate::Api;

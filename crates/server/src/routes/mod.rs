@@ -20,8 +20,8 @@ use std::time::Duration;
 use axum::http::{Method, StatusCode, Uri};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use sayso_core::show;
 use sayso_engine::Page;
+use sayso_text::show;
 
 pub use self::chat::{LINES, Line, Progress};
 pub use self::gate::GateInfo;

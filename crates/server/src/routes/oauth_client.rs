@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use sayso_core::config::Config;
+use sayso_config::Config;
 use serde_json::{Value, json};
 
 use crate::Api;

@@ -3,10 +3,10 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use sayso_core::id::PromptId;
-use sayso_core::prompt::{Answer, Decision, Prompt, PromptStatus};
-use sayso_core::status::RunView;
 use sayso_engine::{Page, PromptKind, PromptQuery, PromptView};
+use sayso_machine::id::PromptId;
+use sayso_machine::prompt::{Answer, Decision, Prompt, PromptStatus};
+use sayso_machine::status::RunView;
 use serde::Deserialize;
 use serde_json::Value;
 

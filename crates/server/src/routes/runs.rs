@@ -8,11 +8,11 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use sayso_chat::Chat;
-use sayso_core::id::RunId;
-use sayso_core::prompt::Settlement;
-use sayso_core::run::Entry;
-use sayso_core::status::{RunView, Status};
 use sayso_engine::{Page, RunQuery, Start};
+use sayso_machine::id::RunId;
+use sayso_machine::prompt::Settlement;
+use sayso_machine::run::Entry;
+use sayso_machine::status::{RunView, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

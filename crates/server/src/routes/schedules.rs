@@ -8,8 +8,8 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use jiff::Timestamp;
 use sayso_chat::Chat;
-use sayso_core::schedule::Timing;
 use sayso_engine::{Missed, NewSchedule, Overlap, Page, ScheduleChange, ScheduleView, Target};
+use sayso_text::schedule::Timing;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

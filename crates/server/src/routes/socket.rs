@@ -12,10 +12,10 @@ use axum::extract::{State, WebSocketUpgrade};
 use axum::http::StatusCode;
 use axum::response::Response;
 use sayso_chat::{Chat, TurnOptions};
-use sayso_core::event::{Body, Submission};
-use sayso_core::id::ConversationId;
-use sayso_core::principal::Principal;
-use sayso_core::{json, text};
+use sayso_machine::event::{Body, Submission};
+use sayso_machine::id::ConversationId;
+use sayso_policy::principal::Principal;
+use sayso_workflow::json;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -124,7 +124,7 @@ impl Link {
     fn submit(&mut self, json: &[u8], lines: mpsc::UnboundedSender<Line>) -> Result<()> {
         self.guard.iter().try_for_each(|guard| guard.rates.count(&self.by, || false))?;
         let unfit = |why| Problem::invalid(format!("that is not a submission: {why}"));
-        let text = text::decode(json).map_err(|why| unfit(why.to_string()))?;
+        let text = sayso_text::decode(json).map_err(|why| unfit(why.to_string()))?;
         let mut submission: Submission = json::strict(&text).map_err(|why| unfit(json::advised(why)))?;
         if self.turns >= MOST_TURNS {
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, format!("{MOST_TURNS} turns are still going on")));

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use sayso_core::principal::Role;
+use sayso_policy::principal::Role;
 use sayso_telegram::Status;
 use serde::Deserialize;
 

@@ -3,9 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use sayso_core::text;
-use sayso_core::workflow::Workflow;
 use sayso_engine::{Page, Version, WorkflowFile};
+use sayso_workflow::Workflow;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -53,7 +52,7 @@ pub async fn save(
     headers: HeaderMap,
     Bytes(body): Bytes,
 ) -> Result<Json<Value>> {
-    let body = text::decode(&body).map_err(|why| Problem::invalid(why.to_string()))?;
+    let body = sayso_text::decode(&body).map_err(|why| Problem::invalid(why.to_string()))?;
     let source = serde_json::from_str::<Check>(&body).map_or(body, |wrapped| wrapped.source);
     let replace = extract::text(&headers, "if-none-match") != Some("*");
     let path = api.engine.save_workflow(&caller.principal, &name, &source, replace).await?;

@@ -11,7 +11,7 @@ use crate::StoreError;
 
 /// The last part says that the server is remote and the URL has no `sslmode`, so that it must prove who it is.
 pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect, bool), StoreError> {
-    let url = sayso_core::config::fill(url.trim(), |variable| {
+    let url = sayso_config::fill(url.trim(), |variable| {
         let held = variable.or_default(std::env::var(variable.name).ok());
         held.ok_or_else(|| bad(&format!("it names the variable `{}`, which is not set", variable.name)))
     })?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_core::id::RunId;
+use sayso_machine::id::RunId;
 
 use super::facts::Fact;
 use super::tables::{AUDIT, DOCUMENTS, EVENTS, PROMPTS, RECORDS, RUNS};

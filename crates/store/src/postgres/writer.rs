@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::ClientWrapper;
-use sayso_core::permit::Receipt;
+use sayso_machine::permit::Receipt;
 use tokio::sync::{mpsc, oneshot};
 
 use super::changes::Changes;

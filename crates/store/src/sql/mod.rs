@@ -6,7 +6,7 @@ mod read;
 mod value;
 
 use async_trait::async_trait;
-use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_machine::id::{ConversationId, PromptId, RunId};
 use tokio::sync::broadcast;
 
 pub(crate) use self::value::values;

@@ -1,6 +1,6 @@
 //! Reads by key or along one index, and how rows become values.
 
-use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_machine::id::{ConversationId, PromptId, RunId};
 
 use super::{Query, Row, values};
 use crate::{

@@ -1,6 +1,6 @@
 //! Statements and rows, in the form that both databases take and give.
 
-use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_machine::id::{ConversationId, PromptId, RunId};
 
 use crate::StoreError;
 

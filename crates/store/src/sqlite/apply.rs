@@ -1,7 +1,7 @@
 //! The SQL for each kind of write, with the check that makes it a conflict.
 
 use rusqlite::{Connection, OptionalExtension, Params, params};
-use sayso_core::id::{ConversationId, RunId};
+use sayso_machine::id::{ConversationId, RunId};
 
 use super::{int, record_key};
 use crate::audit::{GENESIS, Hash, Link, hash_payload};

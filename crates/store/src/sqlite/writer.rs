@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use sayso_core::permit::Receipt;
+use sayso_machine::permit::Receipt;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 

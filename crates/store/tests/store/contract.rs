@@ -2,7 +2,7 @@
 //! gives: SQLite here, and PostgreSQL in `crates/e2e`.
 
 use futures::future::join_all;
-use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_machine::id::{ConversationId, PromptId, RunId};
 use sayso_store::*;
 
 use super::samples::*;
@@ -254,7 +254,7 @@ async fn the_audit_chain_verifies_across_pages(store: &dyn Store) {
     assert!(matches!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 0, .. })));
     store.commit((0..1500).map(|n| audit(&n.to_string())).collect()).await.unwrap();
     let last = store.audit(1499, 9).await.unwrap().remove(0);
-    assert_eq!(last.payload_hash, sayso_core::digest::of_bytes(b"1499"));
+    assert_eq!(last.payload_hash, sayso_workflow::digest::of_bytes(b"1499"));
     assert_eq!(verify_audit(store).await, Ok(AuditCheck::Intact { entries: 1500, redacted: 0, head: last.hash }));
 }
 

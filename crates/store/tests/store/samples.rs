@@ -1,6 +1,6 @@
 //! Short ways to write the values that the tests commit.
 
-use sayso_core::id::{ConversationId, PromptId, RunId};
+use sayso_machine::id::{ConversationId, PromptId, RunId};
 use sayso_store::{Expect, NewRun, PromptRow, RecordRow, Write};
 
 pub fn new_run(id: &str) -> NewRun {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use futures::future::join_all;
 use rusqlite::Connection;
-use sayso_core::id::RunId;
+use sayso_machine::id::RunId;
 use sayso_store::{AuditCheck, SqliteStore, Store, StoreError, verify_audit};
 use tempfile::TempDir;
 

@@ -1,5 +1,7 @@
 #![cfg(test)]
 
+mod schedules;
+
 use jiff::civil::{Date, date};
 use proptest::prelude::*;
 use sayso_text::{Kind, dates, numbers, numerals, quotations, stems, tokenise};

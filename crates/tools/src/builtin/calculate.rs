@@ -181,7 +181,7 @@ impl Parser<'_> {
     fn stuck(&self) -> String {
         let place = match self.rest.trim() {
             "" => "it ends too early".into(),
-            rest => format!("`{}` cannot be read", sayso_core::show::clip(rest, 20)),
+            rest => format!("`{}` cannot be read", sayso_text::show::clip(rest, 20)),
         };
         format!("{place}; write only numbers, + - * / ^ % ! ( ) and functions, as in `sqrt(2) * 1.5`")
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sayso_core::preview::{Disk, Preview};
+use sayso_policy::preview::{Disk, Preview};
 use serde_json::Value;
 
 use super::Builtins;

@@ -7,8 +7,8 @@ use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
 use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::transport::smtp::{self, SMTP_PORT, SUBMISSION_PORT, SUBMISSIONS_PORT};
-use sayso_core::config::{EmailConfig, EmailSecurity};
-use sayso_core::show::clip;
+use sayso_config::{EmailConfig, EmailSecurity};
+use sayso_text::show::clip;
 use serde::Deserialize;
 use serde_json::json;
 

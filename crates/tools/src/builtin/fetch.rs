@@ -7,9 +7,9 @@ use std::net::SocketAddr;
 
 use http::{HeaderMap, StatusCode, header};
 use reqwest::Response;
-use sayso_core::address;
-use sayso_core::config::HttpConfig;
-use sayso_core::show::root_cause;
+use sayso_config::HttpConfig;
+use sayso_text::show::root_cause;
+use sayso_workflow::address;
 use url::{Host, Url};
 
 use super::{Fault, Progress};
@@ -137,7 +137,7 @@ impl Page {
         if self.status.as_u16() < 400 {
             return Ok(self);
         }
-        let said = sayso_core::show::clip(self.text.unwrap_or_default().trim(), 500);
+        let said = sayso_text::show::clip(self.text.unwrap_or_default().trim(), 500);
         Err(format!("`{}` answered {}{}{said}", self.place, self.status, if said.is_empty() { "" } else { ": " }))
     }
 }

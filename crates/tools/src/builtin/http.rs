@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use http::{HeaderMap, HeaderValue, header};
-use sayso_core::config::HttpConfig;
+use sayso_config::HttpConfig;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -56,6 +56,6 @@ pub(super) async fn post(args: Request, config: &HttpConfig, progress: &Progress
 }
 
 fn result(page: &Page, text: &str) -> Value {
-    let parsed = page.content_type.contains("json").then(|| sayso_core::bounds::read(text).ok()).flatten();
+    let parsed = page.content_type.contains("json").then(|| sayso_workflow::bounds::read(text).ok()).flatten();
     json!({ "status": page.status.as_u16(), "content_type": page.content_type, "body": parsed.unwrap_or_else(|| text.into()) })
 }

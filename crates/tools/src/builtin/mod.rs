@@ -19,10 +19,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
-use sayso_core::config::{Config, EmailConfig, HttpConfig, WebConfig};
-use sayso_core::gate::Screen;
-use sayso_core::permit::{Bounds, Call};
-use sayso_core::tool::{Impact, Outcome, Tool};
+use sayso_config::{Config, EmailConfig, HttpConfig, WebConfig};
+use sayso_machine::permit::{Bounds, Call};
+use sayso_policy::gate::Screen;
+use sayso_workflow::tool::{Impact, Outcome, Tool};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::time::Duration;
 
-use sayso_core::show;
+use sayso_text::show;
 use sayso_unix::child::{self, Group, Signal};
 use sayso_unix::confine::{self, Confinement};
 use serde::Deserialize;

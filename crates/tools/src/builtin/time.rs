@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, Unit, ZonedDateTime};
-use sayso_core::time::{moment, zone};
+use sayso_text::time::{moment, zone};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! `web.wikipedia` and `web.search`. The owner chose their addresses, so those may be private.
 
 use http::{HeaderMap, HeaderValue, header};
-use sayso_core::config::HttpConfig;
-use sayso_core::show::clip;
+use sayso_config::HttpConfig;
+use sayso_text::show::clip;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;

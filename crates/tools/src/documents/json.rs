@@ -18,7 +18,7 @@ pub(super) fn read(text: &str) -> Result<Vec<List>, String> {
     let values: Result<Vec<Value>, _> = Deserializer::from_str(text).into_iter().collect();
     let mut values = values.or_else(|error| {
         // With comments, or a comma too many.
-        sayso_core::json::parse(text).map(|it| vec![it]).map_err(|_| format!("it is not valid JSON: {error}"))
+        sayso_workflow::json::parse(text).map(|it| vec![it]).map_err(|_| format!("it is not valid JSON: {error}"))
     })?;
     let mut lists = Vec::new();
     match &mut values[..] {

@@ -110,7 +110,7 @@ fn page(source: &str) -> Result<String, String> {
 }
 
 fn damaged(error: impl std::fmt::Display) -> String {
-    let detail = sayso_core::show::clip(&error.to_string(), 100);
+    let detail = sayso_text::show::clip(&error.to_string(), 100);
     format!("it is damaged, or not what its name says ({detail}); get another copy")
 }
 

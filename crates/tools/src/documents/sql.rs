@@ -42,7 +42,7 @@ fn describe(table: &Table) -> Value {
 
 fn sample(table: &Table) -> Vec<Value> {
     let short = |value: &Value| match value {
-        Value::String(text) => sayso_core::show::clip(text, 200).into(),
+        Value::String(text) => sayso_text::show::clip(text, 200).into(),
         other => other.as_f64().filter(|_| other.is_f64()).map_or_else(|| other.clone(), tidy),
     };
     table.rows.iter().take(SAMPLE).map(|row| table.columns.iter().zip(row.iter().map(short)).collect()).collect()

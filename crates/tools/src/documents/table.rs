@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use sayso_core::show::clip;
+use sayso_text::show::clip;
 use serde_json::Value;
 
 use super::delimited::{self, cell};

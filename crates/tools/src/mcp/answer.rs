@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use rmcp::ErrorData;
-use sayso_core::bounds;
-use sayso_core::show::clip;
-use sayso_core::tool::{Impact, Outcome};
+use sayso_text::show::clip;
+use sayso_workflow::bounds;
+use sayso_workflow::tool::{Impact, Outcome};
 use serde_json::{Map, Value, json};
 
 use super::input::Round;

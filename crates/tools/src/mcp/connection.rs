@@ -13,10 +13,10 @@ use rmcp::service::{
 };
 use rmcp::transport::DynamicTransportError;
 use rmcp::{Peer, RoleClient, ServiceError};
-use sayso_core::config::Transport;
-use sayso_core::digest;
-use sayso_core::show::clip;
-use sayso_core::tool::Outcome;
+use sayso_config::Transport;
+use sayso_text::show::clip;
+use sayso_workflow::digest;
+use sayso_workflow::tool::Outcome;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;

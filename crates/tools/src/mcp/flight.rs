@@ -9,7 +9,7 @@ use rmcp::model::{
     RequestMetaObject,
 };
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceError};
-use sayso_core::tool::{Impact, Outcome, Tool};
+use sayso_workflow::tool::{Impact, Outcome, Tool};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;

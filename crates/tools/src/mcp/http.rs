@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
-use sayso_core::show::{clip, root_cause};
-use sayso_core::tool::Outcome;
+use sayso_text::show::{clip, root_cause};
+use sayso_workflow::tool::Outcome;
 use url::Url;
 
 use super::tapped_http::TappedClient;

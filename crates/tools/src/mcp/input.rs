@@ -1,6 +1,6 @@
 //! Turns a tool's requests for input into questions for a person, and the answers into MCP's responses.
 
-use sayso_core::tool::{InputRound, Outcome, ToolQuestion};
+use sayso_workflow::tool::{InputRound, Outcome, ToolQuestion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

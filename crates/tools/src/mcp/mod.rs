@@ -29,7 +29,7 @@ use std::collections::BTreeMap;
 
 pub use offering::{Inquiry, Offering, survey};
 pub(crate) use roster::Roster;
-use sayso_core::config::{fill, passed_on};
+use sayso_config::{fill, passed_on};
 use server::Server;
 
 /// The largest message that is read from a server, in bytes.

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use sayso_core::config::ServerConfig;
-use sayso_core::tool::{Impact, Tool};
+use sayso_config::ServerConfig;
+use sayso_workflow::tool::{Impact, Tool};
 use serde_json::{Value, json};
 
 use super::connection::Connection;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sayso_core::config::ServerConfig;
+use sayso_config::ServerConfig;
 
 use super::offering::{self, Listed};
 use crate::listing::Listing;

@@ -81,7 +81,7 @@ fn tool(given: Value) -> Option<Value> {
     respell(&mut tool, "parameters", "inputSchema");
     let schema = tool.entry("inputSchema").or_insert(Value::Null);
     if !schema.is_object() {
-        let written = schema.as_str().and_then(|text| sayso_core::bounds::read(text).ok());
+        let written = schema.as_str().and_then(|text| sayso_workflow::bounds::read(text).ok());
         *schema = written.filter(Value::is_object).unwrap_or_else(|| json!({ "type": "object" }));
     }
     let fits = |key: &str, value: &Value| {

@@ -7,7 +7,7 @@ use futures::stream::{self, BoxStream};
 use http::StatusCode;
 use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_client::{SseError, StreamableHttpPostResponse};
-use sayso_core::show;
+use sayso_text::show;
 use serde_json::{Value, json};
 use sse_stream::Sse;
 

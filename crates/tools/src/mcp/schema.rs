@@ -1,6 +1,6 @@
 //! Makes a tool with a faulty input schema callable. What is sound in the schema still checks its arguments.
 
-use sayso_core::schema::Schema;
+use sayso_workflow::schema::Schema;
 use serde_json::{Map, Value, json};
 
 /// `None` if `schema` can be used as it is.

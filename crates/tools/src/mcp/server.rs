@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use parking_lot::Mutex;
-use sayso_core::config::{ServerConfig, Transport};
-use sayso_core::permit::Call;
-use sayso_core::tool::{Impact, Outcome, Tool};
+use sayso_config::{ServerConfig, Transport};
+use sayso_machine::permit::Call;
+use sayso_workflow::tool::{Impact, Outcome, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};

@@ -16,11 +16,10 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::MAX_MESSAGE;
 use super::process::Process;
-use super::reading;
 use super::splitter::{Piece, Splitter};
 use super::tap::Tap;
+use super::{MAX_MESSAGE, reading};
 
 /// A probe that is unanswered for this long is followed by a ping. Only the legacy era has pings, so a server that
 /// answers that instead is a legacy one, and one that answers neither is still starting.

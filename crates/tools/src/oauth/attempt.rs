@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rmcp::transport::auth::{AuthorizationManager, InMemoryCredentialStore, OAuthClientConfig};
-use sayso_core::show;
+use sayso_text::show;
 use url::form_urlencoded;
 
 use super::{Login, discover, explain};

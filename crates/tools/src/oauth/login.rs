@@ -10,8 +10,8 @@ use oauth2::TokenResponse;
 use rmcp::transport::auth::{
     AuthError, CredentialStore, InMemoryCredentialStore, OAuthClientConfig, StoredCredentials,
 };
-use sayso_core::config::Transport;
-use sayso_core::secrets;
+use sayso_config::Transport;
+use sayso_policy::secrets;
 use serde::{Deserialize, Serialize};
 use url::Url;
 

@@ -9,13 +9,13 @@ mod wire;
 
 use std::sync::Arc;
 
+pub use attempt::{Attempt, Wishes};
+pub use login::Login;
 use rmcp::transport::auth::{AuthError, AuthorizationManager, InMemoryCredentialStore};
-use sayso_core::show;
+use sayso_text::show;
 use url::Url;
 
 use self::wire::Wire;
-pub use attempt::{Attempt, Wishes};
-pub use login::Login;
 
 /// Finds the authorization server of `server`. The tokens that the manager gets go to `store`. Also says whether
 /// that server takes the address of a Client ID Metadata Document for a client's id.

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use http::{StatusCode, header};
 use reqwest::redirect::Policy;
 use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
-use sayso_core::loopback::is_loopback;
+use sayso_text::loopback::is_loopback;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -45,7 +45,7 @@ impl Wire {
         let response = asking
             .send()
             .await
-            .map_err(|error| format!("it cannot be reached: {}", sayso_core::show::root_cause(&error)))?;
+            .map_err(|error| format!("it cannot be reached: {}", sayso_text::show::root_cause(&error)))?;
         let challenges = response.headers().get_all(header::WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
         Ok((response.status() == StatusCode::UNAUTHORIZED).then(|| plain(&challenges.collect::<Vec<_>>().join(", "))))
     }
@@ -100,7 +100,7 @@ fn client(url: &Url, redirects: Policy) -> Result<reqwest::Client, String> {
         .redirect(redirects)
         .timeout(TIMEOUT)
         .build()
-        .map_err(|error| sayso_core::show::root_cause(&error))
+        .map_err(|error| sayso_text::show::root_cause(&error))
 }
 
 /// Only the parameters that count. rmcp would also find their names inside the quoted text of others.

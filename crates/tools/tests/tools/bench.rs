@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use sayso_core::config::{Config, ServerConfig, Transport};
-use sayso_core::permit::{Call, Permit};
-use sayso_core::schema::Schema;
-use sayso_core::tool::Outcome;
+use sayso_config::{Config, ServerConfig, Transport};
+use sayso_machine::permit::{Call, Permit};
 use sayso_testkit::{Era, McpServer};
 use sayso_tools::{CallContext, Called, CancellationToken, Toolbox};
+use sayso_workflow::schema::Schema;
+use sayso_workflow::tool::Outcome;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
@@ -164,7 +164,7 @@ impl Pending<'_> {
 macro_rules! assert_outcome {
     ($outcome:expr, $kind:ident, $part:expr) => {
         match &$outcome {
-            sayso_core::tool::Outcome::$kind(message) if message.contains($part) => {}
+            sayso_workflow::tool::Outcome::$kind(message) if message.contains($part) => {}
             other => panic!("expected {} with {:?}, got {other:?}", stringify!($kind), $part),
         }
     };

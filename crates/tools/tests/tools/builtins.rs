@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sayso_core::permit::Call;
-use sayso_core::tool::{Impact, Outcome, Tool};
+use sayso_machine::permit::Call;
 use sayso_tools::CancellationToken;
+use sayso_workflow::tool::{Impact, Outcome, Tool};
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains, assert_outcome};

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::thread::{self, JoinHandle};
 
-use sayso_core::config::{Config, EmailConfig, EmailSecurity};
+use sayso_config::{Config, EmailConfig, EmailSecurity};
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains, assert_outcome, closed_port};

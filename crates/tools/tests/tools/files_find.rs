@@ -1,6 +1,6 @@
 //! Finding files, the names that an error offers, and the outline.
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains};

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains};

@@ -7,7 +7,7 @@ use axum::extract::{Path, RawQuery};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::routing::any;
 use parking_lot::Mutex;
-use sayso_core::config::{Config, HttpConfig};
+use sayso_config::{Config, HttpConfig};
 use sayso_testkit::{HttpServer, eventually};
 use sayso_tools::is_public_address;
 use serde_json::{Value, json};

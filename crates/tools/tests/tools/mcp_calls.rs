@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use sayso_core::config::ServerConfig;
-use sayso_core::tool::Outcome;
+use sayso_config::ServerConfig;
 use sayso_testkit::{Era, McpServer, eventually};
 use sayso_tools::CancellationToken;
+use sayso_workflow::tool::Outcome;
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, assert_contains, assert_outcome, both_transports, every_way, http, stdio};

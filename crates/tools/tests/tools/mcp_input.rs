@@ -1,8 +1,8 @@
 //! Tools that ask a person for input.
 
-use sayso_core::permit::Call;
-use sayso_core::tool::{Continuation, InputRound, Outcome, ToolQuestion};
+use sayso_machine::permit::Call;
 use sayso_testkit::{Era, McpServer};
+use sayso_workflow::tool::{Continuation, InputRound, Outcome, ToolQuestion};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, assert_outcome, both_transports, every_way, stdio};

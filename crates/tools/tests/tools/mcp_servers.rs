@@ -3,9 +3,9 @@
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::any;
-use sayso_core::config::{Config, ServerConfig, Transport};
-use sayso_core::tool::Impact;
+use sayso_config::{Config, ServerConfig, Transport};
 use sayso_testkit::{Era, HttpServer, McpOptions, McpServer, Probe, eventually};
+use sayso_workflow::tool::Impact;
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains, assert_outcome, closed_port, http, reached_by, started_by, stdio, table};

@@ -10,9 +10,9 @@ use axum::response::{Redirect, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
-use sayso_core::config::{ServerConfig, Transport};
-use sayso_core::tool::{Impact, Outcome};
+use sayso_config::{ServerConfig, Transport};
 use sayso_testkit::HttpServer;
+use sayso_workflow::tool::{Impact, Outcome};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, reached_by, started_by, table};

@@ -5,10 +5,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
-use sayso_core::config::Config;
-use sayso_core::gate::{Policy, Verdict};
-use sayso_core::template::Template;
-use sayso_core::tool::Outcome;
+use sayso_config::Config;
+use sayso_policy::gate::{Policy, Verdict};
+use sayso_workflow::template::Template;
+use sayso_workflow::tool::Outcome;
 use serde_json::{Value, json};
 
 use crate::bench::Bench;

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use axum::extract::Query;
 use axum::routing::get;
 use axum::{Json, Router};
-use sayso_core::config::{Config, WebConfig};
-use sayso_core::tool::Impact;
+use sayso_config::{Config, WebConfig};
 use sayso_testkit::HttpServer;
+use sayso_workflow::tool::Impact;
 use serde_json::json;
 
 use crate::bench::{Bench, assert_contains};

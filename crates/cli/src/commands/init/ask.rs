@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use sayso_core::show;
+use sayso_text::show;
 
 use crate::output::remark;
 use crate::unix;

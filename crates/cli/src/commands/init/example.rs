@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::ValueEnum;
-use sayso_core::config::{Config, Transport};
-use sayso_core::gate::Rule;
-use sayso_core::show;
+use sayso_config::{Config, Transport};
+use sayso_policy::gate::Rule;
+use sayso_text::show;
 use serde::Serialize;
 use toml_edit::DocumentMut;
 

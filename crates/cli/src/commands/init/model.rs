@@ -1,7 +1,7 @@
 //! Choosing the language model.
 
 use anyhow::{Context, Result, ensure};
-use sayso_core::config::ModelRole;
+use sayso_config::ModelRole;
 use sayso_models::{Cx, ModelError, ModelKind, Models, Request};
 use toml_edit::{Item, Table, value};
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use clap::Args;
-use sayso_core::config::Transport;
-use sayso_core::tool::Tool;
+use sayso_config::Transport;
+use sayso_workflow::tool::Tool;
 use serde_json::json;
 
 use crate::commands::mcp::{Draft, checked, survey, transport_of};
@@ -65,7 +65,7 @@ impl Podcast {
         let tools = tools.context("add the server with `sayso mcp add`, sign in to it, and give its name here")?;
         let is_meant = |tool: &&std::sync::Arc<Tool>| match &self.tool {
             Some(named) => [tool.name.as_str(), tool.own_name()].contains(&named.as_str()),
-            None => tool.argument_for_a_draft().is_some() && !sayso_agents::agent::seems_to_look(tool),
+            None => tool.argument_for_a_draft().is_some() && !sayso_planner::agent::seems_to_look(tool),
         };
         let [tool] = tools.iter().filter(is_meant).collect::<Vec<_>>()[..] else {
             let names: Vec<_> = tools.iter().map(|tool| tool.own_name()).collect();

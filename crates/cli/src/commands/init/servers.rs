@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
-use sayso_core::config::ServerConfig;
+use sayso_config::ServerConfig;
 
 use super::ask;
 use crate::agents;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use sayso_core::config::{Config, ServerConfig, Transport};
+use sayso_config::{Config, ServerConfig, Transport};
 
 use super::settings::{self, Draft};
 use super::trust::{self, Choice};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
-use sayso_core::config::{ServerConfig, Transport};
+use sayso_config::{ServerConfig, Transport};
 use sayso_import::{Section, Translator};
 use serde_json::{Value, json};
 

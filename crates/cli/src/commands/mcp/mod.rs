@@ -8,11 +8,12 @@ mod trust;
 
 use anyhow::{Context as _, Result, anyhow};
 use clap::Subcommand;
-use sayso_core::config::{Config, ServerConfig};
-use sayso_core::tool::Impact;
-use sayso_core::{diagnostic, secrets, show};
+use sayso_config::{Config, ServerConfig};
 use sayso_engine::{GrantView, Login, Page};
+use sayso_policy::secrets;
 use sayso_server::{GateInfo, Tools};
+use sayso_text::show;
+use sayso_workflow::tool::Impact;
 use serde::Serialize;
 use serde_json::json;
 
@@ -61,7 +62,7 @@ pub async fn run(cx: &Context, command: Mcp) -> Result<Printout> {
 
 fn known(config: &Config, name: &str) -> Result<ServerConfig> {
     config.servers.get(name).cloned().ok_or_else(|| {
-        let help = diagnostic::suggest(name, config.servers.keys().map(String::as_str));
+        let help = sayso_text::suggest::suggest(name, config.servers.keys().map(String::as_str));
         anyhow!("there is no server called `{name}`; {}", help.as_deref().unwrap_or("`sayso mcp list` shows them"))
     })
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use sayso_core::config::{Config, ServerConfig, Transport};
+use sayso_config::{Config, ServerConfig, Transport};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
 use crate::home::Home;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use sayso_core::config::ServerConfig;
-use sayso_core::tool::Tool;
-use sayso_core::{diagnostic, show};
+use sayso_config::ServerConfig;
 use sayso_engine::Login;
+use sayso_text::show;
+use sayso_workflow::tool::Tool;
 use serde_json::json;
 
 use super::settings::{Draft, Trust};
@@ -114,7 +114,7 @@ fn pick(answer: &str, tools: Option<&[Arc<Tool>]>) -> Result<Vec<String>> {
             ("marked", None) => bail!("the tools are not known yet, so name them, or give `--trust-read-only`"),
             (_, None) => picked.push(word),
             _ => picked.push(numbered.or_else(|| names().find(|name| *name == word)).ok_or_else(|| {
-                let help = diagnostic::suggest(word, names());
+                let help = sayso_text::suggest::suggest(word, names());
                 anyhow!("it has no tool `{word}`; {}", help.as_deref().unwrap_or("give names, `marked` or `none`"))
             })?),
         }

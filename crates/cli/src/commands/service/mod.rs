@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Subcommand;
-use sayso_core::show;
+use sayso_text::show;
 use serde_json::json;
 
 use super::{Context, mcp};

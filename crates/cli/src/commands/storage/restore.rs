@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
-use sayso_core::config::Config;
-use sayso_core::{card, show};
+use sayso_config::Config;
 use sayso_engine::{Access, Engine, Restored, Setup};
+use sayso_machine::card;
 use sayso_store::transfer;
+use sayso_text::show;
 use serde::Serialize;
 
 use super::scratch::Scratch;

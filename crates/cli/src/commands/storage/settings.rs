@@ -4,9 +4,9 @@ use std::fs;
 use std::io::Write;
 
 use anyhow::Result;
-use sayso_core::config::Config;
-use sayso_core::gate::{Rule, Verdict};
+use sayso_config::Config;
 use sayso_engine::rule_text;
+use sayso_policy::gate::{Rule, Verdict};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
 use super::archive;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sayso_core::config::Config;
+use sayso_config::Config;
 use serde_json::Value;
 
 use super::{Block, assert_none, pages};

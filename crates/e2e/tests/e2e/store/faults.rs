@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sayso_core::id::RunId;
+use sayso_machine::id::RunId;
 use sayso_store::*;
 use sayso_testkit::Postgres;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -1,6 +1,6 @@
 //! What a large store costs, counted in the rows that the server reads.
 
-use sayso_core::id::{ConversationId, RunId};
+use sayso_machine::id::{ConversationId, RunId};
 use sayso_store::*;
 use sayso_testkit::eventually;
 

@@ -1,7 +1,7 @@
 //! Several stores on one database, as replicas have.
 
 use futures::future::join_all;
-use sayso_core::id::ConversationId;
+use sayso_machine::id::ConversationId;
 use sayso_store::*;
 
 use super::samples::*;
@@ -58,7 +58,7 @@ async fn a_hint_reaches_every_replica_only_if_its_commit_goes_ahead() {
 #[tokio::test]
 async fn a_commit_that_the_server_rejects_takes_no_other_with_it() {
     let (_postgres, store) = fresh().await;
-    let too_long_to_index: String = (0..200).map(|n: u8| sayso_core::digest::of_bytes(&[n])).collect();
+    let too_long_to_index: String = (0..200).map(|n: u8| sayso_workflow::digest::of_bytes(&[n])).collect();
     let keys = ["before", &too_long_to_index, "after"];
     let outcomes = join_all(keys.map(|key| store.commit(vec![audit(key), put(key, Expect::Any, None, "")]))).await;
     assert!(matches!(outcomes[..], [Ok(_), Err(StoreError::Failed(_)), Ok(_)]), "{outcomes:?}");

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use candle_core::quantized::QTensor;
 use candle_core::quantized::gguf_file::{Content, Value};
 use candle_core::{Device, Error, Result, bail};
-
 pub(super) use transformer::{Memory, Transformer};
 
 use super::vocabulary::Vocabulary;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use sayso_core::show;
+use sayso_text::show;
 
 use super::walk::Entry;
 use super::workspace::Workspace;

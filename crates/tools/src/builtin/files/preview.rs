@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use cap_std::fs::Metadata;
-use sayso_core::preview::Preview;
-use sayso_core::{digest, show};
+use sayso_policy::preview::Preview;
+use sayso_text::show;
+use sayso_workflow::digest;
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sayso_core::gate::is_hidden;
+use sayso_policy::gate::is_hidden;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;

@@ -1,6 +1,6 @@
 //! Tells, without changing anything, that a call of a file tool would fail, do nothing, or spoil a file.
 
-use sayso_core::gate::is_hidden;
+use sayso_policy::gate::is_hidden;
 use serde_json::Value;
 
 use super::workspace::Workspace;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use jiff::Timestamp;
-use sayso_core::digest;
-use sayso_core::gate::is_hidden;
+use sayso_policy::gate::is_hidden;
 use sayso_unix::beneath;
+use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
 use super::workspace::{Place, Workspace};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Metadata;
 use globset::GlobBuilder;
-use sayso_core::gate::is_hidden;
+use sayso_policy::gate::is_hidden;
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
 

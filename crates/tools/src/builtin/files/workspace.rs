@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
-use sayso_core::gate::{Screen, is_hidden};
+use sayso_policy::gate::{Screen, is_hidden};
 use sayso_unix::{beneath, identity};
 
 const MAX_LINKS: usize = 40;

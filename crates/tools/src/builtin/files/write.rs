@@ -3,8 +3,8 @@
 use std::io::{self, Write as _};
 
 use cap_std::fs::{Metadata, OpenOptions};
-use sayso_core::gate::is_hidden;
-use sayso_core::show::clip;
+use sayso_policy::gate::is_hidden;
+use sayso_text::show::clip;
 use sayso_unix::beneath;
 use serde::Deserialize;
 use serde_json::{Value, json};

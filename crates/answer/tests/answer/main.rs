@@ -1,0 +1,6 @@
+//! Tests of `sayso-answer`.
+#![cfg(test)]
+
+mod claims;
+mod record;
+mod steps;

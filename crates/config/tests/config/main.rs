@@ -1,0 +1,5 @@
+//! Tests of `sayso-config`.
+#![cfg(test)]
+
+mod rules;
+mod settings;

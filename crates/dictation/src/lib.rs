@@ -1,0 +1,6 @@
+//! The `clarify` step finds what a dictation leaves unnamed, and `tighten` edits it. Neither can call a tool.
+//!
+//! Internal to Sayso: this crate has no stable API.
+
+pub mod clarify;
+pub mod tighten;

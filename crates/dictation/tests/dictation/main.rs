@@ -1,0 +1,6 @@
+//! Tests of `sayso-dictation`.
+#![cfg(test)]
+
+mod clarify;
+mod fixtures;
+mod tighten;

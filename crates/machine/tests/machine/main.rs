@@ -1,0 +1,4 @@
+//! Tests of `sayso-machine`.
+#![cfg(test)]
+
+mod run;

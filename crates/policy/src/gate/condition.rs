@@ -1,0 +1,113 @@
+//! Evaluates a rule's `when`: what it can read, and how a path or an address is spelt for it.
+
+use sayso_text::Kind;
+use sayso_workflow::expr::Expr;
+use sayso_workflow::{Provenance, address};
+use serde_json::{Value, json};
+
+use super::Gate;
+use super::deed::normal;
+use crate::preview::PATHS;
+
+/// The variables that have a field for each argument.
+pub const BY_ARGUMENT: [&str; 5] = ["args", "origins", "paths", "urls", "addresses"];
+
+impl Gate<'_> {
+    /// Whether `when` holds, for each spelling of `args` that it may be written for. `None` if it cannot be evaluated.
+    pub(super) fn evaluate(&self, when: &Expr, tool: &str, args: &Value) -> Vec<Option<bool>> {
+        let evaluate = |args: Value| {
+            let origins = self.origins.map(|(marked, unmarked)| Provenance::of_each(&args, marked, unmarked));
+            let read = |variable: &str, read: &dyn Fn(&Value) -> Option<Value>| -> Value {
+                let fields = args.as_object().into_iter().flatten().filter(|_| when.reads_variable(variable));
+                fields.filter_map(|(name, value)| Some((name, read(value)?))).collect()
+            };
+            let paths = read("paths", &|value| each(value, &|path| self.real_path(path)));
+            let (urls, addresses) = (read("urls", &|value| each(value, &url)), read("addresses", &addresses));
+            let scope = json!({ "tool": tool, "args": args, "origins": origins, "paths": paths, "urls": urls, "addresses": addresses });
+            when.holds(&scope).ok()
+        };
+        self.spellings(when.texts(), tool, args).into_iter().map(evaluate).collect()
+    }
+
+    /// A folder has its last `/`, and a bare host too, as the rule's own `texts` have it. A rule that writes paths in
+    /// full, from `./` or through a link, sees that spelling as well.
+    fn spellings(&self, texts: &[String], tool: &str, args: &Value) -> Vec<Value> {
+        let mut args = args.clone();
+        if let Some(Value::String(url)) = args.get_mut("url").filter(|_| tool.starts_with("http."))
+            && url.matches('/').count() == 3
+            && texts.iter().any(|text| Some(text.as_str()) == url.strip_suffix('/'))
+        {
+            url.pop();
+        }
+        if !tool.starts_with("files.") {
+            return vec![args];
+        }
+        let whole = self.workspace.map(|folder| format!("{}/", folder.trim_end_matches('/')));
+        let is_used = |start: &&str| {
+            let is_above = |text: &str| text.len() > 1 && start.starts_with('/') && start.starts_with(text);
+            texts.iter().any(|text| text.len() > start.len() && text.starts_with(start) || is_above(text))
+        };
+        let spelt = |(real, written): (&str, &str)| {
+            let mut args = args.clone();
+            for name in PATHS {
+                let Some(Value::String(path)) = args.get_mut(name) else { continue };
+                let is_below = |rest: &&str| real.is_empty() || rest.is_empty() || rest.starts_with('/');
+                let rest = path.strip_prefix(real).filter(is_below);
+                let is_named = |path: &str| texts.iter().any(|text| text.contains(path));
+                let keeps_its_slash = is_named(path);
+                *path = rest.map_or(path.clone(), |rest| format!("{written}{rest}"));
+                if path.ends_with('/') && !keeps_its_slash && !is_named(path) {
+                    path.pop();
+                }
+            }
+            args
+        };
+        let others = ["./"].into_iter().chain(whole.as_deref()).filter(is_used);
+        let links: Vec<_> = texts.iter().filter_map(|text| self.link(text)).collect();
+        let links = links.iter().map(|(real, written)| (real.as_str(), *written));
+        [""].into_iter().chain(others).map(|start| ("", start)).chain(links).map(spelt).collect()
+    }
+
+    /// If `text` is a path that goes through a link: where in the workspace it leads, and how it is written.
+    fn link<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
+        let (disk, workspace) = self.policy.disk.as_ref().zip(self.workspace)?;
+        let whole = std::path::Path::new(workspace).join(text).to_str().map(normal)?;
+        let real = Some(disk.real_path(&whole)).filter(|real| *real != whole)?;
+        let below = real.strip_prefix(&disk.real_path(workspace))?.strip_prefix('/')?;
+        Some((below.into(), text.trim_end_matches('/')))
+    }
+
+    /// Nothing says which folder a server takes a relative path from.
+    fn real_path(&self, path: &str) -> Option<Value> {
+        let real = self.policy.disk.as_ref().map_or(path.into(), |disk| disk.real_path(path));
+        real.starts_with('/').then(|| normal(&real).into())
+    }
+}
+
+/// What `read` makes of a text, or of each in a list.
+fn each(value: &Value, read: &dyn Fn(&str) -> Option<Value>) -> Option<Value> {
+    match value {
+        Value::Array(items) => items.iter().map(|item| read(item.as_str()?)).collect(),
+        other => read(other.as_str()?),
+    }
+}
+
+fn url(text: &str) -> Option<Value> {
+    let url = address::destination(text).filter(|_| text.contains("://") && !text.contains('\\'))?;
+    let (scheme, host, port, path) = (url.scheme(), url.host_str(), url.port_or_known_default(), url.path());
+    Some(json!({ "href": url.as_str(), "scheme": scheme, "host": host, "port": port, "path": path }))
+}
+
+/// Every email address in a text or a list, in lower case. There are none if any part is no address.
+fn addresses(value: &Value) -> Option<Value> {
+    let texts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let texts: Vec<_> = texts.iter().map(Value::as_str).collect::<Option<_>>()?;
+    let address = |part: &str| {
+        let bare = part.strip_suffix('>').and_then(|it| it.split_once('<')).map_or(part, |(_, address)| address);
+        let is_one =
+            part.matches('@').count() == 1 && !bare.contains(|c: char| c.is_whitespace() || "<>()\"".contains(c));
+        (is_one && Kind::of(bare) == Kind::Email).then(|| bare.trim_end_matches('.').to_lowercase())
+    };
+    let parts = texts.iter().flat_map(|text| text.split([',', ';'])).map(str::trim).filter(|part| !part.is_empty());
+    parts.map(address).collect::<Option<Vec<_>>>().map(Value::from)
+}

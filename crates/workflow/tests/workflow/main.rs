@@ -1,0 +1,5 @@
+//! Tests of `sayso-workflow`.
+#![cfg(test)]
+
+mod documents;
+mod workflows;
