@@ -73,7 +73,7 @@ impl Talk {
                 now: Timestamp::now().to_string(),
                 files: Some(match request.files.clone() {
                     Some(files) => files,
-                    None => engine.outline(&by, &workspace).await?,
+                    None => engine.planning.outline(&by, &workspace).await?,
                 }),
                 quoted: request.quoted.clone(),
                 facts: self.facts().await?.0,
@@ -105,17 +105,17 @@ impl Talk {
             ..Start::new(workflow()?, json!({ "task": task }))
         };
         let _following = self.continue_after(&mut start, &request, &[])?;
-        let mut listener = engine.listen(&self.conversation).await?;
-        let started = engine.start(&by, start).await;
+        let mut listener = engine.storage.listen(&self.conversation).await?;
+        let started = engine.runs.start(&by, start).await;
         if let Err(conflict @ Error::Conflict(_)) = started {
             return Err(conflict);
         }
         let Some(started) = self.unless_refused(started)? else { return Ok(()) };
         let mut run = self.follow(started, &mut listener, Some(activity)).await?;
         if self.cx.cancel.is_cancelled() && run.status == Status::Running {
-            run = match engine.cancel(&by, &run.id).await {
+            run = match engine.runs.cancel(&by, &run.id).await {
                 Ok(run) => run,
-                Err(_) => engine.run(&by, &run.id).await?,
+                Err(_) => engine.runs.run(&by, &run.id).await?,
             };
         }
         self.count(None, &run);
@@ -127,7 +127,7 @@ impl Talk {
         if self.by.person().is_none() {
             return Ok(None);
         }
-        let all = self.engine().schedules(&self.by).await?.into_iter();
+        let all = self.engine().schedules.schedules(&self.by).await?.into_iter();
         let mut own = Vec::new();
         for it in all.filter(|it| it.requester == self.by.name && it.status != ScheduleStatus::Ended) {
             own.push((it.id.clone(), format!("{}, {}", self.schedule_title(&it).await, it.when)));
@@ -139,7 +139,8 @@ impl Talk {
     /// Tells what the loop came to in `run`, which has ended.
     pub async fn after_loop(&mut self, run: &RunView, mut request: Request, history: History) -> Result<(), Error> {
         let known = request.so_far.len();
-        request.so_far = self.engine().task(&self.by, &run.id, STEP).await?.map_or(request.so_far, |task| task.so_far);
+        request.so_far =
+            self.engine().runs.task(&self.by, &run.id, STEP).await?.map_or(request.so_far, |task| task.so_far);
         let step = run.steps.first();
         let last = step.and_then(|step| serde_json::from_value(step.output.clone()).ok());
         let streamed = std::mem::take(&mut self.streamed);

@@ -77,7 +77,7 @@ impl Talk {
         let mut surroundings = self.surroundings(&request, false).await?;
         surroundings.earlier = None;
         let Some(Proposal::Plan(plan)) = plan::exact(&surroundings.around(&request)) else { return Ok(Vec::new()) };
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let (by, workspace, mut calls) = (self.by.clone(), request.workspace.to_string_lossy(), Vec::new());
         for step in plan.steps() {
             let tool = step["tool"].as_str().and_then(|name| policy.catalog.get(name)).filter(|it| !it.has_effects());
@@ -106,7 +106,7 @@ impl Talk {
         mut history: History,
     ) -> Result<(), Error> {
         let is_call = |(call, result): &&Made| {
-            self.engine().catalog_now().get(&call.tool).is_some() && !matches!(result, CallResult::NotMade(_))
+            self.engine().settings.catalog_now().get(&call.tool).is_some() && !matches!(result, CallResult::NotMade(_))
         };
         let made: Vec<_> = agent::calls(request.so_far.get(known..).unwrap_or_default()).filter(is_call).collect();
         let all: Vec<_> = agent::calls(&request.so_far).filter(is_call).collect();
@@ -153,7 +153,7 @@ impl Talk {
 
     /// For a request for work that came to no call.
     fn nothing_was_done(&self) -> String {
-        let catalog = self.engine().catalog_now();
+        let catalog = self.engine().settings.catalog_now();
         let down: String =
             catalog.down().map(|(server, why)| format!(" The server `{server}` is down: {why}")).collect();
         format!("No tool was called.{down}")
@@ -161,7 +161,7 @@ impl Talk {
 
     /// What is shown in place of a model's claim that the record does not back.
     async fn facts_instead(&self, made: &[&Made]) -> Result<String, Error> {
-        let catalog = self.engine().catalog_now();
+        let catalog = self.engine().settings.catalog_now();
         let has_acted = made.iter().any(|(call, _)| catalog.get(&call.tool).is_some_and(|tool| tool.has_effects()));
         let ran = if made.is_empty() { "no tool ran".into() } else { format!("only {} ran", names(made)) };
         let (scope, sent) = if has_acted { ("For this request", "") } else { ("In this turn", " nothing was sent,") };

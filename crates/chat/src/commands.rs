@@ -70,17 +70,17 @@ impl Talk {
                 let (workspace, conversation) = (Some(self.workspace()), Some(self.conversation.clone()));
                 let start = async {
                     let start = Start::new(
-                        engine.workflow(&workflow_called(&engine, target)).await?,
+                        engine.workflows.workflow(&workflow_called(&engine, target)).await?,
                         inputs(more)?.unwrap_or_default(),
                     );
-                    engine.start(&by, Start { workspace, conversation, dry: name == "dry", ..start }).await
+                    engine.runs.start(&by, Start { workspace, conversation, dry: name == "dry", ..start }).await
                 };
                 self.drive(None, start).await?
             }
             "rewind" => match first_word(more) {
                 ("", _) => return self.usage(name),
                 (step, input) => {
-                    self.drive(None, async { engine.rewind(&by, &RunId::new(target), step, inputs(input)?).await })
+                    self.drive(None, async { engine.runs.rewind(&by, &RunId::new(target), step, inputs(input)?).await })
                         .await?
                 }
             },
@@ -88,7 +88,7 @@ impl Talk {
                 let Some(id) = self.expired_run(rest).await? else {
                     return self.tell("No run of yours has expired.");
                 };
-                self.drive(None, engine.ask_again(&by, &id)).await?
+                self.drive(None, engine.runs.ask_again(&by, &id)).await?
             }
             _ => {
                 let known = HELP.split_whitespace().filter_map(|word| word.strip_prefix('/'));
@@ -117,7 +117,7 @@ impl Talk {
     pub async fn everything_open(&self) -> Result<Vec<Open>, Error> {
         let query = PromptQuery::pending();
         let mut open: Vec<_> =
-            self.engine().prompts(&self.by, query).await?.items.into_iter().map(|it| it.prompt.into()).collect();
+            self.engine().runs.prompts(&self.by, query).await?.items.into_iter().map(|it| it.prompt.into()).collect();
         let own = |it: &Open| match it {
             Open::Plan(_) => true,
             Open::Asking(it) => matches!(it.about, About::Gap { .. }),
@@ -146,15 +146,15 @@ impl Talk {
         };
         let Some(run) = run else { return self.tell("There is nothing to cancel here.") };
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        self.drive(Some(&run), engine.cancel(&by, &run)).await.map(drop)
+        self.drive(Some(&run), engine.runs.cancel(&by, &run)).await.map(drop)
     }
 
     /// The newest unfinished run that this conversation has been told about.
     async fn live_run_here(&self) -> Result<Option<RunId>, Error> {
-        for posted in self.engine().last_events(&self.conversation, 50).await?.into_iter().rev() {
+        for posted in self.engine().storage.last_events(&self.conversation, 50).await?.into_iter().rev() {
             if let Body::Run { id, status } = posted.event.body
                 && !status.is_final()
-                && match self.engine().run(&self.by, &id).await {
+                && match self.engine().runs.run(&self.by, &id).await {
                     Err(Error::NotFound(_)) => false,
                     run => !run?.status.is_final(),
                 }
@@ -171,6 +171,7 @@ impl Talk {
         }
         let runs = self
             .engine()
+            .runs
             .runs(&self.by, RunQuery { status: Some(Status::Expired), ..RunQuery::default() })
             .await?
             .items;

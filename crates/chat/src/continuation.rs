@@ -82,7 +82,7 @@ impl Talk {
 
     /// The newest loop of this conversation that has not ended.
     pub async fn loop_here(&self) -> Result<Option<RunId>, Error> {
-        let all = self.engine().documents::<Continuation>().await?;
+        let all = self.engine().storage.documents::<Continuation>().await?;
         let is_here =
             |it: &Stored<Continuation>| it.value.conversation == self.conversation && it.value.calls.is_empty();
         Ok(all.into_iter().rfind(|it| is_here(it) && it.value.request.effects.is_some()).map(|it| RunId::new(it.key)))
@@ -91,13 +91,13 @@ impl Talk {
     /// Does what follows from a run that has ended.
     pub async fn after_the_end(&mut self, run: &RunView) -> Result<(), Error> {
         self.flush().await?;
-        let stored = self.engine().document::<Continuation>(run.id.as_str()).await?;
+        let stored = self.engine().storage.document::<Continuation>(run.id.as_str()).await?;
         let mut history = self.history().await?;
         let is_loop = matches!(run.origin, Origin::Lookup { .. });
         let last = run.steps.iter().rfind(|step| !step.output.is_null()).filter(|_| run.status == Status::Succeeded);
         let is_private = self.is_exposed()
             && run.has_link_only_call(
-                &self.engine().policy().await?.gate(&run.requester, Timestamp::now()).within(&run.workspace),
+                &self.engine().rules.policy().await?.gate(&run.requester, Timestamp::now()).within(&run.workspace),
             );
         if let Some(step) = last.filter(|_| !is_loop && !is_private) {
             history.earlier = Some(show::readable(&step.output));
@@ -161,7 +161,7 @@ impl Chat {
     /// Goes on with the requests whose runs end while no turn follows them, until the engine stops.
     pub fn watch_continuations(&self) {
         let chat = self.clone();
-        self.engine().spawn(async move {
+        self.engine().tasks.spawn(async move {
             loop {
                 if let Err(error) = chat.watch().await {
                     tracing::error!("unfinished requests cannot be taken up: {error}");
@@ -177,14 +177,14 @@ impl Chat {
         let mut feed = None;
         let mut waiting = HashSet::new();
         let mut due: HashSet<_> =
-            engine.documents::<Continuation>().await?.into_iter().map(|it| RunId::new(it.key)).collect();
+            engine.storage.documents::<Continuation>().await?.into_iter().map(|it| RunId::new(it.key)).collect();
         let mut rescan = std::pin::pin!(tokio::time::sleep(RESCAN));
         loop {
             // Only while a request waits is every commit worth hearing of.
             if due.is_empty() && waiting.is_empty() {
                 feed = None;
             } else if feed.is_none() {
-                feed = Some(engine.feed(&Principal::local_owner())?);
+                feed = Some(engine.storage.feed(&Principal::local_owner())?);
             }
             let mut states = HashMap::new();
             for run in std::mem::take(&mut due) {
@@ -221,13 +221,13 @@ impl Chat {
 
     async fn take_up(&self, id: &RunId) -> Result<State, Error> {
         let engine = self.engine();
-        let Some(stored) = engine.document::<Continuation>(id.as_str()).await? else { return Ok(State::Over) };
+        let Some(stored) = engine.storage.document::<Continuation>(id.as_str()).await? else { return Ok(State::Over) };
         let Continuation { by, conversation, .. } = stored.value;
-        let run = match engine.run(&by, id).await {
+        let run = match engine.runs.run(&by, id).await {
             Err(Error::NotFound(_)) => {
                 let mut batch = Batch::default();
                 batch.delete::<Continuation>(&stored.key);
-                return engine.commit(batch).await.map(|_| State::Over);
+                return engine.storage.commit(batch).await.map(|_| State::Over);
             }
             run => run?,
         };
@@ -235,13 +235,13 @@ impl Chat {
         if !run.status.is_final() || self.0.continuations.followed.lock().contains(id) {
             return Ok(State::Waiting);
         }
-        if self.0.acting.horizon(&conversation, now).min(engine.horizon(&conversation, now).await?) < now {
+        if self.0.acting.horizon(&conversation, now).min(engine.cluster.horizon(&conversation, now).await?) < now {
             return Ok(State::InATurn);
         }
         let following = Following(self.clone(), id.clone());
         self.0.continuations.followed.lock().insert(id.clone());
         let mut talk = Talk::new(self.clone(), by, conversation, now, TurnOptions::default());
-        engine.spawn(async move {
+        engine.tasks.spawn(async move {
             match async { talk.after_the_end(&run).await.and(talk.end(Lane::Work).await) }.await {
                 Ok(_) => {}
                 Err(error) => {

@@ -32,7 +32,7 @@ impl Talk {
 impl Chat {
     /// The caller's own corrections, oldest first. They quote conversations, which are private.
     pub async fn corrections(&self, by: &Principal) -> Result<Vec<Correction>, Error> {
-        let all = self.engine().documents::<Correction>().await?.into_iter().map(|stored| stored.value);
+        let all = self.engine().storage.documents::<Correction>().await?.into_iter().map(|stored| stored.value);
         Ok(all.filter(|correction| correction.by == by.name).collect())
     }
 }

@@ -106,19 +106,19 @@ impl Talk {
 
     async fn decide(&mut self, approval: &Approval, decision: Decision, note: Option<String>) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let decided = engine.decide(&by, &approval.id, &approval.digest, decision, note);
+        let decided = engine.runs.decide(&by, &approval.id, &approval.digest, decision, note);
         if let run @ Some(_) = self.drive(Some(&approval.run), decided).await? {
             return self.after(run).await;
         }
         // It was refused. If that is because its file or its tool has changed, another card has taken its place.
-        let waiting = engine.run(&by, &approval.run).await.map(|run| run.approvals).unwrap_or_default();
+        let waiting = engine.runs.run(&by, &approval.run).await.map(|run| run.approvals).unwrap_or_default();
         let new = waiting.into_iter().filter(|it| it.step == approval.step && it.id != approval.id);
         self.show_any(&new.map(Open::Approval).collect::<Vec<_>>()).await
     }
 
     async fn answer_question(&mut self, question: &Question, answer: Answer) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        match self.drive(question.run.as_ref(), engine.answer(&by, &question.id, answer)).await? {
+        match self.drive(question.run.as_ref(), engine.runs.answer(&by, &question.id, answer)).await? {
             None => match self.pending(&question.id).await? {
                 Some(open) => self.show(&open).await,
                 None => Ok(()),
@@ -151,7 +151,7 @@ impl Talk {
     /// A change only ever yields a new card.
     async fn revise_call(&mut self, approval: &Approval, words: &str, with_model: bool) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let (catalog, models) = (engine.catalog().await, engine.models());
+        let (catalog, models) = (engine.settings.catalog().await, engine.models());
         let is_small = models.kind(ModelRole::Editor) == ModelKind::Embedded && models.is_ready(ModelRole::Editor);
         let tool = catalog.get(&approval.tool);
         let revised = match (tool, tool.and_then(|tool| plan::revise_args(tool, &approval.args, words))) {
@@ -173,7 +173,7 @@ impl Talk {
             )?;
             return self.show(&Open::Approval(approval.clone())).await;
         };
-        let revised = engine.decide(&by, &approval.id, &approval.digest, Decision::Revise { args }, None);
+        let revised = engine.runs.decide(&by, &approval.id, &approval.digest, Decision::Revise { args }, None);
         let run = self.drive(Some(&approval.run), revised).await?;
         let Some(run) = run else {
             let still = self.pending(&approval.id).await?;

@@ -123,10 +123,10 @@ impl Kind for Offer {
 /// Closes the plans that were open in a store that came back from a backup, since they may have been run after it.
 pub async fn after_restore(engine: &Engine) -> Result<(), Error> {
     let mut batch = Batch::default();
-    for stored in engine.documents::<Offer>().await?.into_iter().filter(|it| it.value.open) {
+    for stored in engine.storage.documents::<Offer>().await?.into_iter().filter(|it| it.value.open) {
         batch.put(&stored.key, Principal::SYSTEM, &Offer { open: false, ..stored.value })?;
     }
-    engine.commit(batch).await.map(drop)
+    engine.storage.commit(batch).await.map(drop)
 }
 
 /// A question that the conversation itself has asked.
@@ -182,7 +182,7 @@ impl Kind for Facts {
 
 impl Talk {
     pub async fn kept<T: Kind>(&self) -> Result<Option<T>, Error> {
-        Ok(self.engine().document(self.conversation.as_str()).await?.map(|stored| stored.value))
+        Ok(self.engine().storage.document(self.conversation.as_str()).await?.map(|stored| stored.value))
     }
 
     pub fn keep<T: Kind>(&mut self, value: &T) -> Result<(), Error> {
@@ -194,6 +194,6 @@ impl Talk {
     }
 
     pub async fn facts(&self) -> Result<Facts, Error> {
-        Ok(self.engine().document(&self.by.name).await?.map(|stored| stored.value).unwrap_or_default())
+        Ok(self.engine().storage.document(&self.by.name).await?.map(|stored| stored.value).unwrap_or_default())
     }
 }

@@ -118,8 +118,12 @@ impl Talk {
 
     async fn find_fact(&mut self, tie: &Tie, question: &str) -> Result<Option<String>, Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let tied =
-            engine.workflow(&tie.workflow).await.ok().filter(|it| it.workflow().fact_finder(json!(null)).is_some());
+        let tied = engine
+            .workflows
+            .workflow(&tie.workflow)
+            .await
+            .ok()
+            .filter(|it| it.workflow().fact_finder(json!(null)).is_some());
         let Some(tied) = tied.filter(|_| engine.models().is_ready(ModelRole::Clarifier)) else { return Ok(None) };
         let found = search_for_an_answer(engine.models(), question, &self.cx).await;
         let Some(finder) = found.and_then(|it| tied.workflow().fact_finder(it)) else { return Ok(None) };
@@ -128,12 +132,12 @@ impl Talk {
             workspace: Some(self.workspace()),
             ..Start::new(Version::new(finder)?, json!({}))
         };
-        let Ok(started) = engine.start(&by, start).await else { return Ok(None) };
-        let run = engine.settled(started, None).await?;
+        let Ok(started) = engine.runs.start(&by, start).await else { return Ok(None) };
+        let run = engine.runs.settled(started, None).await?;
         self.count(None, &run);
         if run.status == Status::Waiting {
             // A look-up that must be approved is the loop's to propose.
-            engine.cancel(&by, &run.id).await?;
+            engine.runs.cancel(&by, &run.id).await?;
         }
         Ok(run.steps.iter().find(|step| step.id == "tell").and_then(|step| step.output.as_str()).map(Into::into))
     }

@@ -25,7 +25,7 @@ impl Talk {
     pub async fn shown_args(&self, approval: &Approval) -> Result<Option<Value>, Error> {
         let mut args = approval.args.clone();
         if self.is_exposed() {
-            if self.engine().is_link_only(approval).await? {
+            if self.engine().rules.is_link_only(approval).await? {
                 return Ok(None);
             }
             secrets::mask_value(&mut args);
@@ -35,7 +35,7 @@ impl Talk {
 
     /// Whether `run` has a call that this turn may not show. Its title may quote that call too.
     pub async fn hides_run(&self, run: &RunView) -> Result<bool, Error> {
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         Ok(self.is_exposed()
             && run.has_link_only_call(&policy.gate(&run.requester, Timestamp::now()).within(&run.workspace)))
     }
@@ -43,8 +43,10 @@ impl Talk {
     /// A schedule's title, unless it may quote a call that this turn may not show.
     pub async fn schedule_title(&self, schedule: &ScheduleView) -> String {
         let is_private = async {
-            let (policy, version) =
-                (self.engine().policy().await.ok()?, self.engine().scheduled_workflow(&schedule.id).await?);
+            let (policy, version) = (
+                self.engine().rules.policy().await.ok()?,
+                self.engine().schedules.scheduled_workflow(&schedule.id).await?,
+            );
             let workspace = schedule.workspace.to_string_lossy();
             Some(has_private(
                 &policy.gate(&schedule.requester, Timestamp::now()).within(&workspace),

@@ -49,9 +49,9 @@ impl Talk {
         let (engine, by) = (self.engine().clone(), self.by.name.clone());
         let (key, request) = (format!("{by}/{key}"), digest::of_json(&serde_json::to_value(&submission)?));
         let _held = self.parts().keys.of(&key).lock_owned().await;
-        let _held_for_all = engine.hold(&format!("turn {}", digest::of_bytes(key.as_bytes()))).await?;
-        engine.forget_lapsed::<TurnKey>().await?;
-        if let Some(earlier) = engine.document::<TurnKey>(&key).await? {
+        let _held_for_all = engine.cluster.hold(&format!("turn {}", digest::of_bytes(key.as_bytes()))).await?;
+        engine.storage.forget_lapsed::<TurnKey>().await?;
+        if let Some(earlier) = engine.storage.document::<TurnKey>(&key).await? {
             if earlier.value.request != request {
                 return Err(Error::Invalid("that idempotency key was used for a different request".into()));
             }
@@ -65,7 +65,7 @@ impl Talk {
         record.turn = Some(turn.clone());
         let mut batch = Batch::default();
         batch.put(&key, &by, &record)?;
-        engine.commit(batch).await?;
+        engine.storage.commit(batch).await?;
         Ok(turn)
     }
 }

@@ -65,7 +65,7 @@ impl PlanChoice {
 impl Talk {
     /// `calls` are those that the loop proposed, if the plan comes from them.
     pub async fn offer(&mut self, plan: Plan, request: Request, calls: Vec<Call>) -> Result<(), Error> {
-        let checked = self.engine().check_value(&plan.document).await;
+        let checked = self.engine().workflows.check_value(&plan.document).await;
         let checked = checked.map_err(|found| Error::Invalid(format!("the plan does not pass the checker:\n{found}")));
         let Some(workflow) = self.unless_refused(checked)? else { return Ok(()) };
         let workflow = marked(workflow, &calls);
@@ -80,7 +80,7 @@ impl Talk {
         let command =
             if request.timing.is_some() { format!("/schedule add {name} WHEN") } else { format!("/run {name}") };
         let cure = |why| Error::Invalid(format!("{why}; give its inputs as `{command} {{\"NAME\": …}}`"));
-        let found = self.engine().workflow(name).await;
+        let found = self.engine().workflows.workflow(name).await;
         let found =
             found.and_then(|it| it.workflow().bind_inputs(&Value::Null).map(|_| it.workflow().clone()).map_err(cure));
         let Some(workflow) = self.unless_refused(found)? else { return Ok(()) };
@@ -164,7 +164,7 @@ impl Talk {
         };
         let _following = self.continue_after(&mut start, &offer.request, &offer.calls)?;
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let run = self.drive(None, async { engine.start(&by, start).await.map_err(already_used) }).await?;
+        let run = self.drive(None, async { engine.runs.start(&by, start).await.map_err(already_used) }).await?;
         self.after(run).await
     }
 
@@ -184,7 +184,7 @@ impl Talk {
         };
         let name = name.split_whitespace().collect::<Vec<_>>().join("-");
         let kept = offer.afresh().map_or_else(|| offer.clone(), |plan| Offer { plan, ..offer.clone() });
-        let saved = self.engine().save_workflow(&self.by, &name, &kept.yaml(&name), false).await;
+        let saved = self.engine().workflows.save_workflow(&self.by, &name, &kept.yaml(&name), false).await;
         if let Some(path) = self.unless_refused(saved)? {
             self.tell(format!("Saved as {}. `/run {name}` starts it.", path.display()))?;
         }

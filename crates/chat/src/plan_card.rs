@@ -42,8 +42,8 @@ struct Drawing<'a> {
 impl Chat {
     /// A workflow's steps, as a plan's card would hold them.
     pub async fn outline(&self, caller: &str, workflow: &Workflow) -> Result<Vec<PlanStep>, Error> {
-        let (catalog, policy) = (self.engine().catalog_now(), self.engine().policy().await?);
-        let workspace = self.engine().default_workspace().to_string_lossy();
+        let (catalog, policy) = (self.engine().settings.catalog_now(), self.engine().rules.policy().await?);
+        let workspace = self.engine().settings.default_workspace().to_string_lossy();
         let mut drawing = Drawing {
             catalog: &catalog,
             gate: policy.gate(caller, jiff::Timestamp::now()).within(&workspace),
@@ -63,15 +63,15 @@ impl Chat {
 impl Talk {
     /// Whether this surface is kept from some of the plan's arguments.
     pub async fn hides_part_of(&self, offer: &Offer) -> Result<bool, Error> {
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let workspace = offer.request.workspace.to_string_lossy();
         let gate = policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace);
         Ok(self.is_exposed() && has_private(&gate, &offer.workflow.steps))
     }
 
     pub async fn plan_card(&self, offer: &Offer) -> Result<Event, Error> {
-        let policy = self.engine().policy().await?;
-        let (catalog, request) = (self.engine().catalog_soon().await, &offer.request);
+        let policy = self.engine().rules.policy().await?;
+        let (catalog, request) = (self.engine().settings.catalog_soon().await, &offer.request);
         let text = format!("Plan: {}", show::line(&show::clip(&request.sentence, 200)));
         let workspace = request.workspace.to_string_lossy();
         let now = jiff::Timestamp::now();

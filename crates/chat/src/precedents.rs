@@ -35,14 +35,14 @@ impl Talk {
         let is_plain = request.effects == Some(Effects::Proposed) && request.quoted.is_none();
         (is_plain && !goes_on && words.len() <= LONGEST_REQUEST).then(|| {
             let today = Timestamp::now().to_zoned_datetime(self.engine().zone().clone()).date();
-            let catalog = self.engine().catalog_now();
+            let catalog = self.engine().settings.catalog_now();
             let tools: Vec<_> = catalog.tools().map(|tool| tool.hash()).collect();
             digest::of_json(&json!([words, workspace.to_string_lossy(), sayso_text::dates(words, today), tools]))
         })
     }
 
     async fn precedents(&self) -> Result<Precedents, Error> {
-        Ok(self.engine().document(&self.by.name).await?.map(|stored| stored.value).unwrap_or_default())
+        Ok(self.engine().storage.document(&self.by.name).await?.map(|stored| stored.value).unwrap_or_default())
     }
 
     /// The calls that settled `request` last time, if nothing has come of it yet.
@@ -54,7 +54,9 @@ impl Talk {
 
     /// Keeps the calls of a finished request, if they were one plan that worked and had only the person's values.
     pub async fn keep_precedent(&mut self, request: &Request, history: &History) -> Result<(), Error> {
-        let ([Entry::Calls(made)], catalog) = (&request.so_far[..], self.engine().catalog_now()) else { return Ok(()) };
+        let ([Entry::Calls(made)], catalog) = (&request.so_far[..], self.engine().settings.catalog_now()) else {
+            return Ok(());
+        };
         let is_fit = |(call, result): &(Call, CallResult)| {
             let has_effects = catalog.get(&call.tool).is_some_and(|tool| tool.has_effects());
             has_effects && call.sources.is_empty() && matches!(result, CallResult::Output(_))

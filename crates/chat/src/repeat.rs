@@ -32,7 +32,7 @@ impl Talk {
 
     /// Takes back the last request's effects, if they were all on files. Any others are for the loop.
     pub async fn undo_last_request(&mut self, words: &str) -> Result<Handling, Error> {
-        let (history, catalog) = (self.history().await?, self.engine().catalog_now());
+        let (history, catalog) = (self.history().await?, self.engine().settings.catalog_now());
         let made = history.last_request().into_iter().flat_map(|(_, outcome)| agent::calls(outcome)).rev();
         let inverses = made.filter_map(|(call, result)| match result {
             CallResult::Output(output) if catalog.get(&call.tool).is_none_or(|it| it.has_effects()) => {

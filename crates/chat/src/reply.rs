@@ -250,14 +250,14 @@ impl Talk {
         if !says(card::ASK_AGAIN) {
             return Ok(Handling::NotMine);
         }
-        let events = self.engine().last_events(&self.conversation, 200).await?;
+        let events = self.engine().storage.last_events(&self.conversation, 200).await?;
         let expired = events.into_iter().rev().find_map(|it| match it.event.body {
             Body::Run { id, .. } if it.event.choices.iter().any(|choice| choice == card::ASK_AGAIN) => Some(id),
             _ => None,
         });
         let Some(run) = expired else { return Ok(Handling::NotMine) };
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        self.drive(None, engine.ask_again(&by, &run)).await?;
+        self.drive(None, engine.runs.ask_again(&by, &run)).await?;
         Ok(Handling::Handled(Lane::Reply))
     }
 
@@ -282,7 +282,7 @@ impl Talk {
     }
 
     async fn tell_closed(&mut self, id: &PromptId) -> Result<(), Error> {
-        let how = match self.engine().prompt(&self.by, id).await {
+        let how = match self.engine().runs.prompt(&self.by, id).await {
             Ok(view) => match (view.status, view.decided_by) {
                 (PromptStatus::Expired, _) => "That has expired; `/again` offers it once more".into(),
                 (status, Some(by)) if !by.starts_with('@') => format!("That was already {} by {by}", status.as_str()),

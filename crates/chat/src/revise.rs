@@ -102,7 +102,7 @@ impl Talk {
 
     pub async fn edit_plan(&mut self, offer: &Offer, words: &str) -> Result<(), Error> {
         if words.lines().any(|line| line.starts_with("steps:")) {
-            let read = self.engine().check(words).await;
+            let read = self.engine().workflows.check(words).await;
             let read =
                 read.map_err(|found| Error::Invalid(format!("that workflow has errors:\n{}", found.render("plan"))));
             if let Some(workflow) = self.unless_refused(read)? {

@@ -33,7 +33,7 @@ impl ScheduleEdit {
 
 impl Talk {
     pub async fn offer_schedule_edit(&mut self, request: Request, id: &str, when: Option<&str>) -> Result<(), Error> {
-        let schedule = self.engine().schedule_by_id(&self.by, id).await;
+        let schedule = self.engine().schedules.schedule_by_id(&self.by, id).await;
         let Some(schedule) = self.unless_refused(schedule)? else { return Ok(()) };
         let edit =
             ScheduleEdit { id: id.into(), when: when.map(Into::into), line: self.schedule_line(&schedule).await };
@@ -48,7 +48,7 @@ impl Talk {
         edit: &ScheduleEdit,
         used_up: Batch,
     ) -> Result<(), Error> {
-        let used = self.engine().commit(used_up).await.map_err(already_used);
+        let used = self.engine().storage.commit(used_up).await.map_err(already_used);
         if self.unless_refused(used)?.is_none() {
             return Ok(());
         }
@@ -67,7 +67,7 @@ impl Talk {
     /// "Make it 11 instead", said of the schedule that was just made from `offer`.
     pub async fn move_schedule(&mut self, offer: &Offer, id: &str, timing: Timing) -> Result<(), Error> {
         let change = ScheduleChange { timing: Some(timing.clone()), ..ScheduleChange::default() };
-        let moved = self.engine().change_schedule(&self.by, id, change).await;
+        let moved = self.engine().schedules.change_schedule(&self.by, id, change).await;
         let Some(moved) = self.unless_refused(moved)? else { return Ok(()) };
         self.keep(&Offer { request: Request { timing: Some(timing), ..offer.request.clone() }, ..offer.clone() })?;
         self.tell(format!("Moved.\n{}", self.schedule_line(&moved).await))

@@ -27,7 +27,7 @@ impl Talk {
             let all_fit = subject.iter().all(|word| NOUNS.contains(&word.as_str()) || known.contains(word));
             it.requester == self.by.name && it.status != ScheduleStatus::Ended && is_named && is_reminder && all_fit
         };
-        let found: Vec<_> = self.engine().schedules(&self.by).await?.into_iter().filter(fits).collect();
+        let found: Vec<_> = self.engine().schedules.schedules(&self.by).await?.into_iter().filter(fits).collect();
         match found.as_slice() {
             [] => return Ok(Handling::NotMine),
             [only] => self.schedule_command(&format!("{verb} {}", only.id)).await?,

@@ -25,7 +25,7 @@ impl Talk {
     pub fn describe_timing(&self, timing: &Timing) -> String {
         let next: Vec<_> =
             timing.upcoming(Timestamp::now()).take(3).map(|at| card::moment(at, timing.zone())).collect();
-        let warning = if self.engine().fires_schedules() { String::new() } else { format!("\n{NO_SERVER}") };
+        let warning = if self.engine().schedules.fires_schedules() { String::new() } else { format!("\n{NO_SERVER}") };
         format!("When: {}\nNext: {}{warning}", timing.describe(), next.join(", "))
     }
 
@@ -62,7 +62,7 @@ impl Talk {
             "`sayso grant list` shows what it may do unasked"
         };
         let new = NewSchedule { conversation: Some(self.conversation.name().into()), ..new };
-        let made = self.engine().schedule(&self.by, new).await?;
+        let made = self.engine().schedules.schedule(&self.by, new).await?;
         let warning = if made.served { String::new() } else { format!("\n{NO_SERVER}") };
         let text =
             format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made).await);
@@ -94,7 +94,7 @@ impl Talk {
             ("missed" | "overlap" | "", _) => return Ok(USAGE.into()),
             _ => change.when = Some(unquoted(words)),
         }
-        Ok(self.schedule_line(&self.engine().change_schedule(&self.by, id, change).await?).await)
+        Ok(self.schedule_line(&self.engine().schedules.change_schedule(&self.by, id, change).await?).await)
     }
 
     pub async fn schedule_line(&self, schedule: &ScheduleView) -> String {
@@ -118,7 +118,7 @@ impl Talk {
     }
 
     pub async fn list_schedules(&self) -> Result<String, Error> {
-        let mut schedules = self.engine().schedules(&self.by).await?;
+        let mut schedules = self.engine().schedules.schedules(&self.by).await?;
         schedules.retain(|it| it.status != ScheduleStatus::Ended);
         if schedules.is_empty() {
             return Ok("There are no schedules or reminders.".into());
@@ -146,13 +146,16 @@ impl Talk {
             ("add", _) if !more.is_empty() => self.add_schedule(id, more).await,
             ("change", _) => self.change_schedule(id, more).await,
             (verb @ ("pause" | "resume"), "") => {
-                async { Ok(self.schedule_line(&engine.pause_schedule(&by, id, verb == "pause").await?).await) }.await
+                async {
+                    Ok(self.schedule_line(&engine.schedules.pause_schedule(&by, id, verb == "pause").await?).await)
+                }
+                .await
             }
-            ("remove" | "delete", "") => engine.remove_schedule(&by, id).await.map(|gone| {
+            ("remove" | "delete", "") => engine.schedules.remove_schedule(&by, id).await.map(|gone| {
                 format!("Schedule {id} is removed: {}, {}.", show::line(&show::clip(&gone.title, 80)), gone.when)
             }),
             ("run", "") => {
-                let run = self.drive(None, engine.run_schedule(&by, id)).await?;
+                let run = self.drive(None, engine.schedules.run_schedule(&by, id)).await?;
                 return self.after(run).await;
             }
             _ => Ok(USAGE.into()),

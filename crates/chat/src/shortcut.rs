@@ -46,7 +46,7 @@ impl Talk {
         if offer.request.timing.is_none() {
             return Ok(self.held_calls(offer).await?.map(Shortcut::Approve));
         }
-        match self.engine().grants_for(&self.by, &Version::new(offer.workflow.clone())?).await {
+        match self.engine().grants.grants_for(&self.by, &Version::new(offer.workflow.clone())?).await {
             Err(Error::Forbidden(_)) => Ok(None),
             grants => grants.map(|grants| (!grants.is_empty()).then_some(Shortcut::Allow(grants))),
         }
@@ -55,7 +55,7 @@ impl Talk {
     /// The held calls, if there are some, each is final, and the rules let this person approve them all here.
     async fn held_calls(&self, offer: &Offer) -> Result<Option<BTreeMap<String, String>>, Error> {
         let Some(person) = self.by.person() else { return Ok(None) };
-        let (catalog, policy) = (self.engine().catalog_soon().await, self.engine().policy().await?);
+        let (catalog, policy) = (self.engine().settings.catalog_soon().await, self.engine().rules.policy().await?);
         let workspace = offer.request.workspace.to_string_lossy();
         let (gate, mut calls) = (policy.gate(&self.by.name, Timestamp::now()).within(&workspace), BTreeMap::new());
         let mut sequence = Sequence::default();

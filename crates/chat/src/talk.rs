@@ -96,7 +96,7 @@ impl Talk {
     }
 
     pub fn workspace(&self) -> PathBuf {
-        self.options.workspace.clone().unwrap_or_else(|| self.engine().default_workspace().into())
+        self.options.workspace.clone().unwrap_or_else(|| self.engine().settings.default_workspace().into())
     }
 
     /// Comes before answering or planning, while nothing of the turn is stored. Greetings, replies and commands do not
@@ -116,7 +116,7 @@ impl Talk {
 
     pub async fn take(mut self, mut submission: Submission) -> Result<Turn, Error> {
         (self.seen, self.spoken) = (submission.seen, submission.spoken);
-        self.horizon = self.horizon.min(self.engine().horizon(&self.conversation, self.arrival).await?);
+        self.horizon = self.horizon.min(self.engine().cluster.horizon(&self.conversation, self.arrival).await?);
         let words =
             submission.message.replace("\r\n", "\n").replace(|c: char| c.is_control() && !c.is_whitespace(), "");
         submission.message = words.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').into();
@@ -177,7 +177,7 @@ impl Talk {
 
     pub async fn flush(&mut self) -> Result<(), Error> {
         let batch = std::mem::take(&mut self.batch);
-        for posted in self.engine().commit(batch).await? {
+        for posted in self.engine().storage.commit(batch).await? {
             self.pass_on(posted);
         }
         Ok(())
@@ -198,17 +198,18 @@ impl Talk {
     ) -> Result<Option<RunView>, Error> {
         let engine = self.engine().clone();
         if !self.acting {
-            self.acting_for_all = engine.begin_acting(&self.conversation, self.horizon, &mut self.batch).await?;
+            self.acting_for_all =
+                engine.cluster.begin_acting(&self.conversation, self.horizon, &mut self.batch).await?;
         }
         self.flush().await?;
         if !std::mem::replace(&mut self.acting, true) {
             self.parts().acting.enter(&self.conversation, self.horizon);
         }
         let before = match known {
-            Some(id) => engine.run(&self.by, id).await.ok(),
+            Some(id) => engine.runs.run(&self.by, id).await.ok(),
             None => None,
         };
-        let mut listener = engine.listen(&self.conversation).await?;
+        let mut listener = engine.storage.listen(&self.conversation).await?;
         let acted = act.await;
         let Some(moved) = self.unless_refused(acted)? else { return Ok(None) };
         let heard = self.events.len();
@@ -253,7 +254,7 @@ impl Talk {
         mut activity: Option<UnboundedReceiver<Activity>>,
     ) -> Result<RunView, Error> {
         let (engine, cancel, id) = (self.engine().clone(), self.cx.cancel.clone(), run.id.clone());
-        let mut settled = std::pin::pin!(engine.settled(run, None));
+        let mut settled = std::pin::pin!(engine.runs.settled(run, None));
         loop {
             // A run's events are sent before it is reported settled, so taking them first loses none.
             tokio::select! {
@@ -267,7 +268,7 @@ impl Talk {
                     }
                     return run;
                 }
-                () = cancel.cancelled() => return engine.run(&self.by, &id).await,
+                () = cancel.cancelled() => return engine.runs.run(&self.by, &id).await,
             }
         }
     }

@@ -48,7 +48,7 @@ impl Talk {
             }
             (typed, _) => {
                 let name = &crate::words::workflow_called(self.engine(), typed);
-                text_input(self.engine().workflow(name).await?.workflow())?;
+                text_input(self.engine().workflows.workflow(name).await?.workflow())?;
                 self.keep(&Tie { workflow: name.into(), run: None })?;
                 // This starts its download, or else loads it while the person dictates.
                 let models = self.engine().models();
@@ -93,7 +93,7 @@ impl Talk {
         let _turn = self.parts().pieces.of(self.conversation.as_str()).lock_owned().await;
         let Some(tie) = self.kept::<Tie>().await? else { return Ok(Handling::NotMine) };
         // Only a conversation that has a tie pays for a lock among replicas, and then reads the tie again.
-        let held = self.engine().hold(&format!("dictation {}", self.conversation)).await?;
+        let held = self.engine().cluster.hold(&format!("dictation {}", self.conversation)).await?;
         let tie = if held.is_some() { self.kept::<Tie>().await? } else { Some(tie) };
         let Some(tie) = tie else { return Ok(Handling::NotMine) };
         let earlier = self.open_draft(&tie).await?;
@@ -101,7 +101,7 @@ impl Talk {
             return Ok(Handling::NotMine);
         }
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let found = engine.workflow(&tie.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
+        let found = engine.workflows.workflow(&tie.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
         let Some((input, version)) = self.unless_refused(found)? else { return Ok(Handling::Handled(Lane::Work)) };
         let mut text = words.to_owned();
         if let Some(earlier) = earlier {
@@ -112,14 +112,14 @@ impl Talk {
             };
             let fits = version.workflow().bind_inputs(&json!({ &input: joined })).is_ok();
             // It may have been approved just now, from elsewhere, so its journal is read again once it has stopped.
-            if fits && engine.cancel(&by, &earlier.id).await.is_ok() && !self.has_acted(&earlier.id).await? {
+            if fits && engine.runs.cancel(&by, &earlier.id).await.is_ok() && !self.has_acted(&earlier.id).await? {
                 self.tell(format!("{how}. The earlier draft is withdrawn."))?;
                 text = joined;
             }
         }
         let (workspace, conversation) = (Some(self.workspace()), Some(self.conversation.clone()));
         let start = Start { workspace, conversation, ..Start::new(version, json!({ input: text })) };
-        let run = self.drive(None, engine.start(&by, start)).await?;
+        let run = self.drive(None, engine.runs.start(&by, start)).await?;
         if let Some(run) = &run {
             self.keep(&Tie { run: Some(run.id.clone()), ..tie })?;
         }
@@ -131,7 +131,7 @@ impl Talk {
     /// The run of the latest dictation, if a new piece still belongs to it.
     async fn open_draft(&self, tie: &Tie) -> Result<Option<RunView>, Error> {
         let Some(id) = &tie.run else { return Ok(None) };
-        let run = match self.engine().run(&self.by, id).await {
+        let run = match self.engine().runs.run(&self.by, id).await {
             Err(Error::NotFound(_)) => return Ok(None),
             run => run?,
         };
@@ -142,7 +142,7 @@ impl Talk {
 
     /// Whether a run has started a call with effects, which a run of the joined text would make again.
     async fn has_acted(&self, run: &RunId) -> Result<bool, Error> {
-        Ok(self.engine().journal(&self.by, run).await?.iter().any(|entry| {
+        Ok(self.engine().runs.journal(&self.by, run).await?.iter().any(|entry| {
             matches!(entry.record, Record::Step { change: Change::Called { impact, .. }, .. } if impact != Impact::Lookup)
         }))
     }

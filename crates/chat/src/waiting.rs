@@ -99,9 +99,9 @@ impl Talk {
         let engine = self.engine();
         let (status, conversation) = (Some(PromptStatus::Pending), Some(self.conversation.clone()));
         let (prompts, events, offer, asking) = tokio::try_join!(
-            engine.prompts(&self.by, PromptQuery { status, conversation, ..PromptQuery::default() }),
-            engine.last_events(&self.conversation, 16),
-            engine.document::<Offer>(self.conversation.as_str()),
+            engine.runs.prompts(&self.by, PromptQuery { status, conversation, ..PromptQuery::default() }),
+            engine.storage.last_events(&self.conversation, 16),
+            engine.storage.document::<Offer>(self.conversation.as_str()),
             self.kept::<Asking>(),
         )?;
         let displaces = |event: &Event| !matches!(event.body, Body::Said | Body::Run { status: Status::Waiting, .. });
@@ -126,7 +126,7 @@ impl Talk {
 
     /// A run's prompt, from any conversation, if it is pending and theirs to see.
     pub async fn pending(&self, id: &PromptId) -> Result<Option<Open>, Error> {
-        match self.engine().prompt(&self.by, id).await {
+        match self.engine().runs.prompt(&self.by, id).await {
             Ok(view) => Ok((view.status == PromptStatus::Pending).then(|| view.prompt.into())),
             Err(Error::NotFound(_)) => Ok(None),
             Err(error) => Err(error),

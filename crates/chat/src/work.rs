@@ -97,7 +97,9 @@ impl Talk {
         };
         let proposal = match exact {
             Some(proposal) => proposal,
-            None if !has_model => plan::by_search(self.engine().search(), &surroundings.around(&request)).await,
+            None if !has_model => {
+                plan::by_search(self.engine().planning.search(), &surroundings.around(&request)).await
+            }
             None if request.timing.is_some() => Proposal::Plan(plan_of_one_agent(&request)),
             None => {
                 // The words may go on from a plan that is still open.
@@ -144,12 +146,13 @@ impl Talk {
             "files.list" if later.is_empty() => Ok(None),
             // To try a read is harmless, unless the file is known to be elsewhere.
             "files.read" => {
-                let (outline, path) = (engine.outline(&self.by, workspace).await?, show::readable(&args["path"]));
+                let (outline, path) =
+                    (engine.planning.outline(&self.by, workspace).await?, show::readable(&args["path"]));
                 let found =
                     outline.iter().find(|it| it.ends_with(&format!("/{path}"))).filter(|_| !outline.contains(&path));
                 Ok(found.map(|found| format!("there is no `{path}`, but there is `{found}`")))
             }
-            tool => engine.dry_look(&self.by, workspace, tool, &args).await,
+            tool => engine.planning.dry_look(&self.by, workspace, tool, &args).await,
         }
     }
 
@@ -182,7 +185,11 @@ impl Talk {
     /// With `with_servers`, it waits a little for those that are starting.
     pub async fn surroundings(&self, request: &Request, with_servers: bool) -> Result<Surroundings, Error> {
         Ok(Surroundings {
-            catalog: if with_servers { self.engine().catalog_soon().await } else { self.engine().catalog_now() },
+            catalog: if with_servers {
+                self.engine().settings.catalog_soon().await
+            } else {
+                self.engine().settings.catalog_now()
+            },
             workspace: request.workspace.to_string_lossy().into_owned(),
             now: Timestamp::now().to_zoned_datetime(self.engine().zone().clone()),
             facts: self.facts().await?,
@@ -208,7 +215,7 @@ impl Talk {
         if words.first().is_some_and(|word| is_a_start(word)) {
             words.remove(0);
         }
-        let known = self.engine().workflow_names();
+        let known = self.engine().workflows.workflow_names();
         let called = |words: &[&str]| known.iter().find(|name| name.to_lowercase() == words.join("-")).cloned();
         // A name may itself hold such a word, so they are dropped only as far as needed.
         let (before, after) =

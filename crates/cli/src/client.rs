@@ -145,7 +145,7 @@ impl Client {
         if matches!(duty, Duty::Recover | Duty::Stay) {
             // Awaited, so that the first request sees what the crash left; spawned, so that it outlives that request.
             let recovery = tokio::spawn(async move {
-                if let Err(error) = engine.sweep().await {
+                if let Err(error) = engine.upkeep.sweep().await {
                     tracing::error!("interrupted runs cannot be taken up: {error}");
                 }
                 if duty == Duty::Stay {

@@ -1,39 +1,36 @@
-//! Opening and closing the engine, and what it shares with the layers above.
+//! Opens the engine, puts its services together, and closes it.
 
-use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use parking_lot::Mutex;
 use sayso_config::Config;
-use sayso_machine::run::Env;
 use sayso_models::Models;
 use sayso_planner::search::ToolSearch;
-use sayso_policy::gate::Policy;
 use sayso_store::SharedStore;
 use sayso_telemetry::Queue;
 use sayso_tools::Toolbox;
-use sayso_workflow::tool::Catalog;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::agent::Watchers;
-use crate::background::Alarm;
-use crate::conversations::Listeners;
-use crate::driver::Drivers;
-use crate::feed::Notices;
-use crate::gateway::Gateway;
-use crate::library::Library;
-use crate::policy::Standing;
+use crate::identity::tokens::KnownTokens;
+use crate::planning::Watchers;
 use crate::replicas::Replicas;
-use crate::room::Room;
-use crate::settings::Settings;
-use crate::settings_audit::Audited;
-use crate::tokens::KnownTokens;
-use crate::versions::Versions;
-use crate::{Error, ids};
+use crate::rules::settings_audit::Audited;
+use crate::runs::driver::Drivers;
+use crate::runs::waiting_calls::WaitingCalls;
+use crate::settings::file::SettingsFile;
+use crate::storage::conversations::Listeners;
+use crate::storage::disk_space::DiskSpace;
+use crate::storage::feed::Notices;
+use crate::workflows::Library;
+use crate::{
+    Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Rules, Runs, Schedules, Service, Settings,
+    Storage, Tasks, Upkeep, Webhooks, Workflows, audit, gateway, grants, identity, planning, replicas, rules, runs,
+    schedules, settings, storage, tasks, upkeep, webhooks, workflows,
+};
 
 /// What an engine is opened with. The caller holds the home's lock.
 pub struct Setup {
@@ -43,48 +40,26 @@ pub struct Setup {
     pub workspace: PathBuf,
 }
 
-/// A handle to the engine. Clones share everything.
-#[derive(Clone)]
-pub struct Engine(Arc<Shared>);
+/// The services, each of which uses only some of those that are listed before it.
+pub type Engine = Service<EngineParts>;
 
-pub struct Shared {
-    home: PathBuf,
-    workspace: PathBuf,
-    pub(crate) settings: Settings,
-    pub(crate) room: Room,
-    pub(crate) standing: Standing,
-    pub(crate) policy_alarm: Alarm,
-    zone: TimeZone,
-    models: Arc<Models>,
-    pub(crate) search: ToolSearch,
-    pub(crate) watchers: Watchers,
-    pub(crate) store: SharedStore,
-    /// `None` unless other processes may share the store.
-    pub(crate) replicas: Option<Arc<Replicas>>,
-    pub(crate) toolbox: Toolbox,
-    pub(crate) drivers: Drivers,
-    pub(crate) moving: Queue,
-    /// The look-ups of outside agents, from their start until their audit entry is stored.
-    pub(crate) lookups: Queue,
-    pub(crate) listeners: Listeners,
-    pub(crate) notices: Notices,
-    pub(crate) gateway: Gateway,
-    pub(crate) library: Library,
-    pub(crate) versions: Versions,
-    pub(crate) tokens: KnownTokens,
-    pub(crate) run_alarm: Alarm,
-    pub(crate) schedule_alarm: Alarm,
-    pub(crate) firing_since: OnceLock<Timestamp>,
-    pub(crate) draining: CancellationToken,
-    pub(crate) tasks: TaskTracker,
-}
-
-impl Deref for Engine {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.0
-    }
+pub struct EngineParts {
+    pub storage: Storage,
+    pub tasks: Tasks,
+    pub settings: Settings,
+    pub cluster: Cluster,
+    pub(crate) names: Names,
+    pub rules: Rules,
+    pub workflows: Workflows,
+    pub planning: Planning,
+    pub runs: Runs,
+    pub grants: Grants,
+    pub schedules: Schedules,
+    pub webhooks: Webhooks,
+    pub gateway: Gateway,
+    pub identity: Identity,
+    pub audit: Audit,
+    pub upkeep: Upkeep,
 }
 
 impl Engine {
@@ -94,134 +69,186 @@ impl Engine {
         let (models, audited) = (Models::new(&setup.config), Audited::read(store.as_ref()).await?);
         audited.1.refuse_to_lose_rules(&setup.config)?;
         let engine = Self::with_parts(setup, store, models, audited);
-        if let Some(replica) = engine.replica() {
+        if let Some(replica) = engine.runs.replica() {
             replica.start().await?;
         }
-        engine.audit_settings().await;
+        engine.rules.audit_settings().await;
         Ok(engine)
     }
 
     fn with_parts(setup: Setup, store: SharedStore, models: Arc<Models>, audited: (u64, Audited)) -> Self {
         let zone = setup.config.timezone.clone().unwrap_or_else(TimeZone::system);
-        let settings = Settings::new(&setup.home, setup.config, audited);
-        let config = settings.config();
-        Self(Arc::new(Shared {
-            moving: Queue::new("moving_runs", config.limits.moving_runs),
-            lookups: Queue::new("lookups", config.limits.moving_runs),
+        let file = SettingsFile::new(&setup.home, setup.config, audited);
+        let config = file.config();
+        let storage = Storage::from(storage::StorageParts {
+            home: setup.home.clone(),
             replicas: store.is_shared().then(|| Replicas::new(&config)),
-            toolbox: Toolbox::new(&config, &setup.home, zone.clone()),
-            library: Library::new(setup.home.join("workflows")),
-            settings,
-            room: Room::default(),
-            standing: Standing::default(),
-            policy_alarm: Alarm::default(),
-            home: setup.home,
-            workspace: setup.workspace,
-            zone,
-            search: ToolSearch::new(Arc::clone(&models)),
-            watchers: Watchers::default(),
-            models,
             store,
-            drivers: Drivers::default(),
             listeners: Listeners::default(),
             notices: Notices::default(),
-            gateway: Gateway::default(),
-            versions: Versions::default(),
-            tokens: KnownTokens::default(),
-            run_alarm: Alarm::default(),
-            schedule_alarm: Alarm::default(),
-            firing_since: OnceLock::new(),
+            disk_space: DiskSpace::default(),
+        });
+        let tasks = Tasks::from(tasks::TasksParts {
+            storage: storage.clone(),
             draining: CancellationToken::new(),
-            tasks: TaskTracker::new(),
-        }))
+            tracker: TaskTracker::new(),
+        });
+        let settings = Settings::from(settings::SettingsParts {
+            toolbox: Toolbox::new(&config, &setup.home, zone.clone()),
+            file,
+            zone,
+            workspace: setup.workspace,
+            policy_alarm: Arc::default(),
+        });
+        let cluster = Cluster::from(replicas::ClusterParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            policy_cache: Arc::default(),
+            library: Arc::new(Library::new(setup.home.join("workflows"))),
+            versions: Arc::default(),
+            schedule_alarm: Arc::default(),
+            firing_since: OnceLock::new(),
+        });
+        let names = Names::from(identity::names::NamesParts { storage: storage.clone() });
+        let rules = Rules::from(rules::RulesParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            cluster: cluster.clone(),
+            names: names.clone(),
+            policy_cache: Arc::clone(&cluster.policy_cache),
+        });
+        let workflows = Workflows::from(workflows::WorkflowsParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            cluster: cluster.clone(),
+            library: Arc::clone(&cluster.library),
+            versions: Arc::clone(&cluster.versions),
+        });
+        let planning = Planning::from(planning::PlanningParts {
+            settings: settings.clone(),
+            rules: rules.clone(),
+            search: ToolSearch::new(Arc::clone(&models)),
+            models,
+            watchers: Watchers::default(),
+        });
+        let runs = Runs::from(runs::RunsParts {
+            storage: storage.clone(),
+            tasks: tasks.clone(),
+            settings: settings.clone(),
+            cluster: cluster.clone(),
+            rules: rules.clone(),
+            workflows: workflows.clone(),
+            planning: planning.clone(),
+            drivers: Drivers::default(),
+            moving: Queue::new("moving_runs", config.limits.moving_runs),
+            run_alarm: Arc::default(),
+            waiting_calls: WaitingCalls::default(),
+        });
+        let grants = Grants::from(grants::GrantsParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            names: names.clone(),
+            rules: rules.clone(),
+            runs: runs.clone(),
+        });
+        let schedules = Schedules::from(schedules::SchedulesParts {
+            storage: storage.clone(),
+            tasks: tasks.clone(),
+            settings: settings.clone(),
+            cluster: cluster.clone(),
+            rules: rules.clone(),
+            workflows: workflows.clone(),
+            runs: runs.clone(),
+        });
+        let webhooks = Webhooks::from(webhooks::WebhooksParts {
+            settings: settings.clone(),
+            workflows: workflows.clone(),
+            runs: runs.clone(),
+        });
+        let gateway = Gateway::from(gateway::GatewayParts {
+            storage: storage.clone(),
+            tasks: tasks.clone(),
+            settings: settings.clone(),
+            rules: rules.clone(),
+            runs: runs.clone(),
+            lookups: Queue::new("lookups", config.limits.moving_runs),
+            turnstiles: Mutex::default(),
+            keys: Mutex::default(),
+        });
+        let identity = Identity::from(identity::IdentityParts {
+            storage: storage.clone(),
+            names: names.clone(),
+            rules: rules.clone(),
+            runs: runs.clone(),
+            schedules: schedules.clone(),
+            known_tokens: KnownTokens::default(),
+        });
+        let audit = Audit::from(audit::AuditParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            names: names.clone(),
+            rules: rules.clone(),
+            runs: runs.clone(),
+        });
+        let upkeep = Upkeep::from(upkeep::UpkeepParts {
+            storage: storage.clone(),
+            tasks: tasks.clone(),
+            settings: settings.clone(),
+            cluster: cluster.clone(),
+            rules: rules.clone(),
+            workflows: workflows.clone(),
+            planning: planning.clone(),
+            runs: runs.clone(),
+            schedules: schedules.clone(),
+            gateway: gateway.clone(),
+            identity: identity.clone(),
+            audit: audit.clone(),
+        });
+        Self::from(EngineParts {
+            storage,
+            tasks,
+            settings,
+            cluster,
+            names,
+            rules,
+            workflows,
+            planning,
+            runs,
+            grants,
+            schedules,
+            webhooks,
+            gateway,
+            identity,
+            audit,
+            upkeep,
+        })
     }
 
-    /// The settings as they were last read. For the rules, see [`Engine::policy`].
+    /// The settings as they were last read. For the rules in force, see `Rules::policy`.
     pub fn config(&self) -> Arc<Config> {
         self.settings.config()
     }
 
-    /// Takes in any edit to the rules and the servers.
-    pub async fn reload(&self) {
-        if self.settings.refresh(|new| self.toolbox.rearrange(&new.servers)).await {
-            self.policy_alarm.set(Some(Timestamp::UNIX_EPOCH));
-        }
-    }
-
-    pub fn home(&self) -> &Path {
-        &self.home
-    }
-
-    pub fn default_workspace(&self) -> &Path {
-        &self.workspace
-    }
-
     pub fn zone(&self) -> &TimeZone {
-        &self.zone
+        self.settings.zone()
     }
 
     pub fn models(&self) -> &Arc<Models> {
-        &self.models
-    }
-
-    /// The tools, once every MCP server has answered or failed.
-    pub async fn catalog(&self) -> Arc<Catalog> {
-        self.reload().await;
-        self.toolbox.ready().await;
-        self.toolbox.catalog()
-    }
-
-    /// For someone who waits for a reply: a server that is slow to start counts as down.
-    pub async fn catalog_soon(&self) -> Arc<Catalog> {
-        self.reload().await;
-        self.toolbox.ready_within(Duration::from_secs(10)).await;
-        self.toolbox.catalog()
-    }
-
-    /// The tools that can be called this instant, without starting or waiting for any server.
-    pub fn catalog_now(&self) -> Arc<Catalog> {
-        self.toolbox.catalog()
-    }
-
-    /// Runs `work` until it ends or the engine stops.
-    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(work));
-    }
-
-    /// Whether this process, or another replica, fires schedules.
-    pub fn fires_schedules(&self) -> bool {
-        self.served_since().is_some()
-    }
-
-    pub(crate) fn served_since(&self) -> Option<Timestamp> {
-        self.replica().and_then(|it| it.served_since()).into_iter().chain(self.firing_since.get().copied()).min()
+        &self.planning.models
     }
 
     /// Takes no more work, and gives calls with effects up to `grace` to end. The next start takes up the rest.
     pub async fn shutdown(&self, grace: Duration) {
-        self.draining.cancel();
-        self.tasks.close();
-        if tokio::time::timeout(grace, self.tasks.wait()).await.is_err() {
+        self.tasks.draining.cancel();
+        self.tasks.tracker.close();
+        if tokio::time::timeout(grace, self.tasks.tracker.wait()).await.is_err() {
             tracing::warn!("stopping with calls in flight; they will be marked uncertain");
         }
         // From here on no outcome is recorded, so one caused by our own teardown cannot pass for the tool's.
-        self.drivers.disband();
-        self.toolbox.shutdown().await;
-        if let Some(replica) = self.replica() {
+        self.runs.drivers.disband();
+        self.settings.toolbox.shutdown().await;
+        if let Some(replica) = self.cluster.replica() {
             replica.leave().await;
         }
-    }
-
-    /// Gives `work` the world as it is now.
-    pub(crate) fn in_env<T>(&self, policy: &Policy, work: impl FnOnce(Env<'_>) -> T) -> T {
-        work(Env {
-            now: ids::now(),
-            zone: &self.zone,
-            catalog: &policy.catalog,
-            policy,
-            last_call: &|requester, tool| self.standing.last_call(requester, tool),
-            expire_after: self.config().expire_after,
-            draining: self.draining.is_cancelled() || self.in_step().is_err(),
-        })
     }
 }

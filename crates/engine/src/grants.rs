@@ -14,8 +14,8 @@ use sayso_workflow::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::versions::calls;
-use crate::{Batch, Engine, Error, Kind, Version, ids};
+use crate::workflows::versions::calls;
+use crate::{Batch, Error, Kind, Names, Rules, Runs, Service, Settings, Storage, Version, ids};
 
 impl Kind for Grant {
     const NAME: &'static str = "grant";
@@ -50,15 +50,25 @@ pub struct GrantView {
     pub void: bool,
 }
 
-impl Engine {
+pub type Grants = Service<GrantsParts>;
+
+pub struct GrantsParts {
+    pub(crate) storage: Storage,
+    pub(crate) settings: Settings,
+    pub(crate) names: Names,
+    pub(crate) rules: Rules,
+    pub(crate) runs: Runs,
+}
+
+impl Grants {
     pub async fn grant(&self, by: &Principal, mut new: NewGrant) -> Result<GrantView, Error> {
         Error::unless_owner(by, "give a grant")?;
         if let Some(id) = &new.like {
-            let like = match self.prompt(by, id).await?.prompt {
+            let like = match self.runs.prompt(by, id).await?.prompt {
                 Prompt::Approval(it) if !it.is_list() => it,
                 _ => return Err(Error::Invalid(format!("`{id}` is not the approval of one call"))),
             };
-            if new.caller.is_none() && self.policy().await?.has_left(&like.requester) {
+            if new.caller.is_none() && self.rules.policy().await?.has_left(&like.requester) {
                 return Err(Error::Invalid(format!(
                     "`{}`, whose call that was, has left; name a caller",
                     like.requester
@@ -70,7 +80,7 @@ impl Engine {
             new.workspace = new.workspace.or(like.workspace);
         }
         let name = new.tool.ok_or_else(|| Error::Invalid("a grant needs a `tool`, or an `approval` to copy".into()))?;
-        let catalog = self.catalog().await;
+        let catalog = self.settings.catalog().await;
         let tool = catalog.get(&name).ok_or_else(|| Error::Invalid(catalog.explain_missing(&name)))?;
         if let Some(known) = tool.input_schema["properties"].as_object()
             && let Some(odd) = new.args.keys().chain(&new.free).find(|it| !known.contains_key(*it))
@@ -86,7 +96,8 @@ impl Engine {
         }
         let fitting = tool.schema().and_then(|schema| schema.check_fields(&new.args.clone().into()));
         fitting.map_err(|fault| Error::Invalid(format!("no call of `{name}` can have those arguments: {fault}")))?;
-        let workspace = new.workspace.unwrap_or_else(|| self.default_workspace().to_string_lossy().into_owned());
+        let workspace =
+            new.workspace.unwrap_or_else(|| self.settings.default_workspace().to_string_lossy().into_owned());
         if !new.lasts.is_positive() {
             return Err(Error::Invalid("a grant that lasts no time would cover nothing".into()));
         }
@@ -105,15 +116,16 @@ impl Engine {
         };
         let mut batch = Batch::default();
         batch.give(&grant)?;
-        self.change_policy(batch).await?;
-        Ok(view(grant, &*self.policy().await?))
+        self.rules.change_policy(batch).await?;
+        Ok(view(grant, &*self.rules.policy().await?))
     }
 
     /// A grant to a name that nobody holds would do nothing, until it surprised whoever was given that name.
     async fn known_caller(&self, name: &str) -> Result<String, Error> {
-        let hooks: Vec<_> = self.config().webhooks.keys().map(|hook| format!("webhook:{hook}")).collect();
-        let known: BTreeSet<_> = self.name_holders().await?.into_iter().map(|(name, _)| name).chain(hooks).collect();
-        let holder = self.holder(name).await?;
+        let hooks: Vec<_> = self.settings.config().webhooks.keys().map(|hook| format!("webhook:{hook}")).collect();
+        let known: BTreeSet<_> =
+            self.names.name_holders().await?.into_iter().map(|(name, _)| name).chain(hooks).collect();
+        let holder = self.names.holder(name).await?;
         if known.contains(&holder) {
             return Ok(holder);
         }
@@ -126,25 +138,28 @@ impl Engine {
     pub async fn grants(&self, by: &Principal) -> Result<Vec<GrantView>, Error> {
         Error::unless_person(by, "list the grants")?;
         // The servers list their tools first.
-        self.catalog().await;
-        let policy = self.policy().await?;
+        self.settings.catalog().await;
+        let policy = self.rules.policy().await?;
         let lasting = policy.grants.iter().filter(|it| it.until.is_none_or(|until| ids::now() < until));
         Ok(lasting.map(|grant| view(grant.clone(), &policy)).collect())
     }
 
     pub async fn revoke_grant(&self, by: &Principal, id: &str) -> Result<(), Error> {
         Error::unless_owner(by, "revoke a grant")?;
-        self.document::<Grant>(id).await?.ok_or_else(|| Error::NotFound(format!("there is no grant `{id}`")))?;
+        self.storage
+            .document::<Grant>(id)
+            .await?
+            .ok_or_else(|| Error::NotFound(format!("there is no grant `{id}`")))?;
         let mut batch = Batch::default();
         batch.revoke(&by.name, id);
-        self.change_policy(batch).await
+        self.rules.change_policy(batch).await
     }
 
     /// What would let this version of a schedule of `by` run without the default ask: its literal arguments are fixed,
     /// and the others are free. They name the schedule once it is made.
     pub async fn grants_for(&self, by: &Principal, version: &Version) -> Result<Vec<Grant>, Error> {
         Error::unless_owner(by, "give a grant")?;
-        let (policy, catalog) = (self.policy().await?, self.catalog().await);
+        let (policy, catalog) = (self.rules.policy().await?, self.settings.catalog().await);
 
         let grant = |(name, args): (&str, &Template)| {
             let (tool, mut fixed, mut free) = (catalog.get(name)?, Map::new(), BTreeSet::new());

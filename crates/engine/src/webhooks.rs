@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use sha2::Sha256;
 
 use crate::runs::Once;
-use crate::{Engine, Error, Start};
+use crate::{Error, Runs, Service, Settings, Start, Workflows};
 
 /// How long a delivery's id is remembered.
 const ID_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -26,13 +26,21 @@ pub struct Delivery<'a> {
     pub body: &'a [u8],
 }
 
-impl Engine {
+pub type Webhooks = Service<WebhooksParts>;
+
+pub struct WebhooksParts {
+    pub(crate) settings: Settings,
+    pub(crate) workflows: Workflows,
+    pub(crate) runs: Runs,
+}
+
+impl Webhooks {
     /// The body's fields fill the workflow's inputs of the same names, and an input called `payload` gets all of it.
     /// A duplicate gives the first delivery's run.
     pub async fn deliver(&self, name: &str, delivery: Delivery<'_>) -> Result<RunView, Error> {
         let refused = || Error::Unauthorized("there is no such webhook, or its secret is wrong".into());
-        self.reload().await;
-        let config = self.config();
+        self.settings.reload().await;
+        let config = self.settings.config();
         let hook = config.webhooks.get(name).ok_or_else(refused)?;
         let Some(secret) = std::env::var(&hook.secret_env).ok().filter(|secret| !secret.is_empty()) else {
             tracing::error!("webhook `{name}` refuses everything until {} is set", hook.secret_env);
@@ -48,7 +56,7 @@ impl Engine {
             body => sayso_workflow::bounds::read(body)
                 .map_err(|error| Error::Invalid(format!("the body is not JSON that can be used: {error}")))?,
         };
-        let version = self.workflow(&hook.workflow).await?;
+        let version = self.workflows.workflow(&hook.workflow).await?;
         let fill = |input: &String| {
             Some((input.clone(), payload.get(input).or((input == "payload").then_some(&payload))?.clone()))
         };
@@ -58,7 +66,7 @@ impl Engine {
         let once = key.map(|key| Once { key, request: String::new(), life: ID_LIFE });
         let conversation = Some(ConversationId::of(&Principal::local_owner(), ConversationId::DEFAULT));
         let start = Start { origin: Origin::Webhook { name: name.into() }, conversation, ..Start::new(version, input) };
-        self.start_once(&by, start, once).await
+        self.runs.start_once(&by, start, once).await
     }
 }
 

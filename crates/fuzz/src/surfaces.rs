@@ -39,7 +39,7 @@ impl Home {
         std::fs::create_dir(&workflows).and_then(|()| std::fs::write(workflows.join("w.yaml"), WORKFLOW)).unwrap();
         let setup = Setup { workspace: home.join("workspace"), home, config: Config::parse(SETTINGS, None).unwrap() };
         let engine = Engine::open(setup).await.unwrap();
-        let token = engine.create_token(&Principal::local_owner(), "ann", Role::Owner, false).await.unwrap();
+        let token = engine.identity.create_token(&Principal::local_owner(), "ann", Role::Owner, false).await.unwrap();
         let routes = Api::new(engine.clone()).network(([127, 0, 0, 1], 7297).into());
         Self { engine, routes, token, _folder: folder }
     }
@@ -95,12 +95,12 @@ pub fn seal(input: &str) {
     let (engine, ann) = (HOME.with(|home| home.engine.clone()), Principal::new("ann", Role::Agent));
     let (call, other) = (Target::Run(RunId::new(input)), Target::Run(RunId::new(format!("{input}.x"))));
     block_on(async {
-        let sealed = engine.seal_state(&ann, &call, &Ticket::default()).await.unwrap();
-        assert_eq!(engine.open_state(&ann, &call, &sealed).await.unwrap(), Ticket::default());
+        let sealed = engine.gateway.seal_state(&ann, &call, &Ticket::default()).await.unwrap();
+        assert_eq!(engine.gateway.open_state(&ann, &call, &sealed).await.unwrap(), Ticket::default());
         let (head, tail) = sealed.split_at(input.len() % sealed.len());
         for (target, state) in [(&other, sealed.clone()), (&call, input.into()), (&call, [head, input, tail].concat())]
         {
-            assert!(input.is_empty() || engine.open_state(&ann, target, &state).await.is_err());
+            assert!(input.is_empty() || engine.gateway.open_state(&ann, target, &state).await.is_err());
         }
     });
 }

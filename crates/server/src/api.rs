@@ -68,7 +68,7 @@ impl Api {
 
     /// Makes this process the one that moves every run, and that goes on with the requests behind them.
     pub fn drive(&self) {
-        self.engine.drive();
+        self.engine.upkeep.drive();
         self.chat.watch_continuations();
     }
 

@@ -43,8 +43,8 @@ impl Credential {
 
     pub async fn still_holds(&self, engine: &Engine) -> bool {
         match self {
-            Self::Token(token) => engine.authenticate(token).await.is_ok(),
-            Self::Cookie { secret, .. } => engine.signed_in(secret).await.is_ok(),
+            Self::Token(token) => engine.identity.authenticate(token).await.is_ok(),
+            Self::Cookie { secret, .. } => engine.identity.signed_in(secret).await.is_ok(),
         }
     }
 }
@@ -84,7 +84,7 @@ impl Guard {
         if from_elsewhere || !text(headers, "origin").is_none_or(own) {
             return Err(Problem::new(StatusCode::FORBIDDEN, "only the console may use its cookie; send a token"));
         }
-        let who = self.engine.signed_in(secret).await?;
+        let who = self.engine.identity.signed_in(secret).await?;
         if !method.is_safe() && !cookie::has_csrf_token(headers, secret) {
             let why = "with the cookie, send the `csrf` of `GET /v1/session` as `X-CSRF-Token`; reload the page";
             return Err(Problem::new(StatusCode::FORBIDDEN, why));
@@ -142,7 +142,7 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
     }
     let missing = "send `Authorization: Bearer TOKEN`; the owner gives out tokens";
     let token = bearer(request.headers()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, missing))?;
-    let principal = guard.engine.authenticate(token).await?;
+    let principal = guard.engine.identity.authenticate(token).await?;
     guard.rates.count(&principal, || is_urgent(&request))?;
     if principal.role == Role::Metrics && request.uri().path() != "/metrics" {
         return Err(Problem::new(StatusCode::FORBIDDEN, "a `metrics` token can read `/metrics`, and nothing else"));

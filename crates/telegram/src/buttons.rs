@@ -49,7 +49,7 @@ impl Session {
 
     async fn meant_by(self: &Arc<Self>, press: &Press) -> Result<Meant, Error> {
         let engine = self.engine();
-        let Some(by) = engine.paired(press.from.id).await? else {
+        let Some(by) = engine.identity.paired(press.from.id).await? else {
             return Ok(Err("You are not paired with this bot, so nothing was changed.".into()));
         };
         let Some((key, seq, index)) = read(&press.data) else { return Ok(Err(STALE.into())) };
@@ -57,7 +57,7 @@ impl Session {
             return Ok(Err(STALE.into()));
         };
         let conversation = sent_in.conversation_of(&Principal::new(&sent_in.name, by.role))?;
-        let events = engine.events_after(&conversation, seq.saturating_sub(1), 500).await?;
+        let events = engine.storage.events_after(&conversation, seq.saturating_sub(1), 500).await?;
         let Some((posted, later)) = events.split_first().filter(|(it, _)| it.seq == seq) else {
             return Ok(Err(STALE.into()));
         };

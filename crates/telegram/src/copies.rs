@@ -54,13 +54,13 @@ impl Session {
     }
 
     pub async fn address(&self, chat: i64, message: i64) -> Result<Option<Address>, Error> {
-        Ok(self.engine().document(&self.message_key(chat, message)).await?.map(|it| it.value))
+        Ok(self.engine().storage.document(&self.message_key(chat, message)).await?.map(|it| it.value))
     }
 }
 
 /// Who closed a run's prompt and with what, if it is closed.
 pub async fn verdict(engine: &Engine, by: &Principal, id: &PromptId) -> Result<Option<String>, Error> {
-    let view = engine.prompt(by, id).await?;
+    let view = engine.runs.prompt(by, id).await?;
     let what = match (view.status, &view.prompt) {
         (PromptStatus::Pending, _) => return Ok(None),
         (PromptStatus::Approved, _) => "Approved",
@@ -90,7 +90,7 @@ pub async fn verdict(engine: &Engine, by: &Principal, id: &PromptId) -> Result<O
 /// The answer, the edited arguments or the approved steps with which a prompt was closed.
 async fn resolution(engine: &Engine, by: &Principal, id: &PromptId) -> Result<Option<Value>, Error> {
     let Some(run) = id.run() else { return Ok(None) };
-    Ok(engine.journal(by, &run).await?.into_iter().find_map(|entry| match entry.record {
+    Ok(engine.runs.journal(by, &run).await?.into_iter().find_map(|entry| match entry.record {
         Record::Step { change: Change::Resolved { prompt, value, .. }, .. } if prompt == *id => value,
         _ => None,
     }))
@@ -123,7 +123,7 @@ impl Courier {
     /// Takes the buttons off each card whose prompt is closed, and adds who decided what.
     pub async fn settle_copies(&self) -> Result<(), Error> {
         let engine = self.session.engine();
-        let mut cards = engine.documents::<OpenCard>().await?;
+        let mut cards = engine.storage.documents::<OpenCard>().await?;
         cards.retain(|it| it.value.thread == self.thread.key);
         for stored in cards {
             let card = &stored.value;
@@ -141,7 +141,7 @@ impl Courier {
             drop(self.send(&message(text.trim_end(), Some(json!([]))), Some(card.message)).await?);
             let mut batch = Batch::default();
             batch.delete::<OpenCard>(&stored.key);
-            engine.commit(batch).await?;
+            engine.storage.commit(batch).await?;
         }
         Ok(())
     }

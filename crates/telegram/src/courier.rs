@@ -40,14 +40,14 @@ async fn serve(session: &Arc<Session>, thread: &Arc<Thread>) -> Result<(), Error
     let engine = session.engine();
     let Some(by) = thread.person(engine).await? else { return session.close(thread).await };
     let conversation = thread.conversation_of(&by)?;
-    let (mut news, mut draft) = (engine.listen(&conversation).await?, thread.draft.subscribe());
+    let (mut news, mut draft) = (engine.storage.listen(&conversation).await?, thread.draft.subscribe());
     let courier = Courier { session: Arc::clone(session), thread: Arc::clone(thread), by };
     let mut drafted = String::new();
     while thread.person(engine).await?.is_some() {
         // Read before the events: a draft is cleared only once its event is stored.
         let writing = draft.borrow_and_update().clone();
         let cursor = thread.bookmark.lock().await.cursor;
-        let events = engine.events_after(&conversation, cursor.saturating_sub(2), 3).await?;
+        let events = engine.storage.events_after(&conversation, cursor.saturating_sub(2), 3).await?;
         if let Some(next) = events.iter().find(|it| it.seq > cursor) {
             let counts =
                 |it: &&Posted| it.seq <= cursor && !matches!(it.event.body, Body::Run { status: Status::Waiting, .. });
@@ -129,7 +129,7 @@ impl Courier {
 
     async fn save(&self, bookmark: &Bookmark, mut batch: Batch) -> Result<(), Error> {
         batch.put(&self.thread.key, &self.by.name, bookmark)?;
-        self.session.engine().commit(batch).await.map(drop)
+        self.session.engine().storage.commit(batch).await.map(drop)
     }
 
     /// Shows the answer so far, or takes back one that never ended. A draft is tried once: the whole answer follows.
@@ -189,7 +189,7 @@ impl Courier {
                     if failures >= REPORT_AFTER {
                         let mut batch = Batch::default();
                         batch.delete::<Undelivered>(&self.report_key(true));
-                        engine.commit(batch).await?;
+                        engine.storage.commit(batch).await?;
                     }
                     return Ok((bookmark, outcome));
                 }
@@ -210,7 +210,7 @@ impl Courier {
     }
 
     async fn attempt(&self, body: &Value, edit: Option<i64>) -> Result<i64, Fault> {
-        if !self.session.engine().has_lease() {
+        if !self.session.engine().storage.has_lease() {
             return Err(Fault::Unreachable("another replica may be speaking for the bot".into()));
         }
         let mut body = addressed((self.thread.chat, self.thread.topic.filter(|_| edit.is_none())), body.clone());
@@ -231,6 +231,6 @@ impl Courier {
         tracing::warn!("{report}");
         let mut batch = Batch::default();
         batch.put(&self.report_key(retrying), Principal::SYSTEM, &report)?;
-        self.session.engine().commit_undelivered(batch, &report.to, &report.why).await
+        self.session.engine().audit.commit_undelivered(batch, &report.to, &report.why).await
     }
 }

@@ -47,7 +47,7 @@ pub async fn keep(engine: &Engine, bot: &Bot, update: Value) -> Result<Option<(S
     let (key, unread, mut batch) = (format!("{}/{id:020}", bot.id()), Unread(update), Batch::default());
     batch.put_if(&key, 0, Principal::SYSTEM, &Receipt(Timestamp::now()))?;
     batch.put(&key, Principal::SYSTEM, &unread)?;
-    match engine.commit(batch).await {
+    match engine.storage.commit(batch).await {
         Err(Error::Conflict(_)) => Ok(None),
         committed => committed.map(|_| Some((key, unread))),
     }
@@ -118,7 +118,7 @@ impl Session {
     /// Once this returns, the update is on disk and may be confirmed.
     pub async fn receive(self: &Arc<Self>, update: Value) -> Result<(), Error> {
         if let Some((key, unread)) = keep(self.engine(), &self.bot, update).await?
-            && !self.engine().has_replicas()
+            && !self.engine().storage.has_replicas()
         {
             self.dispatch(key, unread);
         }
@@ -127,7 +127,7 @@ impl Session {
 
     /// Any replica may store an update, so among replicas every update is taken from the store.
     pub async fn take_up_inbox(self: &Arc<Self>) -> Result<(), Error> {
-        let bell = self.engine().changes_to::<Unread>();
+        let bell = self.engine().storage.changes_to::<Unread>();
         let (session, mut taken) = (Arc::clone(self), self.dispatch_all_but(&BTreeSet::new()).await?);
         let Some(mut bell) = bell else { return Ok(()) };
         self.spawn(async move {
@@ -141,7 +141,7 @@ impl Session {
 
     /// Gives the keys of all the updates that are stored.
     async fn dispatch_all_but(self: &Arc<Self>, taken: &BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
-        let mut unread = self.engine().documents::<Unread>().await?;
+        let mut unread = self.engine().storage.documents::<Unread>().await?;
         unread.retain(|it| it.key.starts_with(&self.bot.id()));
         let keys = unread.iter().map(|it| it.key.clone()).collect();
         unread.into_iter().filter(|it| !taken.contains(&it.key)).for_each(|it| self.dispatch(it.key, it.value));
@@ -181,6 +181,6 @@ impl Session {
         }
         let mut batch = Batch::default();
         keys.iter().for_each(|key| batch.delete::<Unread>(key));
-        self.engine().commit(batch).await.map(drop)
+        self.engine().storage.commit(batch).await.map(drop)
     }
 }

@@ -59,10 +59,10 @@ impl Session {
     /// What was kept and then `pieces`, as one text that fits a turn. The person is told if it was cut.
     pub async fn material(&self, by: &Principal, thread: &Thread, mut pieces: Vec<String>) -> Result<String, Error> {
         let engine = self.engine();
-        if let Some(kept) = engine.document::<Kept>(&thread.key).await? {
+        if let Some(kept) = engine.storage.document::<Kept>(&thread.key).await? {
             let mut batch = Batch::default();
             batch.delete::<Kept>(&thread.key);
-            engine.commit(batch).await?;
+            engine.storage.commit(batch).await?;
             pieces.splice(..0, (kept.value.lapses_at > Timestamp::now()).then_some(kept.value.text));
         }
         pieces.retain(|piece| !piece.trim().is_empty());
@@ -84,6 +84,6 @@ impl Session {
     pub async fn keep_material(&self, by: &Principal, thread: &Thread, text: String) -> Result<(), Error> {
         let mut batch = Batch::default();
         batch.put(&thread.key, &by.name, &Kept { text, lapses_at: Timestamp::now() + KEPT_FOR })?;
-        self.engine().commit(batch).await.map(drop)
+        self.engine().storage.commit(batch).await.map(drop)
     }
 }

@@ -33,7 +33,7 @@ impl Session {
         if let Some(code) = message.text.strip_prefix("/start ").filter(|_| is_own_and_private) {
             return self.pair(code.trim(), &message).await;
         }
-        let Some(by) = engine.paired(user).await? else { return self.refuse(&message).await };
+        let Some(by) = engine.identity.paired(user).await? else { return self.refuse(&message).await };
         let thread = self.thread(&by, user, message.place()).await?;
         self.typing(&thread, self.answer(key, &by, &thread, &message)).await
     }

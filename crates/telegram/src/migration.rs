@@ -23,7 +23,7 @@ impl Session {
             let moved = Bookmark { chat: to, parts: Vec::new(), draft: None, shown: Vec::new(), ..bookmark.clone() };
             let mut batch = self.cards_again(&old).await?;
             batch.put(&old.key, &old.name, &moved)?;
-            self.engine().commit(batch).await?;
+            self.engine().storage.commit(batch).await?;
             old.replaced.cancel();
             threads.retain(|it| it.key != old.key);
             self.open(&mut threads, old.key.clone(), moved);
@@ -33,12 +33,12 @@ impl Session {
 
     async fn cards_again(&self, thread: &Thread) -> Result<Batch, Error> {
         let (engine, mut batch) = (self.engine(), Batch::default());
-        let mut cards = engine.documents::<OpenCard>().await?;
+        let mut cards = engine.storage.documents::<OpenCard>().await?;
         cards.retain(|it| it.value.thread == thread.key);
         cards.iter().for_each(|it| batch.delete::<OpenCard>(&it.key));
         let Some(by) = thread.person(engine).await? else { return Ok(batch) };
         let conversation = thread.conversation_of(&by)?;
-        let events = engine.last_events(&conversation, SEARCHED).await?;
+        let events = engine.storage.last_events(&conversation, SEARCHED).await?;
         for prompt in self.chat.open_prompts(&by, &thread.conversation).await? {
             let shown = events.iter().rfind(|it| it.event.prompt() == Some(&prompt));
             if let Some(posted) = shown.filter(|_| cards.iter().any(|it| it.value.prompt == prompt)) {

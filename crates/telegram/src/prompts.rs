@@ -45,7 +45,7 @@ impl Kind for Told {
 pub async fn all(engine: &Engine, by: &Principal, mut query: PromptQuery) -> Result<Vec<PromptView>, Error> {
     let mut all = Vec::new();
     loop {
-        let page = engine.prompts(by, query.clone()).await?;
+        let page = engine.runs.prompts(by, query.clone()).await?;
         all.extend(page.items);
         query.cursor = page.next;
         if query.cursor.is_none() {
@@ -70,7 +70,7 @@ impl Session {
 
     async fn watch(self: &Arc<Self>) -> Result<(), Error> {
         let (engine, owner) = (self.engine(), Principal::local_owner());
-        let mut feed = engine.feed(&owner)?;
+        let mut feed = engine.storage.feed(&owner)?;
         loop {
             self.forget_lapsed().await?;
             let mut next_round = Timestamp::now() + ROUND;
@@ -94,8 +94,9 @@ impl Session {
                 };
                 views.clear();
                 for id in &changes.prompts {
-                    views
-                        .extend(Some(engine.prompt(&owner, id).await?).filter(|it| it.status == PromptStatus::Pending));
+                    views.extend(
+                        Some(engine.runs.prompt(&owner, id).await?).filter(|it| it.status == PromptStatus::Pending),
+                    );
                 }
                 views.sort_by_key(|view| view.created_at);
             }
@@ -104,12 +105,12 @@ impl Session {
 
     async fn forget_lapsed(&self) -> Result<(), Error> {
         let engine = self.engine();
-        engine.forget_lapsed::<Told>().await?;
-        engine.forget_lapsed::<Undelivered>().await?;
-        engine.forget_lapsed::<copies::Address>().await?;
-        engine.forget_lapsed::<inbox::Receipt>().await?;
-        engine.forget_lapsed::<material::Kept>().await?;
-        engine.forget_lapsed::<crate::strangers::Refused>().await
+        engine.storage.forget_lapsed::<Told>().await?;
+        engine.storage.forget_lapsed::<Undelivered>().await?;
+        engine.storage.forget_lapsed::<copies::Address>().await?;
+        engine.storage.forget_lapsed::<inbox::Receipt>().await?;
+        engine.storage.forget_lapsed::<material::Kept>().await?;
+        engine.storage.forget_lapsed::<crate::strangers::Refused>().await
     }
 
     async fn announce(self: &Arc<Self>, views: &[PromptView], now: Timestamp) -> Result<(), Error> {
@@ -118,7 +119,7 @@ impl Session {
         if views.is_empty() {
             return Ok(());
         }
-        for pairing in engine.pairings(&Principal::local_owner()).await? {
+        for pairing in engine.identity.pairings(&Principal::local_owner()).await? {
             let by = pairing.principal();
             let thread = self.thread(&by, pairing.user, (pairing.user, None)).await?;
             let conversation = Some(thread.conversation_of(&by)?);
@@ -136,7 +137,7 @@ impl Session {
     /// Here, or else in the console.
     async fn may_decide(&self, by: &Principal, prompt: &Prompt) -> Result<bool, Error> {
         let Prompt::Approval(approval) = prompt else { return Ok(true) };
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let gate = approval.gate(policy.gate(&approval.requester, Timestamp::now()));
         let mut people = [Surface::Telegram, Surface::Console].into_iter().filter_map(|at| by.clone().on(at).person());
         Ok(people.any(|it| approval.calls().into_iter().all(|(tool, args)| gate.objection(&it, tool, args).is_none())))
@@ -154,7 +155,7 @@ impl Session {
         let (engine, prompt, mut batch) = (self.engine(), &view.prompt, Batch::default());
         let (key, conversation) = (format!("{}/{}", prompt.id(), thread.key), thread.conversation_of(by)?);
         let is_late = reminder_time(view).is_some_and(|at| at <= now);
-        let event = match (engine.document::<Told>(&key).await?, prompt.expires_at()) {
+        let event = match (engine.storage.document::<Told>(&key).await?, prompt.expires_at()) {
             (None, _) => (!own).then(|| card::of_prompt(prompt, engine.zone())),
             (Some(told), Some(end)) if is_late && !told.value.reminded => {
                 let what = match prompt {
@@ -167,12 +168,12 @@ impl Session {
             (Some(_), _) => return Ok(()),
         };
         // It may have been decided since it was listed.
-        if engine.prompt(by, prompt.id()).await?.status != PromptStatus::Pending {
+        if engine.runs.prompt(by, prompt.id()).await?.status != PromptStatus::Pending {
             return Ok(());
         }
         event.into_iter().try_for_each(|event| batch.post(&conversation, Principal::SYSTEM, event))?;
         let told = Told { reminded: is_late, lapses_at: prompt.expires_at().unwrap_or(now + MEMORY) };
         batch.put(&key, Principal::SYSTEM, &told)?;
-        engine.commit(batch).await.map(drop)
+        engine.storage.commit(batch).await.map(drop)
     }
 }

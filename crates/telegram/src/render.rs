@@ -29,12 +29,12 @@ pub struct Rendered {
 
 pub async fn event(engine: &Engine, event: &Event) -> Result<Rendered, Error> {
     let (text, labels) = match &event.body {
-        Body::Approval(approval) if engine.is_link_only(approval).await? => (link(engine, approval), Vec::new()),
+        Body::Approval(approval) if engine.rules.is_link_only(approval).await? => (link(engine, approval), Vec::new()),
         Body::Approval(approval) => {
             let mut masked = approval.clone();
             secrets::mask_value(&mut masked.args);
             masked.changed = shown_changes(engine, approval).await?;
-            let policy = engine.policy().await?;
+            let policy = engine.rules.policy().await?;
             let gate = approval.gate(policy.gate(&approval.requester, Timestamp::now()));
             if approval.calls().into_iter().all(|(tool, args)| gate.is_approvable_on(Surface::Telegram, tool, args)) {
                 (card::of_approval(&masked, engine.zone()).text, event.choices.clone())
@@ -66,7 +66,7 @@ async fn shown_changes(engine: &Engine, approval: &Approval) -> Result<Option<BT
         args.extend(changed.clone());
         args.retain(|name, _| !changed.get(name).is_some_and(Value::is_null));
     }
-    if engine.is_link_only(&last).await? {
+    if engine.rules.is_link_only(&last).await? {
         return Ok(None);
     }
     secrets::mask_value(&mut last.args);
@@ -76,7 +76,7 @@ async fn shown_changes(engine: &Engine, approval: &Approval) -> Result<Option<BT
 /// Whether a run has made a call whose results and errors stay out of Telegram. The rule may be newer than the call.
 async fn is_private(engine: &Engine, id: &RunId) -> Result<bool, Error> {
     let Some(run) = run(engine, id).await? else { return Ok(true) };
-    let policy = engine.policy().await?;
+    let policy = engine.rules.policy().await?;
     let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
     Ok(run.steps.iter().any(|step| step.verdict.is_none() && step.started_at.is_some() && step.is_private(&gate)))
 }
@@ -84,7 +84,7 @@ async fn is_private(engine: &Engine, id: &RunId) -> Result<bool, Error> {
 /// The question about an uncertain call, which quotes its arguments, as Telegram may have it.
 async fn public_doubt(engine: &Engine, question: &Question) -> Result<Question, Error> {
     let (Some(id), Some(path)) = (&question.run, &question.step) else { return Ok(question.clone()) };
-    let (run, policy) = (run(engine, id).await?, engine.policy().await?);
+    let (run, policy) = (run(engine, id).await?, engine.rules.policy().await?);
     let step = run.iter().find_map(|run| Some((run, run.steps.iter().find(|step| step.id == *path)?)));
     let is_public = step.is_some_and(|(run, step)| {
         let gate = policy.gate(&run.requester, Timestamp::now()).within(&run.workspace);
@@ -99,7 +99,7 @@ async fn public_doubt(engine: &Engine, question: &Question) -> Result<Question, 
 }
 
 async fn run(engine: &Engine, id: &RunId) -> Result<Option<RunView>, Error> {
-    match engine.run(&Principal::local_owner(), id).await {
+    match engine.runs.run(&Principal::local_owner(), id).await {
         Err(Error::NotFound(_)) => Ok(None),
         run => run.map(Some),
     }

@@ -11,14 +11,15 @@ use crate::thread::Bookmark;
 /// Takes the messages that were waiting in either direction to have been dealt with after the backup.
 pub async fn after_restore(engine: &Engine) -> Result<(), Error> {
     let mut batch = Batch::default();
-    for unread in engine.documents::<Unread>().await? {
+    for unread in engine.storage.documents::<Unread>().await? {
         batch.delete::<Unread>(&unread.key);
     }
-    for Stored { key, value: bookmark, .. } in engine.documents::<Bookmark>().await? {
+    for Stored { key, value: bookmark, .. } in engine.storage.documents::<Bookmark>().await? {
         let conversation = ConversationId::named(&bookmark.name, &bookmark.conversation);
-        let cursor = engine.last_events(&conversation, 1).await?.last().map_or(bookmark.cursor, |last| last.seq);
+        let cursor =
+            engine.storage.last_events(&conversation, 1).await?.last().map_or(bookmark.cursor, |last| last.seq);
         let bookmark = Bookmark { cursor, opened_at: Timestamp::now(), parts: Vec::new(), draft: None, ..bookmark };
         batch.put(&key, Principal::SYSTEM, &bookmark)?;
     }
-    engine.commit(batch).await.map(drop)
+    engine.storage.commit(batch).await.map(drop)
 }

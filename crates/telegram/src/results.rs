@@ -35,12 +35,12 @@ pub async fn pass_on(engine: Engine, thread: Arc<Thread>) {
 async fn follow(engine: &Engine, thread: &Thread) -> Result<(), Error> {
     let Some(by) = thread.person(engine).await? else { return Ok(()) };
     // Before the first reading, so that nothing falls between the two.
-    let mut feed = engine.feed(&by)?;
-    let stored = engine.document::<Cursors>(&thread.key).await?;
+    let mut feed = engine.storage.feed(&by)?;
+    let stored = engine.storage.document::<Cursors>(&thread.key).await?;
     let (version, cursors) = stored.map_or_else(Default::default, |it| (it.version, it.value));
     let mut reader = Reader { engine, thread, by, version, cursors };
     loop {
-        for conversation in engine.conversations(&reader.by, Some(usize::MAX)).await? {
+        for conversation in engine.storage.conversations(&reader.by, Some(usize::MAX)).await? {
             reader.catch_up(&conversation.name).await?;
         }
         loop {
@@ -73,7 +73,7 @@ impl Reader<'_> {
         let (from, to) = (ConversationId::of(&self.by, name), self.thread.conversation_of(&self.by)?);
         loop {
             let cursor = self.cursors.0.entry(name.into()).or_default();
-            let events = self.engine.events_after(&from, *cursor, PAGE).await?;
+            let events = self.engine.storage.events_after(&from, *cursor, PAGE).await?;
             let Some(last) = events.last().map(|it| it.seq) else { return Ok(()) };
             let is_a_new_page = last / PAGE as u64 > *cursor / PAGE as u64;
             *cursor = last;
@@ -85,7 +85,7 @@ impl Reader<'_> {
             let mut batch = Batch::default();
             results.into_iter().try_for_each(|it| batch.post(&to, Principal::SYSTEM, it.event))?;
             batch.put_if(&self.thread.key, self.version, &self.by.name, &self.cursors)?;
-            self.engine.commit(batch).await?;
+            self.engine.storage.commit(batch).await?;
             self.version += 1;
         }
     }

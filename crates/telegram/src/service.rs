@@ -67,7 +67,7 @@ impl Telegram {
     }
 
     fn token(&self) -> Option<String> {
-        Bot::token(&self.engine().config().telegram, self.engine().home())
+        Bot::token(&self.engine().config().telegram, self.engine().storage.home())
     }
 
     fn bot(&self, token: &str) -> Result<Bot, Fault> {
@@ -93,7 +93,7 @@ impl Telegram {
     /// Among replicas, one at a time speaks for a bot.
     async fn lead(&self, token: Option<&str>) {
         let Some(token) = token else { return std::future::pending().await };
-        self.engine().lead(&role(token), || self.serve(token)).await;
+        self.engine().cluster.lead(&role(token), || self.serve(token)).await;
     }
 
     async fn serve(&self, token: &str) {
@@ -125,12 +125,12 @@ impl Telegram {
     /// With no `role`, a name that is already known keeps its own, and a new one is an approver's.
     pub async fn link(&self, by: &Principal, name: &str, role: Option<Role>) -> Result<PairingLink, Error> {
         // Refuses anyone but an owner before Telegram is asked anything.
-        self.engine().pairings(by).await?;
+        self.engine().identity.pairings(by).await?;
         self.nudge.notify_one();
         let token = self.token().ok_or_else(|| Error::Conflict(NO_BOT.into()))?;
         let username = async { self.bot(&token)?.username().await }.await;
         let username = username.map_err(|fault| Error::Unavailable(fault.to_string()))?;
-        let (made, role) = self.engine().pairing_code(by, name, role).await?;
+        let (made, role) = self.engine().identity.pairing_code(by, name, role).await?;
         let url = format!("https://t.me/{username}?start={}", made.code);
         let code = QrCode::encode_text(&url, QrCodeEcc::Low).map_err(|error| Error::Internal(error.to_string()))?;
         let row = |y| (0..code.size()).map(|x| if code.get_module(x, y) { '1' } else { '0' }).collect();
@@ -138,12 +138,12 @@ impl Telegram {
     }
 
     pub async fn status(&self, by: &Principal) -> Result<Status, Error> {
-        let people = self.engine().pairings(by).await?;
+        let people = self.engine().identity.pairings(by).await?;
         Ok(Status { has_token: self.token().is_some(), people, undelivered: self.undelivered().await? })
     }
 
     async fn undelivered(&self) -> Result<Vec<Undelivered>, Error> {
-        let all = self.engine().documents::<Undelivered>().await?.into_iter().map(|it| it.value);
+        let all = self.engine().storage.documents::<Undelivered>().await?.into_iter().map(|it| it.value);
         Ok(all.filter(|it| it.due_at() > Some(Timestamp::now())).collect())
     }
 
@@ -164,7 +164,7 @@ impl Telegram {
         let update: Value = serde_json::from_slice(body).map_err(|error| Error::Invalid(error.to_string()))?;
         match self.session() {
             Some(session) => session.receive(update).await,
-            None if self.engine().has_replicas() => inbox::keep(self.engine(), &bot, update).await.map(drop),
+            None if self.engine().storage.has_replicas() => inbox::keep(self.engine(), &bot, update).await.map(drop),
             None => Err(starting()),
         }
     }
@@ -181,7 +181,7 @@ impl Telegram {
         let states = [health].into_iter().chain(failed.iter().map(|it| Err(it.to_string())));
         let mut findings: Vec<_> = states.map(|state| Finding::new("telegram", state)).collect();
         let is_in_a_group =
-            self.engine().documents::<Bookmark>().await?.iter().any(|it| it.value.chat != it.value.user);
+            self.engine().storage.documents::<Bookmark>().await?.iter().any(|it| it.value.chat != it.value.user);
         if let (true, Ok(bot)) = (is_in_a_group, self.bot(&token))
             && bot.misses_mentions().await
         {
@@ -211,7 +211,7 @@ impl Telegram {
         let has_rival = match session {
             Some(session) => session.displaced_at.lock().is_some_and(|at| at.elapsed() < RIVAL_MEMORY),
             // Asking would displace the replica that polls.
-            None if self.engine().is_led(&role(token)).await.map_err(|error| error.to_string())? => false,
+            None if self.engine().cluster.is_led(&role(token)).await.map_err(|error| error.to_string())? => false,
             // With no offset this confirms nothing, and another poller comes back and displaces it.
             None => {
                 hook.is_none()

@@ -45,7 +45,7 @@ impl Session {
         let pace = RateLimiter::direct(Quota::per_second(count(25)).allow_burst(count(5)));
         let (order, displaced_at, threads) = Default::default();
         let session = Arc::new(Self { chat, bot, username, stop, order, pace, displaced_at, threads });
-        for stored in session.engine().documents::<Bookmark>().await? {
+        for stored in session.engine().storage.documents::<Bookmark>().await? {
             if stored.value.bot == session.bot.id() {
                 session.open(&mut *session.threads.lock().await, stored.key, stored.value);
             }
@@ -83,14 +83,14 @@ impl Session {
         }
         let mut conversation = if chat == user { CONVERSATION.into() } else { format!("{CONVERSATION} group {chat}") };
         conversation.extend(topic.map(|topic| format!(" topic {topic}")));
-        let last = self.engine().last_events(&Chat::conversation(by, Some(&conversation))?, 1).await?;
+        let last = self.engine().storage.last_events(&Chat::conversation(by, Some(&conversation))?, 1).await?;
         let (bot, name, cursor) = (self.bot.id(), by.name.clone(), last.last().map_or(0, |it| it.seq));
         let opened_at = Timestamp::now();
         let bookmark =
             Bookmark { bot, user, name, chat, topic, conversation, opened_at, cursor, ..Bookmark::default() };
         let (key, mut batch) = (new_id('t'), Batch::default());
         batch.put(&key, &by.name, &bookmark)?;
-        self.engine().commit(batch).await?;
+        self.engine().storage.commit(batch).await?;
         Ok(self.open(&mut threads, key, bookmark))
     }
 
@@ -126,7 +126,7 @@ impl Session {
         let mut batch = Batch::default();
         batch.delete::<Bookmark>(&thread.key);
         batch.delete::<crate::results::Cursors>(&thread.key);
-        self.engine().commit(batch).await?;
+        self.engine().storage.commit(batch).await?;
         self.threads.lock().await.retain(|it| it.key != thread.key);
         Ok(())
     }

@@ -33,12 +33,12 @@ impl Kind for Refused {
 impl Session {
     pub async fn pair(self: &Arc<Self>, code: &str, message: &Message) -> Result<(), Error> {
         let (engine, user) = (self.engine(), message.from.id);
-        let (by, text) = match engine.pair(code, user).await {
+        let (by, text) = match engine.identity.pair(code, user).await {
             Ok(by) => {
                 // If they are removed one day, they are told so once more.
                 let mut batch = Batch::default();
                 batch.delete::<Refused>(&user.to_string());
-                engine.commit(batch).await?;
+                engine.storage.commit(batch).await?;
                 let (name, role) = (&by.name, by.role.as_str());
                 let text = format!(
                     "You are paired as {name}, an {role}. Ask a question or say what you want done, in text or a voice \
@@ -46,11 +46,11 @@ impl Session {
                 );
                 (by, text)
             }
-            Err(Error::Forbidden(why)) => match engine.paired(user).await? {
+            Err(Error::Forbidden(why)) => match engine.identity.paired(user).await? {
                 Some(by) => (by, format!("{why}. Nothing was changed.")),
                 None => return Ok(()),
             },
-            Err(Error::Unauthorized(_) | Error::Conflict(_)) => match engine.paired(user).await? {
+            Err(Error::Unauthorized(_) | Error::Conflict(_)) => match engine.identity.paired(user).await? {
                 Some(by) => (by, BAD_LINK.into()),
                 None => return self.refuse_link(message).await,
             },
@@ -83,7 +83,7 @@ impl Session {
     async fn is_first_refusal(&self, key: &str, life: SignedDuration) -> Result<bool, Error> {
         let mut batch = Batch::default();
         batch.put_if(key, 0, Principal::SYSTEM, &Refused(Timestamp::now() + life))?;
-        match self.engine().commit(batch).await {
+        match self.engine().storage.commit(batch).await {
             Err(Error::Conflict(_)) => Ok(false),
             committed => committed.map(|_| true),
         }

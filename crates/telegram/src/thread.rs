@@ -106,7 +106,7 @@ impl Thread {
 
     /// Its person, for as long as they are paired.
     pub async fn person(&self, engine: &Engine) -> Result<Option<Principal>, Error> {
-        Ok(engine.paired(self.user).await?.filter(|by| by.name == self.name))
+        Ok(engine.identity.paired(self.user).await?.filter(|by| by.name == self.name))
     }
 
     pub fn conversation_of(&self, by: &Principal) -> Result<ConversationId, Error> {
@@ -117,6 +117,6 @@ impl Thread {
     pub async fn tell(&self, engine: &Engine, by: &Principal, text: impl Into<String>) -> Result<(), Error> {
         let mut batch = Batch::default();
         batch.post(&self.conversation_of(by)?, Principal::SYSTEM, Event::record(text))?;
-        engine.commit(batch).await.map(drop)
+        engine.storage.commit(batch).await.map(drop)
     }
 }

@@ -12,7 +12,7 @@ use crate::talk::Talk;
 
 impl Talk {
     pub async fn explain(&self, approval: &Approval) -> Result<String, Error> {
-        let run = self.engine().run(&self.by, &approval.run).await?;
+        let run = self.engine().runs.run(&self.by, &approval.run).await?;
         let (workflow, requester) = (&run.workflow, &run.requester);
         let cause = match &run.origin {
             _ if self.hides_run(&run).await? => format!("comes from {PRIVATE_TITLE}"),

@@ -26,8 +26,12 @@ const MOST_STEPS: usize = 30;
 
 impl Talk {
     pub async fn list_runs(&self) -> Result<String, Error> {
-        let runs =
-            self.engine().runs(&self.by, RunQuery { limit: Some(MOST_LISTED), ..RunQuery::default() }).await?.items;
+        let runs = self
+            .engine()
+            .runs
+            .runs(&self.by, RunQuery { limit: Some(MOST_LISTED), ..RunQuery::default() })
+            .await?
+            .items;
         if runs.is_empty() {
             return Ok("Nothing has run yet.".into());
         }
@@ -39,7 +43,7 @@ impl Talk {
     }
 
     pub async fn last_run(&self) -> Result<Option<String>, Error> {
-        let runs = self.engine().runs(&self.by, RunQuery { limit: Some(1), ..RunQuery::default() }).await?.items;
+        let runs = self.engine().runs.runs(&self.by, RunQuery { limit: Some(1), ..RunQuery::default() }).await?.items;
         let Some(run) = runs.first() else { return Ok(None) };
         self.run_story(run).await.map(Some)
     }
@@ -47,8 +51,8 @@ impl Talk {
     /// `words` are a run's id, and perhaps the step at which to show it.
     pub async fn describe_run(&self, words: &str) -> Result<String, Error> {
         let run = match first_word(words) {
-            (id, "") => self.engine().run(&self.by, &RunId::new(id)).await?,
-            (id, step) => self.engine().run_at(&self.by, &RunId::new(id), step).await?,
+            (id, "") => self.engine().runs.run(&self.by, &RunId::new(id)).await?,
+            (id, step) => self.engine().runs.run_at(&self.by, &RunId::new(id), step).await?,
         };
         // A run as it was at a step had not seen the later decisions.
         if words.contains(' ') { self.run_story(&run).await } else { self.with_decisions(&run).await }
@@ -60,9 +64,13 @@ impl Talk {
         if about.is_empty() || addresses_sayso(words) || engine.models().kind(ModelRole::Answerer) == ModelKind::None {
             return Ok(false);
         }
-        let runs = engine.runs(&self.by, RunQuery { limit: Some(MOST_SEARCHED), ..RunQuery::default() }).await?.items;
+        let runs =
+            engine.runs.runs(&self.by, RunQuery { limit: Some(MOST_SEARCHED), ..RunQuery::default() }).await?.items;
         Ok(runs.iter().all(|run| mentions(about, &searchable(run)) == 0)
-            && mentions(about, &engine.outline(&self.by, &self.workspace().to_string_lossy()).await?.join(" ")) > 0)
+            && mentions(
+                about,
+                &engine.planning.outline(&self.by, &self.workspace().to_string_lossy()).await?.join(" "),
+            ) > 0)
     }
 
     pub async fn recall_runs(
@@ -74,7 +82,7 @@ impl Talk {
     ) -> Result<String, Error> {
         let (since, until) = period.map(|it| (it.since, it.until)).unzip();
         let query = RunQuery { status, since, until, limit: Some(MOST_SEARCHED), ..RunQuery::default() };
-        let page = self.engine().runs(&self.by, query).await?;
+        let page = self.engine().runs.runs(&self.by, query).await?;
         let kind = status.map(|status| format!("{status} ")).unwrap_or_default();
         let when = period.map(|it| format!(" {}", it.label)).unwrap_or_default();
         let scores: Vec<_> = page.items.iter().map(|run| mentions(about, &searchable(run))).collect();
@@ -117,7 +125,7 @@ impl Talk {
 
     /// A line for each call with effects that `run` made.
     async fn effects_of(&self, run: &RunView) -> Result<String, Error> {
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()).within(&run.workspace));
         let has_effects = |tool: &String| policy.catalog.get(tool).is_none_or(|tool| tool.has_effects());
         let made = run.steps.iter().filter(|step| step.attempts > 0 && step.tool.as_ref().is_some_and(has_effects));
@@ -136,7 +144,7 @@ impl Talk {
             }
             _ => None,
         };
-        let journal = self.engine().journal(&self.by, &run.id).await?;
+        let journal = self.engine().runs.journal(&self.by, &run.id).await?;
         Ok(self.run_story(run).await? + &journal.iter().filter_map(decision).take(MOST_STEPS).collect::<String>())
     }
 
@@ -147,7 +155,7 @@ impl Talk {
     }
 
     async fn run_story(&self, run: &RunView) -> Result<String, Error> {
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let exposed = self.is_exposed().then(|| policy.gate(&run.requester, Timestamp::now()).within(&run.workspace));
         let mut text = self.run_line(run).await?;
         let with_results = !self.hides_run(run).await?;

@@ -11,7 +11,7 @@ use crate::talk::Talk;
 
 impl Talk {
     pub async fn describe_rules(&self, about: &[String]) -> Result<String, Error> {
-        let policy = self.engine().policy().await?;
+        let policy = self.engine().rules.policy().await?;
         let (rules, gate) = (&policy.rules, policy.gate(&self.by.name, jiff::Timestamp::now()));
         let mut text = String::from(
             "The gate is on, and nothing said in chat can turn it off. Look-ups and messages to you are allowed; \
@@ -23,7 +23,7 @@ impl Talk {
             text += "\nThe rules, of which the strictest match wins:";
             text.extend(rules.iter().map(|rule| format!("\n  {rule}")));
         }
-        let grants = self.engine().grants(&self.by).await.unwrap_or_default();
+        let grants = self.engine().grants.grants(&self.by).await.unwrap_or_default();
         text.extend(
             grants.iter().filter(|it| !it.void).map(|it| format!("\nGranted to {}: {}", it.grant.caller, it.text)),
         );
@@ -33,7 +33,7 @@ impl Talk {
         if about.is_empty() {
             return Ok(text);
         }
-        let catalog = self.engine().catalog_soon().await;
+        let catalog = self.engine().settings.catalog_soon().await;
         let scored: Vec<_> = catalog.tools().map(|tool| (mentions(about, &tool.name), tool)).collect();
         let best = scored.iter().map(|(score, _)| *score).max().unwrap_or(0);
         for (_, tool) in scored.into_iter().filter(|(score, _)| *score == best && best > 0).take(5) {
@@ -79,7 +79,7 @@ impl Talk {
     }
 
     pub async fn list_tools(&self) -> String {
-        let catalog = self.engine().catalog_soon().await;
+        let catalog = self.engine().settings.catalog_soon().await;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (group, name) in catalog.tools().filter_map(|tool| tool.name.split_once('.')) {
             groups.entry(group).or_default().push(name);
@@ -95,7 +95,7 @@ impl Talk {
     }
 
     pub async fn list_workflows(&self) -> String {
-        let files = self.engine().workflows().await;
+        let files = self.engine().workflows.workflows().await;
         if files.is_empty() {
             return "There are no saved workflows. `save` at a plan makes one.".into();
         }

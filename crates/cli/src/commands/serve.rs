@@ -26,10 +26,10 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let listener = bind(listen).await?;
     let address = listener.local_addr()?;
     let held = Held::open(home, lock, Duty::Stay, cx.workspace.clone().map(Into::into)).await?;
-    held.engine.enlist().await?;
-    held.engine.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
+    held.engine.cluster.enlist().await?;
+    held.engine.rules.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     held.api.drive();
-    held.engine.fire_schedules();
+    held.engine.schedules.fire_schedules();
 
     let stop = CancellationToken::new();
     tokio::spawn(stop.clone().run_until_cancelled_owned(held.api.telegram.clone().run()));

@@ -11,15 +11,15 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use super::{Reply, Ticket, Visit, Wait};
-use crate::{Engine, Error};
+use crate::{Error, Gateway};
 
 /// Clients give a request a minute, and some of it went on the decision. An answer must come before they cancel.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(55);
 
-impl Engine {
+impl Gateway {
     /// The call behind `run`. Not even an owner may collect someone else's.
     pub async fn errand(&self, by: &Principal, run: &RunId) -> Result<Errand, Error> {
-        let (loaded, ..) = self.load(run, None).await?;
+        let (loaded, ..) = self.runs.load(run, None).await?;
         loaded.errand().filter(|_| loaded.spec().requester.name == by.name).ok_or_else(|| crate::runs::no_such_run(run))
     }
 
@@ -31,9 +31,9 @@ impl Engine {
         mut responses: Value,
         wait: Wait,
     ) -> Result<Reply, Error> {
-        let line = self.gateway.line(&self.errand(&visit.by, run).await?.call);
+        let line = self.runs.waiting_calls.line(&self.errand(&visit.by, run).await?.call);
         let (mut moved, hold) =
-            (self.rests_of(run).unwrap_or_else(|| line.moved.subscribe()), self.config().gateway.hold);
+            (self.storage.rests_of(run).unwrap_or_else(|| line.moved.subscribe()), self.settings.config().gateway.hold);
         let left = |of: Duration| of.saturating_sub(visit.began.elapsed());
         loop {
             moved.mark_unchanged();
@@ -62,7 +62,7 @@ impl Engine {
                     return Ok(Reply::Asks(state["requests"].clone()));
                 }
                 // A run that is running with no driver lost its worker, and any input recovers it.
-                Stage::Running if !self.has_replicas() && !self.drivers.drives(run) => Input::Tick,
+                Stage::Running if !self.storage.has_replicas() && !self.runs.drivers.drives(run) => Input::Tick,
                 Stage::Running if wait == Wait::Nothing => return Ok(Reply::Running),
                 Stage::Running => tokio::select! {
                     biased;
@@ -84,7 +84,7 @@ impl Engine {
             if matches!(input, Input::Collect { .. }) {
                 *line.relay.lock() = visit.relay.clone();
             }
-            match self.ask(run, input).await {
+            match self.runs.ask(run, input).await {
                 // Something else moved the run first, or the rules want more of this decision than a form.
                 Ok(_) | Err(Error::Conflict(_) | Error::Forbidden(_)) => {}
                 Err(Error::Unavailable(why)) => return Ok(Reply::Unavailable(why)),
@@ -95,7 +95,7 @@ impl Engine {
 
     /// The decision in a client's answer to a form, if the owner trusts its forms. Otherwise an answer is nothing.
     fn form_decision(&self, by: &Principal, approval: &Approval, ticket: &Ticket, responses: &Value) -> Option<Input> {
-        let by = by.person_behind_forms(&self.config().gateway.trust_forms)?;
+        let by = by.person_behind_forms(&self.settings.config().gateway.trust_forms)?;
         let (decision, note) = ticket.form_answer(&approval.id, responses)?;
         Some(Input::Decide { by, approval: approval.id.clone(), digest: approval.digest.clone(), decision, note })
     }

@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Visit;
-use super::lines::Line;
 use super::ticket::call_digest;
-use crate::{Batch, Engine, Error, Kind, PromptKind, Start, Stored, Version, ids};
+use crate::runs::waiting_calls::Line;
+use crate::{Batch, Error, Gateway, Kind, PromptKind, Start, Stored, Version, ids};
 
 /// Stored under the digest of the call.
 #[derive(Serialize, Deserialize)]
@@ -44,7 +44,7 @@ impl OpenCall {
     }
 }
 
-impl Engine {
+impl Gateway {
     /// `tool` is `None` while its server is down. The line must be kept until the run is followed.
     pub(super) async fn join_or_start(
         &self,
@@ -54,22 +54,22 @@ impl Engine {
         args: &Value,
     ) -> Result<(RunId, Arc<Line>), Error> {
         let (by, call) = (&visit.by, call_digest(&visit.by, name, args));
-        let policy = self.policy().await?;
+        let policy = self.rules.policy().await?;
         let asks = tool.is_some_and(|tool| match policy.gate(&by.name, ids::now()).judge(tool, args).verdict {
             Verdict::Allow => policy.stops(tool),
             verdict => verdict == Verdict::Ask,
         });
-        let (line, turnstile) = (self.gateway.line(&call), self.gateway.turnstile(&by.name));
+        let (line, turnstile) = (self.runs.waiting_calls.line(&call), self.turnstile(&by.name));
         let _turn = if asks { Some(turnstile.lock().await) } else { None };
         loop {
-            let open = self.document::<OpenCall>(&call).await?;
+            let open = self.storage.document::<OpenCall>(&call).await?;
             if let Some(open) = &open
                 && self.takes_joiners(&open.value.run).await?
             {
                 return Ok((open.value.run.clone(), line));
             }
             if tool.is_none() {
-                return Err(Error::Unavailable(self.toolbox.catalog().explain_missing(name)));
+                return Err(Error::Unavailable(self.settings.toolbox.catalog().explain_missing(name)));
             }
             if asks {
                 self.check_pending(by).await?;
@@ -79,7 +79,7 @@ impl Engine {
             start.origin = Origin::Gateway { call: call.clone() };
             start.with.put_if(&call, open.map_or(0, |it| it.version), &by.name, &OpenCall::of(run.clone()))?;
             *line.relay.lock() = visit.relay.clone();
-            match self.start_as(run.clone(), by, start, None, None).await {
+            match self.runs.start_as(run.clone(), by, start, None, None).await {
                 Ok(_) => return Ok((run, line)),
                 // An identical call came first.
                 Err(Error::Conflict(_)) => {}
@@ -89,17 +89,17 @@ impl Engine {
     }
 
     async fn takes_joiners(&self, run: &RunId) -> Result<bool, Error> {
-        let Some(errand) = self.load(run, None).await?.0.errand() else { return Ok(false) };
+        let Some(errand) = self.runs.load(run, None).await?.0.errand() else { return Ok(false) };
         let Stage::Ended { ending, at } = errand.stage else { return Ok(true) };
         let age = ids::now().duration_since(at);
         Ok(match ending.status {
-            Status::Declined => age < self.config().gateway.refuse_for,
+            Status::Declined => age < self.settings.config().gateway.refuse_for,
             _ => errand.was_called && age < Errand::PATIENCE,
         })
     }
 
     async fn check_pending(&self, by: &Principal) -> Result<(), Error> {
-        let most = self.config().gateway.most_pending;
+        let most = self.settings.config().gateway.most_pending;
         let filter = PromptFilter {
             kind: Some(PromptKind::Approval.as_str()),
             status: Some(PromptStatus::Pending.as_str()),
@@ -107,7 +107,7 @@ impl Engine {
             limit: most,
             ..PromptFilter::default()
         };
-        if self.store.prompts(filter).await?.len() < most {
+        if self.storage.store.prompts(filter).await?.len() < most {
             return Ok(());
         }
         Err(Error::Unavailable(format!(
@@ -118,19 +118,21 @@ impl Engine {
 
     /// Notes that the agent is being given the end of `run`, so that the same call again is a new one.
     pub(super) async fn close_call(&self, call: &str, run: &RunId) -> Result<(), Error> {
-        match self.document::<OpenCall>(call).await? {
+        match self.storage.document::<OpenCall>(call).await? {
             Some(open) if open.value.run == *run => self.replace_call(open, None).await,
             _ => Ok(()),
         }
     }
 
     pub(crate) async fn runs_of_open_calls(&self) -> Result<Vec<RunId>, Error> {
-        Ok(self.documents::<OpenCall>().await?.into_iter().map(|it| it.value.run).collect())
+        Ok(self.storage.documents::<OpenCall>().await?.into_iter().map(|it| it.value.run).collect())
     }
 
     pub(super) async fn forget_abandoned_calls(&self) -> Result<(), Error> {
         let now = ids::now().as_millisecond();
-        for due in self.store.next_due(OpenCall::NAME, 500).await?.into_iter().filter(|it| it.due_at <= Some(now)) {
+        for due in
+            self.storage.store.next_due(OpenCall::NAME, 500).await?.into_iter().filter(|it| it.due_at <= Some(now))
+        {
             let open = Stored::<OpenCall>::read(due)?;
             let kept = self.takes_joiners(&open.value.run).await?.then(|| OpenCall::of(open.value.run.clone()));
             self.replace_call(open, kept).await?;
@@ -145,9 +147,15 @@ impl Engine {
             Some(with) => batch.put_if(&open.key, open.version, Principal::SYSTEM, &with)?,
             None => batch.delete_if::<OpenCall>(&open.key, open.version),
         }
-        match self.commit(batch).await {
+        match self.storage.commit(batch).await {
             Ok(_) | Err(Error::Conflict(_)) => Ok(()),
             Err(error) => Err(error),
         }
+    }
+}
+
+impl Gateway {
+    fn turnstile(&self, caller: &str) -> Arc<tokio::sync::Mutex<()>> {
+        self.turnstiles.lock().entry(caller.into()).or_default().clone()
     }
 }

@@ -12,14 +12,14 @@ use sayso_workflow::tool::Outcome;
 use serde_json::{Value, json};
 
 use super::{Reply, Ticket, Visit};
-use crate::driver::STORE_RETRY;
 use crate::observe::Occurrence;
-use crate::{Batch, Engine, Error};
+use crate::runs::driver::STORE_RETRY;
+use crate::{Batch, Error, Gateway};
 
 /// How long a legacy server's look-up stays open for an answer from the client.
 const INPUT_PATIENCE: Duration = Duration::from_secs(600);
 
-impl Engine {
+impl Gateway {
     pub(super) async fn look_up(
         &self,
         visit: &Visit,
@@ -27,10 +27,10 @@ impl Engine {
         (tool, args): (&str, &Value),
         ticket: &mut Ticket,
     ) -> Result<Reply, Error> {
-        if self.draining.is_cancelled() {
+        if self.tasks.draining.is_cancelled() {
             return Err(Error::stopping());
         }
-        if let Err(fault) = self.in_step().and(self.check_room().await) {
+        if let Err(fault) = self.storage.in_step().and(self.storage.check_space().await) {
             return Ok(Reply::Unavailable(fault.to_string()));
         }
         let Some(place) = self.lookups.enter() else {
@@ -50,7 +50,7 @@ impl Engine {
         let (engine, by, payload) = (self.clone(), visit.by.name.clone(), json!({ "tool": tool, "args": args }));
         // In a task of its own, so that the server is told and the entry is made even if the caller goes away.
         let call = tokio::spawn(carry(async move {
-            let outcome = engine.toolbox.call(permit, context).await.outcome;
+            let outcome = engine.settings.toolbox.call(permit, context).await.outcome;
             engine.give_up_later(&outcome);
             let recorded = engine.record_lookup(&by, payload, &outcome).await;
             drop(place);
@@ -68,8 +68,8 @@ impl Engine {
     fn give_up_later(&self, outcome: &Outcome) {
         let Outcome::NeedsInput(round) = outcome else { return };
         if round.state["parked"].is_string() {
-            let (toolbox, state) = (self.toolbox.clone(), round.state.clone());
-            tokio::spawn(self.draining.clone().run_until_cancelled_owned(async move {
+            let (toolbox, state) = (self.settings.toolbox.clone(), round.state.clone());
+            tokio::spawn(self.tasks.draining.clone().run_until_cancelled_owned(async move {
                 tokio::time::sleep(INPUT_PATIENCE).await;
                 toolbox.abandon(&state);
             }));
@@ -84,8 +84,8 @@ impl Engine {
         });
         let mut batch = Batch::default();
         batch.audit(by, "looked_up", None, &payload);
-        while let Err(error) = self.commit(batch.clone()).await {
-            let pause = self.draining.run_until_cancelled(tokio::time::sleep(STORE_RETRY));
+        while let Err(error) = self.storage.commit(batch.clone()).await {
+            let pause = self.tasks.draining.run_until_cancelled(tokio::time::sleep(STORE_RETRY));
             if !matches!(error, Error::Full(_) | Error::Unavailable(_)) || pause.await.is_none() {
                 return Err(error);
             }

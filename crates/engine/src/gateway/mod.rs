@@ -6,7 +6,6 @@
 
 mod following;
 mod joining;
-mod lines;
 mod lookups;
 mod seal;
 mod ticket;
@@ -24,9 +23,8 @@ use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::lines::Gateway;
 pub use self::ticket::Ticket;
-use crate::{Engine, Error, ids};
+use crate::{Error, Rules, Runs, Service, Settings, Storage, Tasks, ids};
 
 /// The call that a request is about.
 #[derive(Clone, Debug)]
@@ -106,7 +104,20 @@ impl Reply {
     }
 }
 
-impl Engine {
+pub type Gateway = Service<GatewayParts>;
+
+pub struct GatewayParts {
+    pub(crate) storage: Storage,
+    pub(crate) tasks: Tasks,
+    pub(crate) settings: Settings,
+    pub(crate) rules: Rules,
+    pub(crate) runs: Runs,
+    pub(crate) lookups: sayso_telemetry::Queue,
+    pub(crate) turnstiles: parking_lot::Mutex<std::collections::HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    pub(crate) keys: parking_lot::Mutex<std::collections::HashMap<i64, seal::Key>>,
+}
+
+impl Gateway {
     /// Takes a call as far as it can go within `wait`, and notes in `ticket` where it got to. `responses` are the
     /// client's answers to what it was last asked.
     pub async fn visit(
@@ -125,7 +136,7 @@ impl Engine {
                     let state = ticket.upstream.take().unwrap_or_default();
                     let continuation = Some(Continuation { state, answers: vec![responses.take()] });
                     let call = Call { tool: tool.clone(), args: args.clone(), continuation };
-                    let permit = Permit::for_lookup(&self.policy().await?.gate(&visit.by.name, ids::now()), call);
+                    let permit = Permit::for_lookup(&self.rules.policy().await?.gate(&visit.by.name, ids::now()), call);
                     if let Some(permit) = permit {
                         return self.look_up(visit, permit, (name, args), ticket).await;
                     }
@@ -144,37 +155,39 @@ impl Engine {
     /// A tool of an MCP server, or `None` while its server is down. The built-in tools are not for outside agents.
     pub async fn served_tool(&self, name: &str) -> Result<Option<Arc<Tool>>, Error> {
         let server = name.split_once('.').map_or("", |(server, _)| server);
-        if let Some(tool) = self.toolbox.catalog().get(name).filter(|_| self.config().servers.contains_key(server)) {
+        if let Some(tool) =
+            self.settings.toolbox.catalog().get(name).filter(|_| self.settings.config().servers.contains_key(server))
+        {
             return Ok(Some(tool.clone()));
         }
         match self.offering(server).await {
             Err(Error::Unavailable(_)) => Ok(None),
             offering => {
-                let missing = || Error::NotFound(self.toolbox.catalog().explain_missing(name));
-                offering.and_then(|_| self.toolbox.catalog().get(name).cloned().ok_or_else(missing)).map(Some)
+                let missing = || Error::NotFound(self.settings.toolbox.catalog().explain_missing(name));
+                offering.and_then(|_| self.settings.toolbox.catalog().get(name).cloned().ok_or_else(missing)).map(Some)
             }
         }
     }
 
     /// What `server` offers, once it has answered.
     pub async fn offering(&self, server: &str) -> Result<Offering, Error> {
-        let offering = self.toolbox.offering(server).await;
+        let offering = self.settings.toolbox.offering(server).await;
         let offering = offering.ok_or_else(|| Error::NotFound(format!("there is no server called `{server}`")))?;
         offering.map_err(|reason| Error::Unavailable(format!("the server `{server}` is down: {reason}")))
     }
 
     /// Asks `server` about what it offers. That calls nothing, so the rules have no say.
     pub async fn inquire(&self, server: &str, inquiry: Inquiry, params: Value) -> Reply {
-        Reply::of_outcome(self.toolbox.inquire(server, inquiry, params).await)
+        Reply::of_outcome(self.settings.toolbox.inquire(server, inquiry, params).await)
     }
 
     /// Notice of each later change to a server's lists.
     pub fn list_changes(&self) -> broadcast::Receiver<Change> {
-        self.toolbox.changes()
+        self.settings.toolbox.changes()
     }
 
     pub(crate) async fn tidy_gateway(&self) -> Result<(), Error> {
-        self.forget_lapsed::<seal::Key>().await?;
+        self.storage.forget_lapsed::<seal::Key>().await?;
         self.forget_abandoned_calls().await
     }
 }

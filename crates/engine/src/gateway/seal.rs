@@ -14,12 +14,12 @@ use serde_json::json;
 use sha2::Sha256;
 
 use super::Ticket;
-use crate::{Batch, Engine, Error, Kind, ids};
+use crate::{Batch, Error, Gateway, Kind, ids};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Key {
+pub(crate) struct Key {
     secret: [u8; 32],
     lapses_at: Timestamp,
 }
@@ -39,7 +39,7 @@ impl Key {
     }
 }
 
-impl Engine {
+impl Gateway {
     pub(super) async fn seal(
         &self,
         by: &Principal,
@@ -76,11 +76,11 @@ impl Engine {
     }
 
     async fn key(&self, day: i64) -> Result<Option<Key>, Error> {
-        if let Some(key) = self.gateway.keys.lock().get(&day) {
+        if let Some(key) = self.keys.lock().get(&day) {
             return Ok(Some(key.clone()));
         }
-        let key = self.document::<Key>(&day.to_string()).await?.map(|it| it.value);
-        let mut keys = self.gateway.keys.lock();
+        let key = self.storage.document::<Key>(&day.to_string()).await?.map(|it| it.value);
+        let mut keys = self.keys.lock();
         keys.retain(|_, key| key.lapses_at > ids::now());
         keys.extend(key.clone().map(|key| (day, key)));
         Ok(key)
@@ -94,7 +94,7 @@ impl Engine {
             let (key, mut batch) =
                 (Key { secret: ids::random_key()?, lapses_at: now + Ticket::TASK_LIFE + DAY }, Batch::default());
             batch.put_if(&day.to_string(), 0, Principal::SYSTEM, &key)?;
-            match self.commit(batch).await {
+            match self.storage.commit(batch).await {
                 Ok(_) | Err(Error::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }

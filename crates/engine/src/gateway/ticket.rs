@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Target;
-use crate::{Engine, Error};
+use crate::{Error, Gateway};
 
 /// Long enough for a client to sit on a link overnight. After it, the same call without state still finds its run.
 const STATE_LIFE: SignedDuration = SignedDuration::from_hours(24);
@@ -83,7 +83,7 @@ pub(super) fn call_digest(by: &Principal, tool: &str, args: &Value) -> String {
     digest::of_json(&json!([by.name, tool, args]))
 }
 
-impl Engine {
+impl Gateway {
     /// `ticket` as a `requestState`, which opens only for the same caller, tool and arguments.
     pub async fn seal_state(&self, by: &Principal, target: &Target, ticket: &Ticket) -> Result<String, Error> {
         self.seal(by, &target.digest(by), STATE_LIFE, ticket).await

@@ -15,9 +15,9 @@ use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Manifest;
-use super::{Replica, SETBACK};
-use crate::library::Shelf;
-use crate::{Batch, Engine, Error, Kind, Stored, ids};
+use super::{Replica, Replicas, SETBACK};
+use crate::workflows::Shelf;
+use crate::{Batch, Cluster, Error, Kind, Stored, ids};
 
 /// The kind of the three documents that are read together.
 pub(super) const KIND: &str = "accord";
@@ -66,16 +66,23 @@ impl Accord {
     }
 }
 
+impl Replicas {
+    /// Why this replica is out of step.
+    pub fn fault(&self) -> Option<String> {
+        self.accord.fault.lock().clone()
+    }
+}
+
 impl Replica {
     pub(super) fn manifest(&self) -> Arc<Manifest> {
-        let (config, shelf) = (self.engine.config(), self.engine.library.shelf());
+        let (config, shelf) = (self.engine.settings.config(), self.engine.library.shelf());
         let (serves, mut kept) = (self.all.accord.serves_since.get().is_some(), self.all.accord.manifest.lock());
         if let Some(Made(from, on, manifest)) = &*kept
             && (Arc::ptr_eq(from, &config) && Arc::ptr_eq(on, &shelf) && manifest.keys.is_some() == serves)
         {
             return Arc::clone(manifest);
         }
-        let manifest = Arc::new(Manifest::new(&config, self.engine.zone(), shelf.files(), serves));
+        let manifest = Arc::new(Manifest::new(&config, self.engine.settings.zone(), shelf.files(), serves));
         *kept = Some(Made(config, shelf, Arc::clone(&manifest)));
         manifest
     }
@@ -83,18 +90,18 @@ impl Replica {
     /// Takes in whatever any replica had committed when this was called.
     pub async fn consult(&self) -> Result<(), Error> {
         let (engine, accord) = (&self.engine, &self.all.accord);
-        engine.reload().await;
-        let documents = engine.store.documents(KIND, "", 16).await?;
+        engine.settings.reload().await;
+        let documents = engine.storage.store.documents(KIND, "", 16).await?;
         let version = |key: &str| documents.iter().find(|it| it.key == key).map_or(0, |it| it.version);
         let is_stale = accord.is_stale.swap(false, Ordering::SeqCst);
         if is_stale || accord.policy.load(Ordering::SeqCst) != version(POLICY) {
-            engine.standing.forget().await;
+            engine.policy_cache.forget().await;
             accord.policy.store(version(POLICY), Ordering::SeqCst);
         }
         {
             let mut seen = accord.workflows.lock().await;
             if is_stale || *seen != version(WORKFLOWS) {
-                let saved = engine.documents::<Saved>().await?.into_iter().map(|it| (it.key, it.value.0));
+                let saved = engine.storage.documents::<Saved>().await?.into_iter().map(|it| (it.key, it.value.0));
                 engine.library.put_beside_the_files(saved.collect::<BTreeMap<_, _>>());
                 *seen = version(WORKFLOWS);
             }
@@ -102,7 +109,7 @@ impl Replica {
         let mut in_force = documents.into_iter().find(|it| it.key == MANIFEST).map(Stored::read).transpose()?;
         let fault = loop {
             match self.agree(in_force).await {
-                Err(Error::Conflict(_)) => in_force = engine.document(MANIFEST).await?,
+                Err(Error::Conflict(_)) => in_force = engine.storage.document(MANIFEST).await?,
                 outcome => break outcome?,
             }
         };
@@ -133,7 +140,7 @@ impl Replica {
         if members.own().is_some() {
             let mut batch = Batch::default();
             batch.put_if(MANIFEST, in_force.map_or(0, |it| it.version), Principal::SYSTEM, &*own)?;
-            self.engine.commit(batch).await?;
+            self.engine.storage.commit(batch).await?;
         }
         Ok(None)
     }
@@ -164,14 +171,14 @@ impl Replica {
         replace: bool,
     ) -> Result<(), Error> {
         let is_a_file = self.engine.library.shelf().files().any(|(file, _)| file == name);
-        let version = self.engine.document::<Saved>(name).await?.map_or(0, |it| it.version);
+        let version = self.engine.storage.document::<Saved>(name).await?.map_or(0, |it| it.version);
         if is_a_file || (version > 0 && !replace) {
             let what = if is_a_file { "is a file, which has to be changed on every replica" } else { "already exists" };
             return Err(Error::Conflict(format!("the workflow `{name}` {what}; choose another name")));
         }
         batch.put_if(name, version, by, &Saved(text.into()))?;
         batch.put(WORKFLOWS, by, &Stamp)?;
-        self.engine.commit(batch).await?;
+        self.engine.storage.commit(batch).await?;
         self.consult().await
     }
 
@@ -183,7 +190,7 @@ impl Replica {
         loop {
             let roster = self.call_roll().await?;
             self.consult().await?;
-            let Err(fault) = self.engine.in_step() else { return Ok(()) };
+            let Err(fault) = self.engine.storage.in_step() else { return Ok(()) };
             let is_silent = |id: &String, until| *id != own && before.get(id).is_some_and(|it| it.until == until);
             if !roster.iter().any(|(id, member)| is_silent(id, member.until)) {
                 return Err(fault);
@@ -205,7 +212,7 @@ fn refusal(differences: &[&str], revision: u32) -> String {
     )
 }
 
-impl Engine {
+impl Cluster {
     /// Joins the replicas as a server. It fails, naming the differences, unless this home agrees with theirs.
     pub async fn enlist(&self) -> Result<(), Error> {
         let Some(replica) = self.replica() else { return Ok(()) };
@@ -214,12 +221,6 @@ impl Engine {
             replica.leave().await;
         }
         enlisted
-    }
-
-    /// Fails, naming the differences, if this home did not agree with the other replicas' when that was last looked at.
-    pub fn in_step(&self) -> Result<(), Error> {
-        let fault = self.replicas.as_ref().and_then(|all| all.accord.fault.lock().clone());
-        fault.map_or(Ok(()), |fault| Err(Error::Unavailable(fault)))
     }
 
     /// Takes in what other replicas have changed, if there can be any.

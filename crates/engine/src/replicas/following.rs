@@ -7,14 +7,14 @@ use sayso_machine::run::Input;
 use sayso_machine::status::{RunView, Status};
 use tokio::sync::{Mutex, mpsc};
 
-use super::Replica;
-use crate::{Engine, Error, Posted};
+use super::{Replicas, SharedRuns};
+use crate::{Error, Posted, Storage};
 
 const PAGE: usize = 200;
 
 /// Passes on the events of one conversation, each once and in order.
 pub(crate) struct Tail {
-    engine: Engine,
+    engine: Storage,
     conversation: ConversationId,
     to: mpsc::UnboundedSender<Posted>,
     /// The last event that was passed on.
@@ -38,14 +38,19 @@ impl Tail {
     }
 }
 
-impl Replica {
+impl Replicas {
     /// Sends `to` the events that come after this returns, until it is closed.
-    pub async fn tail(&self, of: &ConversationId, to: mpsc::UnboundedSender<Posted>) -> Result<Arc<Tail>, Error> {
-        let mut bell = self.all.bells.of(of.as_str());
-        let cursor = Mutex::new(self.engine.last_events(of, 1).await?.last().map_or(0, |last| last.seq));
-        let tail = Arc::new(Tail { engine: self.engine.clone(), conversation: of.clone(), to, cursor });
+    pub async fn tail(
+        &self,
+        storage: &Storage,
+        of: &ConversationId,
+        to: mpsc::UnboundedSender<Posted>,
+    ) -> Result<Arc<Tail>, Error> {
+        let mut bell = self.bells.of(of.as_str());
+        let cursor = Mutex::new(storage.last_events(of, 1).await?.last().map_or(0, |last| last.seq));
+        let tail = Arc::new(Tail { engine: storage.clone(), conversation: of.clone(), to, cursor });
         let pump = Arc::clone(&tail);
-        self.all.spawn(async move {
+        self.spawn(async move {
             loop {
                 tokio::select! {
                     biased;
@@ -57,12 +62,14 @@ impl Replica {
         });
         Ok(tail)
     }
+}
 
+impl SharedRuns {
     /// The run once it is not `running`, or once this process is stopping and has no part in it.
     pub async fn watch(&self, id: &RunId) -> Result<RunView, Error> {
         let (engine, mut bell) = (&self.engine, self.all.bells.of(id.as_str()));
         loop {
-            let stopping = engine.draining.is_cancelled();
+            let stopping = engine.tasks.draining.is_cancelled();
             match self.look_at(id).await {
                 Ok(run) if run.status != Status::Running || (stopping && !engine.drivers.drives(id)) => return Ok(run),
                 Ok(_) => {}
@@ -71,7 +78,7 @@ impl Replica {
             }
             tokio::select! {
                 _ = bell.changed() => {}
-                () = engine.draining.cancelled(), if !stopping => {}
+                () = engine.tasks.draining.cancelled(), if !stopping => {}
                 () = self.all.left.cancelled() => return Err(Error::stopping()),
             }
         }
@@ -81,7 +88,7 @@ impl Replica {
     async fn look_at(&self, id: &RunId) -> Result<RunView, Error> {
         let engine = &self.engine;
         let (run, _, row) = engine.load(id, None).await?;
-        let may_move = !engine.draining.is_cancelled() && engine.in_step().is_ok();
+        let may_move = !engine.tasks.draining.is_cancelled() && engine.storage.in_step().is_ok();
         if may_move && self.is_orphan(&row).await? { engine.ask(id, Input::Tick).await } else { Ok(run.view()) }
     }
 }

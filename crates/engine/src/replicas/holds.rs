@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::members::Term;
 use super::{Replica, SETBACK};
-use crate::{Batch, Engine, Error, Kind, ids};
+use crate::{Batch, Cluster, Error, Kind, ids};
 
 /// How often a leader makes sure that it still may lead.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -47,7 +47,7 @@ impl Replica {
     async fn hold(&self, name: &str) -> Result<Hold, Error> {
         let mut bell = self.all.bells.of(name);
         loop {
-            let (term, stored) = (self.term().await?, self.engine.document::<Holder>(name).await?);
+            let (term, stored) = (self.term().await?, self.engine.storage.document::<Holder>(name).await?);
             // One under this replica's own name is an earlier hold, whose release is still on its way.
             if let Some(other) = stored.as_ref().map(|it| &it.value.replica).filter(|id| **id != term.id)
                 && self.is_alive(other).await?
@@ -59,7 +59,7 @@ impl Replica {
             batch.put_if(name, stored.map_or(0, |it| it.version), Principal::SYSTEM, &holder)?;
             // Made first, so that a commit in doubt is released too.
             let hold = Hold { replica: self.clone(), name: name.into(), holder, term };
-            match self.engine.commit(batch).await {
+            match self.engine.storage.commit(batch).await {
                 Err(Error::Conflict(_)) => {}
                 committed => return committed.map(|_| hold),
             }
@@ -68,15 +68,15 @@ impl Replica {
 
     async fn release(&self, name: &str, holder: &Holder) -> Result<(), Error> {
         let mut batch = Batch::default();
-        if let Some(stored) = self.engine.document::<Holder>(name).await?.filter(|it| it.value == *holder) {
+        if let Some(stored) = self.engine.storage.document::<Holder>(name).await?.filter(|it| it.value == *holder) {
             batch.delete_if::<Holder>(name, stored.version);
         }
-        self.engine.commit(batch).await.map(drop)
+        self.engine.storage.commit(batch).await.map(drop)
     }
 
     /// Forgets the locks of replicas that are gone, and whatever else of the replicas' own has lapsed.
     pub async fn tidy(&self) -> Result<(), Error> {
-        for stored in self.engine.documents::<Holder>().await? {
+        for stored in self.engine.storage.documents::<Holder>().await? {
             if !self.is_alive(&stored.value.replica).await? {
                 match self.release(&stored.key, &stored.value).await {
                     Ok(()) | Err(Error::Conflict(_)) => {}
@@ -84,12 +84,12 @@ impl Replica {
                 }
             }
         }
-        self.engine.forget_lapsed::<super::turns::Acting>().await?;
-        self.engine.forget_lapsed::<super::Letter>().await
+        self.engine.storage.forget_lapsed::<super::turns::Acting>().await?;
+        self.engine.storage.forget_lapsed::<super::Letter>().await
     }
 }
 
-impl Engine {
+impl Cluster {
     /// Waits for the lock called `name`, if there can be other replicas. It keeps out only those, so callers in one
     /// process must take turns by themselves.
     pub async fn hold(&self, name: &str) -> Result<Option<Hold>, Error> {
@@ -101,12 +101,12 @@ impl Engine {
     pub async fn lead<F: Future<Output = ()>>(&self, name: &str, work: impl Fn() -> F) {
         let Some(replica) = self.replica() else { return work().await };
         loop {
-            if self.in_step().is_ok()
+            if self.storage.in_step().is_ok()
                 && let Ok(hold) = replica.hold(name).await
             {
                 tracing::info!("this replica now leads: {name}");
                 let deposed = async {
-                    while hold.term.lease.holds() && self.in_step().is_ok() {
+                    while hold.term.lease.holds() && self.storage.in_step().is_ok() {
                         sleep(GLANCE).await;
                     }
                 };
@@ -127,7 +127,7 @@ impl Engine {
     /// Whether some replica [leads](Engine::lead) `name`. It is false if the store is not shared.
     pub async fn is_led(&self, name: &str) -> Result<bool, Error> {
         let Some(replica) = self.replica() else { return Ok(false) };
-        match self.document::<Holder>(name).await? {
+        match self.storage.document::<Holder>(name).await? {
             Some(stored) => replica.is_alive(&stored.value.replica).await,
             None => Ok(false),
         }

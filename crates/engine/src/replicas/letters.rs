@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-use super::Replica;
-use crate::{Batch, Engine, Error, Kind, ids};
+use super::SharedRuns;
+use crate::{Batch, Error, Kind, Storage, ids};
 
 pub(super) const BACKLOG: usize = 256;
 const LIFE: SignedDuration = SignedDuration::from_secs(60);
@@ -40,12 +40,12 @@ impl Letter {
     }
 }
 
-impl Replica {
+impl SharedRuns {
     pub(super) async fn fetch_letters(self) {
         let (mut bell, mut read) = (self.all.bells.of_kind::<Letter>(), BTreeSet::new());
         while bell.changed().await.is_ok() {
             // The next ring makes up for a failure.
-            let Ok(all) = self.engine.documents::<Letter>().await else { continue };
+            let Ok(all) = self.engine.storage.documents::<Letter>().await else { continue };
             for stored in all.iter().filter(|it| it.value.from != self.all.process && !read.contains(&it.key)) {
                 self.see_to_parked_calls(&stored.value);
                 let _ = self.all.letters.send(stored.value.clone());
@@ -55,7 +55,7 @@ impl Replica {
     }
 }
 
-impl Engine {
+impl Storage {
     /// Tells every other replica, if there can be any.
     pub async fn write_to_replicas(&self, topic: &str, body: &impl Serialize) -> Result<(), Error> {
         let Some(all) = &self.replicas else { return Ok(()) };

@@ -17,8 +17,8 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::manifest::Manifest;
-use super::{Replica, SETBACK};
-use crate::{Batch, Engine, Error, Kind, ids};
+use super::{Replica, Replicas, SETBACK};
+use crate::{Batch, Error, Kind, ids};
 
 /// How long anything waits for a renewal.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -128,10 +128,11 @@ impl Replica {
         let (engine, members) = (&self.engine, &self.all.members);
         // Counted from before the database's clock is read, and a beat short, so it ends before the others think so.
         let deadline = Deadline::after(self.all.lease - self.all.beat());
-        let until = engine.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
+        let until =
+            engine.storage.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
         let before = members.own();
         let stored = match before.as_ref().filter(|_| sender.is_some()) {
-            Some(term) => engine.document::<Member>(&term.id).await?,
+            Some(term) => engine.storage.document::<Member>(&term.id).await?,
             None => None,
         };
         if stored.is_none() && sender.take().is_some() {
@@ -147,9 +148,9 @@ impl Replica {
         batch.put_if(&id, version, Principal::SYSTEM, &member)?;
         if version > 0 && members.has_published(&manifest) {
             batch.writes.push(self.all.sign_of_life());
-            engine.store.commit(batch.writes).await?;
+            engine.storage.store.commit(batch.writes).await?;
         } else {
-            engine.commit(batch).await?;
+            engine.storage.commit(batch).await?;
         }
 
         if before.is_some_and(|term| !term.lease.holds()) {
@@ -165,13 +166,13 @@ impl Replica {
     /// Reads who is there, and ends the leases that have run out.
     pub(super) async fn call_roll(&self) -> Result<Roster, Error> {
         let (engine, members) = (&self.engine, &self.all.members);
-        let (now, mut roster) = (engine.store.now().await?, BTreeMap::new());
-        for stored in engine.documents::<Member>().await? {
+        let (now, mut roster) = (engine.storage.store.now().await?, BTreeMap::new());
+        for stored in engine.storage.documents::<Member>().await? {
             let overdue = stored.value.until < now;
             if overdue && self.may_judge() {
                 let mut batch = Batch::default();
                 batch.delete_if::<Member>(&stored.key, stored.version);
-                match engine.commit(batch).await {
+                match engine.storage.commit(batch).await {
                     Ok(_) => {
                         tracing::warn!("the lease of replica {} ran out, so its runs are taken over", stored.key);
                         continue;
@@ -196,7 +197,7 @@ impl Replica {
 
     /// A No is final. A Yes may be a beat old.
     pub(super) async fn is_alive(&self, id: &str) -> Result<bool, Error> {
-        Ok(self.all.members.roster().contains_key(id) || self.engine.document::<Member>(id).await?.is_some())
+        Ok(self.all.members.roster().contains_key(id) || self.engine.storage.document::<Member>(id).await?.is_some())
     }
 
     /// Since when some replica that is still there has been firing schedules.
@@ -211,7 +212,7 @@ impl Replica {
             let _ = self.all.members.deadline.lock().await.take();
             let mut batch = Batch::default();
             self.all.members.own().iter().for_each(|term| batch.delete::<Member>(&term.id));
-            self.engine.commit(batch).await
+            self.engine.storage.commit(batch).await
         };
         if !matches!(timeout(LEAVING_PATIENCE, leaving).await, Ok(Ok(_))) {
             tracing::warn!("the store cannot be told that this replica has stopped; its lease will run out");
@@ -219,9 +220,8 @@ impl Replica {
     }
 }
 
-impl Engine {
-    /// Whether no other replica can have taken this one's place yet.
+impl Replicas {
     pub fn has_lease(&self) -> bool {
-        self.replicas.as_ref().is_none_or(|all| all.members.own().is_some_and(|term| term.lease.holds()))
+        self.members.own().is_some_and(|term| term.lease.holds())
     }
 }

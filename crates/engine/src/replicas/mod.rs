@@ -34,8 +34,8 @@ pub use self::holds::Hold;
 pub use self::letters::Letter;
 pub(crate) use self::stepping::Share;
 pub use self::turns::ActingTurn;
-use crate::background::Alarm;
-use crate::{Engine, Error, ids};
+use crate::tasks::Alarm;
+use crate::{Error, Runs, Service, Settings, Storage, ids};
 
 /// How many heartbeats there are to a lease. Polling keeps the same pace.
 const BEATS: u32 = 5;
@@ -50,7 +50,7 @@ pub(crate) struct Replicas {
     accord: accord::Accord,
     bells: news::Bells,
     letters: broadcast::Sender<Letter>,
-    takeover_alarm: Alarm,
+    takeover_alarm: Arc<Alarm>,
     /// Cancelled last of all, since the lease must outlast the calls.
     left: CancellationToken,
 }
@@ -64,7 +64,7 @@ impl Replicas {
             accord: accord::Accord::default(),
             bells: news::Bells::default(),
             letters: broadcast::Sender::new(letters::BACKLOG),
-            takeover_alarm: Alarm::default(),
+            takeover_alarm: Arc::default(),
             left: CancellationToken::new(),
         })
     }
@@ -78,20 +78,35 @@ impl Replicas {
     }
 }
 
-/// An engine whose store is shared.
+/// This process, among others that share its store.
 #[derive(Clone)]
 pub(crate) struct Replica {
-    engine: Engine,
+    engine: Cluster,
     all: Arc<Replicas>,
 }
 
-impl Replica {
+/// A replica with the runs that it may move.
+#[derive(Clone)]
+pub(crate) struct SharedRuns {
+    engine: Runs,
+    replica: Replica,
+}
+
+impl std::ops::Deref for SharedRuns {
+    type Target = Replica;
+
+    fn deref(&self) -> &Replica {
+        &self.replica
+    }
+}
+
+impl SharedRuns {
     /// Starts following the others. It takes no lease until it has something to move.
     pub async fn start(&self) -> Result<(), Error> {
-        self.all.spawn(self.clone().hear(self.engine.store.hints()));
+        self.all.spawn(self.clone().hear(self.engine.storage.store.hints()));
         self.call_roll().await?;
         self.consult().await?;
-        self.all.spawn(self.clone().keep_lease());
+        self.all.spawn(self.replica.clone().keep_lease());
         self.all.spawn(self.clone().patrol());
         self.all.spawn(self.clone().fetch_letters());
         Ok(())
@@ -114,22 +129,34 @@ impl Replica {
 
     /// Has this process take over the runs of replicas that are gone, from now on.
     pub fn drive(&self) {
-        let work = |engine: Engine| async move { engine.recover_runs().await.map(|()| None) };
-        self.engine.repeat("taking over runs", takeover_alarm, work);
+        let runs = self.engine.clone();
+        self.engine.tasks.repeat("taking over runs", &self.all.takeover_alarm, move || {
+            let runs = runs.clone();
+            async move { runs.recover_runs().await.map(|()| None) }
+        });
     }
 }
 
-fn takeover_alarm(engine: &Engine) -> &Alarm {
-    engine.replicas.as_ref().map_or(&engine.run_alarm, |all| &all.takeover_alarm)
+impl Runs {
+    pub(crate) fn replica(&self) -> Option<SharedRuns> {
+        self.cluster.replica().map(|replica| SharedRuns { engine: self.clone(), replica })
+    }
 }
 
-impl Engine {
+pub type Cluster = Service<ClusterParts>;
+
+pub struct ClusterParts {
+    pub(crate) storage: Storage,
+    pub(crate) settings: Settings,
+    pub(crate) policy_cache: Arc<crate::rules::PolicyCache>,
+    pub(crate) library: Arc<crate::workflows::Library>,
+    pub(crate) versions: Arc<crate::workflows::versions::Versions>,
+    pub(crate) schedule_alarm: Arc<Alarm>,
+    pub(crate) firing_since: std::sync::OnceLock<jiff::Timestamp>,
+}
+
+impl Cluster {
     pub(crate) fn replica(&self) -> Option<Replica> {
-        self.replicas.as_ref().map(|all| Replica { engine: self.clone(), all: Arc::clone(all) })
-    }
-
-    /// Whether other processes may be using the store at the same time.
-    pub fn has_replicas(&self) -> bool {
-        self.replicas.is_some()
+        self.storage.replicas.as_ref().map(|all| Replica { engine: self.clone(), all: Arc::clone(all) })
     }
 }

@@ -14,9 +14,9 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
 use super::workers::Workers;
-use super::{Replica, Replicas};
-use crate::feed::Notice;
-use crate::{Batch, Engine, Error, Kind, ids};
+use super::{Replicas, SharedRuns};
+use crate::storage::feed::Notice;
+use crate::{Batch, Error, Kind, Storage, ids};
 
 /// Replicas of two versions hear each other during an upgrade: add fields, but never rename one.
 #[derive(Default, Serialize, Deserialize)]
@@ -112,7 +112,7 @@ impl Replicas {
     }
 }
 
-impl Replica {
+impl SharedRuns {
     pub(super) async fn hear(self, mut hints: broadcast::Receiver<Hint>) {
         loop {
             match hints.recv().await {
@@ -139,10 +139,10 @@ impl Replica {
         }
         for (kind, key) in news.documents {
             match kind.as_str() {
-                crate::schedules::KIND => engine.schedule_alarm.ring(),
-                crate::policy::LAST_CALL => {
+                crate::schedules::KIND => engine.cluster.schedule_alarm.ring(),
+                crate::rules::LAST_CALL => {
                     let engine = engine.clone();
-                    self.all.spawn(async move { drop(engine.recall_last_call(key).await) });
+                    self.all.spawn(async move { drop(engine.rules.recall_last_call(key).await) });
                 }
                 _ => {}
             }
@@ -152,19 +152,19 @@ impl Replica {
             .chain(news.prompts.into_iter().map(Notice::Prompt))
             .chain(news.conversations.into_iter().map(Notice::Conversation))
             .chain(news.setup.then_some(Notice::Setup));
-        engine.notices.tell(notices.collect());
+        engine.storage.notices.tell(notices.collect());
     }
 
     fn assume_everything(&self) {
-        self.engine.notices.tell(vec![Notice::Everything]);
+        self.engine.storage.notices.tell(vec![Notice::Everything]);
         let engine = self.engine.clone();
-        self.all.spawn(async move { engine.standing.forget().await });
+        self.all.spawn(async move { engine.rules.policy_cache.forget().await });
         self.ring_everything();
     }
 
     fn ring_everything(&self) {
         self.all.bells.ring_all();
-        [&self.engine.run_alarm, &self.engine.schedule_alarm].iter().for_each(|alarm| alarm.ring());
+        [&self.engine.run_alarm, &self.engine.cluster.schedule_alarm].iter().for_each(|alarm| alarm.ring());
     }
 
     /// Once a beat. Pages that follow the feed are made to read everything again only while hints are missing.
@@ -174,7 +174,7 @@ impl Replica {
     }
 }
 
-impl Engine {
+impl Storage {
     /// Rings when any replica may have changed a document of this kind. `None` if the store is not shared.
     pub fn changes_to<T: Kind>(&self) -> Option<watch::Receiver<()>> {
         self.replicas.as_ref().map(|all| all.bells.of_kind::<T>())

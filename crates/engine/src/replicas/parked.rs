@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout_at};
 
 use super::workers::Workers;
-use super::{Letter, Replica};
+use super::{Letter, SharedRuns};
 use crate::{Error, ids};
 
 const REQUEST: &str = "parked_input";
@@ -36,7 +36,7 @@ enum Said {
     Responses { round: u32, responses: Value, capabilities: Map<String, Value> },
 }
 
-impl Replica {
+impl SharedRuns {
     /// Has the replica that holds the call take `input`. `None` if that is this one, or there is none.
     pub async fn pass_on(&self, id: &RunId, input: &Input) -> Result<Option<RunView>, Error> {
         if !matches!(input, Input::Answer { .. } | Input::Collect { round: Some(_), .. }) {
@@ -51,7 +51,7 @@ impl Replica {
                 (step.and_then(|step| parked.remove(&step)), said)
             }
             Input::Collect { round: Some(round), responses } => {
-                let capabilities = self.engine.gateway.relay_for(&run).unwrap_or_default().capabilities;
+                let capabilities = self.engine.waiting_calls.relay_for(&run).unwrap_or_default().capabilities;
                 (parked.into_values().next(), Said::Responses { round, responses, capabilities })
             }
             _ => return Ok(None),
@@ -64,7 +64,7 @@ impl Replica {
 
     async fn request(&self, request: Request) -> Result<Option<RunView>, Error> {
         let (mut letters, began) = (self.all.letters.subscribe(), Instant::now());
-        self.engine.write_to_replicas(REQUEST, &request).await?;
+        self.engine.storage.write_to_replicas(REQUEST, &request).await?;
         while self.is_alive(&request.to).await? {
             if began.elapsed() > self.all.lease * 2 {
                 return Err(Error::Unavailable("the replica that holds this call does not answer; try again".into()));
@@ -83,14 +83,14 @@ impl Replica {
 
     pub(super) fn see_to_parked_calls(&self, letter: &Letter) {
         if let Some(state) = letter.about::<Value>(ABANDON) {
-            self.engine.toolbox.abandon(&state);
+            self.engine.settings.toolbox.abandon(&state);
         }
         let is_ours = |request: &Request| self.all.members.own().is_some_and(|own| own.id == request.to);
         if let Some(Request { id, run, said, .. }) = letter.about(REQUEST).filter(is_ours) {
             let replica = self.clone();
             self.all.spawn(async move {
                 let refusal = replica.take(&run, said).await.err();
-                if let Err(error) = replica.engine.write_to_replicas(REPLY, &(id, refusal)).await {
+                if let Err(error) = replica.engine.storage.write_to_replicas(REPLY, &(id, refusal)).await {
                     tracing::warn!(%run, "the replica that passed on an answer cannot be told of its fate: {error}");
                 }
             });
@@ -105,7 +105,7 @@ impl Replica {
             }
             Said::Responses { round, responses, capabilities } => {
                 let relay = Relay { capabilities, ..Relay::default() };
-                let _line = self.engine.gateway.lend_relay(&self.engine.load(run, None).await?.0, relay);
+                let _line = self.engine.waiting_calls.lend_relay(&self.engine.load(run, None).await?.0, relay);
                 self.engine.ask(run, Input::Collect { round: Some(round), responses }).await
             }
         }
@@ -115,7 +115,10 @@ impl Replica {
     pub fn abandon(&self, state: &Value) {
         if state["parked"].is_string() {
             let (engine, state) = (self.engine.clone(), state.clone());
-            self.engine.tasks.spawn(async move { drop(engine.write_to_replicas(ABANDON, &state).await) });
+            self.engine
+                .tasks
+                .tracker
+                .spawn(async move { drop(engine.storage.write_to_replicas(ABANDON, &state).await) });
         }
     }
 }

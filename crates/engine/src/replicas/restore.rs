@@ -7,9 +7,9 @@ use super::holds::Holder;
 use super::letters::Letter;
 use super::members::Member;
 use super::turns::Acting;
-use crate::{Batch, Engine, Error, Kind};
+use crate::{Batch, Cluster, Error, Kind};
 
-impl Engine {
+impl Cluster {
     /// Ends every lease. Where the store will not be shared, the workflows that were saved in it become files.
     pub(crate) async fn forget_replicas(&self, is_shared: bool) -> Result<(), Error> {
         let mut batch = Batch::default();
@@ -18,8 +18,8 @@ impl Engine {
         self.delete_all::<Letter>(&mut batch).await?;
         self.delete_all::<Acting>(&mut batch).await?;
         if !is_shared {
-            let (shelf, folder) = (self.library.shelf(), self.home().join("workflows"));
-            for saved in self.documents::<Saved>().await? {
+            let (shelf, folder) = (self.library.shelf(), self.storage.home().join("workflows"));
+            for saved in self.storage.documents::<Saved>().await? {
                 let path = folder.join(format!("{}.yaml", saved.key));
                 if !path.exists() && shelf.files().all(|(name, _)| name != saved.key) {
                     let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, saved.value.0));
@@ -28,11 +28,11 @@ impl Engine {
             }
             self.delete_all::<Saved>(&mut batch).await?;
         }
-        self.commit(batch).await.map(drop)
+        self.storage.commit(batch).await.map(drop)
     }
 
     async fn delete_all<T: Kind>(&self, batch: &mut Batch) -> Result<(), Error> {
-        self.documents::<T>().await?.iter().for_each(|it| batch.delete::<T>(&it.key));
+        self.storage.documents::<T>().await?.iter().for_each(|it| batch.delete::<T>(&it.key));
         Ok(())
     }
 }

@@ -11,10 +11,10 @@ use sayso_store::Write;
 use sayso_tools::Lease;
 use sayso_workflow::tool::Outcome;
 
-use super::Replica;
 use super::members::Term;
 use super::workers::Workers;
-use crate::driver::Driver;
+use super::{Replica, SharedRuns};
+use crate::runs::driver::Driver;
 use crate::{Batch, Error};
 
 const MOST_ATTEMPTS: u32 = 20;
@@ -128,7 +128,7 @@ impl Driver {
     /// Raising the epoch makes it read the run again too.
     async fn interrupt(&mut self) -> Result<(), Error> {
         let claim = Write::Claim { run: self.id.clone(), epoch: self.share()?.epoch };
-        match self.engine.store.commit(vec![claim]).await.map_err(Error::from) {
+        match self.engine.storage.store.commit(vec![claim]).await.map_err(Error::from) {
             Ok(_) | Err(Error::Conflict(_)) => Ok(()),
             Err(error) => Err(error),
         }
@@ -155,20 +155,20 @@ impl Driver {
             None => Vec::new(),
         };
         if let Some(version) = version.filter(|_| !lost.is_empty() || inputs.iter().any(Input::may_call)) {
-            engine.await_tools(&version, Some(&run)).await;
+            engine.workflows.await_tools(&version, Some(&run)).await;
         }
         if !lost.is_empty() {
             batch.writes.push(Write::Claim { run: self.id.clone(), epoch });
             epoch += 1;
         }
 
-        let policy = engine.policy().await?;
-        let fault = engine.in_step().err();
+        let policy = engine.rules.policy().await?;
+        let fault = engine.storage.in_step().err();
         let barred: Vec<_> = inputs.iter().map(|input| fault.clone().filter(|_| input.may_call())).collect();
         inputs.retain(|input| fault.is_none() || !input.may_call());
         let recovery = (!lost.is_empty()).then_some(Input::Lost(lost));
         let (entries, effects, refusals) = self.apply(&mut run, &policy, recovery, inputs);
-        batch.record(&engine, &run, epoch, &entries)?;
+        batch.record(&engine.rules, &run, epoch, &entries)?;
         let wanted: Vec<_> = run.calls_in_flight().collect();
         self.commit(run, epoch, batch, effects).await?;
         // These were cancelled or taken over elsewhere.
@@ -178,7 +178,7 @@ impl Driver {
     }
 }
 
-impl Replica {
+impl SharedRuns {
     /// Has the run's driver, if it has one here, see what another replica did to it.
     pub(super) fn look_again(&self, run: &RunId) {
         if self.engine.drivers.drives(run) {

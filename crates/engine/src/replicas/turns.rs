@@ -8,7 +8,7 @@ use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
 use super::{Replica, SETBACK};
-use crate::{Batch, Engine, Error, Kind, Stored, ids};
+use crate::{Batch, Cluster, Error, Kind, Stored, ids};
 
 /// A turn's end is kept for the turns that arrived before it, and have not yet looked.
 const AFTERLIFE: SignedDuration = SignedDuration::from_secs(60);
@@ -55,7 +55,7 @@ impl ActingTurn {
 
     /// Once this returns, a reply at any replica can be about what the turn showed.
     pub async fn end(mut self) {
-        if async { self.replica.engine.commit(self.ending()?).await }.await.is_ok() {
+        if async { self.replica.engine.storage.commit(self.ending()?).await }.await.is_ok() {
             self.acting = None;
         }
     }
@@ -66,7 +66,7 @@ impl Drop for ActingTurn {
         if let (Some(_), Ok(batch)) = (&self.acting, self.ending()) {
             let engine = self.replica.engine.clone();
             self.replica.all.spawn(async move {
-                while engine.commit(batch.clone()).await.is_err() {
+                while engine.storage.commit(batch.clone()).await.is_err() {
                     tokio::time::sleep(SETBACK).await;
                 }
             });
@@ -74,7 +74,7 @@ impl Drop for ActingTurn {
     }
 }
 
-impl Engine {
+impl Cluster {
     /// Adds to `batch` that a turn which arrived at `since` begins to move a run. `None` if the store is not shared.
     pub async fn begin_acting(
         &self,
@@ -95,7 +95,7 @@ impl Engine {
         let (prefix, mut horizon) = (prefix(conversation), arrival);
         let mut after = prefix.clone();
         loop {
-            let page = self.store.documents(Acting::NAME, &after, PAGE).await?;
+            let page = self.storage.store.documents(Acting::NAME, &after, PAGE).await?;
             let is_last = page.len() < PAGE;
             for document in page {
                 let Stored { key, value: Acting { replica: id, since, ended }, .. } = Stored::read(document)?;

@@ -9,7 +9,7 @@ use sayso_machine::status::Status;
 use sayso_store::RunRow;
 use serde::{Deserialize, Serialize};
 
-use super::Replica;
+use super::SharedRuns;
 use crate::Error;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Workers {
     }
 }
 
-impl Replica {
+impl SharedRuns {
     /// Whether a run that is `running` has something to do that no replica is doing.
     pub async fn is_orphan(&self, row: &RunRow) -> Result<bool, Error> {
         let (workers, own) = (Workers::read(row.lease_owner.as_deref())?, self.all.members.own());
@@ -67,12 +67,12 @@ impl Replica {
         let (engine, mut orphans) = (&self.engine, Vec::new());
         self.term().await?;
         let driven = engine.drivers.all();
-        let running = engine.runs_with(Status::Running).await?;
+        let running = engine.storage.runs_with(Status::Running).await?;
         for run in driven.iter().filter(|run| running.iter().all(|row| row.id != **run)) {
             self.look_again(run);
         }
         for row in running {
-            if engine.in_step().is_ok() && self.is_orphan(&row).await? {
+            if engine.storage.in_step().is_ok() && self.is_orphan(&row).await? {
                 orphans.push(row);
             }
         }

@@ -1,6 +1,6 @@
 //! A firing starts its run and moves the schedule on in one commit, so it happens once.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use sayso_machine::card;
 use sayso_machine::event::Event;
 use sayso_machine::status::{Origin, RunView, Status};
@@ -10,22 +10,23 @@ use sayso_text::show;
 use serde_json::json;
 
 use super::{Missed, Overlap, Schedule};
-use crate::conversations::Kept;
-use crate::{Batch, Engine, Error, Kind, Start, Stored, Version, ids};
+use crate::storage::conversations::Kept;
+use crate::{Batch, Error, Kind, Schedules, Start, Stored, Version, ids};
 
 /// A firing that is later than this was missed even by a running server, as when the machine slept.
 pub(super) const GRACE: SignedDuration = SignedDuration::from_mins(2);
 
-impl Engine {
-    /// Makes this process fire schedules. It must also [`drive`](Engine::drive).
+impl Schedules {
+    /// Makes this process fire schedules. It must also drive the runs.
     pub fn fire_schedules(&self) {
-        if self.firing_since.set(ids::now()).is_ok() {
-            self.repeat("schedules", |engine| &engine.schedule_alarm, Self::fire_due);
+        if self.cluster.firing_since.set(ids::now()).is_ok() {
+            let schedules = self.clone();
+            self.tasks.repeat("schedules", &self.cluster.schedule_alarm, move || schedules.clone().fire_due());
         }
     }
 
     async fn fire_due(self) -> Result<Option<Millis>, Error> {
-        let (next, now) = (self.store.next_due(Schedule::NAME, 64).await?, ids::now().as_millisecond());
+        let (next, now) = (self.storage.store.next_due(Schedule::NAME, 64).await?, ids::now().as_millisecond());
         let first = next.first().and_then(|it| it.due_at);
         let due = next.into_iter().filter(|it| it.due_at <= Some(now));
         let fired = futures::future::join_all(due.map(|it| async { self.fire(Stored::read(it)?).await })).await;
@@ -65,7 +66,7 @@ impl Engine {
         };
         tell(&mut batch, format!("did not run at {at}: {why}"))?;
         batch.audit(Principal::SYSTEM, "schedule_skipped", None, &json!({ "schedule": key, "due": due, "why": why }));
-        self.commit(batch).await.map(drop)
+        self.storage.commit(batch).await.map(drop)
     }
 
     /// A run whose worker is gone does not count: the sweep settles it.
@@ -76,8 +77,8 @@ impl Engine {
             limit: 8,
             ..RunFilter::default()
         };
-        for run in self.store.runs(filter).await? {
-            if self.ask(&run.id, sayso_machine::run::Input::Tick).await?.status == Status::Running {
+        for run in self.storage.store.runs(filter).await? {
+            if self.runs.ask(&run.id, sayso_machine::run::Input::Tick).await?.status == Status::Running {
                 return Ok(true);
             }
         }
@@ -86,19 +87,19 @@ impl Engine {
 
     /// The hashes of the plans that schedules run.
     pub(crate) async fn scheduled_versions(&self) -> Result<Vec<String>, Error> {
-        Ok(self.documents::<Schedule>().await?.into_iter().filter_map(|it| it.value.version).collect())
+        Ok(self.storage.documents::<Schedule>().await?.into_iter().filter_map(|it| it.value.version).collect())
     }
 
     async fn version_of(&self, schedule: &Schedule) -> Result<Version, Error> {
         match &schedule.version {
-            Some(hash) => self.version(hash).await,
-            None => self.workflow(&schedule.workflow).await,
+            Some(hash) => self.workflows.version(hash).await,
+            None => self.workflows.workflow(&schedule.workflow).await,
         }
     }
 
     /// What the schedule would run now, if it and its workflow are there.
     pub async fn scheduled_workflow(&self, id: &str) -> Option<Version> {
-        self.version_of(&self.document::<Schedule>(id).await.ok()??.value).await.ok()
+        self.version_of(&self.storage.document::<Schedule>(id).await.ok()??.value).await.ok()
     }
 
     pub(super) async fn start_scheduled(&self, id: &str, schedule: &Schedule, with: Batch) -> Result<RunView, Error> {
@@ -110,6 +111,22 @@ impl Engine {
             with,
             ..Start::new(version, schedule.input.clone())
         };
-        self.start(&schedule.requester, start).await
+        self.runs.start(&schedule.requester, start).await
+    }
+}
+
+impl Schedules {
+    /// Whether this process, or another replica, fires schedules.
+    pub fn fires_schedules(&self) -> bool {
+        self.served_since().is_some()
+    }
+
+    pub(crate) fn served_since(&self) -> Option<Timestamp> {
+        self.cluster
+            .replica()
+            .and_then(|it| it.served_since())
+            .into_iter()
+            .chain(self.cluster.firing_since.get().copied())
+            .min()
     }
 }

@@ -14,7 +14,9 @@ use sayso_text::schedule::Timing;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Batch, Engine, Error, Kind, Stored, Version, ids};
+use crate::{
+    Batch, Cluster, Error, Kind, Rules, Runs, Service, Settings, Storage, Stored, Tasks, Version, Workflows, ids,
+};
 
 pub(crate) const KIND: &str = "schedule";
 
@@ -148,18 +150,30 @@ pub struct ScheduleView {
     pub served: bool,
 }
 
-impl Engine {
+pub type Schedules = Service<SchedulesParts>;
+
+pub struct SchedulesParts {
+    pub(crate) storage: Storage,
+    pub(crate) tasks: Tasks,
+    pub(crate) settings: Settings,
+    pub(crate) cluster: Cluster,
+    pub(crate) rules: Rules,
+    pub(crate) workflows: Workflows,
+    pub(crate) runs: Runs,
+}
+
+impl Schedules {
     pub async fn schedule(&self, by: &Principal, new: NewSchedule) -> Result<ScheduleView, Error> {
         Error::unless_person(by, "schedule a workflow")?;
         let next_at = Some(first_firing(&new.timing)?);
         let mut batch = new.with;
         let (version, fixed) = match new.target {
-            Target::Named(name) => (self.workflow(&name).await?, false),
+            Target::Named(name) => (self.workflows.workflow(&name).await?, false),
             Target::Fixed(version) => (version, true),
         };
         version.workflow.bind_inputs(&new.input).map_err(Error::Invalid)?;
         if fixed {
-            self.versions.store(&version, &by.name, &mut batch)?;
+            self.workflows.versions.store(&version, &by.name, &mut batch)?;
         }
         let schedule = Schedule {
             title: new.title.unwrap_or_else(|| version.workflow.name.clone()),
@@ -167,7 +181,7 @@ impl Engine {
             version: fixed.then_some(version.hash),
             timing: new.timing,
             input: new.input,
-            workspace: new.workspace.unwrap_or_else(|| self.default_workspace().into()),
+            workspace: new.workspace.unwrap_or_else(|| self.settings.default_workspace().into()),
             requester: by.clone(),
             conversation: ConversationId::of(by, new.conversation.as_deref().unwrap_or(ConversationId::DEFAULT)),
             missed: new.missed,
@@ -187,7 +201,7 @@ impl Engine {
 
     /// Oldest first. An agent has none.
     pub async fn schedules(&self, by: &Principal) -> Result<Vec<ScheduleView>, Error> {
-        let mut all = self.documents::<Schedule>().await?;
+        let mut all = self.storage.documents::<Schedule>().await?;
         all.sort_by_key(|it| it.value.made_at);
         Ok(all.into_iter().filter(|it| by.sees(&it.value.requester.name)).map(|it| self.schedule_view(it)).collect())
     }
@@ -232,17 +246,17 @@ impl Engine {
         let stored = self.stored_schedule(by, id).await?;
         let mut batch = Batch::default();
         batch.unschedule(&by.name, &stored);
-        let policy = self.policy().await?;
+        let policy = self.rules.policy().await?;
         let own =
             policy.grants.iter().filter(|grant| grant.schedule.as_ref().is_some_and(|(schedule, _)| schedule == id));
         own.for_each(|grant| batch.revoke(&by.name, &grant.id));
-        self.change_policy(batch).await?;
+        self.rules.change_policy(batch).await?;
         Ok(self.schedule_view(stored))
     }
 
     /// Those that `name` made.
     pub(crate) async fn withdraw_schedules(&self, by: &str, name: &str, batch: &mut Batch) -> Result<(), Error> {
-        let all = self.documents::<Schedule>().await?;
+        let all = self.storage.documents::<Schedule>().await?;
         all.iter().filter(|it| it.value.requester.name == name).for_each(|it| batch.unschedule(by, it));
         Ok(())
     }
@@ -257,7 +271,7 @@ impl Engine {
 
     async fn stored_schedule(&self, by: &Principal, id: &str) -> Result<Stored<Schedule>, Error> {
         Error::unless_person(by, "manage schedules")?;
-        self.document(id).await?.ok_or_else(|| Error::NotFound(format!("there is no schedule `{id}`")))
+        self.storage.document(id).await?.ok_or_else(|| Error::NotFound(format!("there is no schedule `{id}`")))
     }
 
     async fn save_schedule(
@@ -275,8 +289,8 @@ impl Engine {
             None,
             &json!({ "schedule": key, "title": value.title, "when": value.timing.describe() }),
         );
-        self.change_policy(batch).await?;
-        self.schedule_alarm.set(value.due_at());
+        self.rules.change_policy(batch).await?;
+        self.cluster.schedule_alarm.set(value.due_at());
         Ok(self.schedule_view(stored))
     }
 

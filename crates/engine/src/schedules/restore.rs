@@ -7,10 +7,10 @@ use sayso_text::show;
 use serde_json::json;
 
 use super::Schedule;
-use crate::names::Departed;
-use crate::{Access, Batch, Engine, Error, Kind, Stored, ids};
+use crate::identity::names::Departed;
+use crate::{Access, Batch, Error, Kind, Schedules, Stored, ids};
 
-impl Engine {
+impl Schedules {
     /// Pauses each schedule that `later` had removed or paused, or removes it if its maker has left, and names them.
     pub(crate) async fn stop_schedules_unless_in(
         &self,
@@ -18,7 +18,7 @@ impl Engine {
         batch: &mut Batch,
     ) -> Result<Vec<String>, Error> {
         let mut stopped = Vec::new();
-        for it in self.documents::<Schedule>().await? {
+        for it in self.storage.documents::<Schedule>().await? {
             let now = later.get(Schedule::NAME, &it.key).cloned().map(Stored::<Schedule>::read).transpose()?;
             let (given, holder) = given_name(&it.value.requester.name);
             let left = later.get(Departed::NAME, given).cloned().map(Stored::<Departed>::read).transpose()?;
@@ -36,7 +36,7 @@ impl Engine {
     /// Moves each schedule that is overdue on to its next time, tells its conversation, and says how many there were.
     pub(crate) async fn skip_past_firings(&self) -> Result<usize, Error> {
         let (now, mut batch, mut count) = (ids::now(), Batch::default(), 0);
-        for Stored { key, value: mut schedule, .. } in self.documents::<Schedule>().await? {
+        for Stored { key, value: mut schedule, .. } in self.storage.documents::<Schedule>().await? {
             let Some(due) = schedule.next_at.filter(|due| *due <= now) else { continue };
             schedule.next_at = schedule.timing.next_after(now);
             batch.put(&key, Principal::SYSTEM, &schedule)?;
@@ -50,6 +50,6 @@ impl Engine {
             batch.audit(Principal::SYSTEM, "schedule_skipped", None, &payload);
             count += 1;
         }
-        self.commit(batch).await.map(|_| count)
+        self.storage.commit(batch).await.map(|_| count)
     }
 }

@@ -21,17 +21,17 @@ async fn a_link_is_stored_hashed_and_lapses_after_ten_minutes() {
     let setup = Setup { home: home.path().into(), config: Config::default(), workspace: home.path().into() };
     let (engine, life) = (Engine::open(setup).await.unwrap(), SignedDuration::from_mins(10));
     for (age, works) in [(SignedDuration::from_mins(5), true), (life, false)] {
-        let (made, _) = engine.pairing_code(&Principal::local_owner(), "ann", None).await.unwrap();
+        let (made, _) = engine.identity.pairing_code(&Principal::local_owner(), "ann", None).await.unwrap();
         assert!(made.expires_at <= Timestamp::now() + life);
-        let mut stored = engine.documents::<Link>().await.unwrap().pop().unwrap();
+        let mut stored = engine.storage.documents::<Link>().await.unwrap().pop().unwrap();
         assert!(!format!("{}{}", stored.key, stored.value.0).contains(&made.code));
         assert_eq!(stored.value.0["lapses_at"], json!(made.expires_at));
 
         stored.value.0["lapses_at"] = json!(made.expires_at - age);
         let mut batch = Batch::default();
         batch.put(&stored.key, "owner", &stored.value).unwrap();
-        engine.commit(batch).await.unwrap();
+        engine.storage.commit(batch).await.unwrap();
         let refusal = Error::Unauthorized("that link is used up or out of date".into());
-        assert_eq!(engine.pair(&made.code, 1).await.err(), (!works).then_some(refusal));
+        assert_eq!(engine.identity.pair(&made.code, 1).await.err(), (!works).then_some(refusal));
     }
 }

@@ -17,14 +17,20 @@ async fn a_workflow_version_goes_with_its_last_run() {
     for (name, step) in [("ends", "set: 1"), ("waits", "wait: 9 days")] {
         let yaml = format!("name: {name}\nsteps: [{{ id: it, {step} }}]");
         std::fs::write(home.path().join(format!("workflows/{name}.yaml")), yaml).unwrap();
-        runs.push(engine.start(&owner, Start::new(engine.workflow(name).await.unwrap(), Value::Null)).await.unwrap());
+        runs.push(
+            engine
+                .runs
+                .start(&owner, Start::new(engine.workflows.workflow(name).await.unwrap(), Value::Null))
+                .await
+                .unwrap(),
+        );
     }
     let left_after = async |hours| {
-        engine.forget_before(Timestamp::now() + SignedDuration::from_hours(hours)).await.unwrap();
-        engine.documents::<Workflow>().await.unwrap().into_iter().map(|it| it.value.name).collect::<Vec<_>>()
+        engine.upkeep.forget_before(Timestamp::now() + SignedDuration::from_hours(hours)).await.unwrap();
+        engine.storage.documents::<Workflow>().await.unwrap().into_iter().map(|it| it.value.name).collect::<Vec<_>>()
     };
     assert_eq!(left_after(-1).await.len(), 2);
     assert_eq!(left_after(2).await, ["waits"]);
-    engine.cancel(&owner, &runs[1].id).await.unwrap();
+    engine.runs.cancel(&owner, &runs[1].id).await.unwrap();
     assert_eq!(left_after(4).await, [""; 0]);
 }

@@ -56,7 +56,7 @@ pub async fn follow(
     caller: Caller,
     credential: Option<Extension<Credential>>,
 ) -> Result<impl IntoResponse> {
-    let (feed, progress) = (api.engine.feed(&caller.principal)?, api.engine.models().progress());
+    let (feed, progress) = (api.engine.storage.feed(&caller.principal)?, api.engine.models().progress());
     let closing = api.closing.clone().cancelled_owned();
     let follower = Follower { api, credential: credential.map(|it| it.0), feed, progress };
     let first = stream::iter(changed(&Changes { everything: true, ..Changes::default() }));

@@ -67,7 +67,7 @@ impl Api {
     /// A link for whoever started this process, and so can open the home anyway. The owner's earlier links end.
     pub async fn owner_link(&self) -> Result<SignInLink, sayso_engine::Error> {
         let owner = Principal::local_owner();
-        Ok(self.link(self.engine.sign_in_link(&owner, &owner.name).await?))
+        Ok(self.link(self.engine.identity.sign_in_link(&owner, &owner.name).await?))
     }
 
     /// The code travels in the fragment, which reaches no log, and no preview of the link uses it up.

@@ -27,7 +27,7 @@ const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(10);
 pub async fn overview(State(api): State<Api>, caller: Caller) -> Result<Json<Value>> {
     Error::unless_person(&caller.principal, "see how the home is set up")?;
     let (engine, models, role) = (&api.engine, api.engine.models(), ModelRole::Answerer);
-    let catalog = engine.catalog_now();
+    let catalog = engine.settings.catalog_now();
     let tools_of = |server: &str| catalog.tools().filter(|tool| tool.name.split('.').next() == Some(server)).count();
     let server = |name: &String| {
         let down = catalog.down().find(|(server, _)| server == name).map(|(_, why)| why);
@@ -43,8 +43,8 @@ pub async fn overview(State(api): State<Api>, caller: Caller) -> Result<Json<Val
         },
         "servers": engine.config().servers.keys().map(server).collect::<Vec<_>>(),
         "tools": catalog.tools().count(),
-        "home": engine.home().to_string_lossy(),
-        "workspace": engine.default_workspace().to_string_lossy(),
+        "home": engine.storage.home().to_string_lossy(),
+        "workspace": engine.settings.default_workspace().to_string_lossy(),
         "url": api.console_url(),
         "version": env!("CARGO_PKG_VERSION"),
     })))
@@ -74,7 +74,7 @@ pub async fn conversations(
     caller: Caller,
     Query(Most { limit }): Query<Most>,
 ) -> Result<Json<Page<ConversationView>>> {
-    Ok(whole(api.engine.conversations(&caller.principal, limit).await?))
+    Ok(whole(api.engine.storage.conversations(&caller.principal, limit).await?))
 }
 
 pub async fn conversation(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
@@ -84,7 +84,7 @@ pub async fn conversation(State(api): State<Api>, caller: Caller, Path(name): Pa
 type Outline = Result<Json<Page<PlanStep>>>;
 
 pub async fn run_outline(State(api): State<Api>, caller: Caller, Path(id): Path<RunId>) -> Outline {
-    let version = api.engine.workflow_of(&caller.principal, &id).await?;
+    let version = api.engine.runs.workflow_of(&caller.principal, &id).await?;
     Ok(whole(api.chat.outline(&caller.principal.name, version.workflow()).await?))
 }
 
@@ -101,7 +101,7 @@ pub async fn outline(State(api): State<Api>, caller: Caller, Body(Text { source 
 }
 
 pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "source": api.engine.workflow_source(&caller.principal, &name)? })))
+    Ok(Json(json!({ "source": api.engine.workflows.workflow_source(&caller.principal, &name)? })))
 }
 
 #[derive(Deserialize)]
@@ -122,5 +122,5 @@ pub async fn latest_audit(
     caller: Caller,
     Query(Paging { cursor, limit }): Query<Paging>,
 ) -> Result<Json<Page<AuditView>>> {
-    Ok(Json(api.engine.latest_audit(&caller.principal, cursor.as_deref(), limit).await?))
+    Ok(Json(api.engine.audit.latest_audit(&caller.principal, cursor.as_deref(), limit).await?))
 }

@@ -21,15 +21,15 @@ pub struct Invitation {
 }
 
 pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<PersonView>>> {
-    Ok(whole(api.engine.people(&caller.principal).await?))
+    Ok(whole(api.engine.identity.people(&caller.principal).await?))
 }
 
 pub async fn invite(State(api): State<Api>, caller: Caller, Body(new): Body<Invitation>) -> Result<Response> {
-    Ok(made(&api, api.engine.invite(&caller.principal, &new.name, new.role).await?))
+    Ok(made(&api, api.engine.identity.invite(&caller.principal, &new.name, new.role).await?))
 }
 
 pub async fn link(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Response> {
-    Ok(made(&api, api.engine.sign_in_link(&caller.principal, &name).await?))
+    Ok(made(&api, api.engine.identity.sign_in_link(&caller.principal, &name).await?))
 }
 
 fn made(api: &Api, code: SignInCode) -> Response {
@@ -37,5 +37,5 @@ fn made(api: &Api, code: SignInCode) -> Response {
 }
 
 pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Response> {
-    Ok(ended(&api.engine.remove_person(&caller.principal, &name).await?))
+    Ok(ended(&api.engine.identity.remove_person(&caller.principal, &name).await?))
 }

@@ -55,21 +55,21 @@ pub async fn sign_in(State(api): State<Api>, headers: HeaderMap, Body(proof): Bo
     let secret = match proof {
         // Only wrong codes count, so that nobody's guesses can lock out a person with a link.
         Proof { code: Some(code), name: None, password: None } => {
-            match api.engine.sign_in_by_link(&code, device).await {
+            match api.engine.identity.sign_in_by_link(&code, device).await {
                 Ok(secret) => secret,
                 Err(error) => return Err(api.attempts.count("").err().unwrap_or(error.into())),
             }
         }
         Proof { code: None, name: Some(name), password: Some(password) } => {
             api.attempts.count(name.trim())?;
-            api.engine.sign_in_by_password(name.trim(), &password, device).await?
+            api.engine.identity.sign_in_by_password(name.trim(), &password, device).await?
         }
         _ => return Err(Problem::invalid("give either `code`, or `name` and `password`")),
     };
     // A browser names its page's origin in every POST, and that has passed the origin check.
     let over_tls = text(&headers, "origin").is_some_and(|origin| origin.starts_with("https:"));
     let set = cookie::set(&secret, api.address.get().map_or(0, |address| address.port()), over_tls);
-    let who = api.engine.signed_in(&secret).await?;
+    let who = api.engine.identity.signed_in(&secret).await?;
     let headers = [(header::SET_COOKIE, set), (header::CACHE_CONTROL, "no-store".into())];
     Ok((headers, described(&who.principal, Some((&who, &secret)))).into_response())
 }
@@ -103,15 +103,15 @@ pub async fn set_password(
     if !who.may_reset {
         api.attempts.count(&who.principal.name)?;
     }
-    api.engine.set_password(who, new.current.as_deref(), &new.password).await?;
+    api.engine.identity.set_password(who, new.current.as_deref(), &new.password).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<SessionView>>> {
-    Ok(whole(api.engine.sessions(&caller.principal).await?))
+    Ok(whole(api.engine.identity.sessions(&caller.principal).await?))
 }
 
 pub async fn end(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
-    api.engine.end_session(&caller.principal, &id).await?;
+    api.engine.identity.end_session(&caller.principal, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -54,7 +54,7 @@ impl Exchange {
         }
         let tool = format!("{server}.{own_name}");
         if self.request.is_modern
-            && let Ok(Some(tool)) = self.endpoint.engine().served_tool(&tool).await
+            && let Ok(Some(tool)) = self.endpoint.engine().gateway.served_tool(&tool).await
         {
             headers::check_arguments(&self.endpoint.headers, &tool.input_schema, &args)?;
         }
@@ -80,7 +80,7 @@ impl Exchange {
     async fn status(&self, args: &Value) -> Answer {
         let id = args["id"].as_str().and_then(|id| id.trim().rsplit('/').next()).unwrap_or_default();
         let run = PromptId::new(id).run().unwrap_or_else(|| RunId::new(id));
-        match self.endpoint.engine().errand(&self.visit.by, &run).await {
+        match self.endpoint.engine().gateway.errand(&self.visit.by, &run).await {
             Ok(errand) if !Tool::READS.iter().any(|read| errand.tool.ends_with(&format!(".{read}"))) => {
                 self.pass_gate(Target::Run(run)).await
             }
@@ -97,7 +97,9 @@ impl Exchange {
     async fn pass_gate(&self, target: Target) -> Answer {
         let mut ticket = match &self.request.params["requestState"] {
             Value::Null => Ticket::default(),
-            state => self.endpoint.engine().open_state(&self.visit.by, &target, state.as_str().unwrap_or("")).await?,
+            state => {
+                self.endpoint.engine().gateway.open_state(&self.visit.by, &target, state.as_str().unwrap_or("")).await?
+            }
         };
         let showing = match self.visit.by.person_behind_forms(&self.endpoint.engine().config().gateway.trust_forms) {
             // Whoever uses the status tool has been given the link.
@@ -113,7 +115,7 @@ impl Exchange {
     }
 
     pub async fn go(&self, target: &Target, ticket: &mut Ticket, responses: Value, wait: Wait) -> Result<Reply, Fault> {
-        match self.endpoint.engine().visit(&self.visit, target, ticket, responses, wait).await? {
+        match self.endpoint.engine().gateway.visit(&self.visit, target, ticket, responses, wait).await? {
             Reply::Asks(requests) => Box::pin(self.screen(target, ticket, requests, wait)).await,
             reply => Ok(reply),
         }
@@ -138,7 +140,7 @@ impl Exchange {
             _ => return self.conclude(reply, ticket),
         };
         ticket.rounds += 1;
-        let state = self.endpoint.engine().seal_state(&self.visit.by, target, ticket).await?;
+        let state = self.endpoint.engine().gateway.seal_state(&self.visit.by, target, ticket).await?;
         let mut result = json!({ "resultType": "input_required", "requestState": state });
         if !requests.is_null() {
             result["inputRequests"] = requests;

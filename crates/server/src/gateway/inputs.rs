@@ -36,7 +36,7 @@ impl Exchange {
             }
             let elicitations = asked().filter(|(_, request)| request["method"] == "elicitation/create");
             let cancels = elicitations.map(|(key, _)| (key.clone(), json!({ "action": "cancel" }))).collect();
-            match self.endpoint.engine().visit(&self.visit, target, ticket, cancels, wait).await? {
+            match self.endpoint.engine().gateway.visit(&self.visit, target, ticket, cancels, wait).await? {
                 Reply::Asks(more) => (requests, refusals) = (more, refusals + 1),
                 Reply::Result { mut result, edited } => {
                     if let Some(Value::Array(content)) = result.get_mut("content") {

@@ -24,7 +24,7 @@ impl Exchange {
     /// Those of this endpoint's servers that are up, and whether any other is still starting.
     pub async fn offerings(&self) -> (Vec<(String, Offering)>, bool) {
         let offering = async |server: String| {
-            let offering = timeout(START_WAIT, self.endpoint.engine().offering(&server)).await;
+            let offering = timeout(START_WAIT, self.endpoint.engine().gateway.offering(&server)).await;
             offering.map(|offering| offering.ok().map(|it| (server, it)))
         };
         let offerings = join_all(self.endpoint.servers().into_iter().map(offering)).await;
@@ -60,7 +60,7 @@ impl Exchange {
     pub async fn list_tools(&self) -> Answer {
         self.refuse_cursor()?;
         if let Some(server) = &self.endpoint.server {
-            self.endpoint.engine().offering(server).await?;
+            self.endpoint.engine().gateway.offering(server).await?;
         }
         let mut tools = Vec::new();
         for (server, offering) in self.offerings().await.0 {
@@ -95,7 +95,7 @@ impl Exchange {
     }
 
     async fn pass_on(&self, server: &str, inquiry: Inquiry, params: Value) -> Answer {
-        match self.endpoint.engine().inquire(server, inquiry, params).await {
+        match self.endpoint.engine().gateway.inquire(server, inquiry, params).await {
             Reply::Result { result, .. } => Ok(result),
             Reply::Error(error) => Err(Fault::of(error)),
             Reply::Failed(why) => Err(Fault::new(INTERNAL_ERROR, why)),

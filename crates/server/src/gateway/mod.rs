@@ -65,7 +65,7 @@ pub fn routes(api: &Api) -> Router<Api> {
         sessions: Sessions::default(),
     };
     let gateway = Arc::new(gateway);
-    if let Some(letters) = api.engine.letters() {
+    if let Some(letters) = api.engine.storage.letters() {
         let gateway = Arc::clone(&gateway);
         tokio::spawn(async move { gateway.sessions.follow(letters).await });
     }
@@ -93,7 +93,7 @@ impl FromRequestParts<Arc<Gateway>> for Endpoint {
             let why = "this server is not known by that `Host`; set `public_url` in sayso.toml to its address";
             return Err(Problem::new(StatusCode::FORBIDDEN, why));
         }
-        gateway.engine.reload().await;
+        gateway.engine.settings.reload().await;
         let is_named = parts.uri.path() != "/mcp";
         let server = if is_named { Some(Path::<String>::from_request_parts(parts, gateway).await?.0) } else { None };
         let config = gateway.engine.config();

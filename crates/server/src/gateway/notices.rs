@@ -17,7 +17,7 @@ pub fn of_changes(endpoint: &Endpoint, wanted: impl Fn(&str) -> bool) -> impl St
     let lists: Vec<_> = LISTS.into_iter().filter(|(_, name)| wanted(name)).collect();
     let server = endpoint.server.clone();
     // A listener that fell behind gets `None`, and is told that everything changed.
-    let changes = stream::unfold(endpoint.engine().list_changes(), |mut changes| async {
+    let changes = stream::unfold(endpoint.engine().gateway.list_changes(), |mut changes| async {
         match changes.recv().await {
             Err(RecvError::Closed) => None,
             change => Some((change.ok(), changes)),

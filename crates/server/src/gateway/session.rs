@@ -100,7 +100,7 @@ impl Sessions {
     /// Hands what the client said about request `id` to whatever waits for it, on whichever replica.
     pub async fn deliver(&self, from: &Endpoint, id: &Value, said: Said) -> Result<(), Error> {
         match key(from, id).and_then(|key| self.deliver_here(key, said)) {
-            Some(stray) => from.engine().write_to_replicas(TOPIC, &stray).await,
+            Some(stray) => from.engine().storage.write_to_replicas(TOPIC, &stray).await,
             None => Ok(()),
         }
     }

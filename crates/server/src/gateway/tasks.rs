@@ -20,7 +20,7 @@ impl Exchange {
 
     pub async fn new_task(&self, reply: &Reply, ticket: &Ticket) -> Answer {
         let run = ticket.run().ok_or_else(|| Fault::new(INTERNAL_ERROR, "the call has no run"))?;
-        let id = self.endpoint.engine().seal_task(&self.visit.by, run).await?;
+        let id = self.endpoint.engine().gateway.seal_task(&self.visit.by, run).await?;
         let mut task = self.describe(&id, run, reply.clone(), ticket).await?;
         task["resultType"] = "task".into();
         Ok(task)
@@ -33,9 +33,9 @@ impl Exchange {
             return Err(Fault::new(MISSING_CAPABILITY, "this method needs the tasks extension").with_data(needed));
         }
         let (engine, id) = (self.endpoint.engine(), self.request.text("taskId")?);
-        let run = engine.open_task(&self.visit.by, id).await?;
+        let run = engine.gateway.open_task(&self.visit.by, id).await?;
         if self.request.method == "tasks/cancel" {
-            return match engine.cancel(&self.visit.by, &run).await {
+            return match engine.runs.cancel(&self.visit.by, &run).await {
                 Ok(_) | Err(Error::Conflict(_)) => Ok(json!({})),
                 Err(error) => Err(error.into()),
             };
@@ -52,7 +52,7 @@ impl Exchange {
     }
 
     async fn describe(&self, id: &str, run: &RunId, reply: Reply, ticket: &Ticket) -> Answer {
-        let view = self.endpoint.engine().run(&self.visit.by, run).await?;
+        let view = self.endpoint.engine().runs.run(&self.visit.by, run).await?;
         let mut task = json!({
             "taskId": id,
             "createdAt": view.started_at,

@@ -160,13 +160,13 @@ pub async fn events(
 ) -> Result<Json<Page<Posted>>> {
     let conversation = Chat::conversation(&caller.principal, Some(&name))?;
     let limit = limit.unwrap_or(MOST_EVENTS).clamp(1, MOST_EVENTS);
-    let Some(after) = after else { return Ok(whole(api.engine.last_events(&conversation, limit).await?)) };
-    let mut listener = api.engine.listen(&conversation).await?;
-    let mut items = api.engine.events_after(&conversation, after, limit).await?;
+    let Some(after) = after else { return Ok(whole(api.engine.storage.last_events(&conversation, limit).await?)) };
+    let mut listener = api.engine.storage.listen(&conversation).await?;
+    let mut items = api.engine.storage.events_after(&conversation, after, limit).await?;
     if wait && items.is_empty() {
         let news = tokio::time::timeout(turn.left_of(LONGEST_WAIT), listener.events.recv());
         turn.yielding(api.closing.run_until_cancelled(news)).await;
-        items = api.engine.events_after(&conversation, after, limit).await?;
+        items = api.engine.storage.events_after(&conversation, after, limit).await?;
     }
     let next = items.last().filter(|_| items.len() == limit).map(|last| last.seq.to_string());
     Ok(Json(Page { items, next }))

@@ -35,21 +35,21 @@ pub struct RuleInfo {
 
 pub async fn show(State(api): State<Api>, caller: Caller) -> Result<Json<GateInfo>> {
     Error::unless_person(&caller.principal, "read the rules")?;
-    let policy = api.engine.policy().await?;
+    let policy = api.engine.rules.policy().await?;
     let rules =
         (1..).zip(&policy.rules).map(|(number, it)| RuleInfo { number, verdict: it.verdict, text: it.to_string() });
     let rules = rules.collect();
-    Ok(Json(GateInfo { paused: api.engine.paused().await?, rules, warnings: api.engine.warnings().await? }))
+    Ok(Json(GateInfo { paused: api.engine.rules.paused().await?, rules, warnings: api.engine.rules.warnings().await? }))
 }
 
 pub async fn pause(State(api): State<Api>, caller: Caller) -> Result<Json<GateInfo>> {
-    api.engine.pause(&caller.principal).await?;
+    api.engine.rules.pause(&caller.principal).await?;
     show(State(api), caller).await
 }
 
 /// Gives the runs that only the pause was holding.
 pub async fn resume(State(api): State<Api>, caller: Caller) -> Result<Json<Page<RunView>>> {
-    Ok(whole(api.engine.resume(&caller.principal).await?))
+    Ok(whole(api.engine.runs.resume(&caller.principal).await?))
 }
 
 #[derive(Deserialize)]
@@ -64,7 +64,7 @@ pub struct Call {
 pub async fn explain(State(api): State<Api>, caller: Caller, Body(call): Body<Call>) -> Result<Json<Explanation>> {
     let (by, args) = (&caller.principal, call.args.unwrap_or_default().into());
     let caller = call.caller.as_ref().unwrap_or(&by.name);
-    Ok(Json(api.engine.explain(by, caller, call.workspace.as_deref(), &call.tool, &args).await?))
+    Ok(Json(api.engine.audit.explain(by, caller, call.workspace.as_deref(), &call.tool, &args).await?))
 }
 
 #[derive(Deserialize)]
@@ -82,7 +82,7 @@ pub async fn test(
 ) -> Result<Json<Replay>> {
     let file = file.as_deref().unwrap_or("sayso.toml");
     let changed = Config::parse(&source, None).map_err(|found| Problem::mistakes(&found, file))?;
-    Ok(Json(api.engine.replay(&caller.principal, &changed).await?))
+    Ok(Json(api.engine.audit.replay(&caller.principal, &changed).await?))
 }
 
 #[derive(Deserialize)]
@@ -108,20 +108,20 @@ pub async fn grant(
     let lasts = duration::parse(it.lasts.as_deref().unwrap_or("1d")).map_err(Problem::invalid)?;
     let Giving { approval: like, tool, caller, workspace, args, free, .. } = it;
     let new = NewGrant { like, tool, caller, workspace, args, free, lasts };
-    Ok((StatusCode::CREATED, Json(api.engine.grant(&by.principal, new).await?)))
+    Ok((StatusCode::CREATED, Json(api.engine.grants.grant(&by.principal, new).await?)))
 }
 
 pub async fn grants(State(api): State<Api>, caller: Caller) -> Result<Json<Page<GrantView>>> {
-    Ok(whole(api.engine.grants(&caller.principal).await?))
+    Ok(whole(api.engine.grants.grants(&caller.principal).await?))
 }
 
 pub async fn revoke(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
-    api.engine.revoke_grant(&caller.principal, &id).await?;
+    api.engine.grants.revoke_grant(&caller.principal, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn verify(State(api): State<Api>, caller: Caller) -> Result<Json<Verification>> {
-    Ok(Json(api.engine.verify_audit(&caller.principal).await?))
+    Ok(Json(api.engine.audit.verify_audit(&caller.principal).await?))
 }
 
 #[derive(Deserialize)]
@@ -131,5 +131,5 @@ pub struct Period {
 }
 
 pub async fn report(State(api): State<Api>, caller: Caller, Query(period): Query<Period>) -> Result<Json<Oversight>> {
-    Ok(Json(api.engine.oversight(&caller.principal, period.days.unwrap_or(30)).await?))
+    Ok(Json(api.engine.audit.oversight(&caller.principal, period.days.unwrap_or(30)).await?))
 }

@@ -24,15 +24,15 @@ const HEALTH_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn health(State(api): State<Api>) -> Result<Json<Value>> {
     let unavailable = |why| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
-    match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_PATIENCE, api.engine.catalog())).await {
-        Some(Ok(_)) => Ok(api.engine.check_ready().await.map(|()| Json(json!({ "status": "ok" })))?),
+    match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_PATIENCE, api.engine.settings.catalog())).await {
+        Some(Ok(_)) => Ok(api.engine.upkeep.check_ready().await.map(|()| Json(json!({ "status": "ok" })))?),
         Some(Err(_)) => unavailable("the MCP servers are still starting"),
         None => unavailable("Sayso is stopping"),
     }
 }
 
 pub async fn metrics(State(api): State<Api>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, sayso_telemetry::metrics::MEDIA_TYPE)], api.engine.metrics().await)
+    ([(header::CONTENT_TYPE, sayso_telemetry::metrics::MEDIA_TYPE)], api.engine.upkeep.metrics().await)
 }
 
 /// A list like any other, with the servers whose tools are missing from it.
@@ -58,7 +58,7 @@ pub struct ToolInfo {
 }
 
 pub async fn tools(State(api): State<Api>, caller: Caller) -> Result<Json<Tools>> {
-    let (catalog, policy) = (api.engine.catalog().await, api.engine.policy().await?);
+    let (catalog, policy) = (api.engine.settings.catalog().await, api.engine.rules.policy().await?);
     let gate = policy.gate(&caller.principal.name, jiff::Timestamp::now());
     let info = |tool: &Tool| ToolInfo {
         name: tool.name.clone(),
@@ -98,11 +98,11 @@ pub async fn audit(
     caller: Caller,
     Query(page): Query<Paging>,
 ) -> Result<Json<Page<AuditView>>> {
-    Ok(Json(api.engine.audit(&caller.principal, page.cursor.as_deref(), page.limit).await?))
+    Ok(Json(api.engine.audit.audit(&caller.principal, page.cursor.as_deref(), page.limit).await?))
 }
 
 pub async fn doctor(State(api): State<Api>, caller: Caller) -> Result<Json<Page<Finding>>> {
-    let mut findings = api.engine.checkup(&caller.principal).await?;
+    let mut findings = api.engine.upkeep.checkup(&caller.principal).await?;
     findings.extend(api.telegram.checkup().await?);
     Ok(whole(findings))
 }

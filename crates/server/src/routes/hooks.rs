@@ -29,6 +29,6 @@ pub async fn deliver(
         id: first(&["idempotency-key", "x-github-delivery", "webhook-id", "svix-id"]).or(gitlab.as_deref()),
         body: &body,
     };
-    let run = api.engine.deliver(&name, delivery).await?;
+    let run = api.engine.webhooks.deliver(&name, delivery).await?;
     Ok((StatusCode::ACCEPTED, Json(json!({ "id": run.id, "status": run.status }))))
 }

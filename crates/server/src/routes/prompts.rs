@@ -36,18 +36,18 @@ pub async fn questions(State(api): State<Api>, caller: Caller, Query(listing): Q
 async fn list(api: &Api, caller: &Caller, kind: PromptKind, Listing { status, cursor, limit }: Listing) -> Listed {
     let status = extract::status(status.as_deref(), &PromptStatus::ALL, PromptStatus::as_str)?;
     let query = PromptQuery { kind: Some(kind), status, cursor, limit, conversation: None };
-    Ok(Json(api.engine.prompts(&caller.principal, query).await?))
+    Ok(Json(api.engine.runs.prompts(&caller.principal, query).await?))
 }
 
 pub async fn approval(State(api): State<Api>, caller: Caller, Path(id): Path<PromptId>) -> Result<Json<PromptView>> {
-    match api.engine.prompt(&caller.principal, &id).await? {
+    match api.engine.runs.prompt(&caller.principal, &id).await? {
         view @ PromptView { prompt: Prompt::Approval(_), .. } => Ok(Json(view)),
         _ => Err(Problem::new(StatusCode::NOT_FOUND, format!("`{id}` is a question, not an approval"))),
     }
 }
 
 pub async fn question(State(api): State<Api>, caller: Caller, Path(id): Path<PromptId>) -> Result<Json<PromptView>> {
-    match api.engine.prompt(&caller.principal, &id).await? {
+    match api.engine.runs.prompt(&caller.principal, &id).await? {
         view @ PromptView { prompt: Prompt::Question(_), .. } => Ok(Json(view)),
         _ => Err(Problem::new(StatusCode::NOT_FOUND, format!("`{id}` is an approval, not a question"))),
     }
@@ -82,7 +82,7 @@ pub async fn decide(
         Verb::Deny => Decision::Deny,
         Verb::Revise => Decision::Revise { args: args.ok_or_else(|| Problem::invalid("`revise` needs `args`"))? },
     };
-    wait.reply(&api, api.engine.decide(&caller.principal, &id, &digest, decision, note).await?).await
+    wait.reply(&api, api.engine.runs.decide(&caller.principal, &id, &digest, decision, note).await?).await
 }
 
 #[derive(Deserialize)]
@@ -108,5 +108,5 @@ pub async fn answer(
         (None, None, true) => Answer::Decline,
         _ => return Err(Problem::invalid("give exactly one of `answer`, `option` and `decline`")),
     };
-    wait.reply(&api, api.engine.answer(&caller.principal, &id, answer).await?).await
+    wait.reply(&api, api.engine.runs.answer(&caller.principal, &id, answer).await?).await
 }

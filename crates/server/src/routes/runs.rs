@@ -32,7 +32,7 @@ pub struct Wait {
 
 impl Wait {
     pub async fn reply(self, api: &Api, run: RunView) -> Result<Json<RunView>> {
-        Ok(Json(if self.wait { api.engine.settled(run, Some(LONGEST_WAIT)).await? } else { run }))
+        Ok(Json(if self.wait { api.engine.runs.settled(run, Some(LONGEST_WAIT)).await? } else { run }))
     }
 
     pub async fn created(self, api: &Api, run: RunView) -> Result<Response> {
@@ -72,7 +72,7 @@ pub async fn start(
     let conversation = new.conversation.map(|name| Chat::conversation(&caller.principal, Some(&name))).transpose()?;
     let start = Start::new(version, new.input.unwrap_or_default().into());
     let start = Start { workspace, conversation, dry: new.dry, idempotency_key, ..start };
-    wait.created(&api, api.engine.start(&caller.principal, start).await?).await
+    wait.created(&api, api.engine.runs.start(&caller.principal, start).await?).await
 }
 
 #[derive(Deserialize)]
@@ -93,7 +93,7 @@ pub async fn list(State(api): State<Api>, caller: Caller, Query(it): Query<Listi
     let Listing { status, workflow, trigger, since, until, lookups, cursor, limit } = it;
     let status = extract::status(status.as_deref(), &Status::OF_RUNS, Status::as_str)?;
     let query = RunQuery { status, workflow, trigger, since, until, lookups, cursor, limit };
-    Ok(Json(api.engine.runs(&caller.principal, query).await?))
+    Ok(Json(api.engine.runs.runs(&caller.principal, query).await?))
 }
 
 #[derive(Deserialize)]
@@ -115,21 +115,21 @@ pub async fn get(
     turn: ReadTurn,
 ) -> Result<Json<RunView>> {
     if let Some(step) = at {
-        return Ok(Json(api.engine.run_at(&caller.principal, &id, &step).await?));
+        return Ok(Json(api.engine.runs.run_at(&caller.principal, &id, &step).await?));
     }
-    let run = api.engine.run(&caller.principal, &id).await?;
+    let run = api.engine.runs.run(&caller.principal, &id).await?;
     if follow {
         caller.only_local("wait without a limit")?;
-        return Ok(Json(api.engine.follow(run).await?));
+        return Ok(Json(api.engine.runs.follow(run).await?));
     }
     if wait && run.status == Status::Running {
-        return Ok(Json(turn.yielding(api.engine.settled(run, Some(turn.left_of(LONGEST_WAIT)))).await?));
+        return Ok(Json(turn.yielding(api.engine.runs.settled(run, Some(turn.left_of(LONGEST_WAIT)))).await?));
     }
     Ok(Json(run))
 }
 
 pub async fn journal(State(api): State<Api>, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Page<Entry>>> {
-    Ok(whole(api.engine.journal(&caller.principal, &id).await?))
+    Ok(whole(api.engine.runs.journal(&caller.principal, &id).await?))
 }
 
 pub async fn cancel(
@@ -138,7 +138,7 @@ pub async fn cancel(
     Path(id): Path<RunId>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<RunView>> {
-    wait.reply(&api, api.engine.cancel(&caller.principal, &id).await?).await
+    wait.reply(&api, api.engine.runs.cancel(&caller.principal, &id).await?).await
 }
 
 #[derive(Deserialize)]
@@ -155,7 +155,7 @@ pub async fn rewind(
     Query(wait): Query<Wait>,
     Body(Rewind { step, input }): Body<Rewind>,
 ) -> Result<Response> {
-    wait.created(&api, api.engine.rewind(&caller.principal, &id, &step, input).await?).await
+    wait.created(&api, api.engine.runs.rewind(&caller.principal, &id, &step, input).await?).await
 }
 
 pub async fn ask_again(
@@ -164,7 +164,7 @@ pub async fn ask_again(
     Path(id): Path<RunId>,
     Query(wait): Query<Wait>,
 ) -> Result<Response> {
-    wait.created(&api, api.engine.ask_again(&caller.principal, &id).await?).await
+    wait.created(&api, api.engine.runs.ask_again(&caller.principal, &id).await?).await
 }
 
 #[derive(Deserialize)]
@@ -180,5 +180,5 @@ pub async fn resolve(
     Query(wait): Query<Wait>,
     Body(Resolve { outcome }): Body<Resolve>,
 ) -> Result<Json<RunView>> {
-    wait.reply(&api, api.engine.resolve(&caller.principal, &id, &step, outcome).await?).await
+    wait.reply(&api, api.engine.runs.resolve(&caller.principal, &id, &step, outcome).await?).await
 }

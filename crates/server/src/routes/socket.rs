@@ -60,7 +60,7 @@ pub async fn open(
     let conversation = Chat::conversation(&caller.principal, opening.conversation.as_deref())?;
     let sent = match opening.after {
         Some(after) => after,
-        None => api.engine.last_events(&conversation, 1).await?.last().map_or(0, |last| last.seq),
+        None => api.engine.storage.last_events(&conversation, 1).await?.last().map_or(0, |last| last.seq),
     };
     let busy = || sayso_engine::Error::busy(api.sockets.limit(), "WebSockets are open", "connections");
     let place = api.sockets.enter().ok_or_else(busy)?;
@@ -94,7 +94,7 @@ struct Link {
 impl Link {
     /// Ends, with `None`, when the connection does.
     async fn serve(mut self) -> Option<()> {
-        let mut listener = self.api.engine.listen(&self.conversation).await.ok()?;
+        let mut listener = self.api.engine.storage.listen(&self.conversation).await.ok()?;
         let (lines, mut from_turns) = mpsc::unbounded_channel();
         self.catch_up().await?;
         loop {
@@ -167,7 +167,7 @@ impl Link {
         self.still_signed_in().await?;
         loop {
             let turn = ReadTurn::take((self.by.name.clone(), self.conversation.name().to_owned()), false).await;
-            let events = self.api.engine.events_after(&self.conversation, self.sent, PAGE).await.ok()?;
+            let events = self.api.engine.storage.events_after(&self.conversation, self.sent, PAGE).await.ok()?;
             let (is_last_page, last) = (events.len() < PAGE, events.last().map(|it| it.seq));
             let shown = events.into_iter().filter(|it| it.event.body != Body::Said);
             let frames: Vec<_> = shown.map(|it| json!(it).to_string()).collect();

@@ -29,7 +29,7 @@ pub async fn link(State(api): State<Api>, caller: Caller, Body(new): Body<NewPai
 }
 
 pub async fn remove(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<impl IntoResponse> {
-    Ok(super::ended(&api.engine.unpair(&caller.principal, &name).await?))
+    Ok(super::ended(&api.engine.identity.unpair(&caller.principal, &name).await?))
 }
 
 pub async fn webhook(State(api): State<Api>, headers: HeaderMap, Bytes(body): Bytes) -> Result<StatusCode> {

@@ -24,17 +24,17 @@ pub struct NewToken {
 }
 
 pub async fn create(State(api): State<Api>, caller: Caller, Body(new): Body<NewToken>) -> Result<impl IntoResponse> {
-    let token = api.engine.create_token(&caller.principal, &new.name, new.role, new.replace).await?;
+    let token = api.engine.identity.create_token(&caller.principal, &new.name, new.role, new.replace).await?;
     let body = Json(json!({ "name": new.name, "role": new.role, "token": token }));
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], body))
 }
 
 pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<TokenInfo>>> {
-    Ok(whole(api.engine.tokens(&caller.principal).await?))
+    Ok(whole(api.engine.identity.tokens(&caller.principal).await?))
 }
 
 pub async fn revoke(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Response> {
-    Ok(ended(&api.engine.revoke_token(&caller.principal, &name).await?))
+    Ok(ended(&api.engine.identity.revoke_token(&caller.principal, &name).await?))
 }
 
 /// The reply to taking someone's access away, with the ways in that they had made for others, if there were any.

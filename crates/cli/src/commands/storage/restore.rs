@@ -111,10 +111,10 @@ async fn make_safe(unpacked: &Home, replaced: Option<&Home>, own: &Config, taken
     // Before the runs, so that the cards of their uncertain calls do go out.
     sayso_telegram::after_restore(&engine).await?;
     sayso_chat::after_restore(&engine).await?;
-    let restored = engine.after_restore(taken_at, own.store.is_some()).await?;
+    let restored = engine.upkeep.after_restore(taken_at, own.store.is_some()).await?;
     let ended = match &later {
-        Some(later) => engine.keep_revocations(&backup, later).await?,
+        Some(later) => engine.upkeep.keep_revocations(&backup, later).await?,
         None => Vec::new(),
     };
-    Ok(Outcome { taken_at, restored, ended, paused: engine.paused().await?.is_some(), notes, replaced: None })
+    Ok(Outcome { taken_at, restored, ended, paused: engine.rules.paused().await?.is_some(), notes, replaced: None })
 }

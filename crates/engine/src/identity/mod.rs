@@ -1,0 +1,22 @@
+//! People and agents: their names, accounts, sessions, tokens and pairings.
+
+pub(crate) mod departure;
+pub(crate) mod names;
+pub(crate) mod pairings;
+pub(crate) mod passwords;
+pub(crate) mod people;
+pub(crate) mod sessions;
+pub(crate) mod tokens;
+
+use crate::{Names, Rules, Runs, Schedules, Service, Storage};
+
+pub type Identity = Service<IdentityParts>;
+
+pub struct IdentityParts {
+    pub(crate) storage: Storage,
+    pub(crate) names: Names,
+    pub(crate) rules: Rules,
+    pub(crate) runs: Runs,
+    pub(crate) schedules: Schedules,
+    pub(crate) known_tokens: tokens::KnownTokens,
+}

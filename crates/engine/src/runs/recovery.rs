@@ -1,0 +1,43 @@
+//! Fires the timers of runs, and takes up those whose worker is gone.
+
+use futures::future::join_all;
+use sayso_machine::run::Input;
+use sayso_machine::status::Status;
+use sayso_store::Millis;
+
+use crate::{Error, Runs, ids};
+
+const PAGE: usize = 128;
+
+impl Runs {
+    pub(crate) async fn fire_timers(self) -> Result<Option<Millis>, Error> {
+        let (wakes, now) = (self.storage.store.next_wakes(PAGE).await?, ids::now().as_millisecond());
+        let due = wakes.iter().filter(|(_, at)| *at <= now);
+        let ticks = join_all(due.map(|(run, _)| self.ask(run, Input::Tick))).await;
+        ticks.into_iter().try_for_each(|tick| tick.map(drop))?;
+        Ok(wakes.first().map(|(_, at)| *at))
+    }
+
+    pub(crate) async fn recover_runs(&self) -> Result<(), Error> {
+        let orphans = match self.replica() {
+            Some(replica) => replica.orphans().await?,
+            None => self
+                .storage
+                .runs_with(Status::Running)
+                .await?
+                .into_iter()
+                .filter(|run| !self.drivers.drives(&run.id))
+                .collect(),
+        };
+        for page in orphans.chunks(PAGE) {
+            for error in join_all(page.iter().map(|run| self.ask(&run.id, Input::Tick)))
+                .await
+                .into_iter()
+                .filter_map(Result::err)
+            {
+                tracing::error!("a run cannot be recovered: {error}");
+            }
+        }
+        Ok(())
+    }
+}
