@@ -16,7 +16,7 @@ patterns! {
         |how (?:do|would) (?:i|you) say|in the past tense";
     ACTS = "(?:and|then|,)(?: then)? (?:send|post|save|email|mail|run|put|schedule|publish|delete)|(?:to|into|in|as) (?:an? file|[^ ]+[.][a-z]+|#[^ ]+)\
         |^write{FEW} (?:script|program|file)";
-    INQUIRY = "^(?:[^ ]+ , )?(?:who|whom|whose|what|when|where|which|why|how|is|are|was|were|did|does|do|has|in (?:what|which)|name|define\
+    OUTCOME_TIMEOUT = "^(?:[^ ]+ , )?(?:who|whom|whose|what|when|where|which|why|how|is|are|was|were|did|does|do|has|in (?:what|which)|name|define\
         |explain|describe|quien|que|cual|cuando|donde|qui|quel|quelle|quand|wer|wann|wo|wie|chi|quem|qual|кто|что|когда|где)\
         |tell me (?:about|who|what|when|where|why|how|the)|remind me (?:of|who|what|when|where|which|how)|do you know|(?:capital|population|history) of";
     /// Asks for the model's part in the conversation, or about the person's own things.
@@ -44,12 +44,12 @@ impl Asking {
     }
 
     pub fn inquires(&self) -> bool {
-        INQUIRY.is_in(&self.0)
+        OUTCOME_TIMEOUT.is_in(&self.0)
     }
 
     /// For a particular fact, and not for advice or writing.
     pub fn is_a_question(&self) -> bool {
-        INQUIRY.is_in(&self.0) && !self.in_general() && !WRITING.is_in(&self.0)
+        OUTCOME_TIMEOUT.is_in(&self.0) && !self.in_general() && !WRITING.is_in(&self.0)
     }
 
     /// How something works or what it is, which no reading of this machine would tell.
@@ -65,13 +65,13 @@ impl Asking {
     /// For a fact about the world, such as an encyclopedia holds.
     fn for_a_fact(&self) -> bool {
         let personal = PERSONAL.is_in(POLITE.split(&self.0).map_or(&self.0, |(_, _, rest)| rest));
-        INQUIRY.is_in(&self.0) && !personal && !self.how_to() && !WRITING.is_in(&self.0) && !SUM.is_in(&self.0)
+        OUTCOME_TIMEOUT.is_in(&self.0) && !personal && !self.how_to() && !WRITING.is_in(&self.0) && !SUM.is_in(&self.0)
     }
 
     /// For chat or invention, in which nothing is stated as a fact.
     pub fn for_talk(&self) -> bool {
         let remark =
-            self.0.is_ascii() && !INQUIRY.is_in(&self.0) && (self.0.starts_with("i ") || !self.0.contains(' '));
+            self.0.is_ascii() && !OUTCOME_TIMEOUT.is_in(&self.0) && (self.0.starts_with("i ") || !self.0.contains(' '));
         WRITING.is_in(&self.0) || remark || PERSONAL.is_in(&self.0) && !self.for_a_fact() && !self.how_to()
     }
 }

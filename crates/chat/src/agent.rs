@@ -15,9 +15,9 @@ use sayso_workflow::template::{Template, quoted};
 use sayso_workflow::{Action, Job, Limits, Step, Workflow};
 use serde_json::{Value, json};
 
-use crate::desk::{About, Request};
+use crate::conversation_state::{About, Request};
 use crate::history::History;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::waiting::Open;
 
 /// The id of the loop's one step.
@@ -54,7 +54,7 @@ pub(crate) fn plan_of_one_agent(request: &Request) -> Plan {
     Plan { sentence: words, document, ..Plan::default() }
 }
 
-impl Talk {
+impl ActiveTurn {
     /// Starts the loop on `request`, or on what is left of it, and follows it. `task` holds what is special about it.
     pub async fn run_loop(&mut self, request: Request, task: Task) -> Result<(), Error> {
         let used_up = std::mem::take(&mut self.used_up);
@@ -115,7 +115,7 @@ impl Talk {
         if self.cx.cancel.is_cancelled() && run.status == Status::Running {
             run = match engine.runs.cancel(&by, &run.id).await {
                 Ok(run) => run,
-                Err(_) => engine.runs.run(&by, &run.id).await?,
+                Err(_) => engine.runs.get(&by, &run.id).await?,
             };
         }
         self.count(None, &run);
@@ -127,7 +127,7 @@ impl Talk {
         if self.by.person().is_none() {
             return Ok(None);
         }
-        let all = self.engine().schedules.schedules(&self.by).await?.into_iter();
+        let all = self.engine().schedules.list(&self.by).await?.into_iter();
         let mut own = Vec::new();
         for it in all.filter(|it| it.requester == self.by.name && it.status != ScheduleStatus::Ended) {
             own.push((it.id.clone(), format!("{}, {}", self.schedule_title(&it).await, it.when)));

@@ -13,10 +13,10 @@ use sayso_workflow::agent::{Answer, Call, CallResult, Effects, Entry, Task};
 use sayso_workflow::template::Template;
 use serde_json::{Value, json};
 
-use crate::desk::Request;
+use crate::conversation_state::Request;
 use crate::history::History;
 use crate::record::figures;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::waiting::Open;
 use crate::words::sentence;
 
@@ -27,7 +27,7 @@ const LONGEST_TEXT: usize = 4000;
 
 type Made = (Call, CallResult);
 
-impl Talk {
+impl ActiveTurn {
     pub async fn answer(&mut self, submission: &Submission, open: &[&Open]) -> Result<(), Error> {
         // A small model would only guess at the reasons for a call.
         let kind = self.engine().models().kind(ModelRole::Answerer);

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::continuation::Continuations;
 use crate::idempotency::KeyLocks;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::waiting::Acting;
 
 /// Room for an hour of dictation.
@@ -97,12 +97,12 @@ impl Chat {
         // What a typed yes may bind to is fixed now, on arrival.
         let horizon = self.0.acting.horizon(&conversation, Timestamp::now());
         let key = options.idempotency_key.clone();
-        let talk = Talk::new(self.clone(), by.clone(), conversation, horizon, options);
+        let turn = ActiveTurn::new(self.clone(), by.clone(), conversation, horizon, options);
         let (began, span) = (Instant::now(), Span::start(Kind::Internal, &["turn"]));
         let turn = tokio::spawn(span.over(async move {
             match key {
-                Some(key) => talk.once(&key, submission).await,
-                None => talk.take(submission).await,
+                Some(key) => turn.once(&key, submission).await,
+                None => turn.take(submission).await,
             }
         }));
         let turn = turn.await.unwrap_or_else(|error| Err(Error::Internal(format!("the turn broke down: {error}"))));
@@ -120,16 +120,16 @@ impl Chat {
         options: TurnOptions,
     ) -> Result<Turn, Error> {
         let conversation = Self::conversation(by, conversation)?;
-        let mut talk = Talk::new(self.clone(), by.clone(), conversation, Timestamp::now(), options);
-        talk.welcome_back().await?;
-        talk.end(Lane::Command).await
+        let mut turn = ActiveTurn::new(self.clone(), by.clone(), conversation, Timestamp::now(), options);
+        turn.welcome_back().await?;
+        turn.end(Lane::Command).await
     }
 
     /// The cards of a conversation whose buttons still work.
     pub async fn open_prompts(&self, by: &Principal, conversation: &str) -> Result<Vec<PromptId>, Error> {
         let conversation = Self::conversation(by, Some(conversation))?;
-        let talk = Talk::new(self.clone(), by.clone(), conversation, Timestamp::now(), TurnOptions::default());
-        Ok(talk.waiting().await?.open.iter().map(|open| open.id().clone()).collect())
+        let turn = ActiveTurn::new(self.clone(), by.clone(), conversation, Timestamp::now(), TurnOptions::default());
+        Ok(turn.waiting().await?.open.iter().map(|open| open.id().clone()).collect())
     }
 
     /// The conversation that `by` calls `name`, or their default one.

@@ -5,10 +5,10 @@ use sayso_machine::event::{Body, Lane, Submission};
 use sayso_machine::id::RunId;
 use sayso_machine::status::Status;
 
-use crate::desk::{About, Facts, Offer};
+use crate::conversation_state::{About, Facts, Offer};
 use crate::history::History;
 use crate::precedents::Precedents;
-use crate::talk::{Handling, Talk};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::Open;
 use crate::words::{first_word, inputs, workflow_called};
 
@@ -32,7 +32,7 @@ At a plan: run, just answer it, cancel, edit, save. After an answer: plan it.
   /forget                   forget what I was told about you, your past plans and the answers so far
   /help";
 
-impl Talk {
+impl ActiveTurn {
     pub async fn command(&mut self, submission: &Submission) -> Result<Handling, Error> {
         let (first, rest) = first_word(&submission.message);
         let first = sayso_text::folded(first);
@@ -70,7 +70,7 @@ impl Talk {
                 let (workspace, conversation) = (Some(self.workspace()), Some(self.conversation.clone()));
                 let start = async {
                     let start = Start::new(
-                        engine.workflows.workflow(&workflow_called(&engine, target)).await?,
+                        engine.workflows.get(&workflow_called(&engine, target)).await?,
                         inputs(more)?.unwrap_or_default(),
                     );
                     engine.runs.start(&by, Start { workspace, conversation, dry: name == "dry", ..start }).await
@@ -154,7 +154,7 @@ impl Talk {
         for posted in self.engine().storage.last_events(&self.conversation, 50).await?.into_iter().rev() {
             if let Body::Run { id, status } = posted.event.body
                 && !status.is_final()
-                && match self.engine().runs.run(&self.by, &id).await {
+                && match self.engine().runs.get(&self.by, &id).await {
                     Err(Error::NotFound(_)) => false,
                     run => !run?.status.is_final(),
                 }
@@ -172,7 +172,7 @@ impl Talk {
         let runs = self
             .engine()
             .runs
-            .runs(&self.by, RunQuery { status: Some(Status::Expired), ..RunQuery::default() })
+            .list(&self.by, RunQuery { status: Some(Status::Expired), ..RunQuery::default() })
             .await?
             .items;
         Ok(runs.into_iter().find(|run| run.requester == self.by.name).map(|run| run.id))

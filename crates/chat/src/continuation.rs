@@ -19,15 +19,15 @@ use sayso_workflow::agent::{Call, CallResult, Entry};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::desk::Request;
+use crate::conversation_state::Request;
 use crate::history::History;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::{Chat, TurnOptions};
 
 /// How often the store is read for the requests that another replica left.
 const RESCAN: Duration = Duration::from_secs(60);
 /// How long a turn is given to go on from the run that it moved.
-const TURN_FIRST: Duration = Duration::from_millis(250);
+const TURN_HEAD_START: Duration = Duration::from_millis(250);
 /// The loop does not go on from a plan that ended longer ago than this.
 const FRESH_FOR: SignedDuration = SignedDuration::from_hours(1);
 
@@ -70,7 +70,7 @@ impl Drop for Following {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     /// Adds to `start` that its run is for `request`.
     pub fn continue_after(&self, start: &mut Start, request: &Request, calls: &[Call]) -> Result<Following, Error> {
         let (by, conversation, id) = (self.by.clone(), self.conversation.clone(), start.id().clone());
@@ -213,9 +213,9 @@ impl Chat {
                 () = &mut rescan => return Ok(()),
                 () = all.news.notified() => due.extend(all.left.lock().drain(..)),
                 changed = changed => due.extend(changed),
-                () = tokio::time::sleep(TURN_FIRST), if !due.is_empty() => continue,
+                () = tokio::time::sleep(TURN_HEAD_START), if !due.is_empty() => continue,
             }
-            tokio::time::sleep(TURN_FIRST).await;
+            tokio::time::sleep(TURN_HEAD_START).await;
         }
     }
 
@@ -223,7 +223,7 @@ impl Chat {
         let engine = self.engine();
         let Some(stored) = engine.storage.document::<Continuation>(id.as_str()).await? else { return Ok(State::Over) };
         let Continuation { by, conversation, .. } = stored.value;
-        let run = match engine.runs.run(&by, id).await {
+        let run = match engine.runs.get(&by, id).await {
             Err(Error::NotFound(_)) => {
                 let mut batch = Batch::default();
                 batch.delete::<Continuation>(&stored.key);
@@ -240,9 +240,9 @@ impl Chat {
         }
         let following = Following(self.clone(), id.clone());
         self.0.continuations.followed.lock().insert(id.clone());
-        let mut talk = Talk::new(self.clone(), by, conversation, now, TurnOptions::default());
+        let mut turn = ActiveTurn::new(self.clone(), by, conversation, now, TurnOptions::default());
         engine.tasks.spawn(async move {
-            match async { talk.after_the_end(&run).await.and(talk.end(Lane::Work).await) }.await {
+            match async { turn.after_the_end(&run).await.and(turn.end(Lane::Work).await) }.await {
                 Ok(_) => {}
                 Err(error) => {
                     tracing::error!("the request behind run {} cannot go on: {error}", run.id);

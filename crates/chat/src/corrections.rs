@@ -6,7 +6,7 @@ use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use crate::Chat;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 /// A sentence, with the lane that the person wanted for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ impl Kind for Correction {
     const NAME: &'static str = "correction";
 }
 
-impl Talk {
+impl ActiveTurn {
     pub fn note_correction(&mut self, text: &str, routed: Lane, lane: Lane) -> Result<(), Error> {
         let correction = Correction { text: text.into(), lane, routed, by: self.by.name.clone() };
         self.batch.put(&new_id('c'), &self.by.name, &correction)

@@ -9,14 +9,14 @@ use sayso_models::{ModelKind, ModelRole};
 use sayso_planner::{agent, plan};
 use sayso_policy::secrets;
 
-use crate::desk::{About, Asking};
+use crate::conversation_state::{About, Asking};
 use crate::offer::PlanChoice;
 use crate::reply::Meaning;
-use crate::talk::{Handling, Talk};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::{Open, Waiting};
 use crate::words::unquoted;
 
-impl Talk {
+impl ActiveTurn {
     pub async fn act(&mut self, open: &Open, meaning: Meaning, waiting: &Waiting) -> Result<Handling, Error> {
         if let Meaning::Yes(index) = meaning
             && let Some(why) = self.bar_to_a_yes(open, index).await?
@@ -111,7 +111,7 @@ impl Talk {
             return self.after(run).await;
         }
         // It was refused. If that is because its file or its tool has changed, another card has taken its place.
-        let waiting = engine.runs.run(&by, &approval.run).await.map(|run| run.approvals).unwrap_or_default();
+        let waiting = engine.runs.get(&by, &approval.run).await.map(|run| run.approvals).unwrap_or_default();
         let new = waiting.into_iter().filter(|it| it.step == approval.step && it.id != approval.id);
         self.show_any(&new.map(Open::Approval).collect::<Vec<_>>()).await
     }
@@ -181,7 +181,7 @@ impl Talk {
         };
         let Some(new) = run.approvals.into_iter().find(|it| it.step == approval.step) else { return Ok(()) };
         if self.events.last().and_then(|event| event.prompt()) == Some(&new.id) {
-            return self.keep(&crate::desk::Focus(new.id));
+            return self.keep(&crate::conversation_state::Focus(new.id));
         }
         self.show(&Open::Approval(new)).await
     }

@@ -9,9 +9,9 @@ use sayso_machine::status::{Origin, Status};
 use sayso_models::{Intent, ModelRole, Spoken};
 use serde_json::json;
 
+use crate::linked_workflow::LinkedWorkflow;
 use crate::reply::{Meaning, begins_as_a_reply, negates_a_yes};
-use crate::talk::Talk;
-use crate::tie::Tie;
+use crate::turn::ActiveTurn;
 use crate::waiting::{Open, Waiting};
 
 /// In words: the longest greeting or answer, and the shortest text that can begin a brief.
@@ -32,7 +32,7 @@ pub(crate) enum Dictated<'a> {
     Other,
 }
 
-impl Talk {
+impl ActiveTurn {
     /// Whatever this gets wrong leads at most to a new card, since a yes is never read here.
     pub async fn read_dictated<'a>(&self, words: &str, waiting: &'a Waiting) -> Dictated<'a> {
         let (count, route) = (words.split_whitespace().count(), sayso_route::route(words).lane);
@@ -106,7 +106,12 @@ impl Talk {
     }
 
     /// A question for a fact goes to the workflow's own look-ups, and any other is answered as usual.
-    pub async fn answer_fact(&mut self, tie: &Tie, submission: &Submission, waiting: &Waiting) -> Result<(), Error> {
+    pub async fn answer_fact(
+        &mut self,
+        tie: &LinkedWorkflow,
+        submission: &Submission,
+        waiting: &Waiting,
+    ) -> Result<(), Error> {
         self.admit()?;
         let open = Vec::from_iter(&waiting.open);
         match self.find_fact(tie, &submission.message).await? {
@@ -116,11 +121,11 @@ impl Talk {
         self.remind(&open).await
     }
 
-    async fn find_fact(&mut self, tie: &Tie, question: &str) -> Result<Option<String>, Error> {
+    async fn find_fact(&mut self, tie: &LinkedWorkflow, question: &str) -> Result<Option<String>, Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
         let tied = engine
             .workflows
-            .workflow(&tie.workflow)
+            .get(&tie.workflow)
             .await
             .ok()
             .filter(|it| it.workflow().fact_finder(json!(null)).is_some());

@@ -11,12 +11,12 @@ use sayso_text::show;
 use serde_json::Value;
 
 use crate::plan_card::has_private;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::waiting::Open;
 
 pub(crate) const PRIVATE_TITLE: &str = "a private request";
 
-impl Talk {
+impl ActiveTurn {
     pub fn is_exposed(&self) -> bool {
         self.by.surface == Surface::Telegram
     }

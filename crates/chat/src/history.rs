@@ -5,7 +5,7 @@ use sayso_text::show;
 use sayso_workflow::agent::{CallResult, Entry};
 use serde::{Deserialize, Serialize};
 
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 const MOST_REQUESTS: usize = 20;
 /// How much of one message or one result is kept.
@@ -73,7 +73,7 @@ fn shortened(entry: Entry) -> Entry {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn history(&self) -> Result<History, Error> {
         let mut history = self.kept::<History>().await?.unwrap_or_default();
         let exchanges =

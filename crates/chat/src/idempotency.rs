@@ -10,7 +10,7 @@ use sayso_machine::event::{Submission, Turn};
 use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 const KEY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -44,7 +44,7 @@ impl Kind for TurnKey {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn once(mut self, key: &str, submission: Submission) -> Result<Turn, Error> {
         let (engine, by) = (self.engine().clone(), self.by.name.clone());
         let (key, request) = (format!("{by}/{key}"), digest::of_json(&serde_json::to_value(&submission)?));

@@ -4,14 +4,14 @@ use sayso_engine::Error;
 use sayso_machine::event::{Lane, Submission};
 use sayso_planner::plan;
 
-use crate::desk::Asking;
-use crate::talk::{Handling, Talk};
+use crate::conversation_state::Asking;
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::Waiting;
 
 /// In words.
 pub(crate) const LONGEST_FRAGMENT: usize = 5;
 
-impl Talk {
+impl ActiveTurn {
     pub async fn route(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Lane, Error> {
         let words = submission.message.as_str();
         if !submission.skip_plan

@@ -13,9 +13,9 @@ use sayso_workflow::template::Template;
 use sayso_workflow::{Action, Workflow};
 use serde_json::Value;
 
-use crate::desk::{About, Asking, Offer, Request};
+use crate::conversation_state::{About, Asking, Offer, Request};
 use crate::shortcut::Shortcut;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::waiting::{Open, Waiting};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl PlanChoice {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     /// `calls` are those that the loop proposed, if the plan comes from them.
     pub async fn offer(&mut self, plan: Plan, request: Request, calls: Vec<Call>) -> Result<(), Error> {
         let checked = self.engine().workflows.check_value(&plan.document).await;
@@ -80,7 +80,7 @@ impl Talk {
         let command =
             if request.timing.is_some() { format!("/schedule add {name} WHEN") } else { format!("/run {name}") };
         let cure = |why| Error::Invalid(format!("{why}; give its inputs as `{command} {{\"NAME\": …}}`"));
-        let found = self.engine().workflows.workflow(name).await;
+        let found = self.engine().workflows.get(name).await;
         let found =
             found.and_then(|it| it.workflow().bind_inputs(&Value::Null).map(|_| it.workflow().clone()).map_err(cure));
         let Some(workflow) = self.unless_refused(found)? else { return Ok(()) };
@@ -184,7 +184,7 @@ impl Talk {
         };
         let name = name.split_whitespace().collect::<Vec<_>>().join("-");
         let kept = offer.afresh().map_or_else(|| offer.clone(), |plan| Offer { plan, ..offer.clone() });
-        let saved = self.engine().workflows.save_workflow(&self.by, &name, &kept.yaml(&name), false).await;
+        let saved = self.engine().workflows.save(&self.by, &name, &kept.yaml(&name), false).await;
         if let Some(path) = self.unless_refused(saved)? {
             self.tell(format!("Saved as {}. `/run {name}` starts it.", path.display()))?;
         }

@@ -16,9 +16,9 @@ use sayso_workflow::{Action, Block, Provenance, Step, Workflow};
 use serde_json::{Value, json};
 
 use crate::Chat;
-use crate::desk::Offer;
+use crate::conversation_state::Offer;
 use crate::offer::PlanChoice;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 /// Steps that can run together share a line while it stays this short.
 const WIDEST_ROW: usize = 72;
@@ -60,7 +60,7 @@ impl Chat {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     /// Whether this surface is kept from some of the plan's arguments.
     pub async fn hides_part_of(&self, offer: &Offer) -> Result<bool, Error> {
         let policy = self.engine().rules.policy().await?;

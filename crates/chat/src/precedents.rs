@@ -8,10 +8,10 @@ use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::desk::Request;
+use crate::conversation_state::Request;
 use crate::history::History;
 use crate::lanes::LONGEST_FRAGMENT;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 const MOST_KEPT: usize = 100;
 /// In bytes.
@@ -25,7 +25,7 @@ impl Kind for Precedents {
     const NAME: &'static str = "precedents";
 }
 
-impl Talk {
+impl ActiveTurn {
     /// `None` for a request whose meaning may rest on anything but its words.
     fn precedent_key(&self, request: &Request, history: &History) -> Option<String> {
         let Request { words, workspace, .. } = request;

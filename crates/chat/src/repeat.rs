@@ -7,14 +7,14 @@ use sayso_workflow::agent;
 use sayso_workflow::agent::{Call, CallResult};
 use serde_json::{Value, json};
 
-use crate::desk::{Offer, Request};
-use crate::talk::{Handling, Talk};
+use crate::conversation_state::{Offer, Request};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::Waiting;
 
 pub(crate) const AGAIN: [&str; 2] = ["Again", "Do it again"];
 pub(crate) const UNDO: [&str; 3] = ["Undo", "Undo that", "Undo it"];
 
-impl Talk {
+impl ActiveTurn {
     /// The last plan's card once more, or if that rested on look-ups, the last request.
     pub async fn repeat_last_request(&mut self, waiting: &Waiting) -> Result<Handling, Error> {
         let history = self.history().await?;

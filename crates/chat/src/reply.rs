@@ -11,10 +11,10 @@ use sayso_planner::plan::Proposal;
 use sayso_route::{Choice, Reply, Sense, read_reply};
 use sayso_text::{among, name_parts, schedule};
 
-use crate::desk::{About, Focus, Request};
+use crate::conversation_state::{About, Focus, Request};
 use crate::offer::PlanChoice;
 use crate::repeat;
-use crate::talk::{Handling, Talk};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::{Open, Waiting};
 
 /// The label of the choice that every question has besides its options, shown or not.
@@ -158,7 +158,7 @@ fn asks_for_a_change(words: &str, rest: &str) -> bool {
     first(rest) == "but" || plan::is_follow_up(rest) || (words.starts_with("3 ") && !rest.is_empty())
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn reply(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Handling, Error> {
         let words = submission.message.as_str();
         // *Just answer it* and *Plan it* resend a sentence, which is no reply whatever it begins with.

@@ -11,8 +11,8 @@ use sayso_workflow::agent::{Call, CallResult, Effects, Entry, Task};
 use sayso_workflow::{Action, Step};
 
 use crate::agent::plan_of_one_agent;
-use crate::desk::{Offer, Request};
-use crate::talk::Talk;
+use crate::conversation_state::{Offer, Request};
+use crate::turn::ActiveTurn;
 
 impl Offer {
     /// The calls that it would make, if they are all final.
@@ -34,7 +34,7 @@ impl Offer {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     /// Makes the change that `words` ask for, if they ask for one that can be made.
     pub async fn revise_plan(&mut self, offer: &Offer, words: &str, with_model: bool) -> Result<bool, Error> {
         let found = match &offer.request.timing {

@@ -8,9 +8,9 @@ use sayso_workflow::{Limits, Workflow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::desk::{Offer, Request};
+use crate::conversation_state::{Offer, Request};
 use crate::offer::already_used;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 /// What a model has proposed to do to a schedule. It is stored with its card.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,9 +31,9 @@ impl ScheduleEdit {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn offer_schedule_edit(&mut self, request: Request, id: &str, when: Option<&str>) -> Result<(), Error> {
-        let schedule = self.engine().schedules.schedule_by_id(&self.by, id).await;
+        let schedule = self.engine().schedules.get(&self.by, id).await;
         let Some(schedule) = self.unless_refused(schedule)? else { return Ok(()) };
         let edit =
             ScheduleEdit { id: id.into(), when: when.map(Into::into), line: self.schedule_line(&schedule).await };
@@ -67,7 +67,7 @@ impl Talk {
     /// "Make it 11 instead", said of the schedule that was just made from `offer`.
     pub async fn move_schedule(&mut self, offer: &Offer, id: &str, timing: Timing) -> Result<(), Error> {
         let change = ScheduleChange { timing: Some(timing.clone()), ..ScheduleChange::default() };
-        let moved = self.engine().schedules.change_schedule(&self.by, id, change).await;
+        let moved = self.engine().schedules.change(&self.by, id, change).await;
         let Some(moved) = self.unless_refused(moved)? else { return Ok(()) };
         self.keep(&Offer { request: Request { timing: Some(timing), ..offer.request.clone() }, ..offer.clone() })?;
         self.tell(format!("Moved.\n{}", self.schedule_line(&moved).await))

@@ -3,7 +3,7 @@
 use sayso_engine::{Error, ScheduleStatus, ScheduleView};
 use sayso_machine::event::Lane;
 
-use crate::talk::{Handling, Talk};
+use crate::turn::{ActiveTurn, Handling};
 
 /// What people say, and the `/schedule` verb for it. "Stop" only pauses, since that can be undone.
 const VERBS: [(&str, &[&str]); 3] = [
@@ -14,7 +14,7 @@ const VERBS: [(&str, &[&str]); 3] = [
 const NOUNS: [&str; 4] = ["schedule", "reminder", "automation", "reminding"];
 const FILLERS: [&str; 12] = ["please", "the", "my", "that", "this", "me", "to", "for", "about", "of", "at", "a"];
 
-impl Talk {
+impl ActiveTurn {
     /// The words are left to the router unless each of them fits a schedule of this person's, since a calendar has
     /// reminders too.
     pub async fn manage_schedule(&mut self, message: &str) -> Result<Handling, Error> {
@@ -27,7 +27,7 @@ impl Talk {
             let all_fit = subject.iter().all(|word| NOUNS.contains(&word.as_str()) || known.contains(word));
             it.requester == self.by.name && it.status != ScheduleStatus::Ended && is_named && is_reminder && all_fit
         };
-        let found: Vec<_> = self.engine().schedules.schedules(&self.by).await?.into_iter().filter(fits).collect();
+        let found: Vec<_> = self.engine().schedules.list(&self.by).await?.into_iter().filter(fits).collect();
         match found.as_slice() {
             [] => return Ok(Handling::NotMine),
             [only] => self.schedule_command(&format!("{verb} {}", only.id)).await?,

@@ -8,9 +8,9 @@ use sayso_machine::card;
 use sayso_text::schedule::Timing;
 use sayso_text::show;
 
-use crate::desk::Offer;
+use crate::conversation_state::Offer;
 use crate::offer::already_used;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::words::{first_word, inputs, unquoted, workflow_called};
 
 const NO_SERVER: &str = "No server is running to fire it: start `sayso serve`, and keep it running.";
@@ -20,7 +20,7 @@ To make a schedule, say what and when: `every weekday at 8 check the disk and no
   /schedule change ID WHEN | missed once|skip | overlap skip|allow
   /schedule pause|resume|run|remove ID";
 
-impl Talk {
+impl ActiveTurn {
     /// For a plan's card: the zone, the next firings, and whether anything will fire them.
     pub fn describe_timing(&self, timing: &Timing) -> String {
         let next: Vec<_> =
@@ -62,7 +62,7 @@ impl Talk {
             "`sayso grant list` shows what it may do unasked"
         };
         let new = NewSchedule { conversation: Some(self.conversation.name().into()), ..new };
-        let made = self.engine().schedules.schedule(&self.by, new).await?;
+        let made = self.engine().schedules.create(&self.by, new).await?;
         let warning = if made.served { String::new() } else { format!("\n{NO_SERVER}") };
         let text =
             format!("Scheduled. Its results come here, and {asks}.\n{}{warning}", self.schedule_line(&made).await);
@@ -94,7 +94,7 @@ impl Talk {
             ("missed" | "overlap" | "", _) => return Ok(USAGE.into()),
             _ => change.when = Some(unquoted(words)),
         }
-        Ok(self.schedule_line(&self.engine().schedules.change_schedule(&self.by, id, change).await?).await)
+        Ok(self.schedule_line(&self.engine().schedules.change(&self.by, id, change).await?).await)
     }
 
     pub async fn schedule_line(&self, schedule: &ScheduleView) -> String {
@@ -118,7 +118,7 @@ impl Talk {
     }
 
     pub async fn list_schedules(&self) -> Result<String, Error> {
-        let mut schedules = self.engine().schedules.schedules(&self.by).await?;
+        let mut schedules = self.engine().schedules.list(&self.by).await?;
         schedules.retain(|it| it.status != ScheduleStatus::Ended);
         if schedules.is_empty() {
             return Ok("There are no schedules or reminders.".into());
@@ -146,16 +146,13 @@ impl Talk {
             ("add", _) if !more.is_empty() => self.add_schedule(id, more).await,
             ("change", _) => self.change_schedule(id, more).await,
             (verb @ ("pause" | "resume"), "") => {
-                async {
-                    Ok(self.schedule_line(&engine.schedules.pause_schedule(&by, id, verb == "pause").await?).await)
-                }
-                .await
+                async { Ok(self.schedule_line(&engine.schedules.pause(&by, id, verb == "pause").await?).await) }.await
             }
-            ("remove" | "delete", "") => engine.schedules.remove_schedule(&by, id).await.map(|gone| {
+            ("remove" | "delete", "") => engine.schedules.remove(&by, id).await.map(|gone| {
                 format!("Schedule {id} is removed: {}, {}.", show::line(&show::clip(&gone.title, 80)), gone.when)
             }),
             ("run", "") => {
-                let run = self.drive(None, engine.schedules.run_schedule(&by, id)).await?;
+                let run = self.drive(None, engine.schedules.run_now(&by, id)).await?;
                 return self.after(run).await;
             }
             _ => Ok(USAGE.into()),

@@ -9,8 +9,8 @@ use sayso_policy::preview::Sequence;
 use sayso_workflow::{Action, Provenance, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::desk::Offer;
-use crate::talk::Talk;
+use crate::conversation_state::Offer;
+use crate::turn::ActiveTurn;
 
 /// It is kept with the offer, so that a yes is about exactly what the card showed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Shortcut {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn shortcut(&self, offer: &Offer) -> Result<Option<Shortcut>, Error> {
         if self.hides_part_of(offer).await? {
             return Ok(None);

@@ -11,8 +11,8 @@ use sayso_machine::id::{ConversationId, PromptId};
 use sayso_machine::prompt::{Approval, Prompt, PromptStatus, Question, QuestionKind};
 use sayso_machine::status::Status;
 
-use crate::desk::{About, Asking, Focus, Offer};
-use crate::talk::Talk;
+use crate::conversation_state::{About, Asking, Focus, Offer};
+use crate::turn::ActiveTurn;
 
 /// As many as a question can offer.
 const MOST_OPTIONS: usize = 10;
@@ -94,7 +94,7 @@ impl Waiting {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn waiting(&self) -> Result<Waiting, Error> {
         let engine = self.engine();
         let (status, conversation) = (Some(PromptStatus::Pending), Some(self.conversation.clone()));

@@ -18,7 +18,7 @@ pub(crate) fn unquoted(words: &str) -> String {
 
 /// The workflow that `typed` names, though a phone may have put a capital first.
 pub(crate) fn workflow_called(engine: &Engine, typed: &str) -> String {
-    let (names, folded) = (engine.workflows.workflow_names(), sayso_text::folded(typed));
+    let (names, folded) = (engine.workflows.names(), sayso_text::folded(typed));
     let same = names.iter().find(|name| *name == typed).or(names.iter().find(|name| name.to_lowercase() == folded));
     same.map_or(typed, String::as_str).into()
 }

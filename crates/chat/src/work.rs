@@ -14,8 +14,8 @@ use sayso_workflow::template::Template;
 use sayso_workflow::tool::Catalog;
 
 use crate::agent::{self, plan_of_one_agent};
-use crate::desk::{About, Facts, Request};
-use crate::talk::{Handling, Talk};
+use crate::conversation_state::{About, Facts, Request};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::{Open, Waiting};
 use crate::words::sentence;
 
@@ -43,7 +43,7 @@ impl Surroundings {
     }
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn work(&mut self, sentence: &str, quoted: Option<String>, waiting: &Waiting) -> Result<(), Error> {
         self.admit()?;
         let words = sayso_text::sentence(sentence);
@@ -215,7 +215,7 @@ impl Talk {
         if words.first().is_some_and(|word| is_a_start(word)) {
             words.remove(0);
         }
-        let known = self.engine().workflows.workflow_names();
+        let known = self.engine().workflows.names();
         let called = |words: &[&str]| known.iter().find(|name| name.to_lowercase() == words.join("-")).cloned();
         // A name may itself hold such a word, so they are dropped only as far as needed.
         let (before, after) =

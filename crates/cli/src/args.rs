@@ -399,7 +399,7 @@ pub enum Role {
 
 /// The models to compare.
 #[derive(Debug, Args)]
-pub struct Contenders {
+pub struct ComparedModels {
     /// `embedded`, `none`, `default`, a role whose model to use, or PROVIDER:NAME. Repeat it to compare several
     #[arg(long = "model", value_name = "MODEL")]
     pub named: Vec<String>,
@@ -427,13 +427,13 @@ pub enum Eval {
     Clarify {
         file: PathBuf,
         #[command(flatten)]
-        models: Contenders,
+        models: ComparedModels,
     },
     /// Score the editor on lines of {"text", "keep", "drop"}, with several models side by side
     Tighten {
         file: PathBuf,
         #[command(flatten)]
-        models: Contenders,
+        models: ComparedModels,
     },
     /// Score tool search on lines of {"text", "tool"}
     Tools {

@@ -17,13 +17,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tower::ServiceExt;
 
-use crate::holder::{Duty, Held, NOTICEABLE, explained};
+use crate::holder::{Held, HolderMode, NOTICEABLE, explained};
 use crate::home::{Holder, Home};
 use crate::output::remark;
 use crate::unix::{self, Signals};
 
 /// How long to wait for a process that holds the home and does not answer, because it is brief or leaving.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 pub const POLL: Duration = Duration::from_millis(10);
 const READ_ATTEMPTS: usize = 3;
 
@@ -37,7 +37,7 @@ pub struct HolderLeft;
 pub struct Client {
     pub home: Home,
     command: String,
-    duty: Duty,
+    duty: HolderMode,
     held: OnceLock<Held>,
 }
 
@@ -48,7 +48,7 @@ pub fn escaped(text: impl ToString) -> String {
 
 impl Client {
     /// Touches nothing until the first request.
-    pub fn new(home: Home, command: &str, duty: Duty) -> Self {
+    pub fn new(home: Home, command: &str, duty: HolderMode) -> Self {
         Self { home, command: command.into(), duty, held: OnceLock::new() }
     }
 
@@ -120,7 +120,7 @@ impl Client {
             if let Ok(stream) = unix::connect(&self.home.socket()).await {
                 return exchange(stream, request).await.map_err(|_| HolderLeft.into());
             }
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > TIMEOUT {
                 bail!("{}, which does not answer; stop that process, or use another `--home`", self.home.held());
             }
             if began.elapsed() > NOTICEABLE && !std::mem::replace(&mut told, true) {
@@ -137,18 +137,18 @@ impl Client {
         }
         self.home.create()?;
         let holder =
-            Holder { pid: std::process::id(), command: self.command.clone(), lasting: self.duty == Duty::Stay };
+            Holder { pid: std::process::id(), command: self.command.clone(), lasting: self.duty == HolderMode::Stay };
         let Some(lock) = self.home.try_lock(&holder)? else { return Ok(None) };
         let held = Held::open(&self.home, lock, self.duty, None).await?;
         let held = self.held.get_or_init(|| held);
         let (engine, api, duty) = (held.engine.clone(), held.api.clone(), self.duty);
-        if matches!(duty, Duty::Recover | Duty::Stay) {
+        if matches!(duty, HolderMode::Recover | HolderMode::Stay) {
             // Awaited, so that the first request sees what the crash left; spawned, so that it outlives that request.
             let recovery = tokio::spawn(async move {
                 if let Err(error) = engine.upkeep.sweep().await {
                     tracing::error!("interrupted runs cannot be taken up: {error}");
                 }
-                if duty == Duty::Stay {
+                if duty == HolderMode::Stay {
                     api.drive();
                 }
             });

@@ -24,7 +24,7 @@ pub const NOTICEABLE: Duration = Duration::from_secs(1);
 
 /// What a command does with a home that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Duty {
+pub enum HolderMode {
     /// Reads or notes something, and leaves. It moves no run, and others simply wait for it.
     Brief,
     /// Moves its own runs, and serves the socket meanwhile.
@@ -45,7 +45,7 @@ pub struct Held {
 }
 
 impl Held {
-    pub async fn open(home: &Home, lock: Lock, duty: Duty, workspace: Option<PathBuf>) -> Result<Self> {
+    pub async fn open(home: &Home, lock: Lock, duty: HolderMode, workspace: Option<PathBuf>) -> Result<Self> {
         // A restore may have been killed while this process waited for the lock.
         commands::recover(home).await?;
         commands::refuse_to_drive_a_replaced_store(home, duty)?;
@@ -53,7 +53,8 @@ impl Held {
         let engine = Engine::open(Setup { home: home.path().to_owned(), config: home.config()?, workspace }).await?;
         let api = Api::new(engine.clone());
         let routes = api.local();
-        let socket = (duty != Duty::Brief).then(|| SocketServer::start(&home.socket(), routes.clone())).transpose()?;
+        let socket =
+            (duty != HolderMode::Brief).then(|| SocketServer::start(&home.socket(), routes.clone())).transpose()?;
         Ok(Self { engine, api, routes, socket, _lock: lock })
     }
 

@@ -27,7 +27,7 @@ use tokio::runtime;
 use crate::args::{Cli, Command, DEFAULT_ADDRESS};
 use crate::client::Client;
 use crate::commands::Context;
-use crate::holder::Duty;
+use crate::holder::HolderMode;
 use crate::home::Home;
 use crate::output::{Exit, Printout, ReaderLeft};
 use crate::unix::Signals;
@@ -84,7 +84,7 @@ async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {
     let duty = commands::duty(&command);
     let cx = Context { client: Client::new(home, name, duty), workspace, json: global.json };
 
-    if duty == Duty::Brief {
+    if duty == HolderMode::Brief {
         let printout = commands::run(command, &cx).await;
         cx.client.close(None, false).await;
         return printout?.print();

@@ -61,7 +61,7 @@ pub struct GrantsParts {
 }
 
 impl Grants {
-    pub async fn grant(&self, by: &Principal, mut new: NewGrant) -> Result<GrantView, Error> {
+    pub async fn give(&self, by: &Principal, mut new: NewGrant) -> Result<GrantView, Error> {
         Error::unless_owner(by, "give a grant")?;
         if let Some(id) = &new.like {
             let like = match self.runs.prompt(by, id).await?.prompt {
@@ -135,7 +135,7 @@ impl Grants {
     }
 
     /// The grants that have not lapsed, oldest first.
-    pub async fn grants(&self, by: &Principal) -> Result<Vec<GrantView>, Error> {
+    pub async fn list(&self, by: &Principal) -> Result<Vec<GrantView>, Error> {
         Error::unless_person(by, "list the grants")?;
         // The servers list their tools first.
         self.settings.catalog().await;
@@ -144,7 +144,7 @@ impl Grants {
         Ok(lasting.map(|grant| view(grant.clone(), &policy)).collect())
     }
 
-    pub async fn revoke_grant(&self, by: &Principal, id: &str) -> Result<(), Error> {
+    pub async fn revoke(&self, by: &Principal, id: &str) -> Result<(), Error> {
         Error::unless_owner(by, "revoke a grant")?;
         self.storage
             .document::<Grant>(id)

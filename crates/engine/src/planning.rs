@@ -49,7 +49,7 @@ impl Watchers {
 
 /// A workspace, as far as the rules let one requester see it without a call.
 struct View<'a> {
-    engine: &'a Planning,
+    planning: &'a Planning,
     policy: Arc<Policy>,
     by: &'a Principal,
     workspace: &'a str,
@@ -80,7 +80,7 @@ impl Surroundings for View<'_> {
         if !self.allows("files.list", &top) {
             return Vec::new();
         }
-        self.engine.settings.toolbox.outline(Path::new(self.workspace), self.gate().screen("files.list", &top)).await
+        self.planning.settings.toolbox.outline(Path::new(self.workspace), self.gate().screen("files.list", &top)).await
     }
 
     /// Its error may quote the file, so there is none for a file that may not be read unasked.
@@ -90,7 +90,7 @@ impl Surroundings for View<'_> {
         if !may_read || tool == "files.list" && !self.allows(tool, args) {
             return Ok(());
         }
-        self.engine.settings.toolbox.rehearse(tool, args, Path::new(self.workspace)).await
+        self.planning.settings.toolbox.rehearse(tool, args, Path::new(self.workspace)).await
     }
 
     fn ruling(&self, tool: &Tool, call: Option<&Call>) -> Ruling {
@@ -121,7 +121,7 @@ impl Planning {
     }
 
     async fn view<'a>(&'a self, by: &'a Principal, workspace: &'a str) -> Result<View<'a>, Error> {
-        Ok(View { engine: self, policy: self.rules.policy().await?, by, workspace, is_in_chat: true })
+        Ok(View { planning: self, policy: self.rules.policy().await?, by, workspace, is_in_chat: true })
     }
 
     /// Some of the paths in `workspace`, if the rules let `by` list it.
@@ -154,8 +154,8 @@ impl Planning {
         let view = self.view(by, workspace).await.map_err(|error| error.to_string())?;
         let view = View { is_in_chat: task.effects != Effects::Gated, ..view };
         let (models, search, zone) = (self.models(), self.search(), self.settings.zone());
-        let (engine, run) = (self.clone(), run.clone());
-        let cx = cx.streaming(move |text| engine.watchers.tell(&run, || Activity::Text(text.into())));
+        let (planning, run) = (self.clone(), run.clone());
+        let cx = cx.streaming(move |text| planning.watchers.tell(&run, || Activity::Text(text.into())));
         Agent { models, search, catalog: &catalog, zone, surroundings: &view }
             .next_move(&task, &cx)
             .await

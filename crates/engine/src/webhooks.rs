@@ -56,7 +56,7 @@ impl Webhooks {
             body => sayso_workflow::bounds::read(body)
                 .map_err(|error| Error::Invalid(format!("the body is not JSON that can be used: {error}")))?,
         };
-        let version = self.workflows.workflow(&hook.workflow).await?;
+        let version = self.workflows.get(&hook.workflow).await?;
         let fill = |input: &String| {
             Some((input.clone(), payload.get(input).or((input == "payload").then_some(&payload))?.clone()))
         };

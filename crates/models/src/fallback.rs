@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::{Cx, Download, LanguageModel, ModelError, ModelKind, ModelRole, Reply, Request};
 
 /// How long the main model is left alone after an outage, so that each call does not wait for it to fail again.
-const REST: Duration = Duration::from_secs(60);
+const OUTAGE_COOLDOWN: Duration = Duration::from_secs(60);
 
 /// Its kind, name and context are those of the model that the next call will go to.
 pub(crate) struct WithFallback {
@@ -26,7 +26,7 @@ impl WithFallback {
     }
 
     fn is_resting(&self) -> bool {
-        self.failed_at.lock().is_some_and(|at| at.elapsed() < REST)
+        self.failed_at.lock().is_some_and(|at| at.elapsed() < OUTAGE_COOLDOWN)
     }
 
     fn next(&self) -> &dyn LanguageModel {

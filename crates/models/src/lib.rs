@@ -26,7 +26,7 @@ pub use environment::Environment;
 pub use error::ModelError;
 pub use model::{Embedder, LanguageModel, ModelKind};
 pub use models::Models;
-pub use progress::{Board, Download, Progress, Reporter};
+pub use progress::{Download, Progress, ProgressBoard, Reporter};
 pub use request::{CallConfidence, Confidence, Message, Reply, Request, Role, Shape, ToolCall, ToolChoice, ToolSpec};
 pub use sayso_config::ModelRole;
 pub use speech::Speech;

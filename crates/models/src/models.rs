@@ -19,8 +19,8 @@ use crate::model::Absent;
 use crate::scripted::Scripted;
 use crate::speech::Speech;
 use crate::{
-    Board, Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, Reply, Request, Shape,
-    Spoken, Tagger, Tags,
+    Cx, Download, Embedder, Environment, LanguageModel, ModelError, ModelKind, Progress, ProgressBoard, Reply, Request,
+    Shape, Spoken, Tagger, Tags,
 };
 
 /// The embedded model is slow, so the last of these waits for minutes.
@@ -37,7 +37,7 @@ pub struct Models {
     tagger: OnceLock<Arc<dyn Tagger>>,
     speech: Speech,
     cache_dir: PathBuf,
-    board: Board,
+    board: ProgressBoard,
     /// The calls that have not been answered, once someone keeps count. See [`Models::queue`].
     queue: OnceLock<Queue>,
 }
@@ -49,7 +49,7 @@ impl Models {
     }
 
     pub fn with_environment(config: &Config, environment: &Environment) -> Arc<Self> {
-        let board = Board::default();
+        let board = ProgressBoard::default();
         let embedded = Embedded::new(environment, &board);
         let alone = |table, config: &ModelConfig| -> Arc<dyn LanguageModel> {
             let service = match config.provider {
@@ -106,7 +106,7 @@ impl Models {
 
     /// Every role is answered by `model`, and there is no embedder.
     pub fn with_model(model: Arc<dyn LanguageModel>) -> Arc<Self> {
-        let (environment, board) = (Environment::process(), Board::default());
+        let (environment, board) = (Environment::process(), ProgressBoard::default());
         let (cache_dir, speech) = (environment.cache_dir(), Speech::new(&Default::default(), &environment, &board));
         Arc::new(Self {
             model,

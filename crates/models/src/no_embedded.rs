@@ -6,12 +6,12 @@ use std::time::Duration;
 use sayso_config::{ModelConfig, VoiceConfig};
 
 use crate::hub::Hub;
-use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Reporter, Tagger};
+use crate::{Embedder, Environment, LanguageModel, ModelError, ProgressBoard, Reporter, Tagger};
 
 pub(crate) struct Embedded;
 
 impl Embedded {
-    pub fn new(_: &Environment, _: &Board) -> Self {
+    pub fn new(_: &Environment, _: &ProgressBoard) -> Self {
         Self
     }
 

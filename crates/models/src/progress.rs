@@ -45,7 +45,7 @@ pub(crate) fn size(bytes: u64) -> String {
 
 /// Publishes the progress of the newest job that has any, so that two jobs at once do not flicker.
 #[derive(Clone, Default)]
-pub struct Board {
+pub struct ProgressBoard {
     shown: watch::Sender<Progress>,
     jobs: Arc<Mutex<Jobs>>,
 }
@@ -56,7 +56,7 @@ struct Jobs {
     running: BTreeMap<u64, Progress>,
 }
 
-impl Board {
+impl ProgressBoard {
     pub fn subscribe(&self) -> watch::Receiver<Progress> {
         self.shown.subscribe()
     }
@@ -68,9 +68,9 @@ impl Board {
     }
 }
 
-/// One job's line on the [`Board`], removed when it is dropped.
+/// One job's line on the [`ProgressBoard`], removed when it is dropped.
 pub struct Reporter {
-    board: Board,
+    board: ProgressBoard,
     id: u64,
 }
 

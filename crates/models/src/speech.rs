@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::hosted::{LARGEST_REPLY, client, too_large};
 use crate::hub::{Hub, WHISPER_BASE, missing};
-use crate::{Board, Download, Environment, ModelError};
+use crate::{Download, Environment, ModelError, ProgressBoard};
 
 const OPENAI_HOST: &str = "api.openai.com";
 const OPENAI_MODEL: &str = "gpt-transcribe";
@@ -21,13 +21,13 @@ const HOSTED_TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Speech {
     config: VoiceConfig,
     environment: Environment,
-    board: Board,
+    board: ProgressBoard,
     /// The embedded model takes every core, so recordings take turns.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Speech {
-    pub(crate) fn new(config: &VoiceConfig, environment: &Environment, board: &Board) -> Self {
+    pub(crate) fn new(config: &VoiceConfig, environment: &Environment, board: &ProgressBoard) -> Self {
         Self {
             config: config.clone(),
             environment: environment.clone(),

@@ -27,8 +27,8 @@ use crate::slow_readers::{Backlog, Watched};
 /// How many connections past the limit are open at once. Later ones wait in the system's backlog.
 const RESERVE: usize = 128;
 /// How long a connection may idle, or take over a request's headers. Load balancers commonly keep theirs for a minute.
-const HEAD_PATIENCE: Duration = Duration::from_secs(75);
-const OVERFLOW_PATIENCE: Duration = Duration::from_secs(2);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
+const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(2);
 const LARGEST_HEAD: usize = 64 << 10;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
@@ -77,7 +77,7 @@ async fn converse(stream: TcpStream, routes: Router, overflow: Option<Overflow>,
     let _ = stream.set_nodelay(true);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).max_buf_size(LARGEST_HEAD).keep_alive(overflow.is_none());
-    http.header_read_timeout(if overflow.is_some() { OVERFLOW_PATIENCE } else { HEAD_PATIENCE });
+    http.header_read_timeout(if overflow.is_some() { OVERFLOW_TIMEOUT } else { HEAD_TIMEOUT });
     let backlog = Backlog::default();
     let (stream, of_requests) = (Watched::new(stream, backlog.clone()), backlog.clone());
     let routes = routes.map_request(move |mut request: Request<Incoming>| {

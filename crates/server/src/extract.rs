@@ -23,7 +23,7 @@ const LARGEST_LOCAL_BODY: usize = 64 << 20;
 /// How many bodies over `SMALL_BODY` may be arriving at once. Without a bound, slow senders could fill the memory.
 const MOST_LARGE_BODIES: usize = 64;
 const SMALL_BODY: usize = 64 << 10;
-const BODY_PATIENCE: Duration = Duration::from_secs(60);
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_KEY: usize = 255;
 
 /// Those with no token have their own, so that they cannot keep the others out.
@@ -94,7 +94,7 @@ impl<S: Sync> FromRequest<S> for Bytes {
         let local = request.extensions().get::<Caller>().is_some_and(|caller| caller.local);
         let limit = if local { LARGEST_LOCAL_BODY } else { LARGEST_BODY };
         let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        tokio::time::timeout(BODY_PATIENCE, read(request, limit)).await.map_err(late)?.map(Self)
+        tokio::time::timeout(BODY_TIMEOUT, read(request, limit)).await.map_err(late)?.map(Self)
     }
 }
 

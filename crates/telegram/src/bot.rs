@@ -14,7 +14,7 @@ use crate::update::Place;
 
 /// The file in the home that `sayso telegram setup` keeps the token in.
 pub const TOKEN_FILE: &str = "telegram-token";
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// Telegram serves bots no larger one.
 pub const LARGEST_FILE: usize = 20 << 20;
 
@@ -110,7 +110,7 @@ impl Bot {
     pub(crate) async fn call(&self, method: &str, body: &Value) -> Result<Value, Fault> {
         let held = Duration::from_secs(body["timeout"].as_u64().unwrap_or_default());
         let request = self.http.post(format!("{}/bot{}/{method}", self.api_url, self.token));
-        let response = request.json(body).timeout(PATIENCE + held).send().await?;
+        let response = request.json(body).timeout(TIMEOUT + held).send().await?;
         let status = response.status().as_u16();
         let reply: Value = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();
         if reply["ok"] == true {
@@ -136,7 +136,7 @@ impl Bot {
         let file = self.call("getFile", &json!({ "file_id": file_id })).await?;
         let path = file["file_path"].as_str().ok_or_else(|| Fault::Refused("the file is gone".into()))?;
         let request = self.http.get(format!("{}/file/bot{}/{path}", self.api_url, self.token));
-        let (mut response, mut bytes) = (request.timeout(PATIENCE * 6).send().await?.error_for_status()?, Vec::new());
+        let (mut response, mut bytes) = (request.timeout(TIMEOUT * 6).send().await?.error_for_status()?, Vec::new());
         while let Some(chunk) = response.chunk().await? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > LARGEST_FILE {

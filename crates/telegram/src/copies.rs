@@ -11,7 +11,7 @@ use sayso_text::show;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::courier::{Courier, message};
+use crate::outbox_sender::{OutboxSender, message};
 use crate::session::Session;
 
 const ADDRESS_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -108,7 +108,7 @@ fn label(question: &Question, answer: Option<Value>) -> String {
     question.options.iter().find(|it| it.eq_ignore_ascii_case(&text)).cloned().unwrap_or(text)
 }
 
-impl Courier {
+impl OutboxSender {
     /// Records a card that has arrived whole, in the messages `parts`, of which the last says `text`.
     pub fn note_copy(&self, prompt: &PromptId, parts: &[i64], text: &str, batch: &mut Batch) -> Result<(), Error> {
         let address =

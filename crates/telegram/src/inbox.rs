@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::bot::{Bot, Fault};
-use crate::session::{SETBACK, Session};
+use crate::session::{RETRY_DELAY, Session};
 use crate::update::Update;
 
 pub const WEBHOOK_PATH: &str = "/v1/telegram/webhook";
 const KINDS: [&str; 2] = ["message", "callback_query"];
 /// Telegram keeps an update for one day.
-const MEMORY: SignedDuration = SignedDuration::from_hours(48);
+const KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
 /// Keeps a server that does not hold polls from being asked in a tight loop.
 const SHORTEST_POLL: Duration = Duration::from_millis(250);
 
@@ -29,7 +29,7 @@ impl Kind for Receipt {
     const NAME: &'static str = "telegram_receipt";
 
     fn due_at(&self) -> Option<Timestamp> {
-        Some(self.0 + MEMORY)
+        Some(self.0 + KEPT_FOR)
     }
 }
 
@@ -90,7 +90,7 @@ impl Session {
             for update in updates.as_array().map_or(&[][..], Vec::as_slice) {
                 if let Err(error) = self.receive(update.clone()).await {
                     tracing::warn!("a Telegram update is left for later, because {error}");
-                    tokio::time::sleep(SETBACK).await;
+                    tokio::time::sleep(RETRY_DELAY).await;
                     break;
                 }
                 offset = update["update_id"].as_i64().map(|id| id.saturating_add(1)).max(offset);
@@ -168,7 +168,7 @@ impl Session {
             if !matches!(error, Error::Unavailable(_) | Error::Full(_)) {
                 break;
             }
-            tokio::time::sleep(SETBACK).await;
+            tokio::time::sleep(RETRY_DELAY).await;
         }
     }
 

@@ -8,12 +8,12 @@
 mod bot;
 mod buttons;
 mod copies;
-mod courier;
 mod inbox;
 mod material;
 mod messages;
 mod migration;
 mod order;
+mod outbox_sender;
 mod prompts;
 mod render;
 mod restore;

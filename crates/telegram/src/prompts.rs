@@ -16,15 +16,15 @@ use sayso_policy::principal::{Principal, Surface};
 use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
-use crate::session::{SETBACK, Session};
+use crate::session::{RETRY_DELAY, Session};
 use crate::thread::Thread;
 use crate::undelivered::Undelivered;
 use crate::{copies, inbox, material};
 
 /// How often everything is looked over, which also notices a change to the rules.
-const ROUND: SignedDuration = SignedDuration::from_mins(5);
+const REVIEW_INTERVAL: SignedDuration = SignedDuration::from_mins(5);
 const EARLIEST_REMINDER: SignedDuration = SignedDuration::from_hours(24);
-const MEMORY: SignedDuration = SignedDuration::from_hours(365 * 24);
+const KEPT_FOR: SignedDuration = SignedDuration::from_hours(365 * 24);
 
 /// That one person has been told of one prompt.
 #[derive(Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl Session {
     pub async fn watch_prompts(self: Arc<Self>) {
         while let Err(error) = self.watch().await {
             tracing::warn!("approvals are not reaching Telegram, because {error}");
-            tokio::time::sleep(SETBACK).await;
+            tokio::time::sleep(RETRY_DELAY).await;
         }
     }
 
@@ -73,7 +73,7 @@ impl Session {
         let mut feed = engine.storage.feed(&owner)?;
         loop {
             self.forget_lapsed().await?;
-            let mut next_round = Timestamp::now() + ROUND;
+            let mut next_round = Timestamp::now() + REVIEW_INTERVAL;
             let mut views = all(engine, &owner, PromptQuery::pending()).await?;
             loop {
                 let now = Timestamp::now();
@@ -172,7 +172,7 @@ impl Session {
             return Ok(());
         }
         event.into_iter().try_for_each(|event| batch.post(&conversation, Principal::SYSTEM, event))?;
-        let told = Told { reminded: is_late, lapses_at: prompt.expires_at().unwrap_or(now + MEMORY) };
+        let told = Told { reminded: is_late, lapses_at: prompt.expires_at().unwrap_or(now + KEPT_FOR) };
         batch.put(&key, Principal::SYSTEM, &told)?;
         engine.storage.commit(batch).await.map(drop)
     }

@@ -99,7 +99,7 @@ async fn public_doubt(engine: &Engine, question: &Question) -> Result<Question, 
 }
 
 async fn run(engine: &Engine, id: &RunId) -> Result<Option<RunView>, Error> {
-    match engine.runs.run(&Principal::local_owner(), id).await {
+    match engine.runs.get(&Principal::local_owner(), id).await {
         Err(Error::NotFound(_)) => Ok(None),
         run => run.map(Some),
     }

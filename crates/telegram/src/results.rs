@@ -12,7 +12,7 @@ use sayso_machine::status::Status;
 use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
-use crate::session::{CONVERSATION, SETBACK};
+use crate::session::{CONVERSATION, RETRY_DELAY};
 use crate::thread::Thread;
 
 const PAGE: usize = 200;
@@ -28,7 +28,7 @@ impl Kind for Cursors {
 pub async fn pass_on(engine: Engine, thread: Arc<Thread>) {
     while let Err(error) = follow(&engine, &thread).await {
         tracing::warn!("the results of {}'s schedules wait, because {error}", thread.name);
-        tokio::time::sleep(SETBACK).await;
+        tokio::time::sleep(RETRY_DELAY).await;
     }
 }
 

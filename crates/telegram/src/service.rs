@@ -21,7 +21,7 @@ use crate::thread::Bookmark;
 use crate::undelivered::Undelivered;
 
 /// A second poller that was seen this recently is taken to be still there.
-const RIVAL_MEMORY: Duration = Duration::from_secs(120);
+const RIVAL_SEEN_WITHIN: Duration = Duration::from_secs(120);
 const PRIVACY_MODE: &str = "the bot is in privacy mode, so a group's mentions do not reach it unless it is an administrator \
                             there; make it one, or send /setprivacy to @BotFather and add it to the group again";
 const NO_BOT: &str = "there is no Telegram bot yet; run `sayso telegram setup`";
@@ -209,7 +209,7 @@ impl Telegram {
             };
         }
         let has_rival = match session {
-            Some(session) => session.displaced_at.lock().is_some_and(|at| at.elapsed() < RIVAL_MEMORY),
+            Some(session) => session.displaced_at.lock().is_some_and(|at| at.elapsed() < RIVAL_SEEN_WITHIN),
             // Asking would displace the replica that polls.
             None if self.engine().cluster.is_led(&role(token)).await.map_err(|error| error.to_string())? => false,
             // With no offset this confirms nothing, and another poller comes back and displaces it.

@@ -20,7 +20,7 @@ use crate::update::Place;
 /// The name of a person's conversation in their own chat with the bot.
 pub const CONVERSATION: &str = "telegram";
 /// The wait after the store has failed.
-pub const SETBACK: Duration = Duration::from_secs(2);
+pub const RETRY_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Session {
     pub chat: Chat,
@@ -100,7 +100,7 @@ impl Session {
         let pace = shared.unwrap_or_else(|| Arc::new(RateLimiter::direct(quota.allow_burst(count(3)))));
         let thread = Arc::new(Thread::new(key, bookmark, pace));
         threads.push(Arc::clone(&thread));
-        let courier = crate::courier::run(Arc::clone(self), Arc::clone(&thread));
+        let outbox = crate::outbox_sender::run(Arc::clone(self), Arc::clone(&thread));
         let (is_main, replaced) = (thread.is_private() && thread.topic.is_none(), thread.replaced.clone());
         let results = is_main.then(|| crate::results::pass_on(self.engine().clone(), Arc::clone(&thread)));
         self.spawn(async move {
@@ -114,7 +114,7 @@ impl Session {
             tokio::select! {
                 biased;
                 () = replaced.cancelled() => {}
-                () = courier => {}
+                () = outbox => {}
                 () = results => {}
             }
         });

@@ -15,7 +15,7 @@ use reqwest::blocking::Client;
 use crate::trace::TRACER;
 
 /// How long a process that is stopping waits for a collector.
-const FLUSH_PATIENCE: Duration = Duration::from_millis(1500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// Dropping it sends the spans that are left, and blocks meanwhile.
 pub struct Exporter(SdkTracerProvider);
@@ -59,7 +59,7 @@ impl Exporter {
 
 impl Drop for Exporter {
     fn drop(&mut self) {
-        if let Err(error) = self.0.shutdown_with_timeout(FLUSH_PATIENCE) {
+        if let Err(error) = self.0.shutdown_with_timeout(FLUSH_TIMEOUT) {
             tracing::warn!("the last spans may not have reached the collector: {error}");
         }
     }

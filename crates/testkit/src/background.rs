@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// How long any wait lasts before it fails the test. It is long, because a busy machine is no fault.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().expect("a runtime starts"));
@@ -31,13 +31,13 @@ pub(crate) fn wait_until<T: Send + Sync + 'static>(
     holds: impl Fn(&T) -> bool + Send + 'static,
 ) -> bool {
     let mut state = state.subscribe();
-    block_on(async move { tokio::time::timeout(PATIENCE, state.wait_for(holds)).await.is_ok() })
+    block_on(async move { tokio::time::timeout(TIMEOUT, state.wait_for(holds)).await.is_ok() })
 }
 
 /// Asks `probe` again and again until it gives a value. For what has no event to wait on.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         if let Some(found) = probe() {
             return found;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::background::{PATIENCE, block_on};
+use crate::background::{TIMEOUT, block_on};
 
 /// Sends requests to one server, with the same headers each time.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ impl Response {
 impl Client {
     pub fn new(base: &str) -> Self {
         // No certificates are loaded, since only loopback is spoken to and loading them is slow.
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build();
         Self { base: base.into(), headers: BTreeMap::new(), http: http.expect("an HTTP client can be built") }
     }
 

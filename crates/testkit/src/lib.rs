@@ -1,7 +1,7 @@
 //! What tests of Sayso stand on: a recording MCP server, a scripted model server and a harness around the binary.
 //!
 //! Everything blocks, so that a test reads as a script; the servers run on threads of their own, on loopback. A wait
-//! that does not end within [`PATIENCE`] panics, and says what it waited for.
+//! that does not end within [`TIMEOUT`] panics, and says what it waited for.
 //!
 //! Internal to Sayso: this crate has no stable API.
 
@@ -19,7 +19,7 @@ mod sayso;
 pub mod table;
 mod telegram;
 
-pub use background::{HttpServer, PATIENCE, eventually};
+pub use background::{HttpServer, TIMEOUT, eventually};
 pub use client::{Client, Response};
 pub use gguf::TinyGguf;
 pub use live::WebSocket;

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use serde_json::Value;
 use tungstenite::client::IntoClientRequest;
 
-use crate::background::{PATIENCE, RUNTIME, block_on};
+use crate::background::{RUNTIME, TIMEOUT, block_on};
 use crate::sayso::Server;
 
 /// A connection to `/v1/ws`.
@@ -18,7 +18,7 @@ impl WebSocket {
         let mut request = format!("ws://{address}/v1/ws{query}").into_client_request().expect("the address is valid");
         request.headers_mut().insert("authorization", format!("Bearer {token}").parse().expect("a token is a header"));
         let stream = TcpStream::connect(address).expect("the server listens");
-        stream.set_read_timeout(Some(PATIENCE)).expect("a socket takes a timeout");
+        stream.set_read_timeout(Some(TIMEOUT)).expect("a socket takes a timeout");
         Self(tungstenite::client(request, stream).expect("the server upgrades the connection").0)
     }
 
@@ -40,7 +40,7 @@ impl Iterator for WebSocket {
     }
 }
 
-/// The data of each event of a response, until it ends or [`PATIENCE`] does.
+/// The data of each event of a response, until it ends or [`TIMEOUT`] does.
 pub(crate) fn events(request: reqwest::RequestBuilder) -> mpsc::IntoIter<Value> {
     let response = block_on(async { request.send().await }).and_then(reqwest::Response::error_for_status);
     let (mut response, (sender, events)) = (response.expect("the stream opens"), mpsc::channel());

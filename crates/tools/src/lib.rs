@@ -24,6 +24,6 @@ pub use lease::{Deadline, Lease};
 pub use listing::{Change, List};
 pub use mcp::{Inquiry, Offering, survey};
 pub use net::is_public_address;
-pub use oauth::{Attempt, Login, Wishes};
+pub use oauth::{Attempt, Login, LoginOptions};
 pub use tokio_util::sync::CancellationToken;
 pub use toolbox::Toolbox;

@@ -11,10 +11,10 @@ use sayso_answer::record::RecordQuestion;
 use sayso_engine::Error;
 
 use crate::commands::HELP;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::words::sentence;
 
-impl Talk {
+impl ActiveTurn {
     /// `None` if the question is about something else.
     pub async fn answer_from_record(&self, words: &str) -> Result<Option<String>, Error> {
         let now = Timestamp::now().to_zoned_datetime(self.engine().zone().clone());

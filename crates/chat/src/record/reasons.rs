@@ -8,11 +8,11 @@ use sayso_policy::gate::WITHHELD;
 use sayso_text::show;
 
 use crate::exposure::PRIVATE_TITLE;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
-impl Talk {
+impl ActiveTurn {
     pub async fn explain(&self, approval: &Approval) -> Result<String, Error> {
-        let run = self.engine().runs.run(&self.by, &approval.run).await?;
+        let run = self.engine().runs.get(&self.by, &approval.run).await?;
         let (workflow, requester) = (&run.workflow, &run.requester);
         let cause = match &run.origin {
             _ if self.hides_run(&run).await? => format!("comes from {PRIVATE_TITLE}"),

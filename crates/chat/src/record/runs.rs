@@ -14,7 +14,7 @@ use sayso_policy::secrets;
 use sayso_text::show;
 
 use crate::exposure::PRIVATE_TITLE;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 use crate::words::first_word;
 
 /// How many runs are searched for a question's words.
@@ -24,12 +24,12 @@ const MOST_LISTED: usize = 10;
 const MOST_DETAILED: usize = 3;
 const MOST_STEPS: usize = 30;
 
-impl Talk {
+impl ActiveTurn {
     pub async fn list_runs(&self) -> Result<String, Error> {
         let runs = self
             .engine()
             .runs
-            .runs(&self.by, RunQuery { limit: Some(MOST_LISTED), ..RunQuery::default() })
+            .list(&self.by, RunQuery { limit: Some(MOST_LISTED), ..RunQuery::default() })
             .await?
             .items;
         if runs.is_empty() {
@@ -43,7 +43,7 @@ impl Talk {
     }
 
     pub async fn last_run(&self) -> Result<Option<String>, Error> {
-        let runs = self.engine().runs.runs(&self.by, RunQuery { limit: Some(1), ..RunQuery::default() }).await?.items;
+        let runs = self.engine().runs.list(&self.by, RunQuery { limit: Some(1), ..RunQuery::default() }).await?.items;
         let Some(run) = runs.first() else { return Ok(None) };
         self.run_story(run).await.map(Some)
     }
@@ -51,7 +51,7 @@ impl Talk {
     /// `words` are a run's id, and perhaps the step at which to show it.
     pub async fn describe_run(&self, words: &str) -> Result<String, Error> {
         let run = match first_word(words) {
-            (id, "") => self.engine().runs.run(&self.by, &RunId::new(id)).await?,
+            (id, "") => self.engine().runs.get(&self.by, &RunId::new(id)).await?,
             (id, step) => self.engine().runs.run_at(&self.by, &RunId::new(id), step).await?,
         };
         // A run as it was at a step had not seen the later decisions.
@@ -65,7 +65,7 @@ impl Talk {
             return Ok(false);
         }
         let runs =
-            engine.runs.runs(&self.by, RunQuery { limit: Some(MOST_SEARCHED), ..RunQuery::default() }).await?.items;
+            engine.runs.list(&self.by, RunQuery { limit: Some(MOST_SEARCHED), ..RunQuery::default() }).await?.items;
         Ok(runs.iter().all(|run| mentions(about, &searchable(run)) == 0)
             && mentions(
                 about,
@@ -82,7 +82,7 @@ impl Talk {
     ) -> Result<String, Error> {
         let (since, until) = period.map(|it| (it.since, it.until)).unzip();
         let query = RunQuery { status, since, until, limit: Some(MOST_SEARCHED), ..RunQuery::default() };
-        let page = self.engine().runs.runs(&self.by, query).await?;
+        let page = self.engine().runs.list(&self.by, query).await?;
         let kind = status.map(|status| format!("{status} ")).unwrap_or_default();
         let when = period.map(|it| format!(" {}", it.label)).unwrap_or_default();
         let scores: Vec<_> = page.items.iter().map(|run| mentions(about, &searchable(run))).collect();

@@ -7,9 +7,9 @@ use sayso_engine::Error;
 use sayso_models::{ModelKind, ModelRole};
 use serde_json::Value;
 
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
-impl Talk {
+impl ActiveTurn {
     pub async fn describe_rules(&self, about: &[String]) -> Result<String, Error> {
         let policy = self.engine().rules.policy().await?;
         let (rules, gate) = (&policy.rules, policy.gate(&self.by.name, jiff::Timestamp::now()));
@@ -23,7 +23,7 @@ impl Talk {
             text += "\nThe rules, of which the strictest match wins:";
             text.extend(rules.iter().map(|rule| format!("\n  {rule}")));
         }
-        let grants = self.engine().grants.grants(&self.by).await.unwrap_or_default();
+        let grants = self.engine().grants.list(&self.by).await.unwrap_or_default();
         text.extend(
             grants.iter().filter(|it| !it.void).map(|it| format!("\nGranted to {}: {}", it.grant.caller, it.text)),
         );
@@ -95,7 +95,7 @@ impl Talk {
     }
 
     pub async fn list_workflows(&self) -> String {
-        let files = self.engine().workflows.workflows().await;
+        let files = self.engine().workflows.list().await;
         if files.is_empty() {
             return "There are no saved workflows. `save` at a plan makes one.".into();
         }

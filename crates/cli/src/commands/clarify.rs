@@ -9,8 +9,8 @@ use sayso_planner::missing::{Detection, detect, eval};
 use sayso_text::show;
 use serde_json::json;
 
-use super::{Context, contenders, jsonl, tools};
-use crate::args::Contenders;
+use super::{Context, compared_models, jsonl, tools};
+use crate::args::ComparedModels;
 use crate::input;
 use crate::output::{self, Printout, table};
 
@@ -36,9 +36,9 @@ pub async fn one(cx: &Context, text: &str, catalog: Option<&Path>) -> Result<Pri
     })
 }
 
-pub async fn score(cx: &Context, file: &Path, chosen: &Contenders) -> Result<Printout> {
+pub async fn score(cx: &Context, file: &Path, chosen: &ComparedModels) -> Result<Printout> {
     let (jsonl, mut reports) = (input::read(file)?, Vec::<Report>::new());
-    for models in contenders::choose(&cx.client.home.config()?, ModelRole::Clarifier, chosen)? {
+    for models in compared_models::choose(&cx.client.home.config()?, ModelRole::Clarifier, chosen)? {
         let report = eval::score(&models, &jsonl).await.map_err(|why| anyhow!("{}: {why}", file.display()))?;
         // Every local model is the same code.
         if report.model != eval::CODE || reports.iter().all(|it| it.model != eval::CODE) {

@@ -2,7 +2,7 @@
 
 mod audit;
 mod clarify;
-mod contenders;
+mod compared_models;
 mod decide;
 mod doctor;
 mod eval;
@@ -39,7 +39,7 @@ pub use self::storage::{Restore, Store, recover, refuse_to_drive_a_replaced_stor
 pub use self::telegram::Telegram;
 use crate::args::{Command, Schedule, Tools};
 use crate::client::{Client, escaped};
-use crate::holder::Duty;
+use crate::holder::HolderMode;
 use crate::input;
 use crate::output::Printout;
 
@@ -51,20 +51,22 @@ pub struct Context {
     pub json: bool,
 }
 
-pub fn duty(command: &Command) -> Duty {
+pub fn duty(command: &Command) -> HolderMode {
     use Command::*;
     match command {
-        Chat(chat) if chat.is_one_turn() => Duty::Recover,
-        Chat(_) | Serve { .. } | Gate { .. } => Duty::Stay,
+        Chat(chat) if chat.is_one_turn() => HolderMode::Recover,
+        Chat(_) | Serve { .. } | Gate { .. } => HolderMode::Stay,
         Run(_) | Approve { .. } | Deny(_) | Answer { .. } | Resolve { .. } | Cancel { .. } | Rewind { .. } => {
-            Duty::Drive
+            HolderMode::Drive
         }
-        Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => Duty::Brief,
-        Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => Duty::Drive,
-        Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => Duty::Brief,
-        Init(_) | Doctor { .. } | Service(_) | Completions { .. } | Man => Duty::Brief,
-        Link { .. } | Telegram(_) | Backup { .. } | Restore(_) | Store(_) => Duty::Brief,
-        Tools { .. } | Token(_) | Route(_) | Clarify { .. } | Eval(_) => Duty::Brief,
+        Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => HolderMode::Brief,
+        Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => HolderMode::Drive,
+        Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => {
+            HolderMode::Brief
+        }
+        Init(_) | Doctor { .. } | Service(_) | Completions { .. } | Man => HolderMode::Brief,
+        Link { .. } | Telegram(_) | Backup { .. } | Restore(_) | Store(_) => HolderMode::Brief,
+        Tools { .. } | Token(_) | Route(_) | Clarify { .. } | Eval(_) => HolderMode::Brief,
     }
 }
 

@@ -8,8 +8,8 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
-use crate::client::{PATIENCE, POLL};
-use crate::holder::{Duty, Held, explained};
+use crate::client::{POLL, TIMEOUT};
+use crate::holder::{Held, HolderMode, explained};
 use crate::home::{Holder, Home, Lock};
 use crate::logging;
 use crate::output::{Exit, remark};
@@ -25,7 +25,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     };
     let listener = bind(listen).await?;
     let address = listener.local_addr()?;
-    let held = Held::open(home, lock, Duty::Stay, cx.workspace.clone().map(Into::into)).await?;
+    let held = Held::open(home, lock, HolderMode::Stay, cx.workspace.clone().map(Into::into)).await?;
     held.engine.cluster.enlist().await?;
     held.engine.rules.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     held.api.drive();
@@ -77,7 +77,7 @@ async fn take(home: &Home) -> Result<Lock> {
         }
         // The note may be an earlier holder's, or of one that is leaving. One that answers has written its own.
         let stays = unix::connect(&home.socket()).await.is_ok() && home.holder().is_some_and(|it| it.lasting);
-        if stays || began.elapsed() > PATIENCE {
+        if stays || began.elapsed() > TIMEOUT {
             bail!("{}; stop that first, or use another `--home`", home.held());
         }
         tokio::time::sleep(POLL * 5).await;

@@ -7,8 +7,8 @@ use sayso_config::ModelRole;
 use sayso_dictation::tighten::eval;
 use sayso_dictation::tighten::eval::{Report, Share};
 
-use super::{Context, contenders};
-use crate::args::Contenders;
+use super::{Context, compared_models};
+use crate::args::ComparedModels;
 use crate::input;
 use crate::output::{self, Printout};
 
@@ -26,9 +26,9 @@ const HEADS: [&str; 11] = [
     "IN ALL",
 ];
 
-pub async fn score(cx: &Context, file: &Path, chosen: &Contenders) -> Result<Printout> {
+pub async fn score(cx: &Context, file: &Path, chosen: &ComparedModels) -> Result<Printout> {
     let (jsonl, mut reports) = (input::read(file)?, Vec::new());
-    for models in contenders::choose(&cx.client.home.config()?, ModelRole::Editor, chosen)? {
+    for models in compared_models::choose(&cx.client.home.config()?, ModelRole::Editor, chosen)? {
         reports.push(eval::score(&models, &jsonl).await.map_err(|why| anyhow!("{}: {why}", file.display()))?);
     }
     for report in &reports {

@@ -15,14 +15,14 @@ use serde_json::json;
 use super::{Context, jsonl};
 use crate::args::Sentences;
 use crate::client::Client;
-use crate::holder::Duty;
+use crate::holder::HolderMode;
 use crate::input;
 use crate::output::{Printout, remark, table};
 use crate::progress::Indicator;
 
 const HITS: usize = 5;
 /// How long to wait for the embedder's first download before searching by words alone.
-const EMBEDDER_PATIENCE: Duration = Duration::from_secs(300);
+const EMBEDDER_TIMEOUT: Duration = Duration::from_secs(300);
 
 async fn fetch(client: &Client) -> Result<Tools> {
     let tools: Tools = client.get("/v1/tools").await?;
@@ -55,7 +55,7 @@ pub fn from_file(file: &Path) -> Result<Catalog> {
 
 pub async fn of_home(cx: &Context) -> Result<Catalog> {
     // A client of its own, so that the home is free again while lines are read.
-    let client = Client::new(cx.client.home.clone(), "tools", Duty::Brief);
+    let client = Client::new(cx.client.home.clone(), "tools", HolderMode::Brief);
     let tools = fetch(&client).await;
     client.close(None, false).await;
     let tool = |info: ToolInfo| {
@@ -78,7 +78,7 @@ pub async fn warmed(cx: &Context, catalog: Catalog) -> Result<(ToolSearch, Arc<C
         std::future::pending().await
     };
     let notice = tokio::select! {
-        notice = search.warm(&catalog, EMBEDDER_PATIENCE) => notice,
+        notice = search.warm(&catalog, EMBEDDER_TIMEOUT) => notice,
         never = shown => never,
     };
     notice.iter().for_each(|notice| remark(notice));

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Instant;
 
-use sayso_testkit::{McpServer, PATIENCE, Sayso, eventually};
+use sayso_testkit::{McpServer, Sayso, TIMEOUT, eventually};
 use serde_json::{Value, json};
 
 use crate::rig::{ALLOW_SEND, Rig, assert_says, assert_status, id, step};
@@ -230,7 +230,7 @@ fn entries(folder: &Path, prefix: &str) -> usize {
 fn kill_when(sayso: &Sayso, command: &[&str], is_time: impl Fn() -> bool) {
     let (process, began) = (sayso.spawn(command), Instant::now());
     while !is_time() {
-        assert!(began.elapsed() < PATIENCE, "{}", process.stderr());
+        assert!(began.elapsed() < TIMEOUT, "{}", process.stderr());
     }
     process.kill();
 }

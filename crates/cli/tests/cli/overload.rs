@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use sayso_testkit::{Client, PATIENCE, Reply, Response, Server, eventually};
+use sayso_testkit::{Client, Reply, Response, Server, TIMEOUT, eventually};
 use serde_json::{Value, json};
 
 use crate::observing::metrics;
@@ -35,7 +35,7 @@ fn cancel(client: &Client, run: &Value) -> Value {
 /// A connection on which `text` has been sent.
 pub fn connect(server: &Server, text: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(text.as_bytes()).unwrap();
     stream
 }

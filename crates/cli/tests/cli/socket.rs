@@ -2,7 +2,7 @@
 
 use std::net::TcpStream;
 
-use sayso_testkit::{PATIENCE, Server};
+use sayso_testkit::{Server, TIMEOUT};
 use serde_json::{Value, json};
 use tungstenite::client::IntoClientRequest;
 
@@ -16,7 +16,7 @@ impl Socket {
         let mut request = format!("ws://{address}/v1/ws{query}").into_client_request().unwrap();
         request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
         let stream = TcpStream::connect(address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(tungstenite::client(request, stream).unwrap().0)
     }
 

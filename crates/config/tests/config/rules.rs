@@ -38,9 +38,9 @@ fn effect(rule: &str) -> (Vec<(String, Verdict)>, String) {
 
 #[test]
 fn a_slip_in_a_tools_name_never_loosens_a_rule() {
-    let slips = "files.delte files.deleet Files.Delete file.delete files_delete files__delete mcp__files__delete delete \
+    let typos = "files.delte files.deleet Files.Delete file.delete files_delete files__delete mcp__files__delete delete \
         fiels.del* file.delte *.delte {files.delte,email.send} ｆiles.delete";
-    for slip in slips.split(' ') {
+    for slip in typos.split(' ') {
         let (changed, warning) = effect(&format!("tool = '{slip}', verdict = 'deny'"));
         assert_eq!(changed, [("files.delete".into(), Verdict::Deny)], "{slip}");
         assert!(warning.ends_with("did you mean `files.delete`?"), "{warning}");

@@ -75,7 +75,7 @@ impl Audit {
         let mut replay = Replay { warnings, ..Replay::default() };
         let mut query = RunQuery { lookups: true, limit: Some(500), ..RunQuery::default() };
         for _ in 0..MOST_RUNS / 500 {
-            let page = self.runs.runs(by, query.clone()).await?;
+            let page = self.runs.list(by, query.clone()).await?;
             for (run, step) in page.items.iter().flat_map(|run| run.steps.iter().map(move |step| (run, step))) {
                 let (Some(name), Some(args)) = (&step.tool, step.args.as_ref().filter(|it| it.is_object())) else {
                     continue;

@@ -43,7 +43,7 @@ pub struct AuditParts {
 
 impl Audit {
     /// Newest first. Entries are numbered without gaps, so a page is a range of numbers.
-    pub async fn latest_audit(
+    pub async fn latest(
         &self,
         by: &Principal,
         cursor: Option<&str>,
@@ -54,13 +54,13 @@ impl Audit {
             None => self.storage.store.last_audit_seq().await?,
         };
         let after = last.saturating_sub(page::size(limit) as u64);
-        let entries = self.audit(by, Some(&after.to_string()), limit).await?.items.into_iter();
+        let entries = self.entries(by, Some(&after.to_string()), limit).await?.items.into_iter();
         let items = entries.rev().filter(|entry| entry.seq <= last).collect();
         Ok(Page { items, next: (after > 0).then(|| after.to_string()) })
     }
 
     /// The last hash is given, since only a copy of it kept elsewhere shows a chain that was cut short or rewritten.
-    pub async fn verify_audit(&self, by: &Principal) -> Result<Verification, Error> {
+    pub async fn verify(&self, by: &Principal) -> Result<Verification, Error> {
         Error::unless_person(by, "verify the audit trail")?;
         Ok(match verify_audit(self.storage.store.as_ref()).await? {
             AuditCheck::Intact { entries: 0, .. } => Verification { intact: true, text: "the chain is empty".into() },
@@ -76,7 +76,7 @@ impl Audit {
     }
 
     /// Oldest first.
-    pub async fn audit(
+    pub async fn entries(
         &self,
         by: &Principal,
         cursor: Option<&str>,

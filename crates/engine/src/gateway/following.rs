@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sayso_machine::id::RunId;
 use sayso_machine::prompt::Approval;
-use sayso_machine::run::{Ending, Errand, Input, Stage};
+use sayso_machine::run::{Ending, GatewayCall, Input, Stage};
 use sayso_machine::status::Status;
 use sayso_policy::principal::Principal;
 use serde_json::Value;
@@ -14,16 +14,19 @@ use super::{Reply, Ticket, Visit, Wait};
 use crate::{Error, Gateway};
 
 /// Clients give a request a minute, and some of it went on the decision. An answer must come before they cancel.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(55);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(55);
 
 impl Gateway {
     /// The call behind `run`. Not even an owner may collect someone else's.
-    pub async fn errand(&self, by: &Principal, run: &RunId) -> Result<Errand, Error> {
+    pub async fn gateway_call(&self, by: &Principal, run: &RunId) -> Result<GatewayCall, Error> {
         let (loaded, ..) = self.runs.load(run, None).await?;
-        loaded.errand().filter(|_| loaded.spec().requester.name == by.name).ok_or_else(|| crate::runs::no_such_run(run))
+        loaded
+            .gateway_call()
+            .filter(|_| loaded.spec().requester.name == by.name)
+            .ok_or_else(|| crate::runs::no_such_run(run))
     }
 
-    pub(super) async fn follow_errand(
+    pub(super) async fn follow_call(
         &self,
         visit: &Visit,
         run: &RunId,
@@ -31,15 +34,15 @@ impl Gateway {
         mut responses: Value,
         wait: Wait,
     ) -> Result<Reply, Error> {
-        let line = self.runs.waiting_calls.line(&self.errand(&visit.by, run).await?.call);
+        let line = self.runs.waiting_calls.line(&self.gateway_call(&visit.by, run).await?.call);
         let (mut moved, hold) =
             (self.storage.rests_of(run).unwrap_or_else(|| line.moved.subscribe()), self.settings.config().gateway.hold);
         let left = |of: Duration| of.saturating_sub(visit.began.elapsed());
         loop {
             moved.mark_unchanged();
-            let errand = self.errand(&visit.by, run).await?;
-            ticket.was_called = errand.was_called;
-            let input = match errand.stage {
+            let gateway_call = self.gateway_call(&visit.by, run).await?;
+            ticket.was_called = gateway_call.was_called;
+            let input = match gateway_call.stage {
                 Stage::Running if visit.cancel.is_cancelled() => Input::Cancel { by: visit.by.name.clone() },
                 // A client also cancels when it tires of waiting, so an approval is not withdrawn for that.
                 _ if visit.cancel.is_cancelled() => return Ok(Reply::Cancelled("the request was cancelled".into())),
@@ -68,17 +71,17 @@ impl Gateway {
                     biased;
                     _ = moved.changed() => continue,
                     () = visit.cancel.cancelled() => continue,
-                    () = sleep(left(hold.max(CLIENT_PATIENCE))), if errand.was_approved => return Ok(Reply::Running),
+                    () = sleep(left(hold.max(CLIENT_TIMEOUT))), if gateway_call.was_approved => return Ok(Reply::Running),
                 },
                 Stage::Uncertain => return Ok(Reply::Uncertain),
                 Stage::Ended { ending, .. } => {
                     // A denial stays open, which is what refuses the repeats.
                     if ending.status != Status::Declined
-                        && let Err(error) = self.close_call(&errand.call, run).await
+                        && let Err(error) = self.close_call(&gateway_call.call, run).await
                     {
                         tracing::error!(%run, "an identical call will get this result again: {error}");
                     }
-                    return Ok(reply_of(ending, errand.edited, errand.was_called));
+                    return Ok(reply_of(ending, gateway_call.edited, gateway_call.was_called));
                 }
             };
             if matches!(input, Input::Collect { .. }) {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use sayso_machine::id::RunId;
 use sayso_machine::prompt::PromptStatus;
-use sayso_machine::run::{Errand, Stage};
+use sayso_machine::run::{GatewayCall, Stage};
 use sayso_machine::status::{Origin, Status};
 use sayso_policy::gate::Verdict;
 use sayso_policy::principal::Principal;
@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use super::Visit;
 use super::ticket::call_digest;
-use crate::runs::waiting_calls::Line;
+use crate::runs::waiting_calls::WaitingCall;
 use crate::{Batch, Error, Gateway, Kind, PromptKind, Start, Stored, Version, ids};
 
 /// Stored under the digest of the call.
@@ -40,7 +40,7 @@ impl Kind for OpenCall {
 
 impl OpenCall {
     fn of(run: RunId) -> Self {
-        Self { run, check_at: ids::now() + Errand::PATIENCE }
+        Self { run, check_at: ids::now() + GatewayCall::TIMEOUT }
     }
 }
 
@@ -52,7 +52,7 @@ impl Gateway {
         name: &str,
         tool: Option<&Tool>,
         args: &Value,
-    ) -> Result<(RunId, Arc<Line>), Error> {
+    ) -> Result<(RunId, Arc<WaitingCall>), Error> {
         let (by, call) = (&visit.by, call_digest(&visit.by, name, args));
         let policy = self.rules.policy().await?;
         let asks = tool.is_some_and(|tool| match policy.gate(&by.name, ids::now()).judge(tool, args).verdict {
@@ -75,7 +75,7 @@ impl Gateway {
                 self.check_pending(by).await?;
             }
             let run = ids::new_run();
-            let mut start = Start::new(Version::new(Errand::workflow(name, args.clone()))?, Value::Null);
+            let mut start = Start::new(Version::new(GatewayCall::workflow(name, args.clone()))?, Value::Null);
             start.origin = Origin::Gateway { call: call.clone() };
             start.with.put_if(&call, open.map_or(0, |it| it.version), &by.name, &OpenCall::of(run.clone()))?;
             *line.relay.lock() = visit.relay.clone();
@@ -89,12 +89,12 @@ impl Gateway {
     }
 
     async fn takes_joiners(&self, run: &RunId) -> Result<bool, Error> {
-        let Some(errand) = self.runs.load(run, None).await?.0.errand() else { return Ok(false) };
-        let Stage::Ended { ending, at } = errand.stage else { return Ok(true) };
+        let Some(gateway_call) = self.runs.load(run, None).await?.0.gateway_call() else { return Ok(false) };
+        let Stage::Ended { ending, at } = gateway_call.stage else { return Ok(true) };
         let age = ids::now().duration_since(at);
         Ok(match ending.status {
             Status::Declined => age < self.settings.config().gateway.refuse_for,
-            _ => errand.was_called && age < Errand::PATIENCE,
+            _ => gateway_call.was_called && age < GatewayCall::TIMEOUT,
         })
     }
 

@@ -17,7 +17,7 @@ use crate::runs::driver::STORE_RETRY;
 use crate::{Batch, Error, Gateway};
 
 /// How long a legacy server's look-up stays open for an answer from the client.
-const INPUT_PATIENCE: Duration = Duration::from_secs(600);
+const INPUT_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Gateway {
     pub(super) async fn look_up(
@@ -47,12 +47,12 @@ impl Gateway {
             relay: Some(visit.relay.clone()),
             lease: None,
         };
-        let (engine, by, payload) = (self.clone(), visit.by.name.clone(), json!({ "tool": tool, "args": args }));
+        let (gateway, by, payload) = (self.clone(), visit.by.name.clone(), json!({ "tool": tool, "args": args }));
         // In a task of its own, so that the server is told and the entry is made even if the caller goes away.
         let call = tokio::spawn(carry(async move {
-            let outcome = engine.settings.toolbox.call(permit, context).await.outcome;
-            engine.give_up_later(&outcome);
-            let recorded = engine.record_lookup(&by, payload, &outcome).await;
+            let outcome = gateway.settings.toolbox.call(permit, context).await.outcome;
+            gateway.give_up_later(&outcome);
+            let recorded = gateway.record_lookup(&by, payload, &outcome).await;
             drop(place);
             recorded.map(|()| outcome)
         }));
@@ -70,7 +70,7 @@ impl Gateway {
         if round.state["parked"].is_string() {
             let (toolbox, state) = (self.settings.toolbox.clone(), round.state.clone());
             tokio::spawn(self.tasks.draining.clone().run_until_cancelled_owned(async move {
-                tokio::time::sleep(INPUT_PATIENCE).await;
+                tokio::time::sleep(INPUT_TIMEOUT).await;
                 toolbox.abandon(&state);
             }));
         }

@@ -149,7 +149,7 @@ impl Gateway {
             }
         };
         ticket.run = Some(run.clone());
-        self.follow_errand(visit, &run, ticket, responses, wait).await
+        self.follow_call(visit, &run, ticket, responses, wait).await
     }
 
     /// A tool of an MCP server, or `None` while its server is down. The built-in tools are not for outside agents.

@@ -82,18 +82,18 @@ impl Identity {
         let theirs = grants.iter().filter(|it| leavers.contains(&it.value.caller) || leavers.contains(&it.value.by));
         theirs.for_each(|grant| batch.revoke(by, &grant.key));
         // In its own task, so that a caller who goes away cannot come between the commit and what follows from it.
-        let (engine, by, name) = (self.clone(), by.to_owned(), name.to_owned());
+        let (identity, by, name) = (self.clone(), by.to_owned(), name.to_owned());
         let dismissed = tokio::spawn(async move {
-            let committed = engine.rules.change_policy(batch).await;
-            engine.known_tokens.forget();
+            let committed = identity.rules.change_policy(batch).await;
+            identity.known_tokens.forget();
             committed?;
             let mut uncollected = Vec::new();
             for leaver in &leavers {
-                uncollected.extend(engine.uncollected(leaver).await?);
+                uncollected.extend(identity.uncollected(leaver).await?);
             }
             // Someone who stays loses only the calls that came through the gateway, which their tokens made.
             let was_by_token = |run: &RunRow| run.requester == name && loss == Loss::Tokens && run.origin == "gateway";
-            engine
+            identity
                 .cancel_runs(&by, |run| {
                     leavers.contains(&run.requester) || was_by_token(run) || uncollected.contains(&run.id)
                 })

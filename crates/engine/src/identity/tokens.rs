@@ -53,10 +53,10 @@ impl Identity {
         batch.put_if(&digest::of_bytes(token.as_bytes()), 0, &by.name, &info)?;
         batch.audit(&by.name, "token_created", None, &json!({ "name": name, "role": role }));
         // In its own task, so that a caller who goes away cannot leave a replaced token in the cache.
-        let engine = self.clone();
+        let identity = self.clone();
         let created = tokio::spawn(async move {
-            let committed = engine.rules.change_policy(batch).await;
-            engine.known_tokens.forget();
+            let committed = identity.rules.change_policy(batch).await;
+            identity.known_tokens.forget();
             committed
         });
         created.await.map_err(|_| Error::stopping())?.map(|()| token)

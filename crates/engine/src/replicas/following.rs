@@ -14,7 +14,7 @@ const PAGE: usize = 200;
 
 /// Passes on the events of one conversation, each once and in order.
 pub(crate) struct Tail {
-    engine: Storage,
+    storage: Storage,
     conversation: ConversationId,
     to: mpsc::UnboundedSender<Posted>,
     /// The last event that was passed on.
@@ -25,7 +25,7 @@ impl Tail {
     pub async fn catch_up(&self) -> Result<(), Error> {
         let mut cursor = self.cursor.lock().await;
         loop {
-            let events = self.engine.events_after(&self.conversation, *cursor, PAGE).await?;
+            let events = self.storage.events_after(&self.conversation, *cursor, PAGE).await?;
             let is_last = events.len() < PAGE;
             for posted in events {
                 *cursor = posted.seq;
@@ -46,9 +46,9 @@ impl Replicas {
         of: &ConversationId,
         to: mpsc::UnboundedSender<Posted>,
     ) -> Result<Arc<Tail>, Error> {
-        let mut bell = self.bells.of(of.as_str());
+        let mut signal = self.signals.of(of.as_str());
         let cursor = Mutex::new(storage.last_events(of, 1).await?.last().map_or(0, |last| last.seq));
-        let tail = Arc::new(Tail { engine: storage.clone(), conversation: of.clone(), to, cursor });
+        let tail = Arc::new(Tail { storage: storage.clone(), conversation: of.clone(), to, cursor });
         let pump = Arc::clone(&tail);
         self.spawn(async move {
             loop {
@@ -56,7 +56,7 @@ impl Replicas {
                     biased;
                     () = pump.to.closed() => return,
                     // The next ring makes up for a failure.
-                    _ = bell.changed() => drop(pump.catch_up().await),
+                    _ = signal.changed() => drop(pump.catch_up().await),
                 }
             }
         });
@@ -67,18 +67,18 @@ impl Replicas {
 impl SharedRuns {
     /// The run once it is not `running`, or once this process is stopping and has no part in it.
     pub async fn watch(&self, id: &RunId) -> Result<RunView, Error> {
-        let (engine, mut bell) = (&self.engine, self.all.bells.of(id.as_str()));
+        let (runs, mut signal) = (&self.runs, self.all.signals.of(id.as_str()));
         loop {
-            let stopping = engine.tasks.draining.is_cancelled();
+            let stopping = runs.tasks.draining.is_cancelled();
             match self.look_at(id).await {
-                Ok(run) if run.status != Status::Running || (stopping && !engine.drivers.drives(id)) => return Ok(run),
+                Ok(run) if run.status != Status::Running || (stopping && !runs.drivers.drives(id)) => return Ok(run),
                 Ok(_) => {}
                 Err(Error::Unavailable(_)) if !stopping => {}
                 Err(error) => return Err(error),
             }
             tokio::select! {
-                _ = bell.changed() => {}
-                () = engine.tasks.draining.cancelled(), if !stopping => {}
+                _ = signal.changed() => {}
+                () = runs.tasks.draining.cancelled(), if !stopping => {}
                 () = self.all.left.cancelled() => return Err(Error::stopping()),
             }
         }
@@ -86,9 +86,9 @@ impl SharedRuns {
 
     /// A command that follows its run may be the only process there is, so it takes up what it finds orphaned.
     async fn look_at(&self, id: &RunId) -> Result<RunView, Error> {
-        let engine = &self.engine;
-        let (run, _, row) = engine.load(id, None).await?;
-        let may_move = !engine.tasks.draining.is_cancelled() && engine.storage.in_step().is_ok();
-        if may_move && self.is_orphan(&row).await? { engine.ask(id, Input::Tick).await } else { Ok(run.view()) }
+        let runs = &self.runs;
+        let (run, _, row) = runs.load(id, None).await?;
+        let may_move = !runs.tasks.draining.is_cancelled() && runs.storage.in_step().is_ok();
+        if may_move && self.is_orphan(&row).await? { runs.ask(id, Input::Tick).await } else { Ok(run.view()) }
     }
 }

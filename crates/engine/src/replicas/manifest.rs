@@ -22,7 +22,7 @@ pub(super) struct Manifest {
 }
 
 impl Kind for Manifest {
-    const NAME: &'static str = super::accord::KIND;
+    const NAME: &'static str = super::consistency::KIND;
 }
 
 fn part(name: String, value: &Value) -> (String, String) {

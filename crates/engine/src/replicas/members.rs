@@ -17,12 +17,12 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::manifest::Manifest;
-use super::{Replica, Replicas, SETBACK};
+use super::{RETRY_DELAY, Replica, Replicas};
 use crate::{Batch, Error, Kind, ids};
 
 /// How long anything waits for a renewal.
-const PATIENCE: Duration = Duration::from_secs(10);
-const LEAVING_PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LEAVING_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Member {
@@ -84,7 +84,7 @@ impl Replica {
             Some(_) => self.renew(false).await,
             None => {
                 let term = self.renew(false).await?;
-                self.call_roll().await.map(|_| term)
+                self.read_members().await.map(|_| term)
             }
         }
     }
@@ -92,7 +92,8 @@ impl Replica {
     pub(super) async fn keep_lease(self) {
         let mut failing = false;
         loop {
-            sleep(if failing { SETBACK.min(self.all.beat()) } else { self.all.beat() }).await;
+            sleep(if failing { RETRY_DELAY.min(self.all.heartbeat_interval()) } else { self.all.heartbeat_interval() })
+                .await;
             if self.all.members.own().is_some() {
                 let failure = self.renew(true).await.err();
                 if let Some(error) = failure.as_ref().filter(|_| !failing) {
@@ -121,36 +122,36 @@ impl Replica {
             }
         };
         let late = |_| Err(Error::Unavailable("the store does not answer, so this replica has no lease".into()));
-        timeout(PATIENCE, renewal).await.unwrap_or_else(late)
+        timeout(TIMEOUT, renewal).await.unwrap_or_else(late)
     }
 
     async fn heartbeat(&self, sender: &mut Option<watch::Sender<Deadline>>) -> Result<Term, Error> {
-        let (engine, members) = (&self.engine, &self.all.members);
+        let (cluster, members) = (&self.cluster, &self.all.members);
         // Counted from before the database's clock is read, and a beat short, so it ends before the others think so.
-        let deadline = Deadline::after(self.all.lease - self.all.beat());
+        let deadline = Deadline::after(self.all.lease - self.all.heartbeat_interval());
         let until =
-            engine.storage.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
+            cluster.storage.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
         let before = members.own();
         let stored = match before.as_ref().filter(|_| sender.is_some()) {
-            Some(term) => engine.storage.document::<Member>(&term.id).await?,
+            Some(term) => cluster.storage.document::<Member>(&term.id).await?,
             None => None,
         };
         if stored.is_none() && sender.take().is_some() {
             tracing::warn!("this replica's lease ran out, so the others have taken over its runs; it takes a new one");
             // The store may have been restored meanwhile.
-            engine.versions.forget();
-            self.all.accord.forget();
+            cluster.versions.forget();
+            self.all.consistency.forget();
         }
         let (id, version) = stored.map_or_else(|| (ids::new_id('n'), 0), |it| (it.key, it.version));
         let (manifest, mut batch) = (self.manifest(), Batch::default());
-        let serves_since = self.all.accord.serves_since.get().copied();
+        let serves_since = self.all.consistency.serves_since.get().copied();
         let member = Member { until, serves_since, manifest: Manifest::clone(&manifest), overdue: false };
         batch.put_if(&id, version, Principal::SYSTEM, &member)?;
         if version > 0 && members.has_published(&manifest) {
             batch.writes.push(self.all.sign_of_life());
-            engine.storage.store.commit(batch.writes).await?;
+            cluster.storage.store.commit(batch.writes).await?;
         } else {
-            engine.storage.commit(batch).await?;
+            cluster.storage.commit(batch).await?;
         }
 
         if before.is_some_and(|term| !term.lease.holds()) {
@@ -164,15 +165,15 @@ impl Replica {
     }
 
     /// Reads who is there, and ends the leases that have run out.
-    pub(super) async fn call_roll(&self) -> Result<Roster, Error> {
-        let (engine, members) = (&self.engine, &self.all.members);
-        let (now, mut roster) = (engine.storage.store.now().await?, BTreeMap::new());
-        for stored in engine.storage.documents::<Member>().await? {
+    pub(super) async fn read_members(&self) -> Result<Roster, Error> {
+        let (cluster, members) = (&self.cluster, &self.all.members);
+        let (now, mut roster) = (cluster.storage.store.now().await?, BTreeMap::new());
+        for stored in cluster.storage.documents::<Member>().await? {
             let overdue = stored.value.until < now;
             if overdue && self.may_judge() {
                 let mut batch = Batch::default();
                 batch.delete_if::<Member>(&stored.key, stored.version);
-                match engine.storage.commit(batch).await {
+                match cluster.storage.commit(batch).await {
                     Ok(_) => {
                         tracing::warn!("the lease of replica {} ran out, so its runs are taken over", stored.key);
                         continue;
@@ -197,7 +198,7 @@ impl Replica {
 
     /// A No is final. A Yes may be a beat old.
     pub(super) async fn is_alive(&self, id: &str) -> Result<bool, Error> {
-        Ok(self.all.members.roster().contains_key(id) || self.engine.storage.document::<Member>(id).await?.is_some())
+        Ok(self.all.members.roster().contains_key(id) || self.cluster.storage.document::<Member>(id).await?.is_some())
     }
 
     /// Since when some replica that is still there has been firing schedules.
@@ -212,9 +213,9 @@ impl Replica {
             let _ = self.all.members.deadline.lock().await.take();
             let mut batch = Batch::default();
             self.all.members.own().iter().for_each(|term| batch.delete::<Member>(&term.id));
-            self.engine.storage.commit(batch).await
+            self.cluster.storage.commit(batch).await
         };
-        if !matches!(timeout(LEAVING_PATIENCE, leaving).await, Ok(Ok(_))) {
+        if !matches!(timeout(LEAVING_TIMEOUT, leaving).await, Ok(Ok(_))) {
             tracing::warn!("the store cannot be told that this replica has stopped; its lease will run out");
         }
     }

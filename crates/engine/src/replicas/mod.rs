@@ -4,18 +4,18 @@
 //! |---|---|
 //! | A call in flight is its own, or lost | A lease for each process (`members`), and a worker for each call (`workers`) |
 //! | Only it moves a run | A commit that is tried again on the run as it then is (`stepping`) |
-//! | It hears of every commit | Hints, with polling behind them (`news`, `following`) |
-//! | Its caches and files are the truth | A look at the store before each use of the gate (`accord`, `manifest`) |
-//! | A mutex keeps everyone else out | Locks that end with their holder's lease (`holds`), and `turns` |
-//! | Whatever waits in memory is within reach | Letters to the others (`letters`, `parked`) |
+//! | It hears of every commit | Hints, with polling behind them (`notifications`, `following`) |
+//! | Its caches and files are the truth | A look at the store before each use of the gate (`consistency`, `manifest`) |
+//! | A mutex keeps everyone else out | Locks that end with their holder's lease (`locks`), and `turns` |
+//! | Whatever waits in memory is within reach | Letters to the others (`messages`, `parked`) |
 
-mod accord;
+mod consistency;
 mod following;
-mod holds;
-mod letters;
+mod locks;
 mod manifest;
 mod members;
-mod news;
+mod messages;
+mod notifications;
 mod parked;
 mod restore;
 mod stepping;
@@ -30,26 +30,26 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::following::Tail;
-pub use self::holds::Hold;
-pub use self::letters::Letter;
-pub(crate) use self::stepping::Share;
+pub use self::locks::Lock;
+pub use self::messages::ReplicaMessage;
+pub(crate) use self::stepping::SharedRun;
 pub use self::turns::ActingTurn;
 use crate::tasks::Alarm;
 use crate::{Error, Runs, Service, Settings, Storage, ids};
 
 /// How many heartbeats there are to a lease. Polling keeps the same pace.
-const BEATS: u32 = 5;
+const HEARTBEATS_PER_LEASE: u32 = 5;
 /// The wait before the store is tried again.
-const SETBACK: Duration = Duration::from_millis(250);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Replicas {
     /// Tells this process's hints and letters from the others'.
     process: String,
     lease: Duration,
     members: members::Members,
-    accord: accord::Accord,
-    bells: news::Bells,
-    letters: broadcast::Sender<Letter>,
+    consistency: consistency::Consistency,
+    signals: notifications::Signals,
+    messages: broadcast::Sender<ReplicaMessage>,
     takeover_alarm: Arc<Alarm>,
     /// Cancelled last of all, since the lease must outlast the calls.
     left: CancellationToken,
@@ -61,16 +61,16 @@ impl Replicas {
             process: ids::new_id('n'),
             lease: config.replicas.lease,
             members: members::Members::default(),
-            accord: accord::Accord::default(),
-            bells: news::Bells::default(),
-            letters: broadcast::Sender::new(letters::BACKLOG),
+            consistency: consistency::Consistency::default(),
+            signals: notifications::Signals::default(),
+            messages: broadcast::Sender::new(messages::BACKLOG),
             takeover_alarm: Arc::default(),
             left: CancellationToken::new(),
         })
     }
 
-    fn beat(&self) -> Duration {
-        self.lease / BEATS
+    fn heartbeat_interval(&self) -> Duration {
+        self.lease / HEARTBEATS_PER_LEASE
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
@@ -81,14 +81,14 @@ impl Replicas {
 /// This process, among others that share its store.
 #[derive(Clone)]
 pub(crate) struct Replica {
-    engine: Cluster,
+    cluster: Cluster,
     all: Arc<Replicas>,
 }
 
 /// A replica with the runs that it may move.
 #[derive(Clone)]
 pub(crate) struct SharedRuns {
-    engine: Runs,
+    runs: Runs,
     replica: Replica,
 }
 
@@ -103,24 +103,24 @@ impl std::ops::Deref for SharedRuns {
 impl SharedRuns {
     /// Starts following the others. It takes no lease until it has something to move.
     pub async fn start(&self) -> Result<(), Error> {
-        self.all.spawn(self.clone().hear(self.engine.storage.store.hints()));
-        self.call_roll().await?;
+        self.all.spawn(self.clone().hear(self.runs.storage.store.hints()));
+        self.read_members().await?;
         self.consult().await?;
         self.all.spawn(self.replica.clone().keep_lease());
         self.all.spawn(self.clone().patrol());
-        self.all.spawn(self.clone().fetch_letters());
+        self.all.spawn(self.clone().fetch_messages());
         Ok(())
     }
 
     /// The polling behind the hints.
     async fn patrol(self) {
-        let mut roster = self.all.bells.of_kind::<members::Member>();
+        let mut roster = self.all.signals.of_kind::<members::Member>();
         loop {
-            if tokio::time::timeout(self.all.beat(), roster.changed()).await.is_err() {
+            if tokio::time::timeout(self.all.heartbeat_interval(), roster.changed()).await.is_err() {
                 self.poll();
                 roster.mark_unchanged();
             }
-            if let Err(error) = async { self.call_roll().await.and(self.consult().await) }.await {
+            if let Err(error) = async { self.read_members().await.and(self.consult().await) }.await {
                 tracing::debug!("the other replicas cannot be looked at: {error}");
             }
             self.all.takeover_alarm.ring();
@@ -129,8 +129,8 @@ impl SharedRuns {
 
     /// Has this process take over the runs of replicas that are gone, from now on.
     pub fn drive(&self) {
-        let runs = self.engine.clone();
-        self.engine.tasks.repeat("taking over runs", &self.all.takeover_alarm, move || {
+        let runs = self.runs.clone();
+        self.runs.tasks.repeat("taking over runs", &self.all.takeover_alarm, move || {
             let runs = runs.clone();
             async move { runs.recover_runs().await.map(|()| None) }
         });
@@ -139,7 +139,7 @@ impl SharedRuns {
 
 impl Runs {
     pub(crate) fn replica(&self) -> Option<SharedRuns> {
-        self.cluster.replica().map(|replica| SharedRuns { engine: self.clone(), replica })
+        self.cluster.replica().map(|replica| SharedRuns { runs: self.clone(), replica })
     }
 }
 
@@ -157,6 +157,6 @@ pub struct ClusterParts {
 
 impl Cluster {
     pub(crate) fn replica(&self) -> Option<Replica> {
-        self.storage.replicas.as_ref().map(|all| Replica { engine: self.clone(), all: Arc::clone(all) })
+        self.storage.replicas.as_ref().map(|all| Replica { cluster: self.clone(), all: Arc::clone(all) })
     }
 }

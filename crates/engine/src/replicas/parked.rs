@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout_at};
 
 use super::workers::Workers;
-use super::{Letter, SharedRuns};
+use super::{ReplicaMessage, SharedRuns};
 use crate::{Error, ids};
 
 const REQUEST: &str = "parked_input";
@@ -42,7 +42,7 @@ impl SharedRuns {
         if !matches!(input, Input::Answer { .. } | Input::Collect { round: Some(_), .. }) {
             return Ok(None);
         }
-        let (run, _, row) = self.engine.load(id, None).await?;
+        let (run, _, row) = self.runs.load(id, None).await?;
         let mut parked = Workers::read(row.lease_owner.as_deref())?.parked;
         let (holder, said) = match input.clone() {
             Input::Answer { by, question, answer } => {
@@ -51,7 +51,7 @@ impl SharedRuns {
                 (step.and_then(|step| parked.remove(&step)), said)
             }
             Input::Collect { round: Some(round), responses } => {
-                let capabilities = self.engine.waiting_calls.relay_for(&run).unwrap_or_default().capabilities;
+                let capabilities = self.runs.waiting_calls.relay_for(&run).unwrap_or_default().capabilities;
                 (parked.into_values().next(), Said::Responses { round, responses, capabilities })
             }
             _ => return Ok(None),
@@ -63,17 +63,17 @@ impl SharedRuns {
     }
 
     async fn request(&self, request: Request) -> Result<Option<RunView>, Error> {
-        let (mut letters, began) = (self.all.letters.subscribe(), Instant::now());
-        self.engine.storage.write_to_replicas(REQUEST, &request).await?;
+        let (mut messages, began) = (self.all.messages.subscribe(), Instant::now());
+        self.runs.storage.send_to_replicas(REQUEST, &request).await?;
         while self.is_alive(&request.to).await? {
             if began.elapsed() > self.all.lease * 2 {
                 return Err(Error::Unavailable("the replica that holds this call does not answer; try again".into()));
             }
-            let next_look = Instant::now() + self.all.beat();
-            while let Ok(Ok(letter)) = timeout_at(next_look, letters.recv()).await {
-                match letter.about::<(String, Option<Error>)>(REPLY).filter(|(id, _)| *id == request.id) {
+            let next_look = Instant::now() + self.all.heartbeat_interval();
+            while let Ok(Ok(message)) = timeout_at(next_look, messages.recv()).await {
+                match message.about::<(String, Option<Error>)>(REPLY).filter(|(id, _)| *id == request.id) {
                     Some((_, Some(refusal))) => return Err(refusal),
-                    Some((_, None)) => return Ok(Some(self.engine.load(&request.run, None).await?.0.view())),
+                    Some((_, None)) => return Ok(Some(self.runs.load(&request.run, None).await?.0.view())),
                     None => {}
                 }
             }
@@ -81,16 +81,16 @@ impl SharedRuns {
         Ok(None)
     }
 
-    pub(super) fn see_to_parked_calls(&self, letter: &Letter) {
-        if let Some(state) = letter.about::<Value>(ABANDON) {
-            self.engine.settings.toolbox.abandon(&state);
+    pub(super) fn see_to_parked_calls(&self, message: &ReplicaMessage) {
+        if let Some(state) = message.about::<Value>(ABANDON) {
+            self.runs.settings.toolbox.abandon(&state);
         }
         let is_ours = |request: &Request| self.all.members.own().is_some_and(|own| own.id == request.to);
-        if let Some(Request { id, run, said, .. }) = letter.about(REQUEST).filter(is_ours) {
+        if let Some(Request { id, run, said, .. }) = message.about(REQUEST).filter(is_ours) {
             let replica = self.clone();
             self.all.spawn(async move {
                 let refusal = replica.take(&run, said).await.err();
-                if let Err(error) = replica.engine.storage.write_to_replicas(REPLY, &(id, refusal)).await {
+                if let Err(error) = replica.runs.storage.send_to_replicas(REPLY, &(id, refusal)).await {
                     tracing::warn!(%run, "the replica that passed on an answer cannot be told of its fate: {error}");
                 }
             });
@@ -101,12 +101,12 @@ impl SharedRuns {
         match said {
             Said::Answer { by, via, question, answer } => {
                 let by = Error::unless_person(&Principal::new(by, Role::Approver).on(via), "answer a question")?;
-                self.engine.ask(run, Input::Answer { by, question, answer }).await
+                self.runs.ask(run, Input::Answer { by, question, answer }).await
             }
             Said::Responses { round, responses, capabilities } => {
                 let relay = Relay { capabilities, ..Relay::default() };
-                let _line = self.engine.waiting_calls.lend_relay(&self.engine.load(run, None).await?.0, relay);
-                self.engine.ask(run, Input::Collect { round: Some(round), responses }).await
+                let _line = self.runs.waiting_calls.lend_relay(&self.runs.load(run, None).await?.0, relay);
+                self.runs.ask(run, Input::Collect { round: Some(round), responses }).await
             }
         }
     }
@@ -114,11 +114,8 @@ impl SharedRuns {
     /// Has whichever replica holds the round with this state decline it.
     pub fn abandon(&self, state: &Value) {
         if state["parked"].is_string() {
-            let (engine, state) = (self.engine.clone(), state.clone());
-            self.engine
-                .tasks
-                .tracker
-                .spawn(async move { drop(engine.storage.write_to_replicas(ABANDON, &state).await) });
+            let (runs, state) = (self.runs.clone(), state.clone());
+            self.runs.tasks.tracker.spawn(async move { drop(runs.storage.send_to_replicas(ABANDON, &state).await) });
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use super::accord::Saved;
-use super::holds::Holder;
-use super::letters::Letter;
+use super::consistency::Saved;
+use super::locks::Holder;
 use super::members::Member;
+use super::messages::ReplicaMessage;
 use super::turns::Acting;
 use crate::{Batch, Cluster, Error, Kind};
 
@@ -15,13 +15,13 @@ impl Cluster {
         let mut batch = Batch::default();
         self.delete_all::<Member>(&mut batch).await?;
         self.delete_all::<Holder>(&mut batch).await?;
-        self.delete_all::<Letter>(&mut batch).await?;
+        self.delete_all::<ReplicaMessage>(&mut batch).await?;
         self.delete_all::<Acting>(&mut batch).await?;
         if !is_shared {
-            let (shelf, folder) = (self.library.shelf(), self.storage.home().join("workflows"));
+            let (snapshot, folder) = (self.library.snapshot(), self.storage.home().join("workflows"));
             for saved in self.storage.documents::<Saved>().await? {
                 let path = folder.join(format!("{}.yaml", saved.key));
-                if !path.exists() && shelf.files().all(|(name, _)| name != saved.key) {
+                if !path.exists() && snapshot.files().all(|(name, _)| name != saved.key) {
                     let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, saved.value.0));
                     written.map_err(|error| Error::Internal(format!("cannot write {}: {error}", path.display())))?;
                 }

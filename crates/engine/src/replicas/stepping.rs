@@ -22,7 +22,7 @@ const MOST_ATTEMPTS: u32 = 20;
 const BACKOFF: Duration = Duration::from_millis(15);
 
 /// What a driver knows about the others' part in its run.
-pub(crate) struct Share {
+pub(crate) struct SharedRun {
     replica: Replica,
     /// The one under which the commit in the making starts its calls.
     term: Option<Term>,
@@ -31,7 +31,7 @@ pub(crate) struct Share {
     epoch: u64,
 }
 
-impl Share {
+impl SharedRun {
     pub fn new(replica: Replica) -> Box<Self> {
         Box::new(Self { replica, term: None, workers: Workers::default(), epoch: 0 })
     }
@@ -106,7 +106,7 @@ impl Driver {
                 Err(Error::Conflict(_)) => {}
                 Err(error) => {
                     // The commit may have happened all the same, and left intents that nothing here will act on.
-                    if self.unsaved.is_empty() && !self.flights.is_empty() {
+                    if self.unsaved.is_empty() && !self.pending.is_empty() {
                         self.unsaved.push(Input::Tick);
                     }
                     return Err(error);
@@ -128,51 +128,51 @@ impl Driver {
     /// Raising the epoch makes it read the run again too.
     async fn interrupt(&mut self) -> Result<(), Error> {
         let claim = Write::Claim { run: self.id.clone(), epoch: self.share()?.epoch };
-        match self.engine.storage.store.commit(vec![claim]).await.map_err(Error::from) {
+        match self.runs.storage.store.commit(vec![claim]).await.map_err(Error::from) {
             Ok(_) | Err(Error::Conflict(_)) => Ok(()),
             Err(error) => Err(error),
         }
     }
 
-    fn share(&mut self) -> Result<&mut Share, Error> {
+    fn share(&mut self) -> Result<&mut SharedRun, Error> {
         self.share.as_deref_mut().ok_or_else(|| Error::Internal("the store is not shared".into()))
     }
 
     async fn attempt(&mut self, mut inputs: Vec<Input>) -> Result<Vec<Option<Error>>, Error> {
-        let (engine, loaded, mut batch) = (self.engine.clone(), self.loaded.take(), Batch::default());
+        let (runs, loaded, mut batch) = (self.runs.clone(), self.loaded.take(), Batch::default());
         self.share()?.prepare().await?;
         let (mut run, mut epoch, version) = match loaded {
             Some((run, epoch)) => (run, epoch, None),
             None => {
-                let (run, version, row) = engine.load(&self.id, None).await?;
+                let (run, version, row) = runs.load(&self.id, None).await?;
                 self.share()?.workers = Workers::read(row.lease_owner.as_deref())?;
                 (run, row.epoch, Some(version))
             }
         };
         self.share()?.epoch = epoch;
         let lost = match &self.share {
-            Some(share) => share.lost(&run, |key| self.flights.contains_key(key)).await?,
+            Some(share) => share.lost(&run, |key| self.pending.contains_key(key)).await?,
             None => Vec::new(),
         };
         if let Some(version) = version.filter(|_| !lost.is_empty() || inputs.iter().any(Input::may_call)) {
-            engine.workflows.await_tools(&version, Some(&run)).await;
+            runs.workflows.await_tools(&version, Some(&run)).await;
         }
         if !lost.is_empty() {
             batch.writes.push(Write::Claim { run: self.id.clone(), epoch });
             epoch += 1;
         }
 
-        let policy = engine.rules.policy().await?;
-        let fault = engine.storage.in_step().err();
+        let policy = runs.rules.policy().await?;
+        let fault = runs.storage.in_step().err();
         let barred: Vec<_> = inputs.iter().map(|input| fault.clone().filter(|_| input.may_call())).collect();
         inputs.retain(|input| fault.is_none() || !input.may_call());
         let recovery = (!lost.is_empty()).then_some(Input::Lost(lost));
         let (entries, effects, refusals) = self.apply(&mut run, &policy, recovery, inputs);
-        batch.record(&engine.rules, &run, epoch, &entries)?;
+        batch.record(&runs.rules, &run, epoch, &entries)?;
         let wanted: Vec<_> = run.calls_in_flight().collect();
         self.commit(run, epoch, batch, effects).await?;
         // These were cancelled or taken over elsewhere.
-        self.flights.iter().filter(|(key, _)| !wanted.contains(key)).for_each(|(_, flight)| flight.cancel.cancel());
+        self.pending.iter().filter(|(key, _)| !wanted.contains(key)).for_each(|(_, call)| call.cancel.cancel());
         let mut refusals = refusals.into_iter();
         Ok(barred.into_iter().map(|barred| barred.or_else(|| refusals.next().flatten())).collect())
     }
@@ -180,9 +180,9 @@ impl Driver {
 
 impl SharedRuns {
     /// Has the run's driver, if it has one here, see what another replica did to it.
-    pub(super) fn look_again(&self, run: &RunId) {
-        if self.engine.drivers.drives(run) {
-            self.engine.nudge(run);
+    pub(super) fn refresh_run(&self, run: &RunId) {
+        if self.runs.drivers.drives(run) {
+            self.runs.nudge(run);
         }
     }
 }

@@ -7,11 +7,11 @@ use sayso_policy::principal::Principal;
 use sayso_workflow::digest;
 use serde::{Deserialize, Serialize};
 
-use super::{Replica, SETBACK};
+use super::{RETRY_DELAY, Replica};
 use crate::{Batch, Cluster, Error, Kind, Stored, ids};
 
 /// A turn's end is kept for the turns that arrived before it, and have not yet looked.
-const AFTERLIFE: SignedDuration = SignedDuration::from_secs(60);
+const KEPT_AFTER_END: SignedDuration = SignedDuration::from_secs(60);
 /// One that its replica never ended is forgotten after this long.
 const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(7 * 24);
 const PAGE: usize = 100;
@@ -28,7 +28,7 @@ impl Kind for Acting {
     const NAME: &'static str = "acting_turn";
 
     fn due_at(&self) -> Option<Timestamp> {
-        Some(self.ended.map_or(self.since + LONGEST_TURN, |at| at + AFTERLIFE))
+        Some(self.ended.map_or(self.since + LONGEST_TURN, |at| at + KEPT_AFTER_END))
     }
 }
 
@@ -55,7 +55,7 @@ impl ActingTurn {
 
     /// Once this returns, a reply at any replica can be about what the turn showed.
     pub async fn end(mut self) {
-        if async { self.replica.engine.storage.commit(self.ending()?).await }.await.is_ok() {
+        if async { self.replica.cluster.storage.commit(self.ending()?).await }.await.is_ok() {
             self.acting = None;
         }
     }
@@ -64,10 +64,10 @@ impl ActingTurn {
 impl Drop for ActingTurn {
     fn drop(&mut self) {
         if let (Some(_), Ok(batch)) = (&self.acting, self.ending()) {
-            let engine = self.replica.engine.clone();
+            let cluster = self.replica.cluster.clone();
             self.replica.all.spawn(async move {
-                while engine.storage.commit(batch.clone()).await.is_err() {
-                    tokio::time::sleep(SETBACK).await;
+                while cluster.storage.commit(batch.clone()).await.is_err() {
+                    tokio::time::sleep(RETRY_DELAY).await;
                 }
             });
         }

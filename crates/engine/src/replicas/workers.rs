@@ -48,7 +48,7 @@ impl SharedRuns {
         let (workers, own) = (Workers::read(row.lease_owner.as_deref())?, self.all.members.own());
         for worker in workers.calls.values() {
             let is_there = match &own {
-                Some(own) if own.id == *worker => self.engine.drivers.drives(&row.id),
+                Some(own) if own.id == *worker => self.runs.drivers.drives(&row.id),
                 Some(_) => self.is_alive(worker).await?,
                 // A process with no lease ends nobody's, but it can see that one has run out.
                 None => {
@@ -64,15 +64,15 @@ impl SharedRuns {
 
     /// The runs to take up. It also stops this replica's calls for runs that were stopped elsewhere.
     pub async fn orphans(&self) -> Result<Vec<RunRow>, Error> {
-        let (engine, mut orphans) = (&self.engine, Vec::new());
+        let (runs, mut orphans) = (&self.runs, Vec::new());
         self.term().await?;
-        let driven = engine.drivers.all();
-        let running = engine.storage.runs_with(Status::Running).await?;
+        let driven = runs.drivers.all();
+        let running = runs.storage.runs_with(Status::Running).await?;
         for run in driven.iter().filter(|run| running.iter().all(|row| row.id != **run)) {
-            self.look_again(run);
+            self.refresh_run(run);
         }
         for row in running {
-            if engine.storage.in_step().is_ok() && self.is_orphan(&row).await? {
+            if runs.storage.in_step().is_ok() && self.is_orphan(&row).await? {
                 orphans.push(row);
             }
         }

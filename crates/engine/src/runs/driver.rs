@@ -19,17 +19,17 @@ use sayso_telemetry::Place;
 use sayso_telemetry::trace::{self, Span};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::replicas::Share;
-use crate::runs::effects::Flight;
+use crate::replicas::SharedRun;
+use crate::runs::effects::PendingCall;
 use crate::{Batch, Error, Runs, Version, ids, observe};
 
 /// How long to wait before offering a result again to a store that refused it.
 pub(crate) const STORE_RETRY: Duration = Duration::from_secs(1);
-const MOST_LETTERS: usize = 256;
+const MOST_COMMANDS: usize = 256;
 
 type Reply = oneshot::Sender<Result<RunView, Error>>;
 
-enum Letter {
+enum Command {
     /// From a person or a timer: if the commit fails, they are told.
     Ask(Input, Reply),
     /// From a call: if the commit fails, it is offered again.
@@ -40,7 +40,7 @@ enum Letter {
 
 #[derive(Default)]
 pub(crate) struct Drivers {
-    mailboxes: Mutex<HashMap<RunId, mpsc::UnboundedSender<Letter>>>,
+    mailboxes: Mutex<HashMap<RunId, mpsc::UnboundedSender<Command>>>,
     disbanded: AtomicBool,
 }
 
@@ -74,9 +74,9 @@ impl Runs {
         self.storage.check_space().await?;
         let (place, span) = (self.admit_run(&spec.origin)?, observe::stretch(&id, &spec));
         spec.trace = span.traceparent();
-        let ((sender, letters), (reply, answer)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let ((sender, commands), (reply, answer)) = (mpsc::unbounded_channel(), oneshot::channel());
         self.drivers.mailboxes.lock().insert(id.clone(), sender);
-        let mut driver = Driver { span: Some(span), ..Driver::new(self.clone(), id, letters, place) };
+        let mut driver = Driver { span: Some(span), ..Driver::new(self.clone(), id, commands, place) };
         // In its own task, so that a caller who goes away cannot come between the commit and the calls.
         self.tasks.tracker.spawn(async move {
             let _ = reply.send(driver.start(version, spec, batch).await);
@@ -99,7 +99,7 @@ impl Runs {
             return Ok(moved);
         }
         let (reply, answer) = oneshot::channel();
-        self.send(run, Letter::Ask(input, reply));
+        self.send(run, Command::Ask(input, reply));
         answer.await.map_err(|_| Error::stopping())?
     }
 
@@ -109,64 +109,64 @@ impl Runs {
             return Box::pin(replica.watch(run)).await;
         }
         let (reply, answer) = oneshot::channel();
-        self.send(run, Letter::Watch(reply));
+        self.send(run, Command::Watch(reply));
         answer.await.map_err(|_| Error::stopping())?
     }
 
     /// Has the run looked at, and waits for nothing.
     pub(crate) fn nudge(&self, run: &RunId) {
-        self.send(run, Letter::Ask(Input::Tick, oneshot::channel().0));
+        self.send(run, Command::Ask(Input::Tick, oneshot::channel().0));
     }
 
     pub(crate) fn report(&self, run: &RunId, result: Input) {
-        self.send(run, Letter::Result(result));
+        self.send(run, Command::Result(result));
     }
 
-    fn send(&self, run: &RunId, letter: Letter) {
+    fn send(&self, run: &RunId, command: Command) {
         if self.drivers.disbanded.load(Ordering::SeqCst) {
             return;
         }
         let mut mailboxes = self.drivers.mailboxes.lock();
-        let letter = match mailboxes.get(run) {
-            Some(mailbox) => mailbox.send(letter).err().map(|returned| returned.0),
-            None => Some(letter),
+        let command = match mailboxes.get(run) {
+            Some(mailbox) => mailbox.send(command).err().map(|returned| returned.0),
+            None => Some(command),
         };
-        if let (Some(letter), false) = (letter, self.tasks.draining.is_cancelled()) {
-            let (sender, letters) = mpsc::unbounded_channel();
-            let _ = sender.send(letter);
+        if let (Some(command), false) = (command, self.tasks.draining.is_cancelled()) {
+            let (sender, commands) = mpsc::unbounded_channel();
+            let _ = sender.send(command);
             mailboxes.insert(run.clone(), sender);
             self.tasks
                 .tracker
-                .spawn(trace::carry(Driver::new(self.clone(), run.clone(), letters, self.moving.insist()).serve()));
+                .spawn(trace::carry(Driver::new(self.clone(), run.clone(), commands, self.moving.insist()).serve()));
         }
     }
 }
 
 pub(crate) struct Driver {
-    pub engine: Runs,
+    pub runs: Runs,
     pub id: RunId,
-    letters: mpsc::UnboundedReceiver<Letter>,
+    commands: mpsc::UnboundedReceiver<Command>,
     /// The run as it is on disk, and its lease epoch. `None` until it is loaded, and after a failed commit.
     pub loaded: Option<(Run, u64)>,
-    pub flights: HashMap<CallKey, Flight>,
+    pub pending: HashMap<CallKey, PendingCall>,
     /// Results that the store has not taken yet.
     pub unsaved: Vec<Input>,
     watchers: Vec<Reply>,
     /// `None` until it has something to commit.
     span: Option<Span>,
     _place: Place,
-    pub share: Option<Box<Share>>,
+    pub share: Option<Box<SharedRun>>,
 }
 
 impl Driver {
-    fn new(engine: Runs, id: RunId, letters: mpsc::UnboundedReceiver<Letter>, _place: Place) -> Self {
+    fn new(runs: Runs, id: RunId, commands: mpsc::UnboundedReceiver<Command>, _place: Place) -> Self {
         Self {
-            share: engine.cluster.replica().map(Share::new),
-            engine,
+            share: runs.cluster.replica().map(SharedRun::new),
+            runs,
             id,
-            letters,
+            commands,
             loaded: None,
-            flights: HashMap::new(),
+            pending: HashMap::new(),
             unsaved: Vec::new(),
             watchers: Vec::new(),
             span: None,
@@ -178,8 +178,8 @@ impl Driver {
         if let Some(share) = &mut self.share {
             Box::pin(share.prepare()).await?;
         }
-        let (policy, mut batch) = (self.engine.rules.policy().await?, Batch::default());
-        self.engine.storage.in_step()?;
+        let (policy, mut batch) = (self.runs.rules.policy().await?, Batch::default());
+        self.runs.storage.in_step()?;
         let (origin, trigger) = match &spec.origin {
             Origin::Schedule { id: trigger } | Origin::Webhook { name: trigger } => {
                 (spec.origin.kind(), Some(trigger.clone()))
@@ -187,40 +187,40 @@ impl Driver {
             other => (other.kind(), None),
         };
         let (workflow, requester) = (version.workflow.name.clone(), spec.requester.name.clone());
-        self.engine.workflows.versions.store(&version, &requester, &mut batch)?;
+        self.runs.workflows.versions.store(&version, &requester, &mut batch)?;
         let (run, transition) =
-            self.engine.in_env(&policy, |env| Run::start(self.id.clone(), spec, version.workflow.clone(), env));
+            self.runs.in_env(&policy, |env| Run::start(self.id.clone(), spec, version.workflow.clone(), env));
         let at = transition.entries.first().map_or(0, |started| started.at.as_millisecond());
         batch.writes.push(Write::NewRun(NewRun { id: self.id.clone(), workflow, requester, origin, trigger, at }));
         batch.append(with);
 
-        batch.record(&self.engine.rules, &run, 0, &transition.entries)?;
+        batch.record(&self.runs.rules, &run, 0, &transition.entries)?;
         let view = run.view();
         self.commit(run, 0, batch, transition.effects).await?;
-        self.engine.workflows.versions.remember(&version);
+        self.runs.workflows.versions.remember(&version);
         Ok(view)
     }
 
     async fn serve(mut self) {
-        let mut letters = Vec::new();
+        let mut commands = Vec::new();
         while !self.retire() {
-            let draining = self.engine.tasks.draining.clone();
+            let draining = self.runs.tasks.draining.clone();
             tokio::select! {
-                _ = self.letters.recv_many(&mut letters, MOST_LETTERS) => {}
+                _ = self.commands.recv_many(&mut commands, MOST_COMMANDS) => {}
                 () = tokio::time::sleep(STORE_RETRY), if !self.unsaved.is_empty() => {}
                 () = draining.cancelled(), if !draining.is_cancelled() => continue,
             }
             let mut asks = Vec::new();
-            for letter in letters.drain(..) {
-                match letter {
-                    Letter::Ask(input, reply) => asks.push((input, reply)),
-                    Letter::Result(input) => self.unsaved.push(input),
-                    Letter::Watch(reply) => self.watchers.push(reply),
+            for command in commands.drain(..) {
+                match command {
+                    Command::Ask(input, reply) => asks.push((input, reply)),
+                    Command::Result(input) => self.unsaved.push(input),
+                    Command::Watch(reply) => self.watchers.push(reply),
                 }
             }
             self.take(asks).await;
         }
-        self.flights.values().for_each(|flight| flight.cancel.cancel());
+        self.pending.values().for_each(|call| call.cancel.cancel());
         if let (Some(span), Some((run, _))) = (self.span, self.loaded) {
             observe::end_stretch(span, run.status());
         }
@@ -229,12 +229,12 @@ impl Driver {
     /// Leaves the register if there is nothing to stay for. Senders hold the same lock, so no letter is lost.
     fn retire(&mut self) -> bool {
         // What has no effects is simply done again after a restart, so a stopping process does not wait for it.
-        let draining = self.engine.tasks.draining.is_cancelled();
-        if !self.unsaved.is_empty() || self.flights.values().any(|flight| flight.has_effects || !draining) {
+        let draining = self.runs.tasks.draining.is_cancelled();
+        if !self.unsaved.is_empty() || self.pending.values().any(|call| call.has_effects || !draining) {
             return false;
         }
-        let mut mailboxes = self.engine.drivers.mailboxes.lock();
-        let idle = self.letters.is_empty();
+        let mut mailboxes = self.runs.drivers.mailboxes.lock();
+        let idle = self.commands.is_empty();
         if idle {
             mailboxes.remove(&self.id);
         }
@@ -248,7 +248,7 @@ impl Driver {
             None => self.step(inputs).await,
         };
         let settled =
-            self.loaded.as_ref().is_none_or(|(run, _)| run.status() != Status::Running) || self.flights.is_empty();
+            self.loaded.as_ref().is_none_or(|(run, _)| run.status() != Status::Running) || self.pending.is_empty();
         let watchers = if settled { std::mem::take(&mut self.watchers) } else { Vec::new() };
         if let Err(error) = &outcome {
             if !self.unsaved.is_empty() {
@@ -270,10 +270,10 @@ impl Driver {
         let (mut run, mut epoch, orphaned) = match self.loaded.take() {
             Some((run, epoch)) => (run, epoch, false),
             None => {
-                let (run, version, RunRow { epoch, .. }) = self.engine.load(&self.id, None).await?;
-                let orphaned = run.status() == Status::Running && self.flights.is_empty();
+                let (run, version, RunRow { epoch, .. }) = self.runs.load(&self.id, None).await?;
+                let orphaned = run.status() == Status::Running && self.pending.is_empty();
                 if orphaned || inputs.iter().any(Input::may_call) {
-                    self.engine.workflows.await_tools(&version, Some(&run)).await;
+                    self.runs.workflows.await_tools(&version, Some(&run)).await;
                 }
                 (run, epoch, orphaned)
             }
@@ -282,9 +282,9 @@ impl Driver {
             batch.writes.push(Write::Claim { run: self.id.clone(), epoch });
             epoch += 1;
         }
-        let policy = self.engine.rules.policy().await?;
+        let policy = self.runs.rules.policy().await?;
         let (entries, effects, refusals) = self.apply(&mut run, &policy, orphaned.then_some(Input::Recover), inputs);
-        batch.record(&self.engine.rules, &run, epoch, &entries)?;
+        batch.record(&self.runs.rules, &run, epoch, &entries)?;
         self.commit(run, epoch, batch, effects).await?;
         Ok(refusals)
     }
@@ -300,7 +300,7 @@ impl Driver {
         let (mut entries, mut effects, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         let own = recovery.into_iter().chain(self.unsaved.iter().cloned());
         for (input, asked) in own.map(|it| (it, false)).chain(inputs.into_iter().map(|it| (it, true))) {
-            let mut transition = self.engine.in_env(policy, |env| run.handle(input, env));
+            let mut transition = self.runs.in_env(policy, |env| run.handle(input, env));
             entries.append(&mut transition.entries);
             effects.append(&mut transition.effects);
             refusals.extend(asked.then(|| transition.refusal.map(Error::from)));
@@ -313,21 +313,21 @@ impl Driver {
         if !batch.writes.is_empty() {
             self.span.get_or_insert_with(|| observe::stretch(&self.id, run.spec()));
         }
-        let (_, receipts) = self.engine.storage.commit_for_receipts(batch).await?;
+        let (_, receipts) = self.runs.storage.commit_for_receipts(batch).await?;
         for result in self.unsaved.drain(..) {
             if let Input::Called { key, .. } | Input::Thought { key, .. } = result {
-                self.flights.remove(&key);
+                self.pending.remove(&key);
             } else if let Input::Rested = result {
-                self.flights.remove(&CallKey::default());
+                self.pending.remove(&CallKey::default());
             }
         }
-        self.engine.run_alarm.set(run.wake_at());
+        self.runs.run_alarm.set(run.wake_at());
         let untraced = Span::default();
         let span = self.span.as_ref().unwrap_or(&untraced);
         for effect in effects {
-            span.within(|| self.engine.act(&run, effect, (receipts.last(), lease.clone()), &mut self.flights));
+            span.within(|| self.runs.act(&run, effect, (receipts.last(), lease.clone()), &mut self.pending));
         }
-        self.engine.waiting_calls.moved(&run);
+        self.runs.waiting_calls.moved(&run);
         self.loaded = Some((run, epoch));
         Ok(())
     }

@@ -17,10 +17,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Activity, Runs};
 
-const REST: Duration = Duration::from_millis(1);
+const BREAK: Duration = Duration::from_millis(1);
 
 /// A call to a tool or a model that has not been answered yet.
-pub(crate) struct Flight {
+pub(crate) struct PendingCall {
     pub cancel: CancellationToken,
     pub has_effects: bool,
 }
@@ -31,53 +31,47 @@ impl Runs {
         run: &Run,
         effect: Effect,
         (receipt, lease): (Option<&Receipt>, Option<Lease>),
-        flights: &mut HashMap<CallKey, Flight>,
+        pending: &mut HashMap<CallKey, PendingCall>,
     ) {
-        let (engine, id, cancel) = (self.clone(), run.id().clone(), CancellationToken::new());
+        let (runs, id, cancel) = (self.clone(), run.id().clone(), CancellationToken::new());
         match effect {
             Effect::Call { key, clearance, timeout } => {
                 let has_effects = clearance.tool().impact != Impact::Lookup;
-                flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects });
+                pending.insert(key.clone(), PendingCall { cancel: cancel.clone(), has_effects });
                 self.planning.watchers.tell(&id, || Activity::Calling(clearance.tool().name.clone()));
                 let (workspace, relay) = (run.spec().workspace.clone().into(), self.waiting_calls.relay_for(run));
                 let context = CallContext { workspace, timeout: unsigned(timeout), cancel, relay, lease };
-                tokio::spawn(carry(engine.call(
-                    id,
-                    key,
-                    receipt.and_then(|receipt| clearance.redeem(receipt)),
-                    context,
-                )));
+                tokio::spawn(carry(runs.call(id, key, receipt.and_then(|receipt| clearance.redeem(receipt)), context)));
             }
             Effect::Think { key, job, input, timeout } => {
-                flights.insert(key.clone(), Flight { cancel: cancel.clone(), has_effects: false });
+                pending.insert(key.clone(), PendingCall { cancel: cancel.clone(), has_effects: false });
                 let (by, workspace) = (run.spec().requester.clone(), run.spec().workspace.clone());
-                let (thinker, run, cx) =
+                let (steps, run, cx) =
                     (self.clone(), id.clone(), Cx { requester: by.name.clone(), cancel, ..Cx::default() });
                 let meter = cx.meter.clone();
                 let thinking = async move {
                     match job {
-                        Job::Agent => thinker.planning.next_move(&run, &by, &workspace, input, &cx).await,
+                        Job::Agent => steps.planning.next_move(&run, &by, &workspace, input, &cx).await,
                         Job::Tighten => {
-                            let today =
-                                jiff::Timestamp::now().to_zoned_datetime(thinker.settings.zone().clone()).date();
-                            sayso_dictation::tighten::step(thinker.planning.models(), &input, today, &cx).await
+                            let today = jiff::Timestamp::now().to_zoned_datetime(steps.settings.zone().clone()).date();
+                            sayso_dictation::tighten::step(steps.planning.models(), &input, today, &cx).await
                         }
-                        Job::Clarify => sayso_dictation::clarify::run(thinker.planning.models(), &input, &cx).await,
-                        Job::Prompt => sayso_answer::steps::prompt(thinker.planning.models(), &input, &cx).await,
-                        Job::Verdict => sayso_answer::steps::check(thinker.planning.models(), &input, &cx).await,
+                        Job::Clarify => sayso_dictation::clarify::run(steps.planning.models(), &input, &cx).await,
+                        Job::Prompt => sayso_answer::steps::prompt(steps.planning.models(), &input, &cx).await,
+                        Job::Verdict => sayso_answer::steps::check(steps.planning.models(), &input, &cx).await,
                     }
                 };
-                tokio::spawn(carry(engine.think(id, key, thinking, unsigned(timeout), meter)));
+                tokio::spawn(carry(runs.think(id, key, thinking, unsigned(timeout), meter)));
             }
             // A flight under the key of no step, so that the run has a driver meanwhile, and counts as moving.
             Effect::Rest => {
-                flights.insert(CallKey::default(), Flight { cancel, has_effects: false });
+                pending.insert(CallKey::default(), PendingCall { cancel, has_effects: false });
                 tokio::spawn(async move {
-                    tokio::time::sleep(REST).await;
-                    engine.report(&id, Input::Rested);
+                    tokio::time::sleep(BREAK).await;
+                    runs.report(&id, Input::Rested);
                 });
             }
-            Effect::Abort(key) => flights.get(&key).into_iter().for_each(|flight| flight.cancel.cancel()),
+            Effect::Abort(key) => pending.get(&key).into_iter().for_each(|call| call.cancel.cancel()),
             Effect::Abandon(state) => {
                 self.settings.toolbox.abandon(&state);
                 self.replica().iter().for_each(|replica| replica.abandon(&state));

@@ -228,7 +228,7 @@ impl Runs {
         if by.sees(&run.spec().requester.name) { Ok((run, version)) } else { Err(no_such_run(id)) }
     }
 
-    pub async fn run(&self, by: &Principal, id: &RunId) -> Result<RunView, Error> {
+    pub async fn get(&self, by: &Principal, id: &RunId) -> Result<RunView, Error> {
         Ok(self.visible(by, id, None).await?.0.view())
     }
 
@@ -250,7 +250,7 @@ impl Runs {
     }
 
     /// Newest first.
-    pub async fn runs(&self, by: &Principal, query: RunQuery) -> Result<Page<RunView>, Error> {
+    pub async fn list(&self, by: &Principal, query: RunQuery) -> Result<Page<RunView>, Error> {
         let size = page::size(query.limit);
         let filter = RunFilter {
             status: query.status.map(Status::as_str),

@@ -11,19 +11,19 @@ use tokio::sync::watch;
 
 #[derive(Default)]
 pub(crate) struct WaitingCalls {
-    lines: Mutex<HashMap<String, Weak<Line>>>,
+    lines: Mutex<HashMap<String, Weak<WaitingCall>>>,
 }
 
 /// Connects a call's run with the requests that wait for it, for as long as there are any.
 #[derive(Default)]
-pub(crate) struct Line {
+pub(crate) struct WaitingCall {
     pub moved: watch::Sender<()>,
     /// That of the request that last set the call going.
     pub relay: Mutex<Relay>,
 }
 
 impl WaitingCalls {
-    pub(crate) fn line(&self, call: &str) -> Arc<Line> {
+    pub(crate) fn line(&self, call: &str) -> Arc<WaitingCall> {
         let mut lines = self.lines.lock();
         lines.get(call).and_then(Weak::upgrade).unwrap_or_else(|| {
             // Only before the map would grow, which keeps the cost of each new line constant.
@@ -37,7 +37,7 @@ impl WaitingCalls {
     }
 
     /// `None` for a run that is not the gateway's, and an unconnected line if no one waits for it.
-    fn line_of(&self, run: &Run) -> Option<Arc<Line>> {
+    fn line_of(&self, run: &Run) -> Option<Arc<WaitingCall>> {
         let Origin::Gateway { call } = &run.spec().origin else { return None };
         Some(self.lines.lock().get(call).and_then(Weak::upgrade).unwrap_or_default())
     }

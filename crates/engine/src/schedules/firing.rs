@@ -10,7 +10,7 @@ use sayso_text::show;
 use serde_json::json;
 
 use super::{Missed, Overlap, Schedule};
-use crate::storage::conversations::Kept;
+use crate::storage::conversations::StoredEvent;
 use crate::{Batch, Error, Kind, Schedules, Start, Stored, Version, ids};
 
 /// A firing that is later than this was missed even by a running server, as when the machine slept.
@@ -47,8 +47,8 @@ impl Schedules {
         batch.put_if(&key, version, Principal::SYSTEM, &schedule)?;
         let tell = |batch: &mut Batch, news: String| {
             let text = show::lines(&format!("Schedule {key} ({}) {news}", schedule.title));
-            let news = Kept { cause: None, scheduled: true, event: Event::record(text) };
-            batch.post_kept(schedule.conversation.clone(), Principal::SYSTEM, news)
+            let news = StoredEvent { cause: None, scheduled: true, event: Event::record(text) };
+            batch.post_stored(schedule.conversation.clone(), Principal::SYSTEM, news)
         };
         let why = if dropped {
             "no server was running then.".into()
@@ -93,7 +93,7 @@ impl Schedules {
     async fn version_of(&self, schedule: &Schedule) -> Result<Version, Error> {
         match &schedule.version {
             Some(hash) => self.workflows.version(hash).await,
-            None => self.workflows.workflow(&schedule.workflow).await,
+            None => self.workflows.get(&schedule.workflow).await,
         }
     }
 

@@ -163,12 +163,12 @@ pub struct SchedulesParts {
 }
 
 impl Schedules {
-    pub async fn schedule(&self, by: &Principal, new: NewSchedule) -> Result<ScheduleView, Error> {
+    pub async fn create(&self, by: &Principal, new: NewSchedule) -> Result<ScheduleView, Error> {
         Error::unless_person(by, "schedule a workflow")?;
         let next_at = Some(first_firing(&new.timing)?);
         let mut batch = new.with;
         let (version, fixed) = match new.target {
-            Target::Named(name) => (self.workflows.workflow(&name).await?, false),
+            Target::Named(name) => (self.workflows.get(&name).await?, false),
             Target::Fixed(version) => (version, true),
         };
         version.workflow.bind_inputs(&new.input).map_err(Error::Invalid)?;
@@ -200,18 +200,18 @@ impl Schedules {
     }
 
     /// Oldest first. An agent has none.
-    pub async fn schedules(&self, by: &Principal) -> Result<Vec<ScheduleView>, Error> {
+    pub async fn list(&self, by: &Principal) -> Result<Vec<ScheduleView>, Error> {
         let mut all = self.storage.documents::<Schedule>().await?;
         all.sort_by_key(|it| it.value.made_at);
         Ok(all.into_iter().filter(|it| by.sees(&it.value.requester.name)).map(|it| self.schedule_view(it)).collect())
     }
 
-    pub async fn schedule_by_id(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
+    pub async fn get(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
         Ok(self.schedule_view(self.stored_schedule(by, id).await?))
     }
 
     /// What falls due during a pause is not made up for.
-    pub async fn pause_schedule(&self, by: &Principal, id: &str, paused: bool) -> Result<ScheduleView, Error> {
+    pub async fn pause(&self, by: &Principal, id: &str, paused: bool) -> Result<ScheduleView, Error> {
         let mut stored = self.stored_schedule(by, id).await?;
         let schedule = &mut stored.value;
         if schedule.paused && !paused && schedule.next_at.is_some() {
@@ -223,12 +223,7 @@ impl Schedules {
     }
 
     /// A new timing also brings an ended schedule back.
-    pub async fn change_schedule(
-        &self,
-        by: &Principal,
-        id: &str,
-        change: ScheduleChange,
-    ) -> Result<ScheduleView, Error> {
+    pub async fn change(&self, by: &Principal, id: &str, change: ScheduleChange) -> Result<ScheduleView, Error> {
         let mut stored = self.stored_schedule(by, id).await?;
         let schedule = &mut stored.value;
         let read =
@@ -242,7 +237,7 @@ impl Schedules {
     }
 
     /// Runs that it has started go on.
-    pub async fn remove_schedule(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
+    pub async fn remove(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
         let stored = self.stored_schedule(by, id).await?;
         let mut batch = Batch::default();
         batch.unschedule(&by.name, &stored);
@@ -262,7 +257,7 @@ impl Schedules {
     }
 
     /// Starts a run now, besides the firings.
-    pub async fn run_schedule(&self, by: &Principal, id: &str) -> Result<RunView, Error> {
+    pub async fn run_now(&self, by: &Principal, id: &str) -> Result<RunView, Error> {
         let stored = self.stored_schedule(by, id).await?;
         let mut batch = Batch::default();
         batch.audit(&by.name, "schedule_run_now", None, &json!({ "schedule": id }));

@@ -16,7 +16,7 @@ use sayso_policy::secrets;
 use crate::rules::settings_audit::Audited;
 
 /// An editor may empty the file before it writes, so a changed file is read only once it has stood still this long.
-const STILLNESS: Duration = Duration::from_millis(40);
+const DEBOUNCE: Duration = Duration::from_millis(40);
 /// Where in the home the last settings in force are kept. It is not in the store, since they say where that is.
 pub const LAST_SETTINGS: &str = "local/sayso.toml";
 pub(crate) const SAY_SO: &str = "or write `rules = []` in it to go on without them";
@@ -98,7 +98,7 @@ impl SettingsFile {
         }
         let read = loop {
             let read = self.read();
-            tokio::time::sleep(STILLNESS).await;
+            tokio::time::sleep(DEBOUNCE).await;
             match stamp(&self.file) {
                 now if now == seen => break read,
                 now => seen = now,

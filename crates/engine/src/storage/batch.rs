@@ -13,7 +13,7 @@ use sayso_telemetry::metrics::COMMITS;
 use serde_json::Value;
 
 use crate::observe::Occurrence;
-use crate::storage::conversations::{Kept, Posted};
+use crate::storage::conversations::{Posted, StoredEvent};
 use crate::storage::feed::Notice;
 use crate::{Error, PromptKind, Rules, Storage, ids};
 
@@ -29,10 +29,10 @@ pub struct Batch {
 impl Batch {
     /// Adds an event to a conversation.
     pub fn post(&mut self, conversation: &ConversationId, by: &str, event: Event) -> Result<(), Error> {
-        self.post_kept(conversation.clone(), by, Kept { cause: None, scheduled: false, event })
+        self.post_stored(conversation.clone(), by, StoredEvent { cause: None, scheduled: false, event })
     }
 
-    pub(crate) fn post_kept(&mut self, to: ConversationId, by: &str, kept: Kept) -> Result<(), Error> {
+    pub(crate) fn post_stored(&mut self, to: ConversationId, by: &str, kept: StoredEvent) -> Result<(), Error> {
         let (at, body) = (ids::now(), serde_json::to_string(&kept)?);
         self.writes.push(Write::Event {
             conversation: to.clone(),
@@ -101,8 +101,8 @@ impl Batch {
                 Some(view) => vet(view, event),
                 None => vec![event],
             };
-            let kept = |event| Kept { cause: Some(run.id().clone()), scheduled: spec.is_scheduled(), event };
-            events.into_iter().try_for_each(|event| self.post_kept(to.clone(), &last.by, kept(event)))?;
+            let kept = |event| StoredEvent { cause: Some(run.id().clone()), scheduled: spec.is_scheduled(), event };
+            events.into_iter().try_for_each(|event| self.post_stored(to.clone(), &last.by, kept(event)))?;
         }
         Ok(())
     }

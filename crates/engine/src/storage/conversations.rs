@@ -36,7 +36,7 @@ pub struct Posted {
 
 /// An event as it is stored.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Kept {
+pub(crate) struct StoredEvent {
     /// The run that caused it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<RunId>,
@@ -46,7 +46,7 @@ pub(crate) struct Kept {
     pub event: Event,
 }
 
-impl Kept {
+impl StoredEvent {
     pub fn posted(self, conversation: ConversationId, seq: u64, at: Timestamp) -> Posted {
         Posted { conversation, seq, at, run: self.cause, scheduled: self.scheduled, event: self.event }
     }
@@ -77,7 +77,7 @@ impl Listeners {
 
 /// Gets each event of one conversation once it is committed.
 pub struct Listener {
-    engine: Storage,
+    storage: Storage,
     conversation: ConversationId,
     pub events: mpsc::UnboundedReceiver<Posted>,
     /// Among replicas, where the events come from.
@@ -97,7 +97,7 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.events.close();
-        let mut all = self.engine.listeners.0.lock();
+        let mut all = self.storage.listeners.0.lock();
         if let Some(senders) = all.get_mut(&self.conversation) {
             senders.retain(|sender| !sender.is_closed());
             if senders.is_empty() {
@@ -111,7 +111,7 @@ impl Drop for Listener {
 impl Storage {
     pub async fn listen(&self, conversation: &ConversationId) -> Result<Listener, Error> {
         let (sender, events) = mpsc::unbounded_channel();
-        let mut listener = Listener { engine: self.clone(), conversation: conversation.clone(), events, tail: None };
+        let mut listener = Listener { storage: self.clone(), conversation: conversation.clone(), events, tail: None };
         match &self.replicas {
             Some(all) => listener.tail = Some(all.tail(self, conversation, sender).await?),
             None => self.listeners.0.lock().entry(conversation.clone()).or_default().push(sender),
@@ -147,7 +147,7 @@ impl Storage {
     async fn events(&self, conversation: &ConversationId, range: EventRange) -> Result<Vec<Posted>, Error> {
         let rows = self.store.events(conversation, range).await?;
         let posted = rows.into_iter().map(|row| {
-            let kept: Kept = serde_json::from_str(&row.body)?;
+            let kept: StoredEvent = serde_json::from_str(&row.body)?;
             Ok(kept.posted(conversation.clone(), row.seq, ids::from_millis(row.at)))
         });
         posted.collect()

@@ -48,7 +48,7 @@ impl Upkeep {
             findings.push(Finding::new(format!("server {server}"), state));
         }
 
-        let files = self.workflows.workflows().await;
+        let files = self.workflows.list().await;
         let sound = files.iter().filter(|file| file.error.is_none()).count();
         findings.push(Finding::new("workflows", Ok(format!("{sound} of {} can run", files.len()))));
         let broken = files.into_iter().filter_map(|file| Some((file.name, file.error?)));
@@ -58,7 +58,7 @@ impl Upkeep {
         findings.extend(stuck.into_iter().map(|run| Finding::new(format!("run {}", run.id), Err(run.why))));
 
         findings.extend(self.rules.warnings().await?.into_iter().map(|warning| Finding::new("rules", Err(warning))));
-        let audit = self.audit.verify_audit(by).await?;
+        let audit = self.audit.verify(by).await?;
         findings.push(Finding::new("audit", if audit.intact { Ok(audit.text) } else { Err(audit.text) }));
         let room =
             self.storage.space_in_home().and(self.storage.check_space().await.map_err(|error| error.to_string()));

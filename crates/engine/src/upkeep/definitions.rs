@@ -28,14 +28,14 @@ impl Kind for Seen {
 
 impl Upkeep {
     pub(crate) fn follow_definitions(&self) {
-        let (engine, mut changes) = (self.clone(), self.settings.toolbox.changes());
+        let (upkeep, mut changes) = (self.clone(), self.settings.toolbox.changes());
         self.tasks.spawn(async move {
             loop {
-                for server in engine.settings.config().servers.keys() {
+                for server in upkeep.settings.config().servers.keys() {
                     // A conflict means that another replica has just told of the change.
-                    let mut compared = engine.compare_definitions(server).await;
+                    let mut compared = upkeep.compare_definitions(server).await;
                     while matches!(compared, Err(Error::Conflict(_))) {
-                        compared = engine.compare_definitions(server).await;
+                        compared = upkeep.compare_definitions(server).await;
                     }
                     if let Err(error) = compared {
                         tracing::error!("the tools of `{server}` cannot be compared with what they were: {error}");

@@ -7,7 +7,7 @@ use sayso_telemetry::metrics::{self, UNCERTAIN, UNCERTAIN_RUNS, WAITING};
 
 use crate::{Error, PromptKind, Upkeep};
 
-const STORE_PATIENCE: Duration = Duration::from_secs(3);
+const STORE_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Upkeep {
     /// Fails if the store does not answer or has no room, if this replica can start nothing, or if this process is stopping.
@@ -15,7 +15,7 @@ impl Upkeep {
         let tried = async {
             self.storage.store.last_audit_seq().await.map_err(Error::from).and(self.storage.check_space().await)
         };
-        let why = match tokio::time::timeout(STORE_PATIENCE, tried).await {
+        let why = match tokio::time::timeout(STORE_TIMEOUT, tried).await {
             _ if self.tasks.draining.is_cancelled() => return Err(Error::stopping()),
             Ok(Ok(())) if self.storage.in_step().is_err() => {
                 return Err(Error::Unavailable("this replica differs from the others; the log says how".into()));
@@ -23,7 +23,7 @@ impl Upkeep {
             Ok(Ok(())) if self.storage.has_lease() => return Ok(()),
             Ok(Ok(())) => "this replica's lease cannot be renewed".into(),
             Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("no answer in {STORE_PATIENCE:?}"),
+            Err(_) => format!("no answer in {STORE_TIMEOUT:?}"),
         };
         // Anyone may ask, so the cause is only logged.
         tracing::warn!("not ready: {why}");
@@ -34,7 +34,7 @@ impl Upkeep {
     /// them.
     pub async fn metrics(&self) -> String {
         // A failing store is when the rest is needed most.
-        let _ = tokio::time::timeout(STORE_PATIENCE, self.count_waiting()).await;
+        let _ = tokio::time::timeout(STORE_TIMEOUT, self.count_waiting()).await;
         UNCERTAIN.add([], 0);
         metrics::render()
     }

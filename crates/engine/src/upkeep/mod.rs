@@ -51,10 +51,10 @@ impl Upkeep {
             let runs = runs.clone();
             async move { runs.review().await.map(|_| Some(ids::now().as_millisecond() + SETTINGS_POLL)) }
         });
-        let engine = self.clone();
+        let upkeep = self.clone();
         self.tasks.spawn(async move {
             loop {
-                if let Err(error) = engine.sweep().await {
+                if let Err(error) = upkeep.sweep().await {
                     tracing::error!("the sweep failed: {error}");
                 }
                 tokio::time::sleep(LONGEST_SLEEP).await;

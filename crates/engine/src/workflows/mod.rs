@@ -34,12 +34,12 @@ pub struct WorkflowFile {
 
 pub(crate) struct Library {
     folder: PathBuf,
-    shelf: Mutex<Arc<Shelf>>,
+    snapshot: Mutex<Arc<Snapshot>>,
 }
 
 /// The folder as it was at one moment.
 #[derive(Default)]
-pub(crate) struct Shelf {
+pub(crate) struct Snapshot {
     stamps: Vec<Stamp>,
     /// The workflows in a shared store, by name. A file of the same name hides one.
     saved: BTreeMap<String, String>,
@@ -52,15 +52,15 @@ type Stamp = (PathBuf, Option<(SystemTime, u64)>);
 
 impl Library {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, shelf: Mutex::default() }
+        Self { folder, snapshot: Mutex::default() }
     }
 
     pub fn put_beside_the_files(&self, saved: BTreeMap<String, String>) {
-        let mut shelf = self.shelf.lock();
-        *shelf = Arc::new(Shelf::read(shelf.stamps.clone(), saved));
+        let mut snapshot = self.snapshot.lock();
+        *snapshot = Arc::new(Snapshot::read(snapshot.stamps.clone(), saved));
     }
 
-    pub fn shelf(&self) -> Arc<Shelf> {
+    pub fn snapshot(&self) -> Arc<Snapshot> {
         let paths = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let stamp = |path: PathBuf| {
             let stamp = path.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len())));
@@ -68,11 +68,11 @@ impl Library {
         };
         let mut stamps: Vec<_> = paths.filter(|path| is_workflow_file(path)).map(stamp).collect();
         stamps.sort();
-        let mut shelf = self.shelf.lock();
-        if shelf.stamps != stamps {
-            *shelf = Arc::new(Shelf::read(stamps, shelf.saved.clone()));
+        let mut snapshot = self.snapshot.lock();
+        if snapshot.stamps != stamps {
+            *snapshot = Arc::new(Snapshot::read(stamps, snapshot.saved.clone()));
         }
-        Arc::clone(&shelf)
+        Arc::clone(&snapshot)
     }
 }
 
@@ -85,7 +85,7 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-impl Shelf {
+impl Snapshot {
     fn read(stamps: Vec<Stamp>, saved: BTreeMap<String, String>) -> Self {
         let mut sources = BTreeMap::<String, (PathBuf, _)>::new();
         for (path, _) in &stamps {
@@ -149,37 +149,37 @@ pub struct WorkflowsParts {
 
 impl Workflows {
     /// The workflow with this name, or else this file name, as its file is now.
-    pub async fn workflow(&self, name: &str) -> Result<Version, Error> {
+    pub async fn get(&self, name: &str) -> Result<Version, Error> {
         self.cluster.consult().await?;
         // A workflow that is missing or broken here may be sound on the replicas that this one differs from.
-        self.shelved(name).await.map_err(|error| self.storage.in_step().err().unwrap_or(error))
+        self.checked_file(name).await.map_err(|error| self.storage.in_step().err().unwrap_or(error))
     }
 
-    async fn shelved(&self, name: &str) -> Result<Version, Error> {
-        let shelf = self.library.shelf();
-        match shelf.version(name, self.settings.catalog_now()) {
-            Err(Error::Invalid(_)) => shelf.version(name, self.settings.catalog().await),
+    async fn checked_file(&self, name: &str) -> Result<Version, Error> {
+        let snapshot = self.library.snapshot();
+        match snapshot.version(name, self.settings.catalog_now()) {
+            Err(Error::Invalid(_)) => snapshot.version(name, self.settings.catalog().await),
             found => found,
         }
     }
 
     /// The text of a workflow's file, whether or not it passes the checker.
-    pub fn workflow_source(&self, by: &Principal, name: &str) -> Result<String, Error> {
+    pub fn source(&self, by: &Principal, name: &str) -> Result<String, Error> {
         Error::unless_person(by, "read a workflow's file")?;
-        let shelf = self.library.shelf();
-        shelf.sources.get(name).ok_or_else(|| shelf.missing(name))?.1.clone().map_err(Error::Invalid)
+        let snapshot = self.library.snapshot();
+        snapshot.sources.get(name).ok_or_else(|| snapshot.missing(name))?.1.clone().map_err(Error::Invalid)
     }
 
-    pub fn workflow_names(&self) -> Vec<String> {
-        self.library.shelf().sources.keys().cloned().collect()
+    pub fn names(&self) -> Vec<String> {
+        self.library.snapshot().sources.keys().cloned().collect()
     }
 
-    pub async fn workflows(&self) -> Vec<WorkflowFile> {
+    pub async fn list(&self) -> Vec<WorkflowFile> {
         // With the store out of reach, the list is the one last read.
         let _ = self.cluster.consult().await;
         let mut files = Vec::new();
-        for (name, (path, _)) in &self.library.shelf().sources {
-            let (description, inputs, error) = match self.shelved(name).await {
+        for (name, (path, _)) in &self.library.snapshot().sources {
+            let (description, inputs, error) = match self.checked_file(name).await {
                 Ok(it) => (it.workflow.description.clone(), it.workflow.inputs.clone(), None),
                 Err(error) => (None, Map::new(), Some(error.to_string())),
             };
@@ -190,30 +190,26 @@ impl Workflows {
 
     /// Checks a workflow's text against this home's tools and workflows. Servers are started only if it needs them.
     pub async fn check(&self, source: &str) -> Result<Workflow, Diagnostics> {
-        let shelf = self.library.shelf();
-        match shelf.with_env(&self.settings.catalog_now(), |env| sayso_workflow::check(source, env)) {
-            Err(_) => shelf.with_env(&*self.settings.catalog().await, |env| sayso_workflow::check(source, env)),
+        let snapshot = self.library.snapshot();
+        match snapshot.with_env(&self.settings.catalog_now(), |env| sayso_workflow::check(source, env)) {
+            Err(_) => snapshot.with_env(&*self.settings.catalog().await, |env| sayso_workflow::check(source, env)),
             checked => checked,
         }
     }
 
     /// Like [`Engine::check`], for a workflow that was built as JSON.
     pub async fn check_value(&self, document: &Value) -> Result<Workflow, Diagnostics> {
-        let shelf = self.library.shelf();
-        match shelf.with_env(&self.settings.catalog_now(), |env| sayso_workflow::check_value(document, env)) {
-            Err(_) => shelf.with_env(&*self.settings.catalog().await, |env| sayso_workflow::check_value(document, env)),
+        let snapshot = self.library.snapshot();
+        match snapshot.with_env(&self.settings.catalog_now(), |env| sayso_workflow::check_value(document, env)) {
+            Err(_) => {
+                snapshot.with_env(&*self.settings.catalog().await, |env| sayso_workflow::check_value(document, env))
+            }
             checked => checked,
         }
     }
 
     /// Checks `source`, and writes it to the home under `name`. Without `replace`, a name in use is a conflict.
-    pub async fn save_workflow(
-        &self,
-        by: &Principal,
-        name: &str,
-        source: &str,
-        replace: bool,
-    ) -> Result<PathBuf, Error> {
+    pub async fn save(&self, by: &Principal, name: &str, source: &str, replace: bool) -> Result<PathBuf, Error> {
         Error::unless_person(by, "save a workflow")?;
         if name.is_empty() || name.len() > 64 || !name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
             return Err(Error::Invalid(format!(
@@ -231,7 +227,7 @@ impl Workflows {
         if let Some(replica) = self.cluster.replica() {
             return replica.save_workflow(batch, &by.name, (name, source), replace).await.map(|()| IN_THE_STORE.into());
         }
-        let own = self.library.shelf().sources.get(name).map(|(path, _)| path.clone());
+        let own = self.library.snapshot().sources.get(name).map(|(path, _)| path.clone());
         let (replaces, path) = (own.is_some(), own.unwrap_or_else(|| self.library.folder.join(format!("{name}.yaml"))));
         if path.exists() && !(replace && replaces) {
             return Err(Error::Conflict(format!("{} already exists; choose another name", path.display())));

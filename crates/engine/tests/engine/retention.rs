@@ -20,7 +20,7 @@ async fn a_workflow_version_goes_with_its_last_run() {
         runs.push(
             engine
                 .runs
-                .start(&owner, Start::new(engine.workflows.workflow(name).await.unwrap(), Value::Null))
+                .start(&owner, Start::new(engine.workflows.get(name).await.unwrap(), Value::Null))
                 .await
                 .unwrap(),
         );

@@ -20,7 +20,7 @@ const THE_CALL: NodeId = 0;
 
 /// An outside agent's call, as its agent may see it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Errand {
+pub struct GatewayCall {
     /// The digest in the run's origin.
     pub call: String,
     pub tool: String,
@@ -50,9 +50,9 @@ pub enum Stage {
     },
 }
 
-impl Errand {
+impl GatewayCall {
     /// How long a call waits for its agent: once it is approved, has asked for input, or has a result.
-    pub const PATIENCE: SignedDuration = SignedDuration::from_hours(1);
+    pub const TIMEOUT: SignedDuration = SignedDuration::from_hours(1);
 
     /// The workflow of one call. The arguments are a literal, so nothing in them is evaluated or converted.
     pub fn workflow(tool: &str, args: Value) -> Workflow {
@@ -69,7 +69,7 @@ impl Run {
     }
 
     /// `None` unless the gateway started this run.
-    pub fn errand(&self) -> Option<Errand> {
+    pub fn gateway_call(&self) -> Option<GatewayCall> {
         let (Origin::Gateway { call }, Some(node)) = (&self.spec.origin, self.nodes.get(THE_CALL)) else { return None };
         let Action::Tool { tool, args: Template::Literal(sent), .. } = &self.step(THE_CALL).action else { return None };
         let stage = match (&node.phase, &node.call.round) {
@@ -84,7 +84,7 @@ impl Run {
             }
             _ => Stage::Running,
         };
-        Some(Errand {
+        Some(GatewayCall {
             call: call.clone(),
             tool: tool.clone(),
             stage,
@@ -103,12 +103,12 @@ impl Machine<'_> {
     }
 
     pub fn park(&mut self, node: NodeId) {
-        self.change(node, Change::Parked { until: self.after(Errand::PATIENCE) });
+        self.change(node, Change::Parked { until: self.after(GatewayCall::TIMEOUT) });
     }
 
     /// Uses up the approval, or the round of input. A second return finds the call gone on, and changes nothing.
     pub fn collect(&mut self, round: Option<u32>, responses: Value) -> Result<(), Refusal> {
-        let state = match self.run.errand().map(|errand| errand.stage) {
+        let state = match self.run.gateway_call().map(|gateway_call| gateway_call.stage) {
             Some(Stage::Approved) if round.is_none() => None,
             Some(Stage::Asking { round: open, state }) if round == Some(open) => Some(state),
             _ => return Ok(()),

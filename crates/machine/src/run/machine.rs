@@ -165,7 +165,7 @@ impl Machine<'_> {
         if self.run.begun >= most {
             return self.stop(Status::Failed, format!("the run reached its limit of {most} steps"));
         }
-        if self.is_tired() {
+        if self.needs_a_break() {
             self.rest();
         } else if !self.env.draining
             || !matches!(self.run.step(node).action, Action::Tool { .. } | Action::Think { .. })

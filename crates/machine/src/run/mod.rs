@@ -21,17 +21,17 @@
 //! | not held or asking | a decision or an answer | unchanged, and the input is refused |
 
 mod agent;
-mod annex;
 mod apply;
 mod approvals;
+mod approver_notes;
 mod calls;
 mod consent;
 mod dry;
 mod gateway;
 mod input;
-mod load;
+mod limits;
 mod machine;
-mod nest;
+mod nesting;
 mod people;
 mod privacy;
 mod record;
@@ -45,7 +45,7 @@ mod summary;
 mod view;
 
 pub use consent::Consent;
-pub use gateway::{Errand, Stage};
+pub use gateway::{GatewayCall, Stage};
 pub use input::{CallKey, Effect, Env, Input, Refusal, Spent, Transition};
 pub use record::{Change, Ending, Entry, Inherited, Record, RunSpec};
 pub use report::{AuditEntry, PromptChange, Report};

@@ -136,7 +136,7 @@ mod tests {
 
     use super::*;
     use crate::embedded::hash;
-    use crate::{Board, Environment};
+    use crate::{Environment, ProgressBoard};
 
     /// Three matrices of 4,096 bytes.
     fn shard(name: &str) -> Vec<u8> {
@@ -171,7 +171,8 @@ mod tests {
         });
         fs::write(folder.join("config.json"), config.to_string()).unwrap();
         let (package, lock) = (Package { repo: "a/b", commit: "c", files }, FolderLock::take(folder, || ()).unwrap());
-        let result = convert_download((&hub, &package, files), &folder.join("out"), &lock, &Board::default().job());
+        let result =
+            convert_download((&hub, &package, files), &folder.join("out"), &lock, &ProgressBoard::default().job());
         (result, ranges.try_iter().collect())
     }
 

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{crashed, spawn};
 use crate::hub::{Hub, Package};
-use crate::{Board, ModelError};
+use crate::{ModelError, ProgressBoard};
 
 /// For this long after a failure, callers get the same error at once.
 const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
@@ -33,7 +33,7 @@ impl<T: Clone + Send + Sync + 'static> Lazy<T> {
         Self { package, load, attempt: Mutex::default() }
     }
 
-    pub async fn get(&self, hub: &Hub, board: &Board, wait: Duration) -> Result<T, ModelError> {
+    pub async fn get(&self, hub: &Hub, board: &ProgressBoard, wait: Duration) -> Result<T, ModelError> {
         let (mut attempt, name) = (self.attempt(hub, board)?, self.package.name());
         // A timeout polls its future first, so a finished attempt is seen even with no wait.
         let finished = tokio::time::timeout(wait, attempt.wait_for(Option::is_some)).await;
@@ -41,7 +41,7 @@ impl<T: Clone + Send + Sync + 'static> Lazy<T> {
         finished.ok().and_then(|outcome| outcome.clone()).ok_or_else(|| crashed(name))?.result
     }
 
-    fn attempt(&self, hub: &Hub, board: &Board) -> Result<Attempt<T>, ModelError> {
+    fn attempt(&self, hub: &Hub, board: &ProgressBoard) -> Result<Attempt<T>, ModelError> {
         let is_stale = |outcome: &Outcome<T>| outcome.result.is_err() && outcome.at.elapsed() > RETRY_AFTER;
         let mut attempt = self.attempt.lock();
         if let Some(current) = attempt.as_ref().filter(|current| !current.borrow().as_ref().is_some_and(is_stale)) {

@@ -40,11 +40,11 @@ pub(crate) use whisper::transcribe;
 use worker::Worker;
 
 use crate::hub::{Hub, MINILM, XLM_ROBERTA};
-use crate::{Board, Embedder, Environment, LanguageModel, ModelError, Tagger};
+use crate::{Embedder, Environment, LanguageModel, ModelError, ProgressBoard, Tagger};
 
 pub(crate) struct Embedded {
     hub: Hub,
-    board: Board,
+    board: ProgressBoard,
     minilm: Lazy<Arc<dyn Embedder>>,
     tagger: Lazy<Arc<dyn Tagger>>,
     replies: ReplyCache,
@@ -53,7 +53,7 @@ pub(crate) struct Embedded {
 }
 
 impl Embedded {
-    pub fn new(environment: &Environment, board: &Board) -> Self {
+    pub fn new(environment: &Environment, board: &ProgressBoard) -> Self {
         Self {
             hub: Hub::new(environment),
             board: board.clone(),

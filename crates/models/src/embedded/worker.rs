@@ -16,7 +16,7 @@ use super::reader::Listener;
 use super::reply_cache::ReplyCache;
 use super::{crashed, spawn};
 use crate::hub::Hub;
-use crate::{Board, ModelError, Progress, Reply, Request};
+use crate::{ModelError, Progress, ProgressBoard, Reply, Request};
 
 /// Each call that is under way holds its own attention state.
 const MOST_AT_ONCE: usize = 4;
@@ -54,7 +54,7 @@ impl Listener for Caller {
 pub(super) struct Worker {
     pub source: Source,
     pub hub: Hub,
-    board: Board,
+    board: ProgressBoard,
     replies: ReplyCache,
     /// One requester's calls go one after another, so that many of theirs delay no one else more than one does.
     lines: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
@@ -83,9 +83,9 @@ struct Activity {
 }
 
 /// The time after so many calls, and before the next.
-struct Lull<'a>(&'a Worker, u64);
+struct IdlePeriod<'a>(&'a Worker, u64);
 
-impl Lull<'_> {
+impl IdlePeriod<'_> {
     fn is_over(&self, activity: &Activity) -> bool {
         activity.is_closed || activity.begun != self.1
     }
@@ -95,7 +95,7 @@ impl Lull<'_> {
     }
 }
 
-impl Listener for Lull<'_> {
+impl Listener for IdlePeriod<'_> {
     fn is_gone(&self) -> bool {
         self.is_over(&self.0.activity.lock())
     }
@@ -104,7 +104,7 @@ impl Listener for Lull<'_> {
 }
 
 impl Worker {
-    pub fn new(source: Source, hub: Hub, board: Board, replies: ReplyCache) -> Self {
+    pub fn new(source: Source, hub: Hub, board: ProgressBoard, replies: ReplyCache) -> Self {
         let (lines, loaded, activity, news) = Default::default();
         Self { source, hub, board, replies, lines, places: Semaphore::new(MOST_AT_ONCE).into(), loaded, activity, news }
     }
@@ -190,7 +190,7 @@ impl Worker {
         if !standing_tools(&request).is_empty() {
             activity.to_prepare = Some(Request { messages: Vec::new(), ..request });
         }
-        let (lull, to_prepare) = (Lull(self, activity.ended), activity.to_prepare.clone());
+        let (lull, to_prepare) = (IdlePeriod(self, activity.ended), activity.to_prepare.clone());
         drop(activity);
         if let Some(request) = to_prepare.filter(|_| lull.lasts(IDLE_AFTER)) {
             let decoder = if let Loaded::Yes(decoder) = &*self.loaded.lock() { Some(decoder.clone()) } else { None };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use axum::response::Response;
 use sayso_models::hub::{Hub, Package, PinnedFile};
-use sayso_models::{Board, ModelError, Progress};
+use sayso_models::{ModelError, Progress, ProgressBoard};
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
 
@@ -23,7 +23,7 @@ const PACKAGE: Package = Package { repo: "maker/tiny", commit: "0123456789", fil
 struct Fixture {
     server: Server,
     hub: Hub,
-    board: Board,
+    board: ProgressBoard,
     _cache: TempDir,
 }
 
@@ -34,7 +34,7 @@ impl Fixture {
         let places = [("SAYSO_CACHE", cache.path().to_str().unwrap()), ("HF_ENDPOINT", &endpoint)];
         let hub = Hub::new(&environment(&[&places, variables].concat()));
         fs::create_dir_all(hub.folder(&PACKAGE)).unwrap();
-        Self { server, hub, board: Board::default(), _cache: cache }
+        Self { server, hub, board: ProgressBoard::default(), _cache: cache }
     }
 
     fn start(&self, package: Package<'static>) -> JoinHandle<Result<PathBuf, ModelError>> {

@@ -15,7 +15,7 @@ use super::semantic::Semantic;
 
 /// How long searches wait for the embeddings, counted from when work on them began: enough to load the model, and
 /// not to download it.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const DOWNLOAD_WAIT: Duration = Duration::from_secs(3600);
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
@@ -65,11 +65,11 @@ impl Index {
         self.tools.iter().all(|ours| theirs.next().is_some_and(|tool| same(ours, tool))) && theirs.next().is_none()
     }
 
-    /// The embeddings, if they are ready within `wait`, or within what is left of [`PATIENCE`].
+    /// The embeddings, if they are ready within `wait`, or within what is left of [`TIMEOUT`].
     pub async fn semantic(&self, models: &Arc<Models>, wait: Duration) -> Outcome {
         let (mut outcome, wait) = {
             let mut attempt = self.attempt.lock();
-            let wait = wait.max(PATIENCE.saturating_sub(attempt.began.elapsed()));
+            let wait = wait.max(TIMEOUT.saturating_sub(attempt.began.elapsed()));
             if attempt.began.elapsed() > RETRY_AFTER && matches!(*attempt.outcome.borrow(), Some(Err(_))) {
                 *attempt = Attempt::start(models, &self.tools);
             }

@@ -6,7 +6,7 @@ use sayso_workflow::{Provenance, address};
 use serde_json::{Value, json};
 
 use super::Gate;
-use super::deed::normal;
+use super::resolved_call::normal;
 use crate::preview::PATHS;
 
 /// The variables that have a field for each argument.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::deed::{Deed, IMPLIED};
+use super::resolved_call::{IMPLIED, ResolvedCall};
 use super::{Gate, Rule, Verdict};
 
 /// The rules that match a call, each with its number.
@@ -38,7 +38,7 @@ impl<'a> Gate<'a> {
             rules.retain(|(_, rule)| rule.names(tool) && (rule.when.is_none() || rule.verdict != Verdict::Allow));
             return Matches { rules, doubt: None };
         };
-        let deed = Deed::new(self, tool, args);
+        let deed = ResolvedCall::new(self, tool, args);
         let (allows, mut strict): (Vec<_>, Vec<_>) =
             rules.into_iter().partition(|(_, it)| it.verdict == Verdict::Allow);
         let allows: Vec<_> = allows.into_iter().filter(|(_, rule)| rule.names(tool)).collect();
@@ -85,7 +85,7 @@ impl<'a> Gate<'a> {
     }
 
     /// A rule on reading holds for a search of a file. In a folder, a deny with a condition only leaves files out.
-    fn holds_for_a_search(&self, rule: &Rule, tool: &str, deed: &Deed<'_>) -> bool {
+    fn holds_for_a_search(&self, rule: &Rule, tool: &str, deed: &ResolvedCall<'_>) -> bool {
         let Some(path) = deed.wholes.first().and_then(|args| args["path"].as_str()) else { return false };
         let screens = rule.verdict == Verdict::Deny && rule.when.is_some() && (path.ends_with('/') || path == ".");
         tool == "files.search"
@@ -97,7 +97,7 @@ impl<'a> Gate<'a> {
     /// A condition that cannot be evaluated holds for a deny or an ask, and never for an allow.
     pub(super) fn holds(&self, rule: &Rule, tool: &str, args: &Value) -> bool {
         let Some(when) = &rule.when else { return true };
-        let results = if rule.slips.word.is_some() { vec![None] } else { self.evaluate(when, tool, args) };
+        let results = if rule.typos.word.is_some() { vec![None] } else { self.evaluate(when, tool, args) };
         match rule.verdict {
             Verdict::Allow => results.iter().all(|it| *it == Some(true)),
             Verdict::Ask | Verdict::Deny => results.iter().any(|it| *it != Some(false)),

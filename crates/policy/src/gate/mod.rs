@@ -2,9 +2,9 @@
 
 mod condition;
 mod consequence;
-mod deed;
 mod grant;
 mod matching;
+mod resolved_call;
 mod rule;
 mod screen;
 mod typos;
@@ -197,7 +197,7 @@ impl<'a> Gate<'a> {
     fn unless_misnamed(&self, tool: &Tool, ruling: Ruling) -> Ruling {
         let mut rules = self.own_rules().filter(|_| ruling.verdict == Verdict::Allow);
         let misnamed = rules.find_map(|(number, rule)| {
-            let (name, _) = rule.slips.unknown.iter().find(|(_, prefix)| tool.name.starts_with(prefix))?;
+            let (name, _) = rule.typos.unknown.iter().find(|(_, prefix)| tool.name.starts_with(prefix))?;
             let reason = format!("rule {number} names `{name}`, which is no tool, and may be meant for this one");
             Some(Ruling { verdict: Verdict::Ask, reason, rule: Some(number) })
         });

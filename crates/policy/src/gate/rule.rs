@@ -9,7 +9,7 @@ use sayso_workflow::expr::Expr;
 use sayso_workflow::glob::Pattern;
 use serde_json::Value;
 
-use super::typos::Slips;
+use super::typos::Typos;
 use super::{Policy, Verdict};
 use crate::principal::{Person, Surface, given_name, goes_by};
 
@@ -27,7 +27,7 @@ pub struct Rule {
     pub terms: Terms,
     /// Calls that it is meant for.
     pub examples: Vec<Example>,
-    pub(super) slips: Slips,
+    pub(super) typos: Typos,
 }
 
 /// A call that a rule is checked against when it is read.
@@ -84,7 +84,7 @@ impl Rule {
             reason,
             terms,
             examples: Vec::new(),
-            slips: Slips::default(),
+            typos: Typos::default(),
         })
     }
 
@@ -93,7 +93,7 @@ impl Rule {
     }
 
     pub fn names(&self, tool: &str) -> bool {
-        self.tool.matches(tool) || self.slips.tools.contains(tool)
+        self.tool.matches(tool) || self.typos.tools.contains(tool)
     }
 
     /// Whether it is about `example`, whose arguments are a person's words unless it says otherwise.
@@ -105,16 +105,16 @@ impl Rule {
 
     /// A name in another letter case may only tighten.
     pub(super) fn is_about(&self, caller: &str) -> bool {
-        let Some(pattern) = self.caller.as_ref().filter(|_| self.slips.nobody.is_none()) else { return true };
+        let Some(pattern) = self.caller.as_ref().filter(|_| self.typos.nobody.is_none()) else { return true };
         let is_named =
             |name| pattern.matches(name) || self.verdict != Verdict::Allow && pattern.matches_in_any_case(name);
-        [caller, given_name(caller).0].into_iter().any(|name| is_named(name) || self.slips.callers.contains(name))
+        [caller, given_name(caller).0].into_iter().any(|name| is_named(name) || self.typos.callers.contains(name))
     }
 
     pub fn why(&self) -> String {
         let usual = || format!("the rule for `{}` says {}", self.pattern(), self.verdict.as_str());
         let why = self.reason.clone().unwrap_or_else(usual);
-        let Slips { word, tools, callers, nobody, .. } = &self.slips;
+        let Typos { word, tools, callers, nobody, .. } = &self.typos;
         match nobody {
             Some(name) => format!("{why} (its `caller`, `{name}`, is nobody's name, so it holds for everyone)"),
             None if word.is_none() && tools.is_empty() && callers.is_empty() => why,

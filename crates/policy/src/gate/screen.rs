@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sayso_workflow::{Provenance, address};
 use serde_json::{Value, json};
 
-use super::deed::with;
+use super::resolved_call::with;
 use super::{Gate, Policy, Verdict};
 
 /// The denies and asks that a call has not been held to yet. The default one hides nothing.

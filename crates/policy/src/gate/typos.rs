@@ -19,7 +19,7 @@ const MOST_ALTERNATIVES: usize = 64;
 
 /// What is mistyped in a rule, as far as the tools at hand show.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Slips {
+pub(super) struct Typos {
     /// The tools that the rule's glob misses by one slip.
     pub tools: BTreeSet<String>,
     /// A name in its `when` that is no argument or tool of its own, with the one that is.
@@ -47,7 +47,7 @@ pub fn fit(rules: &[Rule], Known { catalog, servers, callers }: &Known<'_>) -> (
     let prefixes: Vec<_> = servers.iter().chain(&OPTIONAL).map(|name| format!("{name}.")).collect();
     let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
     for (number, rule) in (1..).zip(&mut rules) {
-        rule.slips = Slips::default();
+        rule.typos = Typos::default();
         let tools = fit_tools(rule, &names, &prefixes);
         let faults =
             [tools, fit_compared(rule, &names).or_else(|| fit_arguments(rule, catalog)), fit_callers(rule, callers)];
@@ -67,17 +67,17 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
                 meant.extend(rivals.iter().filter(|name| misses_both_halves(&glob, name)));
             }
             if meant.is_empty() {
-                rule.slips.unknown.extend(unknown(&glob, names, prefixes).map(|prefix| (glob.clone(), prefix)));
+                rule.typos.unknown.extend(unknown(&glob, names, prefixes).map(|prefix| (glob.clone(), prefix)));
             }
             meant.retain(|name| !rule.names(name));
-            rule.slips.tools.extend(meant.into_iter().map(Into::into));
+            rule.typos.tools.extend(meant.into_iter().map(Into::into));
         }
     }
-    if let Some((name, prefix)) = rule.slips.unknown.first() {
+    if let Some((name, prefix)) = rule.typos.unknown.first() {
         let help = suggest(name, names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
         return Some(format!("names {}, which is no tool, so every call of `{prefix}*` asks; {help}", cited(name)));
-    } else if !rule.slips.tools.is_empty() {
-        let meant = listed(rule.slips.tools.iter().take(5).map(|it| cited(it)), "and");
+    } else if !rule.typos.tools.is_empty() {
+        let meant = listed(rule.typos.tools.iter().take(5).map(|it| cited(it)), "and");
         return Some(format!("has a name that is no tool, and applies to what it resembles; did you mean {meant}?"));
     }
     // A server that has listed no tools yet may still bring the one that is meant.
@@ -123,7 +123,7 @@ fn fit_compared(rule: &mut Rule, names: &[&str]) -> Option<String> {
     let is_whole = |text: &str| !names.iter().any(|name| name.starts_with(text) || name.ends_with(text));
     let (wrong, meant) = quoted.find_map(|text| Some((text, missed(text, &own).pop().filter(|_| is_whole(text))?)))?;
     let fault = format!("compares `tool` with {}, which is no tool, so it matches {}", cited(wrong), reach(rule));
-    rule.slips.word = Some((wrong.into(), meant.into()));
+    rule.typos.word = Some((wrong.into(), meant.into()));
     Some(format!("{fault}; did you mean `{meant}`?"))
 }
 
@@ -141,8 +141,8 @@ fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     let read =
         reads.into_iter().filter_map(|(variable, field)| field.filter(|_| BY_ARGUMENT.contains(&variable.as_str())));
     let unknown: Vec<_> = read.filter(|name| !known.is_empty() && !known.contains(name.as_str())).collect();
-    rule.slips.word = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
-    Some(match &rule.slips.word {
+    rule.typos.word = unknown.iter().find_map(|it| Some((it.clone(), nearest(it, known.iter().copied())?.into())));
+    Some(match &rule.typos.word {
         Some((wrong, meant)) => {
             let calls = reach(rule);
             format!("reads the unknown argument {}, so it matches {calls}; did you mean `{meant}`?", cited(wrong))
@@ -156,11 +156,11 @@ fn fit_callers(rule: &mut Rule, callers: &[&str]) -> Option<String> {
     for glob in alternatives(rule.caller.as_ref().filter(|_| rule.verdict != Verdict::Allow)?.as_str()) {
         let meant = missed(&glob, callers);
         if meant.is_empty() && !glob.contains(['*', '?', '[']) && !callers.contains(&given_name(&glob).0) {
-            rule.slips.nobody = Some(glob);
+            rule.typos.nobody = Some(glob);
         }
-        rule.slips.callers.extend(meant.into_iter().map(Into::into));
+        rule.typos.callers.extend(meant.into_iter().map(Into::into));
     }
-    match (&rule.slips.nobody, rule.slips.callers.first()) {
+    match (&rule.typos.nobody, rule.typos.callers.first()) {
         (Some(name), _) => {
             Some(format!("has the `caller` {}, which is nobody's name, so it holds for everyone", cited(name)))
         }

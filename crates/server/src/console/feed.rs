@@ -19,7 +19,7 @@ use crate::{Api, Progress};
 /// With nothing to tell, an empty message goes out this often, so that either side notices a dead connection.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 /// Changes gather for this long after each message.
-const BREATH: Duration = Duration::from_millis(40);
+const BATCH_DELAY: Duration = Duration::from_millis(40);
 
 struct Follower {
     api: Api,
@@ -31,7 +31,7 @@ struct Follower {
 impl Follower {
     /// `None` once the reader has been signed out.
     async fn next(&mut self) -> Option<Event> {
-        tokio::time::sleep(BREATH).await;
+        tokio::time::sleep(BATCH_DELAY).await;
         let event = tokio::select! {
             changes = self.feed.next() => changed(&changes),
             Ok(()) = self.progress.changed() => {

@@ -21,7 +21,7 @@ use crate::routes::{Paging, checked, whole};
 use crate::{Api, Progress};
 
 /// Long enough to hear that a download cannot start.
-const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(10);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// It waits for no server: one that is neither up nor down is still starting.
 pub async fn overview(State(api): State<Api>, caller: Caller) -> Result<Json<Value>> {
@@ -56,7 +56,7 @@ pub async fn download_model(State(api): State<Api>, caller: Caller) -> Result<St
     let (models, role, cx) = (api.engine.models(), ModelRole::Answerer, Cx::default());
     if models.pending_download(role).is_some() {
         let first_use = models.generate(role, Request::new("", "Hello").max_tokens(1), &cx);
-        if let Ok(Err(error)) = tokio::time::timeout(DOWNLOAD_PATIENCE, first_use).await {
+        if let Ok(Err(error)) = tokio::time::timeout(DOWNLOAD_TIMEOUT, first_use).await {
             return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()));
         }
     }
@@ -101,7 +101,7 @@ pub async fn outline(State(api): State<Api>, caller: Caller, Body(Text { source 
 }
 
 pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "source": api.engine.workflows.workflow_source(&caller.principal, &name)? })))
+    Ok(Json(json!({ "source": api.engine.workflows.source(&caller.principal, &name)? })))
 }
 
 #[derive(Deserialize)]
@@ -122,5 +122,5 @@ pub async fn latest_audit(
     caller: Caller,
     Query(Paging { cursor, limit }): Query<Paging>,
 ) -> Result<Json<Page<AuditView>>> {
-    Ok(Json(api.engine.audit.latest_audit(&caller.principal, cursor.as_deref(), limit).await?))
+    Ok(Json(api.engine.audit.latest(&caller.principal, cursor.as_deref(), limit).await?))
 }

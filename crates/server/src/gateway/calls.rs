@@ -80,8 +80,8 @@ impl Exchange {
     async fn status(&self, args: &Value) -> Answer {
         let id = args["id"].as_str().and_then(|id| id.trim().rsplit('/').next()).unwrap_or_default();
         let run = PromptId::new(id).run().unwrap_or_else(|| RunId::new(id));
-        match self.endpoint.engine().gateway.errand(&self.visit.by, &run).await {
-            Ok(errand) if !Tool::READS.iter().any(|read| errand.tool.ends_with(&format!(".{read}"))) => {
+        match self.endpoint.engine().gateway.gateway_call(&self.visit.by, &run).await {
+            Ok(gateway_call) if !Tool::READS.iter().any(|read| gateway_call.tool.ends_with(&format!(".{read}"))) => {
                 self.pass_gate(Target::Run(run)).await
             }
             Ok(_) | Err(sayso_engine::Error::NotFound(_)) => {

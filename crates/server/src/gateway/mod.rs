@@ -65,9 +65,9 @@ pub fn routes(api: &Api) -> Router<Api> {
         sessions: Sessions::default(),
     };
     let gateway = Arc::new(gateway);
-    if let Some(letters) = api.engine.storage.letters() {
+    if let Some(messages) = api.engine.storage.messages() {
         let gateway = Arc::clone(&gateway);
-        tokio::spawn(async move { gateway.sessions.follow(letters).await });
+        tokio::spawn(async move { gateway.sessions.follow(messages).await });
     }
     // Sessions hold nothing to end, and MCP has a server say so by refusing DELETE.
     let endpoint = post(receive).get(listen);

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use parking_lot::Mutex;
-use sayso_engine::{Error, Letter};
+use sayso_engine::{Error, ReplicaMessage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::sync::broadcast::error::RecvError;
@@ -100,7 +100,7 @@ impl Sessions {
     /// Hands what the client said about request `id` to whatever waits for it, on whichever replica.
     pub async fn deliver(&self, from: &Endpoint, id: &Value, said: Said) -> Result<(), Error> {
         match key(from, id).and_then(|key| self.deliver_here(key, said)) {
-            Some(stray) => from.engine().storage.write_to_replicas(TOPIC, &stray).await,
+            Some(stray) => from.engine().storage.send_to_replicas(TOPIC, &stray).await,
             None => Ok(()),
         }
     }
@@ -115,9 +115,9 @@ impl Sessions {
     }
 
     /// Takes what clients say to other replicas.
-    pub async fn follow(&self, mut letters: broadcast::Receiver<Letter>) {
+    pub async fn follow(&self, mut messages: broadcast::Receiver<ReplicaMessage>) {
         loop {
-            match letters.recv().await.map(|letter| letter.about(TOPIC)) {
+            match messages.recv().await.map(|letter| letter.about(TOPIC)) {
                 Ok(Some((key, said))) => drop(self.deliver_here(key, said)),
                 Ok(None) | Err(RecvError::Lagged(_)) => {}
                 Err(RecvError::Closed) => return,

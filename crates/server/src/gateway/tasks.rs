@@ -52,7 +52,7 @@ impl Exchange {
     }
 
     async fn describe(&self, id: &str, run: &RunId, reply: Reply, ticket: &Ticket) -> Answer {
-        let view = self.endpoint.engine().runs.run(&self.visit.by, run).await?;
+        let view = self.endpoint.engine().runs.get(&self.visit.by, run).await?;
         let mut task = json!({
             "taskId": id,
             "createdAt": view.started_at,

@@ -108,20 +108,20 @@ pub async fn grant(
     let lasts = duration::parse(it.lasts.as_deref().unwrap_or("1d")).map_err(Problem::invalid)?;
     let Giving { approval: like, tool, caller, workspace, args, free, .. } = it;
     let new = NewGrant { like, tool, caller, workspace, args, free, lasts };
-    Ok((StatusCode::CREATED, Json(api.engine.grants.grant(&by.principal, new).await?)))
+    Ok((StatusCode::CREATED, Json(api.engine.grants.give(&by.principal, new).await?)))
 }
 
 pub async fn grants(State(api): State<Api>, caller: Caller) -> Result<Json<Page<GrantView>>> {
-    Ok(whole(api.engine.grants.grants(&caller.principal).await?))
+    Ok(whole(api.engine.grants.list(&caller.principal).await?))
 }
 
 pub async fn revoke(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
-    api.engine.grants.revoke_grant(&caller.principal, &id).await?;
+    api.engine.grants.revoke(&caller.principal, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn verify(State(api): State<Api>, caller: Caller) -> Result<Json<Verification>> {
-    Ok(Json(api.engine.audit.verify_audit(&caller.principal).await?))
+    Ok(Json(api.engine.audit.verify(&caller.principal).await?))
 }
 
 #[derive(Deserialize)]

@@ -20,11 +20,11 @@ use crate::extract::{Caller, Query};
 use crate::problem::{Problem, Result};
 
 /// How long a health check is held while MCP servers start.
-const HEALTH_PATIENCE: Duration = Duration::from_secs(10);
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn health(State(api): State<Api>) -> Result<Json<Value>> {
     let unavailable = |why| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
-    match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_PATIENCE, api.engine.settings.catalog())).await {
+    match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_TIMEOUT, api.engine.settings.catalog())).await {
         Some(Ok(_)) => Ok(api.engine.upkeep.check_ready().await.map(|()| Json(json!({ "status": "ok" })))?),
         Some(Err(_)) => unavailable("the MCP servers are still starting"),
         None => unavailable("Sayso is stopping"),
@@ -98,7 +98,7 @@ pub async fn audit(
     caller: Caller,
     Query(page): Query<Paging>,
 ) -> Result<Json<Page<AuditView>>> {
-    Ok(Json(api.engine.audit.audit(&caller.principal, page.cursor.as_deref(), page.limit).await?))
+    Ok(Json(api.engine.audit.entries(&caller.principal, page.cursor.as_deref(), page.limit).await?))
 }
 
 pub async fn doctor(State(api): State<Api>, caller: Caller) -> Result<Json<Page<Finding>>> {

@@ -93,7 +93,7 @@ pub async fn list(State(api): State<Api>, caller: Caller, Query(it): Query<Listi
     let Listing { status, workflow, trigger, since, until, lookups, cursor, limit } = it;
     let status = extract::status(status.as_deref(), &Status::OF_RUNS, Status::as_str)?;
     let query = RunQuery { status, workflow, trigger, since, until, lookups, cursor, limit };
-    Ok(Json(api.engine.runs.runs(&caller.principal, query).await?))
+    Ok(Json(api.engine.runs.list(&caller.principal, query).await?))
 }
 
 #[derive(Deserialize)]
@@ -117,7 +117,7 @@ pub async fn get(
     if let Some(step) = at {
         return Ok(Json(api.engine.runs.run_at(&caller.principal, &id, &step).await?));
     }
-    let run = api.engine.runs.run(&caller.principal, &id).await?;
+    let run = api.engine.runs.get(&caller.principal, &id).await?;
     if follow {
         caller.only_local("wait without a limit")?;
         return Ok(Json(api.engine.runs.follow(run).await?));

@@ -54,7 +54,7 @@ pub async fn create(
         overlap: new.overlap.unwrap_or_default(),
         ..NewSchedule::new(target, timing)
     };
-    Ok((StatusCode::CREATED, Json(api.engine.schedules.schedule(&caller.principal, schedule).await?)))
+    Ok((StatusCode::CREATED, Json(api.engine.schedules.create(&caller.principal, schedule).await?)))
 }
 
 pub async fn change(
@@ -63,27 +63,27 @@ pub async fn change(
     Path(id): Path<String>,
     Body(change): Body<ScheduleChange>,
 ) -> One {
-    Ok(Json(api.engine.schedules.change_schedule(&caller.principal, &id, change).await?))
+    Ok(Json(api.engine.schedules.change(&caller.principal, &id, change).await?))
 }
 
 pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<ScheduleView>>> {
-    Ok(whole(api.engine.schedules.schedules(&caller.principal).await?))
+    Ok(whole(api.engine.schedules.list(&caller.principal).await?))
 }
 
 pub async fn get(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> One {
-    Ok(Json(api.engine.schedules.schedule_by_id(&caller.principal, &id).await?))
+    Ok(Json(api.engine.schedules.get(&caller.principal, &id).await?))
 }
 
 pub async fn pause(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> One {
-    Ok(Json(api.engine.schedules.pause_schedule(&caller.principal, &id, true).await?))
+    Ok(Json(api.engine.schedules.pause(&caller.principal, &id, true).await?))
 }
 
 pub async fn resume(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> One {
-    Ok(Json(api.engine.schedules.pause_schedule(&caller.principal, &id, false).await?))
+    Ok(Json(api.engine.schedules.pause(&caller.principal, &id, false).await?))
 }
 
 pub async fn delete(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
-    api.engine.schedules.remove_schedule(&caller.principal, &id).await?;
+    api.engine.schedules.remove(&caller.principal, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -93,5 +93,5 @@ pub async fn run(
     Path(id): Path<String>,
     Query(wait): Query<Wait>,
 ) -> Result<Response> {
-    wait.created(&api, api.engine.schedules.run_schedule(&caller.principal, &id).await?).await
+    wait.created(&api, api.engine.schedules.run_now(&caller.principal, &id).await?).await
 }

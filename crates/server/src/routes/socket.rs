@@ -33,7 +33,7 @@ const MOST_TURNS: usize = 16;
 const PAGE: usize = 200;
 const HEARTBEAT: Duration = Duration::from_secs(25);
 /// A client that takes nothing for this long is dropped. It can come back with `after`.
-const SEND_PATIENCE: Duration = Duration::from_secs(60);
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -197,6 +197,6 @@ impl Link {
     }
 
     async fn send(&mut self, frame: impl ToString) -> Option<()> {
-        tokio::time::timeout(SEND_PATIENCE, self.socket.send(Message::text(frame.to_string()))).await.ok()?.ok()
+        tokio::time::timeout(SEND_TIMEOUT, self.socket.send(Message::text(frame.to_string()))).await.ok()?.ok()
     }
 }

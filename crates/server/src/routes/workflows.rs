@@ -15,7 +15,7 @@ use crate::problem::{Problem, Result};
 
 /// The home's workflow called `name`, or `source` if a command passes on the file called so.
 pub async fn version(api: &Api, caller: &Caller, name: &str, source: Option<String>) -> Result<Version> {
-    let Some(source) = source else { return Ok(api.engine.workflows.workflow(name).await?) };
+    let Some(source) = source else { return Ok(api.engine.workflows.get(name).await?) };
     caller.only_local("run a workflow that is not saved")?;
     Ok(Version::new(checked(api, &source, name).await?)?)
 }
@@ -25,11 +25,11 @@ pub async fn checked(api: &Api, source: &str, file: &str) -> Result<Workflow> {
 }
 
 pub async fn list(State(api): State<Api>) -> Json<Page<WorkflowFile>> {
-    whole(api.engine.workflows.workflows().await)
+    whole(api.engine.workflows.list().await)
 }
 
 pub async fn get(State(api): State<Api>, Path(name): Path<String>) -> Result<Json<Workflow>> {
-    Ok(Json(api.engine.workflows.workflow(&name).await?.workflow().clone()))
+    Ok(Json(api.engine.workflows.get(&name).await?.workflow().clone()))
 }
 
 #[derive(Deserialize)]
@@ -55,6 +55,6 @@ pub async fn save(
     let body = sayso_text::decode(&body).map_err(|why| Problem::invalid(why.to_string()))?;
     let source = serde_json::from_str::<Check>(&body).map_or(body, |wrapped| wrapped.source);
     let replace = extract::text(&headers, "if-none-match") != Some("*");
-    let path = api.engine.workflows.save_workflow(&caller.principal, &name, &source, replace).await?;
+    let path = api.engine.workflows.save(&caller.principal, &name, &source, replace).await?;
     Ok(Json(json!({ "name": name, "path": path.to_string_lossy() })))
 }

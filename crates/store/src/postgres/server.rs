@@ -24,7 +24,7 @@ const MIGRATING: i64 = i64::from_be_bytes(*b"SaysoMig");
 pub const IN_USE: i64 = i64::from_be_bytes(*b"SaysoUse");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A server that is silent for this long is taken to be gone.
-const SILENCE: Duration = Duration::from_secs(30);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A process that is suspended in a transaction loses it, and with it the lock that the others wait for.
 ///
@@ -53,7 +53,7 @@ impl Server {
         let (mut config, tls, tls_is_implied) = address::parse(url)?;
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
         config.application_name(config.get_application_name().unwrap_or("sayso").to_owned());
-        config.keepalives_idle(config.get_keepalives_idle().min(SILENCE));
+        config.keepalives_idle(config.get_keepalives_idle().min(SILENCE_TIMEOUT));
         Ok(Self { place: address::place(&config), config, tls, tls_is_implied })
     }
 
@@ -145,6 +145,7 @@ pub fn check_format(format: i64) -> Result<u32, StoreError> {
 }
 
 pub async fn in_time<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-    let silent = |_| StoreError::Unavailable(format!("PostgreSQL did not answer for {} seconds", SILENCE.as_secs()));
-    tokio::time::timeout(SILENCE, work).await.map_err(silent)?
+    let silent =
+        |_| StoreError::Unavailable(format!("PostgreSQL did not answer for {} seconds", SILENCE_TIMEOUT.as_secs()));
+    tokio::time::timeout(SILENCE_TIMEOUT, work).await.map_err(silent)?
 }

@@ -21,7 +21,7 @@ use crate::{Committed, StoreError, Write};
 /// Bounds how long the lock is held.
 const LARGEST_GROUP: usize = 256;
 /// How long to try to learn what became of a commit whose answer was lost. It covers a restart of the server.
-const INQUIRY: Duration = Duration::from_secs(20);
+const OUTCOME_TIMEOUT: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(100);
 
 const LOCK: &str = "SELECT format FROM store FOR UPDATE";
@@ -133,7 +133,7 @@ impl Worker {
     /// Its id could not tell: after a crash, the server may give the same id to another.
     async fn inquire(&mut self, why: String) -> Result<(), StoreError> {
         let began = Instant::now();
-        while began.elapsed() < INQUIRY {
+        while began.elapsed() < OUTCOME_TIMEOUT {
             match self.has_signed().await {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(StoreError::Unavailable(why)),

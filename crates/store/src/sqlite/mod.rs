@@ -59,7 +59,7 @@ impl Database for SqliteStore {
     }
 
     fn listen(&self) -> broadcast::Receiver<Hint> {
-        static SILENCE: LazyLock<broadcast::Sender<Hint>> = LazyLock::new(|| broadcast::Sender::new(1));
-        SILENCE.subscribe()
+        static SILENCE_TIMEOUT: LazyLock<broadcast::Sender<Hint>> = LazyLock::new(|| broadcast::Sender::new(1));
+        SILENCE_TIMEOUT.subscribe()
     }
 }

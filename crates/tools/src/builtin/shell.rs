@@ -19,7 +19,7 @@ use crate::call::Limit;
 /// Of each stream, this many bytes are kept from the start, and as many from the end.
 const KEPT: usize = 128 << 10;
 /// How long the pipes are read after the shell has ended. Only a child in the background keeps them open.
-const LINGER: Duration = Duration::from_millis(250);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Deserialize)]
 struct Run {
@@ -65,7 +65,7 @@ pub(super) async fn run(args: Value, workspace: &Path, home: &Path, is_confined:
         Ok(_) => group.release().await,
         Err(_) => group.signal(Signal::KILL),
     }
-    let _ = timeout(LINGER, async { tokio::join!(stdout.fill(), stderr.fill()) }).await;
+    let _ = timeout(DRAIN_TIMEOUT, async { tokio::join!(stdout.fill(), stderr.fill()) }).await;
     let (stdout, stderr) = (stdout.finish(), stderr.finish());
 
     let status = ended.map_err(|stop| {

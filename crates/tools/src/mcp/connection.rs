@@ -22,11 +22,11 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::desk::Desk;
+use super::interceptor::Watch;
 use super::offering::{Listed, is_marked_read_only, with_usable_schema};
 use super::process::Process;
+use super::server_messages::ServerMessages;
 use super::stdio::{PipeError, Pipes};
-use super::tap::Watch;
 use super::{answer, expand, http};
 use crate::oauth::Login;
 
@@ -42,13 +42,13 @@ const MAX_TOOLS: usize = 10_000;
 
 /// It closes when it is dropped. Calls hold on to it, so they can finish on one that is retired.
 pub(super) struct Connection {
-    service: parking_lot::Mutex<Option<RunningService<RoleClient, Desk>>>,
+    service: parking_lot::Mutex<Option<RunningService<RoleClient, ServerMessages>>>,
     pub peer: Peer<RoleClient>,
-    pub desk: Desk,
+    pub server_messages: ServerMessages,
     /// Cancelled when it should take no new calls.
     pub retired: CancellationToken,
     /// Counts the calls that are on it.
-    pub flights: TaskTracker,
+    pub pending_calls: TaskTracker,
     /// `None` over HTTP.
     process: Option<Process>,
 }
@@ -92,7 +92,7 @@ impl Connection {
         login: Option<&Login>,
         mode: ClientLifecycleMode,
     ) -> Result<Self, Refusal> {
-        let (desk, retired) = (Desk::default(), CancellationToken::new());
+        let (server_messages, retired) = (ServerMessages::default(), CancellationToken::new());
         let (started, process) = match transport {
             Transport::Stdio { command: program, args, env, cwd } => {
                 let mut command = sayso_unix::child::command(program);
@@ -113,11 +113,13 @@ impl Connection {
                         ErrorKind::NotFound => format!("`{program}` was not found; install it, or give its full path"),
                         _ => format!("`{program}` did not start: {error}"),
                     })?;
-                let starting = serve_client_with_lifecycle(desk.clone(), Pipes::new(&process, stdin, stdout), mode);
+                let starting =
+                    serve_client_with_lifecycle(server_messages.clone(), Pipes::new(&process, stdin, stdout), mode);
                 (timeout(START_TIMEOUT, starting).await, Some(process))
             }
             Transport::Http { url, headers } => {
-                let starting = serve_client_with_lifecycle(desk.clone(), http::transport(url, headers, login)?, mode);
+                let starting =
+                    serve_client_with_lifecycle(server_messages.clone(), http::transport(url, headers, login)?, mode);
                 (timeout(START_TIMEOUT, starting).await, None)
             }
         };
@@ -127,9 +129,9 @@ impl Connection {
                 return Ok(Self {
                     peer: service.peer().clone(),
                     service: Some(service).into(),
-                    desk,
+                    server_messages,
                     retired,
-                    flights: TaskTracker::new(),
+                    pending_calls: TaskTracker::new(),
                     process,
                 });
             }
@@ -241,16 +243,16 @@ impl Connection {
             loop {
                 if let Ok(mut subscription) = self.peer.listen(wanted.clone()).await {
                     // The tools may have changed while no one listened.
-                    self.desk.note_change();
+                    self.server_messages.note_change();
                     while let Ok(Some(notice)) = subscription.next().await {
                         match notice {
                             ServerNotification::PromptListChangedNotification(_) => {
-                                self.desk.prompt_changes.send_replace(());
+                                self.server_messages.prompt_changes.send_replace(());
                             }
                             ServerNotification::ResourceListChangedNotification(_) => {
-                                self.desk.resource_changes.send_replace(());
+                                self.server_messages.resource_changes.send_replace(());
                             }
-                            _ => self.desk.note_change(),
+                            _ => self.server_messages.note_change(),
                         }
                     }
                 }

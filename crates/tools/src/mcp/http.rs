@@ -8,7 +8,7 @@ use sayso_text::show::{clip, root_cause};
 use sayso_workflow::tool::Outcome;
 use url::Url;
 
-use super::tapped_http::TappedClient;
+use super::intercepted_http::InterceptedClient;
 use super::{MAX_MESSAGE, expand};
 use crate::net;
 use crate::oauth::Login;
@@ -21,7 +21,7 @@ pub(super) fn transport(
     url: &str,
     headers: &BTreeMap<String, String>,
     login: Option<&Login>,
-) -> Result<StreamableHttpClientTransport<TappedClient>, String> {
+) -> Result<StreamableHttpClientTransport<InterceptedClient>, String> {
     let parsed = Url::parse(url).map_err(|error| format!("its `url` is no web address: {error}"))?;
     let client = net::client_for(&parsed).redirect(net::within_origin()).build().map_err(|error| root_cause(&error))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url);
@@ -32,7 +32,7 @@ pub(super) fn transport(
     config.reinit_on_expired_session = false;
     config.max_concurrent_requests = 1024;
     config.max_sse_event_size = MAX_MESSAGE;
-    let client = TappedClient { http: client, login: login.cloned() };
+    let client = InterceptedClient { http: client, login: login.cloned() };
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 

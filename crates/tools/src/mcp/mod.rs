@@ -1,17 +1,18 @@
 //! The MCP client, on rmcp, for both eras of the protocol.
 //!
-//! A [`Server`] keeps a `Connection` up, over `stdio` or `http`. Each call on it is a `Flight`, whose answer `answer`
-//! reads. When a tool asks for input, `desk` finds the call that it belongs to and `input` makes the questions.
+//! A [`Server`] keeps a `Connection` up, over `stdio` or `http`. Each call on it is a `PendingCall`, whose answer `answer`
+//! reads. When a tool asks for input, `server_messages` finds the call that it belongs to and `input` makes the questions.
 //! The [`Roster`] holds the servers in force, and each has a `Publisher` for its part of the catalog.
-//! What a server writes goes through `splitter`, `reading` and `repair` before rmcp sees it, and `tap` takes the results.
+//! What a server writes goes through `splitter`, `reading` and `repair` before rmcp sees it, and `interceptor` takes the results.
 
 mod answer;
 mod connection;
-mod desk;
-mod flight;
 mod http;
 mod input;
+mod intercepted_http;
+mod interceptor;
 mod offering;
+mod pending_call;
 mod process;
 mod publisher;
 mod reading;
@@ -20,10 +21,9 @@ mod response;
 mod roster;
 mod schema;
 mod server;
+mod server_messages;
 mod splitter;
 mod stdio;
-mod tap;
-mod tapped_http;
 
 use std::collections::BTreeMap;
 

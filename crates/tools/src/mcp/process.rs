@@ -23,11 +23,11 @@ pub(super) struct Process {
     /// Cancelled to close its input and end it.
     pub stop: CancellationToken,
     gone: CancellationToken,
-    story: Arc<Mutex<Story>>,
+    log: Arc<Mutex<ProcessLog>>,
 }
 
 #[derive(Default)]
-struct Story {
+struct ProcessLog {
     end: Option<String>,
     last_lines: VecDeque<String>,
 }
@@ -73,7 +73,7 @@ impl Process {
         while let Some(line) = read_line(&mut stderr, 64 << 10).await {
             let line = show::line(&show::clip(String::from_utf8_lossy(&line).trim(), 200));
             tracing::debug!(server, "{line}");
-            let lines = &mut self.story.lock().last_lines;
+            let lines = &mut self.log.lock().last_lines;
             lines.extend((!line.is_empty()).then_some(line));
             if lines.len() > KEPT_LINES {
                 lines.pop_front();
@@ -83,7 +83,7 @@ impl Process {
 
     /// Notes why it ended, unless that is known already.
     pub fn blame(&self, end: String) {
-        self.story.lock().end.get_or_insert(end);
+        self.log.lock().end.get_or_insert(end);
     }
 
     /// Stops it if it still runs, and waits until it has gone.
@@ -95,9 +95,9 @@ impl Process {
     /// Ends it, and says what went wrong, with its last lines. `seen` is what Sayso noticed, if not just its end.
     pub async fn explain(&self, seen: Option<String>) -> String {
         self.end().await;
-        let story = self.story.lock();
-        let what = seen.or_else(|| story.end.clone()).unwrap_or_else(|| "it closed its output".into());
-        match Vec::from(story.last_lines.clone()).join(" | ").as_str() {
+        let log = self.log.lock();
+        let what = seen.or_else(|| log.end.clone()).unwrap_or_else(|| "it closed its output".into());
+        match Vec::from(log.last_lines.clone()).join(" | ").as_str() {
             "" => what,
             said => format!("{what}, after saying: {said}"),
         }

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use sse_stream::Sse;
 
 use super::http::HttpError;
+use super::interceptor::Interceptor;
 use super::splitter::{Piece, Splitter};
-use super::tap::Tap;
 use super::{MAX_MESSAGE, reading};
 use crate::net;
 
@@ -25,7 +25,7 @@ pub(super) struct Reader {
     response: reqwest::Response,
     /// The request's.
     id: Value,
-    tap: Tap,
+    interceptor: Interceptor,
     splitter: Splitter,
     pieces: VecDeque<Piece>,
     since_message: usize,
@@ -39,9 +39,9 @@ enum Heard {
 }
 
 impl Reader {
-    pub fn new(response: reqwest::Response, id: Value, tap: Tap) -> Self {
+    pub fn new(response: reqwest::Response, id: Value, interceptor: Interceptor) -> Self {
         let (splitter, pieces, since_message, position) = Default::default();
-        Self { response, id, tap, splitter, pieces, since_message, position }
+        Self { response, id, interceptor, splitter, pieces, since_message, position }
     }
 
     pub fn events(self) -> BoxStream<'static, Result<Sse, SseError>> {
@@ -123,7 +123,7 @@ impl Reader {
         if message.get("method").is_none() && !message["id"].is_number() {
             message["id"] = self.id.clone();
         }
-        self.tap.hear(message).map(Heard::Message)
+        self.interceptor.hear(message).map(Heard::Message)
     }
 
     fn note_field(&mut self, line: &str) -> Option<Heard> {

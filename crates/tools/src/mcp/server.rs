@@ -18,15 +18,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::connection::Connection;
-use super::flight::{Flight, Landing};
 use super::input::{self, Round};
 use super::offering::{Inquiry, Offering};
+use super::pending_call::{CallEnd, PendingCall};
 use super::publisher::Publisher;
 use crate::call::{Called, Limit, Relay};
 use crate::listing::{List, Listing};
 use crate::oauth::Login;
 
-const DECLINE_PATIENCE: Duration = Duration::from_secs(5);
+const DECLINE_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// The pause after a list, against a server that announces changes without end.
@@ -52,7 +52,7 @@ pub(crate) struct Server {
 }
 
 /// The legacy calls that wait for a person, each with the way to answer it.
-type Parked = HashMap<String, (Flight, oneshot::Sender<Value>)>;
+type Parked = HashMap<String, (PendingCall, oneshot::Sender<Value>)>;
 
 /// What the keeper tells calls, and they it.
 #[derive(Default)]
@@ -130,9 +130,10 @@ impl Server {
             if !has_successor {
                 self.parked.lock().clear();
             }
-            let flights = self.status.borrow().connection.as_ref().map(|it| it.flights.clone()).unwrap_or_default();
-            flights.close();
-            flights.wait().await;
+            let pending_calls =
+                self.status.borrow().connection.as_ref().map(|it| it.pending_calls.clone()).unwrap_or_default();
+            pending_calls.close();
+            pending_calls.wait().await;
         };
         self.closing.run_until_cancelled(calls_end).await;
         self.closing.cancel();
@@ -172,7 +173,7 @@ impl Server {
     /// Connects, and keeps the tools current until the connection is retired. Gives how long that took.
     async fn serve(&self) -> Result<Duration, String> {
         let connection = Arc::new(Connection::open(&self.name, &self.transport, self.login.as_ref()).await?);
-        let mut changes = connection.desk.changes.subscribe();
+        let mut changes = connection.server_messages.changes.subscribe();
         let count = *changes.borrow_and_update();
         self.tools.hear(Ok(connection.list_tools().await?));
         self.report(Some(&connection), count);
@@ -189,8 +190,8 @@ impl Server {
             }
         };
         let since = Instant::now();
-        let prompts = self.pass_on_changes(List::Prompts, &connection.desk.prompt_changes);
-        let resources = self.pass_on_changes(List::Resources, &connection.desk.resource_changes);
+        let prompts = self.pass_on_changes(List::Prompts, &connection.server_messages.prompt_changes);
+        let resources = self.pass_on_changes(List::Resources, &connection.server_messages.resource_changes);
         let following = async { tokio::join!(prompts, resources, relist, connection.follow_changes()) };
         connection.retired.run_until_cancelled(following).await;
         Ok(since.elapsed())
@@ -232,7 +233,7 @@ impl Server {
         };
         if let Some(connection) = connection
             && connection.is_usable().await
-            && *connection.desk.changes.borrow() == listed
+            && *connection.server_messages.changes.borrow() == listed
         {
             return Some(connection);
         }
@@ -253,7 +254,7 @@ impl Server {
         // What a read answers is no tool's result, so it is kept whole for whoever asked.
         let relay = relay.or_else(|| call.tool.is_read().then(Relay::default));
         let attempt = async |call, on| match self.launch(call, on, relay.as_ref(), limit).await {
-            Ok(flight) => self.follow(flight, relay.as_ref(), limit).await,
+            Ok(pending) => self.follow(pending, relay.as_ref(), limit).await,
             Err(outcome) => outcome.into(),
         };
         // Asking first whether the session still stands would double the cost of a relayed look-up, which may simply
@@ -278,31 +279,31 @@ impl Server {
         status
             .connection
             .clone()
-            .filter(|it| *it.desk.changes.borrow() == status.changes_listed && !it.retired.is_cancelled())
+            .filter(|it| *it.server_messages.changes.borrow() == status.changes_listed && !it.retired.is_cancelled())
     }
 
     pub async fn inquire(self: &Arc<Self>, inquiry: Inquiry, params: Value, limit: &Limit) -> Outcome {
         let relay = Relay::default();
         match self.depart(None, None, (inquiry.method(), params), Some(&relay), limit).await {
-            Ok(flight) => self.follow(flight, Some(&relay), limit).await.outcome,
+            Ok(pending) => self.follow(pending, Some(&relay), limit).await.outcome,
             Err(outcome) => outcome,
         }
     }
 
-    async fn follow(&self, mut flight: Flight, relay: Option<&Relay>, limit: &Limit) -> Called {
+    async fn follow(&self, mut pending: PendingCall, relay: Option<&Relay>, limit: &Limit) -> Called {
         loop {
-            return match limit.bound(flight.land()).await {
-                Ok(Ok(Landing::Ended(outcome))) => outcome.into(),
-                Ok(Ok(Landing::Asked(_))) if !flight.takes_input => continue,
-                Ok(Ok(Landing::Asked(ask))) => {
+            return match limit.bound(pending.land()).await {
+                Ok(Ok(CallEnd::Ended(outcome))) => outcome.into(),
+                Ok(Ok(CallEnd::Asked(_))) if !pending.takes_input => continue,
+                Ok(Ok(CallEnd::Asked(ask))) => {
                     let key = uuid::Uuid::new_v4().to_string();
-                    self.parked.lock().insert(key.clone(), (flight, ask.reply));
+                    self.parked.lock().insert(key.clone(), (pending, ask.reply));
                     let round = Round::parked_as(key);
                     let requests = || json!({ RELAYED_ASK: { "method": "elicitation/create", "params": ask.params } });
                     if relay.is_some() { round.pass_on(requests()) } else { round.ask([("", &ask.params)]) }.into()
                 }
-                Ok(Err(error)) => flight.fail(error).await.into(),
-                Err(stop) => Called::lost(stop, flight.give_up(stop)),
+                Ok(Err(error)) => pending.fail(error).await.into(),
+                Err(stop) => Called::lost(stop, pending.give_up(stop)),
             };
         }
     }
@@ -314,7 +315,7 @@ impl Server {
         on: Option<Arc<Connection>>,
         relay: Option<&Relay>,
         limit: &Limit,
-    ) -> Result<Flight, Outcome> {
+    ) -> Result<PendingCall, Outcome> {
         let Call { tool, args, continuation } = call;
         if !args.is_object() {
             return Err(Outcome::NotSent("the arguments are not an object".into()));
@@ -355,37 +356,38 @@ impl Server {
         request: (&str, Value),
         relay: Option<&Relay>,
         limit: &Limit,
-    ) -> Result<Flight, Outcome> {
+    ) -> Result<PendingCall, Outcome> {
         let depart = async {
             let connection = if on.is_some() { on } else { self.connection().await };
             tool.map(|tool| self.listing.confirm(tool)).transpose()?;
             let connection =
                 connection.ok_or_else(|| Outcome::NotSent(format!("the server `{}` is down", self.name)))?;
             limit.clear().await.map_err(|stop| stop.not_sent())?;
-            Flight::depart(&self.name, connection, request, tool.map_or(Impact::Lookup, |it| it.impact), relay).await
+            PendingCall::depart(&self.name, connection, request, tool.map_or(Impact::Lookup, |it| it.impact), relay)
+                .await
         };
         limit.bound(depart).await.map_err(|stop| stop.not_sent())?
     }
 
-    fn resume(&self, key: &str, response: Option<&Value>) -> Result<Flight, Outcome> {
-        let (flight, reply) = self.parked.lock().remove(key).ok_or_else(|| {
+    fn resume(&self, key: &str, response: Option<&Value>) -> Result<PendingCall, Outcome> {
+        let (pending, reply) = self.parked.lock().remove(key).ok_or_else(|| {
             Outcome::Lost(format!("the call to `{}` that asked is no longer open, so it cannot go on", self.name))
         })?;
         if let Some(response) = response {
             // If the server has stopped waiting, the call's own answer says what it did instead.
             let _ = reply.send(response.clone());
         }
-        Ok(flight)
+        Ok(pending)
     }
 
     /// Only a legacy server waits for an answer, so only it needs to be told.
     pub fn abandon(&self, state: &Value) {
         let key = Round::deserialize(state).ok().and_then(|round| round.parked);
-        if let Some((mut flight, reply)) = key.and_then(|key| self.parked.lock().remove(&key)) {
+        if let Some((mut pending, reply)) = key.and_then(|key| self.parked.lock().remove(&key)) {
             let _ = reply.send(input::declined());
             // The call is kept until it ends, so that a server which is being replaced is not stopped before it hears.
             if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-                runtime.spawn(async move { drop(timeout(DECLINE_PATIENCE, flight.land()).await) });
+                runtime.spawn(async move { drop(timeout(DECLINE_TIMEOUT, pending.land()).await) });
             }
         }
     }

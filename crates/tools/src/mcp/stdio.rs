@@ -16,14 +16,14 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::interceptor::Interceptor;
 use super::process::Process;
 use super::splitter::{Piece, Splitter};
-use super::tap::Tap;
 use super::{MAX_MESSAGE, reading};
 
 /// A probe that is unanswered for this long is followed by a ping. Only the legacy era has pings, so a server that
 /// answers that instead is a legacy one, and one that answers neither is still starting.
-const PROBE_PATIENCE: Duration = Duration::from_secs(1);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 /// What a reply that waits to be written costs beside its text.
 const REPLY_WEIGHT: usize = 2048;
 const PING_ID: &str = "sayso-era";
@@ -52,7 +52,7 @@ pub(super) struct Pipes {
     outbox: mpsc::UnboundedSender<Letter>,
     inbox: mpsc::Receiver<ServerJsonRpcMessage>,
     probe: Arc<Mutex<Probe>>,
-    tap: Arc<Mutex<Tap>>,
+    interceptor: Arc<Mutex<Interceptor>>,
     room_for_replies: Arc<Semaphore>,
     stop: Option<DropGuard>,
 }
@@ -62,18 +62,18 @@ impl Pipes {
         let (outbox, letters) = mpsc::unbounded_channel();
         let (deliver, inbox) = mpsc::channel(16);
         let probe = Arc::<Mutex<Probe>>::default();
-        let tap = Arc::<Mutex<Tap>>::default();
+        let interceptor = Arc::<Mutex<Interceptor>>::default();
         tokio::spawn(write(stdin, letters, process.stop.clone()));
-        tokio::spawn(read(stdout, deliver, probe.clone(), tap.clone(), process.clone()));
+        tokio::spawn(read(stdout, deliver, probe.clone(), interceptor.clone(), process.clone()));
         let room_for_replies = Arc::new(Semaphore::new(MAX_MESSAGE));
-        Self { outbox, inbox, probe, tap, room_for_replies, stop: Some(process.stop.clone().drop_guard()) }
+        Self { outbox, inbox, probe, interceptor, room_for_replies, stop: Some(process.stop.clone().drop_guard()) }
     }
 
     fn watch_probe(&self, id: Value) {
         *self.probe.lock() = Probe::Waiting(id);
         let (probe, outbox) = (self.probe.clone(), self.outbox.clone());
         tokio::spawn(async move {
-            tokio::time::sleep(PROBE_PATIENCE).await;
+            tokio::time::sleep(PROBE_TIMEOUT).await;
             if matches!(*probe.lock(), Probe::Waiting(_)) {
                 let ping = json!({ "jsonrpc": "2.0", "id": PING_ID, "method": "ping" });
                 let _ = outbox.send((format!("{ping}\n"), oneshot::channel().0));
@@ -88,7 +88,7 @@ impl Transport<RoleClient> for Pipes {
     /// Queues at once, so that a cancellation cannot overtake its call.
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), PipeError>> + Send + 'static {
         let (receipt, written) = oneshot::channel();
-        self.tap.lock().sending(&message);
+        self.interceptor.lock().sending(&message);
         let mut room = None;
         if let Ok(message) = serde_json::to_value(message) {
             if message["method"] == "server/discover" {
@@ -139,7 +139,7 @@ async fn read(
     mut stdout: ChildStdout,
     deliver: mpsc::Sender<ServerJsonRpcMessage>,
     probe: Arc<Mutex<Probe>>,
-    tap: Arc<Mutex<Tap>>,
+    interceptor: Arc<Mutex<Interceptor>>,
     process: Process,
 ) {
     let (mut splitter, mut chunk, mut since_message) = (Splitter::default(), vec![0; 64 << 10], 0);
@@ -151,7 +151,7 @@ async fn read(
             let Piece::Object { bytes, stands_alone } = piece else { continue };
             let Some(message) = reading::message(&bytes, stands_alone) else { continue };
             since_message = 0;
-            let message = probe.lock().sift(message).and_then(|message| tap.lock().hear(message));
+            let message = probe.lock().sift(message).and_then(|message| interceptor.lock().hear(message));
             if let Some(Ok(message)) = message.map(serde_json::from_value) {
                 // While the server ends there is no one to read its messages, but it must not block on them.
                 let _ = deliver.send(message).await;

@@ -10,7 +10,7 @@ use super::{Login, discover, explain};
 
 /// What the owner may settle about a sign-in.
 #[derive(Default)]
-pub struct Wishes {
+pub struct LoginOptions {
     /// With none, Sayso registers itself.
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
@@ -33,20 +33,24 @@ pub struct Attempt {
 
 impl Attempt {
     /// The browser will be sent back to `redirect`.
-    pub async fn begin(login: Login, redirect: &str, wishes: Wishes) -> Result<Self, String> {
+    pub async fn begin(login: Login, redirect: &str, login_options: LoginOptions) -> Result<Self, String> {
         let store = InMemoryCredentialStore::new();
         let (mut manager, takes_document) = discover(&login.server()?, &store).await?;
-        let scopes = if wishes.scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { wishes.scopes };
+        let scopes = if login_options.scopes.is_empty() {
+            manager.select_initial_scopes(&[]).await
+        } else {
+            login_options.scopes
+        };
         let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-        let client_secret = match wishes.client_id {
+        let client_secret = match login_options.client_id {
             Some(id) => {
                 let mut client = OAuthClientConfig::new(id, redirect);
-                client.client_secret = wishes.client_secret.filter(|secret| !secret.is_empty());
+                client.client_secret = login_options.client_secret.filter(|secret| !secret.is_empty());
                 manager.configure_client(client.clone()).map_err(explain)?;
                 client.client_secret
             }
             // Registering comes first, since it works even where the document cannot be fetched from the internet.
-            None => match (manager.register_client("Sayso", redirect, &scopes).await, wishes.document_url) {
+            None => match (manager.register_client("Sayso", redirect, &scopes).await, login_options.document_url) {
                 (Ok(client), _) => client.client_secret,
                 (Err(_), Some(url)) if takes_document => {
                     manager.configure_client(OAuthClientConfig::new(url, redirect)).map_err(explain)?;

@@ -9,7 +9,7 @@ mod wire;
 
 use std::sync::Arc;
 
-pub use attempt::{Attempt, Wishes};
+pub use attempt::{Attempt, LoginOptions};
 pub use login::Login;
 use rmcp::transport::auth::{AuthError, AuthorizationManager, InMemoryCredentialStore};
 use sayso_text::show;

@@ -14,7 +14,7 @@ use super::trust::{self, Choice};
 use super::{Context, pair};
 use crate::args::DEFAULT_ADDRESS;
 use crate::client::Client;
-use crate::holder::Duty;
+use crate::holder::HolderMode;
 use crate::home::Home;
 use crate::output::{Printout, remark};
 use crate::{agents, input};
@@ -149,7 +149,7 @@ fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String,
 
 /// With a client of its own, so that the home is free again while the person is asked.
 async fn new_token(home: &Home, name: &str) -> Result<String> {
-    let client = Client::new(home.clone(), "mcp", Duty::Brief);
+    let client = Client::new(home.clone(), "mcp", HolderMode::Brief);
     let made: Result<Value> = client.post("/v1/tokens", &json!({ "name": name, "role": "agent" })).await;
     client.close(None, false).await;
     made?["token"].as_str().map(Into::into).context("the reply has no token")

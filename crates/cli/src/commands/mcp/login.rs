@@ -11,7 +11,7 @@ use axum::extract::RawQuery;
 use axum::http::StatusCode;
 use axum::routing::get;
 use clap::Args;
-use sayso_engine::{Attempt, Login, Wishes};
+use sayso_engine::{Attempt, Login, LoginOptions};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
@@ -23,9 +23,9 @@ use super::{Context, known};
 use crate::home::Home;
 use crate::output::{Printout, remark};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// How long the browser has to collect its page.
-const FAREWELL: Duration = Duration::from_secs(2);
+const LAST_PAGE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Default, Args)]
 #[group(id = "sign-in")]
@@ -59,13 +59,14 @@ pub async fn sign_in(home: &Home, name: &str, login: Login, options: Options) ->
     let secret = |name| std::env::var(name).context("the variable that `--client-secret-env` names is not set");
     let client_secret = options.client_secret_env.map(secret).transpose()?;
     let document_url = sayso_server::client_document_url(&home.config()?);
-    let wishes = Wishes { client_id: options.client_id, client_secret, document_url, scopes: options.scope };
+    let login_options =
+        LoginOptions { client_id: options.client_id, client_secret, document_url, scopes: options.scope };
     let listener = TcpListener::bind(("127.0.0.1", options.port.unwrap_or(0))).await;
     let listener = listener.context("cannot listen for the browser; choose another `--port`")?;
     let redirect = format!("http://{}/callback", listener.local_addr()?);
 
     let failed = |why| anyhow!("cannot sign in to `{name}`: {why}");
-    let attempt = Attempt::begin(login, &redirect, wishes).await.map_err(failed)?;
+    let attempt = Attempt::begin(login, &redirect, login_options).await.map_err(failed)?;
     remark(&format!("Open this address to sign in to `{name}`:\n\n  {}\n", attempt.address));
     if options.paste {
         drop(listener);
@@ -104,8 +105,8 @@ async fn await_browser(listener: TcpListener, attempt: Arc<Attempt>) -> Result<(
     let stop = CancellationToken::new();
     let serving = axum::serve(listener, Router::new().route("/callback", get(callback)));
     let serving = tokio::spawn(serving.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
-    let outcome = timeout(PATIENCE, outcomes.recv()).await.ok().flatten();
+    let outcome = timeout(TIMEOUT, outcomes.recv()).await.ok().flatten();
     stop.cancel();
-    let _ = timeout(FAREWELL, serving).await;
+    let _ = timeout(LAST_PAGE_TIMEOUT, serving).await;
     outcome.unwrap_or_else(|| Err("the browser did not come back; if it is on another machine, use `--paste`".into()))
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backup::is_backed_up;
 use super::scratch::{self, Scratch};
-use crate::holder::Duty;
+use crate::holder::HolderMode;
 use crate::home::Home;
 use crate::unix;
 
@@ -121,9 +121,9 @@ fn discard(home: &Path) -> Result<()> {
 }
 
 /// The runs that wait in a replaced store may also be in the restored one, and would send their calls twice.
-pub fn refuse_to_drive_a_replaced_store(home: &Home, duty: Duty) -> Result<()> {
+pub fn refuse_to_drive_a_replaced_store(home: &Home, duty: HolderMode) -> Result<()> {
     ensure!(
-        duty == Duty::Brief || !home.path().join(REPLACED).exists(),
+        duty == HolderMode::Brief || !home.path().join(REPLACED).exists(),
         "a restore set `{}` aside, so it can only be read; to go back to it, back it up and restore that",
         home.path().display()
     );

@@ -23,10 +23,10 @@ const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 
 impl Upkeep {
     pub(crate) fn limit_history(&self) {
-        let (Some(keep), engine) = (self.settings.config().keep_history, self.clone()) else { return };
+        let (Some(keep), upkeep) = (self.settings.config().keep_history, self.clone()) else { return };
         self.tasks.spawn(async move {
             loop {
-                match engine.forget_before(ids::now() - keep).await {
+                match upkeep.forget_before(ids::now() - keep).await {
                     // Something was taken up again just now. The next pass sees that.
                     Ok(()) | Err(Error::Conflict(_)) => {}
                     Err(error) => tracing::error!("old history cannot be removed: {error}"),

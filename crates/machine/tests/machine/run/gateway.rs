@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use sayso_machine::permit::{Call, Permit};
 use sayso_machine::prompt::Decision;
-use sayso_machine::run::{Errand, Input, RunSpec, Stage};
+use sayso_machine::run::{GatewayCall, Input, RunSpec, Stage};
 use sayso_machine::status::{Origin, Status};
 use sayso_policy::gate::{Policy, Verdict};
 use serde_json::{Value, json};
@@ -21,10 +21,10 @@ fn args() -> Value {
 fn approved() -> Bench {
     let world = World::new();
     let spec = RunSpec { origin: Origin::Gateway { call: "c".into() }, ..world.spec(json!({}), None) };
-    let mut bench = world.start_spec(Arc::new(Errand::workflow("t.send", args())), spec);
+    let mut bench = world.start_spec(Arc::new(GatewayCall::workflow("t.send", args())), spec);
     let approval = bench.feed(COLLECT).approval("call");
     assert_eq!(bench.try_decide(&approval, Decision::Approve { args: None }), None);
-    assert_eq!((bench.run.errand().unwrap().stage, bench.calls.len()), (Stage::Approved, 0));
+    assert_eq!((bench.run.gateway_call().unwrap().stage, bench.calls.len()), (Stage::Approved, 0));
     bench
 }
 

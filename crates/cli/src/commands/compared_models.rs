@@ -7,10 +7,10 @@ use anyhow::{Result, anyhow};
 use sayso_config::{Config, ModelConfig, ModelRole, Provider};
 use sayso_models::Models;
 
-use crate::args::Contenders;
+use crate::args::ComparedModels;
 
 /// Each chosen model once, ready to serve `role`. With none chosen, it is the role's own.
-pub fn choose(config: &Config, role: ModelRole, chosen: &Contenders) -> Result<Vec<Arc<Models>>> {
+pub fn choose(config: &Config, role: ModelRole, chosen: &ComparedModels) -> Result<Vec<Arc<Models>>> {
     let mut all = match chosen.named.as_slice() {
         [] if chosen.all => [ModelConfig::default()].into_iter().chain(config.models().cloned()).collect(),
         [] => vec![config.model_for(role).clone()],

@@ -21,7 +21,7 @@ use crate::{Batch, Error, Kind, Storage, ids};
 /// Replicas of two versions hear each other during an upgrade: add fields, but never rename one.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct News {
+pub(crate) struct Notification {
     from: String,
     /// There was too much to list.
     everything: bool,
@@ -36,7 +36,7 @@ pub(crate) struct News {
     documents: Vec<(String, String)>,
 }
 
-impl News {
+impl Notification {
     fn note(&mut self, write: &Write) {
         match write {
             Write::Append { run, status, wake_at, lease, .. } => {
@@ -60,12 +60,12 @@ impl News {
 
 /// Wakes whoever waits for a run to settle, or for a change to a conversation or to documents.
 #[derive(Default)]
-pub(super) struct Bells {
+pub(super) struct Signals {
     by_name: Mutex<HashMap<String, watch::Sender<()>>>,
     last_hint: Mutex<Option<Instant>>,
 }
 
-impl Bells {
+impl Signals {
     pub fn of(&self, name: &str) -> watch::Receiver<()> {
         self.by_name.lock().entry(name.into()).or_default().subscribe()
     }
@@ -75,35 +75,39 @@ impl Bells {
     }
 
     fn ring_all(&self) {
-        self.by_name.lock().retain(|_, bell| bell.send(()).is_ok());
+        self.by_name.lock().retain(|_, signal| signal.send(()).is_ok());
     }
 
-    fn ring_for(&self, news: &News) {
-        let settled = news.runs.iter().filter(|(_, is_settled)| *is_settled).map(|(run, _)| run.as_str());
-        let conversations = news.conversations.iter().map(ConversationId::as_str);
-        let documents = news.documents.iter().flat_map(|(kind, key)| [kind.as_str(), key.as_str()]);
-        let bells = self.by_name.lock();
-        for bell in settled.chain(conversations).chain(documents).filter_map(|name| bells.get(name)) {
-            bell.send_replace(());
+    fn ring_for(&self, notification: &Notification) {
+        let settled = notification.runs.iter().filter(|(_, is_settled)| *is_settled).map(|(run, _)| run.as_str());
+        let conversations = notification.conversations.iter().map(ConversationId::as_str);
+        let documents = notification.documents.iter().flat_map(|(kind, key)| [kind.as_str(), key.as_str()]);
+        let signals = self.by_name.lock();
+        for signal in settled.chain(conversations).chain(documents).filter_map(|name| signals.get(name)) {
+            signal.send_replace(());
         }
     }
 }
 
 impl Replicas {
     /// Adds a hint to `batch`. Once that is committed, the news goes to [`Replicas::committed`].
-    pub fn announce(&self, batch: &mut Batch) -> Result<News, Error> {
-        let mut news = News { from: self.process.clone(), ..News::default() };
-        batch.writes.iter().for_each(|write| news.note(write));
-        let mut hint = serde_json::to_string(&news)?;
+    pub fn announce(&self, batch: &mut Batch) -> Result<Notification, Error> {
+        let mut notification = Notification { from: self.process.clone(), ..Notification::default() };
+        batch.writes.iter().for_each(|write| notification.note(write));
+        let mut hint = serde_json::to_string(&notification)?;
         if hint.len() > LONGEST_HINT {
-            hint = serde_json::to_string(&News { from: self.process.clone(), everything: true, ..News::default() })?;
+            hint = serde_json::to_string(&Notification {
+                from: self.process.clone(),
+                everything: true,
+                ..Notification::default()
+            })?;
         }
         batch.writes.push(Write::Hint(hint));
-        Ok(news)
+        Ok(notification)
     }
 
-    pub fn committed(&self, news: &News) {
-        self.bells.ring_for(news);
+    pub fn committed(&self, notification: &Notification) {
+        self.signals.ring_for(notification);
     }
 
     /// A hint with no news. A replica that does not even hear its own knows that hints are not getting through.
@@ -117,10 +121,10 @@ impl SharedRuns {
         loop {
             match hints.recv().await {
                 Ok(Hint::Said(hint)) => {
-                    *self.all.bells.last_hint.lock() = Some(Instant::now());
-                    match serde_json::from_str::<News>(&hint) {
-                        Ok(news) if news.from == self.all.process => {}
-                        Ok(news) if !news.everything => self.take_in(news),
+                    *self.all.signals.last_hint.lock() = Some(Instant::now());
+                    match serde_json::from_str::<Notification>(&hint) {
+                        Ok(notification) if notification.from == self.all.process => {}
+                        Ok(notification) if !notification.everything => self.take_in(notification),
                         _ => self.assume_everything(),
                     }
                 }
@@ -130,46 +134,47 @@ impl SharedRuns {
         }
     }
 
-    fn take_in(&self, news: News) {
-        let engine = &self.engine;
-        self.all.bells.ring_for(&news);
-        engine.run_alarm.set(news.wake_at.map(ids::from_millis));
-        if news.handed_over {
+    fn take_in(&self, notification: Notification) {
+        let runs = &self.runs;
+        self.all.signals.ring_for(&notification);
+        runs.run_alarm.set(notification.wake_at.map(ids::from_millis));
+        if notification.handed_over {
             self.all.takeover_alarm.ring();
         }
-        for (kind, key) in news.documents {
+        for (kind, key) in notification.documents {
             match kind.as_str() {
-                crate::schedules::KIND => engine.cluster.schedule_alarm.ring(),
+                crate::schedules::KIND => runs.cluster.schedule_alarm.ring(),
                 crate::rules::LAST_CALL => {
-                    let engine = engine.clone();
-                    self.all.spawn(async move { drop(engine.rules.recall_last_call(key).await) });
+                    let runs = runs.clone();
+                    self.all.spawn(async move { drop(runs.rules.recall_last_call(key).await) });
                 }
                 _ => {}
             }
         }
-        news.runs.iter().filter(|(_, is_settled)| *is_settled).for_each(|(run, _)| self.look_again(run));
-        let notices = (news.runs.into_iter().map(|(run, _)| Notice::Run(run)))
-            .chain(news.prompts.into_iter().map(Notice::Prompt))
-            .chain(news.conversations.into_iter().map(Notice::Conversation))
-            .chain(news.setup.then_some(Notice::Setup));
-        engine.storage.notices.tell(notices.collect());
+        notification.runs.iter().filter(|(_, is_settled)| *is_settled).for_each(|(run, _)| self.refresh_run(run));
+        let notices = (notification.runs.into_iter().map(|(run, _)| Notice::Run(run)))
+            .chain(notification.prompts.into_iter().map(Notice::Prompt))
+            .chain(notification.conversations.into_iter().map(Notice::Conversation))
+            .chain(notification.setup.then_some(Notice::Setup));
+        runs.storage.notices.tell(notices.collect());
     }
 
     fn assume_everything(&self) {
-        self.engine.storage.notices.tell(vec![Notice::Everything]);
-        let engine = self.engine.clone();
-        self.all.spawn(async move { engine.rules.policy_cache.forget().await });
+        self.runs.storage.notices.tell(vec![Notice::Everything]);
+        let runs = self.runs.clone();
+        self.all.spawn(async move { runs.rules.policy_cache.forget().await });
         self.ring_everything();
     }
 
     fn ring_everything(&self) {
-        self.all.bells.ring_all();
-        [&self.engine.run_alarm, &self.engine.cluster.schedule_alarm].iter().for_each(|alarm| alarm.ring());
+        self.all.signals.ring_all();
+        [&self.runs.run_alarm, &self.runs.cluster.schedule_alarm].iter().for_each(|alarm| alarm.ring());
     }
 
     /// Once a beat. Pages that follow the feed are made to read everything again only while hints are missing.
     pub(super) fn poll(&self) {
-        let hears = self.all.bells.last_hint.lock().is_some_and(|at| at.elapsed() < self.all.beat() * 2);
+        let hears =
+            self.all.signals.last_hint.lock().is_some_and(|at| at.elapsed() < self.all.heartbeat_interval() * 2);
         if hears || self.all.members.own().is_none() { self.ring_everything() } else { self.assume_everything() }
     }
 }
@@ -177,11 +182,11 @@ impl SharedRuns {
 impl Storage {
     /// Rings when any replica may have changed a document of this kind. `None` if the store is not shared.
     pub fn changes_to<T: Kind>(&self) -> Option<watch::Receiver<()>> {
-        self.replicas.as_ref().map(|all| all.bells.of_kind::<T>())
+        self.replicas.as_ref().map(|all| all.signals.of_kind::<T>())
     }
 
     /// The same for a commit that leaves `run` not `running`.
     pub(crate) fn rests_of(&self, run: &RunId) -> Option<watch::Receiver<()>> {
-        self.replicas.as_ref().map(|all| all.bells.of(run.as_str()))
+        self.replicas.as_ref().map(|all| all.signals.of(run.as_str()))
     }
 }

@@ -24,7 +24,7 @@ pub(crate) enum Handling {
     NotMine,
 }
 
-pub(crate) struct Talk {
+pub(crate) struct ActiveTurn {
     pub chat: Chat,
     pub by: Principal,
     pub conversation: ConversationId,
@@ -54,7 +54,7 @@ pub(crate) struct Talk {
     place: Option<Place>,
 }
 
-impl Talk {
+impl ActiveTurn {
     pub fn new(
         chat: Chat,
         by: Principal,
@@ -206,7 +206,7 @@ impl Talk {
             self.parts().acting.enter(&self.conversation, self.horizon);
         }
         let before = match known {
-            Some(id) => engine.runs.run(&self.by, id).await.ok(),
+            Some(id) => engine.runs.get(&self.by, id).await.ok(),
             None => None,
         };
         let mut listener = engine.storage.listen(&self.conversation).await?;
@@ -268,7 +268,7 @@ impl Talk {
                     }
                     return run;
                 }
-                () = cancel.cancelled() => return engine.runs.run(&self.by, &id).await,
+                () = cancel.cancelled() => return engine.runs.get(&self.by, &id).await,
             }
         }
     }
@@ -302,7 +302,7 @@ impl Talk {
     }
 }
 
-impl Drop for Talk {
+impl Drop for ActiveTurn {
     fn drop(&mut self) {
         if self.acting {
             self.parts().acting.leave(&self.conversation, self.horizon);

@@ -39,7 +39,7 @@ struct Place {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Desk {
+pub(super) struct ServerMessages {
     queue: Arc<watch::Sender<Queue>>,
     /// Counts the notices that the tools changed.
     pub changes: watch::Sender<u64>,
@@ -54,7 +54,7 @@ pub(super) struct Ticket {
     number: u64,
 }
 
-impl Desk {
+impl ServerMessages {
     pub fn ticket(&self, is_relayed: bool) -> Ticket {
         let mut number = 0;
         change_calls(&self.queue, |queue| {
@@ -134,7 +134,7 @@ impl Queue {
     }
 }
 
-impl ClientHandler for Desk {
+impl ClientHandler for ServerMessages {
     fn get_info(&self) -> ClientConfig {
         let mut capabilities = ClientCapabilities::default();
         let forms = ElicitationCapability::new().with_form(FormElicitationCapability::new());
@@ -178,9 +178,9 @@ impl ClientHandler for Desk {
 mod tests {
     use super::*;
 
-    fn ask(desk: &Desk, text: &str) -> oneshot::Receiver<Value> {
+    fn ask(server_messages: &ServerMessages, text: &str) -> oneshot::Receiver<Value> {
         let (reply, answer) = oneshot::channel();
-        desk.queue.send_modify(|queue| queue.asks.push(Ask { params: text.into(), reply, call: None }));
+        server_messages.queue.send_modify(|queue| queue.asks.push(Ask { params: text.into(), reply, call: None }));
         answer
     }
 
@@ -192,9 +192,9 @@ mod tests {
 
     #[test]
     fn a_question_that_may_be_anothers_is_never_shown_to_an_agent() {
-        let desk = Desk::default();
-        let (agents, owners) = (desk.ticket(true), desk.ticket(false));
-        let (_kept, mut refused) = (ask(&desk, "the owner's"), ask(&desk, "the agent's"));
+        let server_messages = ServerMessages::default();
+        let (agents, owners) = (server_messages.ticket(true), server_messages.ticket(false));
+        let (_kept, mut refused) = (ask(&server_messages, "the owner's"), ask(&server_messages, "the agent's"));
         assert_eq!((claim(&agents), claim(&owners)), (None, None));
         assert_eq!(refused.try_recv(), Err(oneshot::error::TryRecvError::Closed));
         drop(agents);

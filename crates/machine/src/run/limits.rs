@@ -49,7 +49,7 @@ impl Machine<'_> {
         }
     }
 
-    pub fn is_tired(&self) -> bool {
+    pub fn needs_a_break(&self) -> bool {
         self.run.resting || expr::work_done().wrapping_sub(self.work_before) > WORK_AT_ONCE
     }
 

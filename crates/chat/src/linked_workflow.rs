@@ -15,41 +15,41 @@ use sayso_workflow::tool::Impact;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::desk::About;
+use crate::conversation_state::About;
 use crate::dictated::Dictated;
-use crate::talk::{Handling, Talk};
+use crate::turn::{ActiveTurn, Handling};
 use crate::waiting::Waiting;
 
 /// A piece that comes later than this after the one before is a new brief, and the earlier draft stays parked.
 const JOINS_WITHIN: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Tie {
+pub(crate) struct LinkedWorkflow {
     pub workflow: String,
     /// The run that the latest dictation started.
     run: Option<RunId>,
 }
 
-impl Kind for Tie {
+impl Kind for LinkedWorkflow {
     const NAME: &'static str = "tie";
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn use_workflow(&mut self, name: &str) -> Result<String, Error> {
-        let tie = self.kept::<Tie>().await?;
+        let tie = self.kept::<LinkedWorkflow>().await?;
         match (name, tie) {
             ("", Some(tie)) => Ok(format!("What you dictate here goes to `{}`. `/use off` ends that.", tie.workflow)),
             ("", None) => {
                 Ok("Use `/use NAME`, and what you dictate here goes to that workflow. `/workflows` lists them.".into())
             }
             ("off", _) => {
-                self.discard::<Tie>();
+                self.discard::<LinkedWorkflow>();
                 Ok("This conversation is tied to no workflow.".into())
             }
             (typed, _) => {
                 let name = &crate::words::workflow_called(self.engine(), typed);
-                text_input(self.engine().workflows.workflow(name).await?.workflow())?;
-                self.keep(&Tie { workflow: name.into(), run: None })?;
+                text_input(self.engine().workflows.get(name).await?.workflow())?;
+                self.keep(&LinkedWorkflow { workflow: name.into(), run: None })?;
                 // This starts its download, or else loads it while the person dictates.
                 let models = self.engine().models();
                 let is_coming =
@@ -67,7 +67,9 @@ impl Talk {
     pub async fn dictate(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Handling, Error> {
         let words = submission.message.as_str();
         let is_directed = submission.reply_to.is_some() || submission.skip_plan || submission.force_plan;
-        let Some(tie) = self.kept::<Tie>().await?.filter(|_| !is_directed) else { return Ok(Handling::NotMine) };
+        let Some(tie) = self.kept::<LinkedWorkflow>().await?.filter(|_| !is_directed) else {
+            return Ok(Handling::NotMine);
+        };
         match self.read_dictated(words, waiting).await {
             Dictated::Piece => return self.take_piece(words).await,
             Dictated::Question => {
@@ -91,17 +93,17 @@ impl Talk {
     pub async fn take_piece(&mut self, words: &str) -> Result<Handling, Error> {
         // Pieces may come faster than they are drafted, and each must find the run of the one before.
         let _turn = self.parts().pieces.of(self.conversation.as_str()).lock_owned().await;
-        let Some(tie) = self.kept::<Tie>().await? else { return Ok(Handling::NotMine) };
+        let Some(tie) = self.kept::<LinkedWorkflow>().await? else { return Ok(Handling::NotMine) };
         // Only a conversation that has a tie pays for a lock among replicas, and then reads the tie again.
         let held = self.engine().cluster.hold(&format!("dictation {}", self.conversation)).await?;
-        let tie = if held.is_some() { self.kept::<Tie>().await? } else { Some(tie) };
+        let tie = if held.is_some() { self.kept::<LinkedWorkflow>().await? } else { Some(tie) };
         let Some(tie) = tie else { return Ok(Handling::NotMine) };
         let earlier = self.open_draft(&tie).await?;
         if earlier.is_none() && words.split_whitespace().count() < crate::dictated::SHORTEST_BRIEF && words.is_ascii() {
             return Ok(Handling::NotMine);
         }
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let found = engine.workflows.workflow(&tie.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
+        let found = engine.workflows.get(&tie.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
         let Some((input, version)) = self.unless_refused(found)? else { return Ok(Handling::Handled(Lane::Work)) };
         let mut text = words.to_owned();
         if let Some(earlier) = earlier {
@@ -121,7 +123,7 @@ impl Talk {
         let start = Start { workspace, conversation, ..Start::new(version, json!({ input: text })) };
         let run = self.drive(None, engine.runs.start(&by, start)).await?;
         if let Some(run) = &run {
-            self.keep(&Tie { run: Some(run.id.clone()), ..tie })?;
+            self.keep(&LinkedWorkflow { run: Some(run.id.clone()), ..tie })?;
         }
         self.after(run).await?;
         self.flush().await?;
@@ -129,9 +131,9 @@ impl Talk {
     }
 
     /// The run of the latest dictation, if a new piece still belongs to it.
-    async fn open_draft(&self, tie: &Tie) -> Result<Option<RunView>, Error> {
+    async fn open_draft(&self, tie: &LinkedWorkflow) -> Result<Option<RunView>, Error> {
         let Some(id) = &tie.run else { return Ok(None) };
-        let run = match self.engine().runs.run(&self.by, id).await {
+        let run = match self.engine().runs.get(&self.by, id).await {
             Err(Error::NotFound(_)) => return Ok(None),
             run => run?,
         };

@@ -15,8 +15,8 @@ use sayso_policy::principal::Principal;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Manifest;
-use super::{Replica, Replicas, SETBACK};
-use crate::workflows::Shelf;
+use super::{RETRY_DELAY, Replica, Replicas};
+use crate::workflows::Snapshot;
 use crate::{Batch, Cluster, Error, Kind, Stored, ids};
 
 /// The kind of the three documents that are read together.
@@ -44,10 +44,10 @@ impl Kind for Saved {
 }
 
 /// A manifest with what it was made from.
-struct Made(Arc<Config>, Arc<Shelf>, Arc<Manifest>);
+struct Made(Arc<Config>, Arc<Snapshot>, Arc<Manifest>);
 
 #[derive(Default)]
-pub(super) struct Accord {
+pub(super) struct Consistency {
     pub serves_since: OnceLock<Timestamp>,
     manifest: Mutex<Option<Made>>,
     /// Why this replica is out of step.
@@ -59,7 +59,7 @@ pub(super) struct Accord {
     is_stale: AtomicBool,
 }
 
-impl Accord {
+impl Consistency {
     /// Has the grants, the pause and the saved workflows read again.
     pub fn forget(&self) {
         self.is_stale.store(true, Ordering::SeqCst);
@@ -69,52 +69,53 @@ impl Accord {
 impl Replicas {
     /// Why this replica is out of step.
     pub fn fault(&self) -> Option<String> {
-        self.accord.fault.lock().clone()
+        self.consistency.fault.lock().clone()
     }
 }
 
 impl Replica {
     pub(super) fn manifest(&self) -> Arc<Manifest> {
-        let (config, shelf) = (self.engine.settings.config(), self.engine.library.shelf());
-        let (serves, mut kept) = (self.all.accord.serves_since.get().is_some(), self.all.accord.manifest.lock());
+        let (config, snapshot) = (self.cluster.settings.config(), self.cluster.library.snapshot());
+        let (serves, mut kept) =
+            (self.all.consistency.serves_since.get().is_some(), self.all.consistency.manifest.lock());
         if let Some(Made(from, on, manifest)) = &*kept
-            && (Arc::ptr_eq(from, &config) && Arc::ptr_eq(on, &shelf) && manifest.keys.is_some() == serves)
+            && (Arc::ptr_eq(from, &config) && Arc::ptr_eq(on, &snapshot) && manifest.keys.is_some() == serves)
         {
             return Arc::clone(manifest);
         }
-        let manifest = Arc::new(Manifest::new(&config, self.engine.settings.zone(), shelf.files(), serves));
-        *kept = Some(Made(config, shelf, Arc::clone(&manifest)));
+        let manifest = Arc::new(Manifest::new(&config, self.cluster.settings.zone(), snapshot.files(), serves));
+        *kept = Some(Made(config, snapshot, Arc::clone(&manifest)));
         manifest
     }
 
     /// Takes in whatever any replica had committed when this was called.
     pub async fn consult(&self) -> Result<(), Error> {
-        let (engine, accord) = (&self.engine, &self.all.accord);
-        engine.settings.reload().await;
-        let documents = engine.storage.store.documents(KIND, "", 16).await?;
+        let (cluster, consistency) = (&self.cluster, &self.all.consistency);
+        cluster.settings.reload().await;
+        let documents = cluster.storage.store.documents(KIND, "", 16).await?;
         let version = |key: &str| documents.iter().find(|it| it.key == key).map_or(0, |it| it.version);
-        let is_stale = accord.is_stale.swap(false, Ordering::SeqCst);
-        if is_stale || accord.policy.load(Ordering::SeqCst) != version(POLICY) {
-            engine.policy_cache.forget().await;
-            accord.policy.store(version(POLICY), Ordering::SeqCst);
+        let is_stale = consistency.is_stale.swap(false, Ordering::SeqCst);
+        if is_stale || consistency.policy.load(Ordering::SeqCst) != version(POLICY) {
+            cluster.policy_cache.forget().await;
+            consistency.policy.store(version(POLICY), Ordering::SeqCst);
         }
         {
-            let mut seen = accord.workflows.lock().await;
+            let mut seen = consistency.workflows.lock().await;
             if is_stale || *seen != version(WORKFLOWS) {
-                let saved = engine.storage.documents::<Saved>().await?.into_iter().map(|it| (it.key, it.value.0));
-                engine.library.put_beside_the_files(saved.collect::<BTreeMap<_, _>>());
+                let saved = cluster.storage.documents::<Saved>().await?.into_iter().map(|it| (it.key, it.value.0));
+                cluster.library.put_beside_the_files(saved.collect::<BTreeMap<_, _>>());
                 *seen = version(WORKFLOWS);
             }
         }
         let mut in_force = documents.into_iter().find(|it| it.key == MANIFEST).map(Stored::read).transpose()?;
         let fault = loop {
             match self.agree(in_force).await {
-                Err(Error::Conflict(_)) => in_force = engine.storage.document(MANIFEST).await?,
+                Err(Error::Conflict(_)) => in_force = cluster.storage.document(MANIFEST).await?,
                 outcome => break outcome?,
             }
         };
-        match (std::mem::replace(&mut *accord.fault.lock(), fault.clone()), fault) {
-            (None, Some(fault)) if engine.firing_since.get().is_some() => tracing::warn!("{fault}"),
+        match (std::mem::replace(&mut *consistency.fault.lock(), fault.clone()), fault) {
+            (None, Some(fault)) if cluster.firing_since.get().is_some() => tracing::warn!("{fault}"),
             (Some(_), None) => tracing::info!("this replica agrees with the others again"),
             _ => {}
         }
@@ -140,7 +141,7 @@ impl Replica {
         if members.own().is_some() {
             let mut batch = Batch::default();
             batch.put_if(MANIFEST, in_force.map_or(0, |it| it.version), Principal::SYSTEM, &*own)?;
-            self.engine.storage.commit(batch).await?;
+            self.cluster.storage.commit(batch).await?;
         }
         Ok(None)
     }
@@ -151,7 +152,7 @@ impl Replica {
         if own.revision < theirs.revision || (serves && own.revision > theirs.revision) {
             return Ok(own.revision > theirs.revision);
         }
-        Ok(!self.call_roll().await?.iter().any(|(id, other)| {
+        Ok(!self.read_members().await?.iter().any(|(id, other)| {
             let counts = term.as_ref().map_or(!other.overdue, |term| term.id != *id);
             counts && (other.serves_since.is_some() || !serves) && other.manifest.differences(theirs).is_empty()
         }))
@@ -170,32 +171,32 @@ impl Replica {
         (name, text): (&str, &str),
         replace: bool,
     ) -> Result<(), Error> {
-        let is_a_file = self.engine.library.shelf().files().any(|(file, _)| file == name);
-        let version = self.engine.storage.document::<Saved>(name).await?.map_or(0, |it| it.version);
+        let is_a_file = self.cluster.library.snapshot().files().any(|(file, _)| file == name);
+        let version = self.cluster.storage.document::<Saved>(name).await?.map_or(0, |it| it.version);
         if is_a_file || (version > 0 && !replace) {
             let what = if is_a_file { "is a file, which has to be changed on every replica" } else { "already exists" };
             return Err(Error::Conflict(format!("the workflow `{name}` {what}; choose another name")));
         }
         batch.put_if(name, version, by, &Saved(text.into()))?;
         batch.put(WORKFLOWS, by, &Stamp)?;
-        self.engine.storage.commit(batch).await?;
+        self.cluster.storage.commit(batch).await?;
         self.consult().await
     }
 
     /// A replica that was killed keeps its lease for a while, so only one that renews it is taken at its word.
     async fn enlist(&self) -> Result<(), Error> {
-        self.all.accord.serves_since.get_or_init(ids::now);
+        self.all.consistency.serves_since.get_or_init(ids::now);
         let own = self.renew(true).await?.id;
-        let before = self.call_roll().await?;
+        let before = self.read_members().await?;
         loop {
-            let roster = self.call_roll().await?;
+            let roster = self.read_members().await?;
             self.consult().await?;
-            let Err(fault) = self.engine.storage.in_step() else { return Ok(()) };
+            let Err(fault) = self.cluster.storage.in_step() else { return Ok(()) };
             let is_silent = |id: &String, until| *id != own && before.get(id).is_some_and(|it| it.until == until);
             if !roster.iter().any(|(id, member)| is_silent(id, member.until)) {
                 return Err(fault);
             }
-            tokio::time::sleep(SETBACK).await;
+            tokio::time::sleep(RETRY_DELAY).await;
         }
     }
 }

@@ -18,14 +18,14 @@ pub(super) const BACKLOG: usize = 256;
 const LIFE: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Letter {
+pub struct ReplicaMessage {
     from: String,
     topic: String,
     body: Value,
     lapses_at: Timestamp,
 }
 
-impl Kind for Letter {
+impl Kind for ReplicaMessage {
     const NAME: &'static str = "letter";
 
     fn due_at(&self) -> Option<Timestamp> {
@@ -33,7 +33,7 @@ impl Kind for Letter {
     }
 }
 
-impl Letter {
+impl ReplicaMessage {
     /// What it says, if it is about `topic`.
     pub fn about<T: DeserializeOwned>(&self, topic: &str) -> Option<T> {
         (self.topic == topic).then(|| T::deserialize(&self.body).ok())?
@@ -41,14 +41,14 @@ impl Letter {
 }
 
 impl SharedRuns {
-    pub(super) async fn fetch_letters(self) {
-        let (mut bell, mut read) = (self.all.bells.of_kind::<Letter>(), BTreeSet::new());
-        while bell.changed().await.is_ok() {
+    pub(super) async fn fetch_messages(self) {
+        let (mut signal, mut read) = (self.all.signals.of_kind::<ReplicaMessage>(), BTreeSet::new());
+        while signal.changed().await.is_ok() {
             // The next ring makes up for a failure.
-            let Ok(all) = self.engine.storage.documents::<Letter>().await else { continue };
+            let Ok(all) = self.runs.storage.documents::<ReplicaMessage>().await else { continue };
             for stored in all.iter().filter(|it| it.value.from != self.all.process && !read.contains(&it.key)) {
                 self.see_to_parked_calls(&stored.value);
-                let _ = self.all.letters.send(stored.value.clone());
+                let _ = self.all.messages.send(stored.value.clone());
             }
             read = all.into_iter().map(|it| it.key).collect();
         }
@@ -57,16 +57,20 @@ impl SharedRuns {
 
 impl Storage {
     /// Tells every other replica, if there can be any.
-    pub async fn write_to_replicas(&self, topic: &str, body: &impl Serialize) -> Result<(), Error> {
+    pub async fn send_to_replicas(&self, topic: &str, body: &impl Serialize) -> Result<(), Error> {
         let Some(all) = &self.replicas else { return Ok(()) };
         let (from, body, lapses_at) = (all.process.clone(), serde_json::to_value(body)?, ids::now() + LIFE);
         let mut batch = Batch::default();
-        batch.put(&ids::new_id('l'), Principal::SYSTEM, &Letter { from, topic: topic.into(), body, lapses_at })?;
+        batch.put(
+            &ids::new_id('l'),
+            Principal::SYSTEM,
+            &ReplicaMessage { from, topic: topic.into(), body, lapses_at },
+        )?;
         self.commit(batch).await.map(drop)
     }
 
     /// What the other replicas write from now on. `None` if the store is not shared.
-    pub fn letters(&self) -> Option<broadcast::Receiver<Letter>> {
-        self.replicas.as_ref().map(|all| all.letters.subscribe())
+    pub fn messages(&self) -> Option<broadcast::Receiver<ReplicaMessage>> {
+        self.replicas.as_ref().map(|all| all.messages.subscribe())
     }
 }

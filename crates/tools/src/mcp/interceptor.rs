@@ -47,9 +47,9 @@ struct Sent {
 
 /// The unanswered requests, by id. One that nobody watches is sure to be kept only until the next is sent.
 #[derive(Default)]
-pub(super) struct Tap(HashMap<Value, Sent>);
+pub(super) struct Interceptor(HashMap<Value, Sent>);
 
-impl Tap {
+impl Interceptor {
     /// Notes a message that is about to leave.
     pub fn sending(&mut self, message: &ClientJsonRpcMessage) {
         let JsonRpcMessage::Request(sent) = message else { return };

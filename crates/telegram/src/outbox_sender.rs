@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
 use crate::bot::{Fault, addressed};
-use crate::session::{SETBACK, Session};
+use crate::session::{RETRY_DELAY, Session};
 use crate::thread::{Bookmark, Thread};
 use crate::undelivered::Undelivered;
 use crate::{buttons, render};
@@ -23,7 +23,7 @@ const DRAFT_DELAY: Duration = Duration::from_millis(1200);
 /// After this many failures in a row, a message is reported although it is still being tried.
 const REPORT_AFTER: u32 = 3;
 
-pub struct Courier {
+pub struct OutboxSender {
     pub session: Arc<Session>,
     pub thread: Arc<Thread>,
     pub by: Principal,
@@ -32,7 +32,7 @@ pub struct Courier {
 pub async fn run(session: Arc<Session>, thread: Arc<Thread>) {
     while let Err(error) = serve(&session, &thread).await {
         tracing::warn!("messages to {} on Telegram wait, because {error}", thread.name);
-        tokio::time::sleep(SETBACK).await;
+        tokio::time::sleep(RETRY_DELAY).await;
     }
 }
 
@@ -41,7 +41,7 @@ async fn serve(session: &Arc<Session>, thread: &Arc<Thread>) -> Result<(), Error
     let Some(by) = thread.person(engine).await? else { return session.close(thread).await };
     let conversation = thread.conversation_of(&by)?;
     let (mut news, mut draft) = (engine.storage.listen(&conversation).await?, thread.draft.subscribe());
-    let courier = Courier { session: Arc::clone(session), thread: Arc::clone(thread), by };
+    let outbox = OutboxSender { session: Arc::clone(session), thread: Arc::clone(thread), by };
     let mut drafted = String::new();
     while thread.person(engine).await?.is_some() {
         // Read before the events: a draft is cleared only once its event is stored.
@@ -54,14 +54,14 @@ async fn serve(session: &Arc<Session>, thread: &Arc<Thread>) -> Result<(), Error
             let before = events.iter().rfind(counts).and_then(|it| it.event.prompt());
             // A revised call is shown by the turn that revised it, and again as a prompt from elsewhere.
             let repeats = before.is_some() && before == next.event.prompt();
-            courier.deliver(next, repeats || next.event.body == Body::Said).await?;
+            outbox.deliver(next, repeats || next.event.body == Body::Said).await?;
             continue;
         }
         if writing.is_empty() || writing != drafted {
-            courier.show_draft(&writing).await?;
+            outbox.show_draft(&writing).await?;
             drafted = writing;
         }
-        courier.settle_copies().await?;
+        outbox.settle_copies().await?;
         tokio::select! {
             _ = news.events.recv() => {}
             () = thread.wake.notified() => {}
@@ -81,7 +81,7 @@ pub fn message(text: &str, keyboard: Option<Value>) -> Value {
     body
 }
 
-impl Courier {
+impl OutboxSender {
     async fn deliver(&self, posted: &Posted, skip: bool) -> Result<(), Error> {
         let (engine, thread, event) = (self.session.engine(), &self.thread, &posted.event);
         if skip {

@@ -16,14 +16,14 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::answer;
 use super::connection::Connection;
-use super::desk::{Ask, Ticket};
-use super::tap::Watch;
+use super::interceptor::Watch;
+use super::server_messages::{Ask, Ticket};
 use crate::call::{LATE_WINDOW, Relay, Stop};
 
 /// How long a notice of cancellation may take to leave.
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) struct Flight {
+pub(super) struct PendingCall {
     /// Only a call or a read can be continued. Nobody would come back for a listing.
     pub takes_input: bool,
     server: String,
@@ -36,13 +36,13 @@ pub(super) struct Flight {
     _counted: TaskTrackerToken,
 }
 
-pub(super) enum Landing {
+pub(super) enum CallEnd {
     Ended(Outcome),
     /// A legacy server wants input, and the call stays open.
     Asked(Ask),
 }
 
-impl Flight {
+impl PendingCall {
     /// Hands the call to the connection. If this fails or is dropped, nothing has left.
     pub async fn depart(
         server: &str,
@@ -51,7 +51,7 @@ impl Flight {
         impact: Impact,
         relay: Option<&Relay>,
     ) -> Result<Self, Outcome> {
-        let (ticket, _counted) = (connection.desk.ticket(relay.is_some()), connection.flights.token());
+        let (ticket, _counted) = (connection.server_messages.ticket(relay.is_some()), connection.pending_calls.token());
         let (mut request, mut options) = (CustomRequest::new(method, Some(params)), PeerRequestOptions::no_options());
         let takes_input = method == "tools/call" || Tool::READS.contains(&method);
         let (watch, is_relayed) = (Watch::taking(relay.and_then(|relay| relay.progress.clone())), relay.is_some());
@@ -77,16 +77,16 @@ impl Flight {
     }
 
     /// It may be dropped and called again, until it has given `Ended`.
-    pub async fn land(&mut self) -> Result<Landing, ServiceError> {
+    pub async fn land(&mut self) -> Result<CallEnd, ServiceError> {
         tokio::select! {
             biased;
             answered = &mut self.request.rx => {
                 let result = answered.unwrap_or(Err(ServiceError::TransportClosed))?;
                 let result = self.watch.result().unwrap_or_else(|| json!(result));
                 let outcome = if self.is_relayed { answer::of_relayed(result) } else { answer::of_result(result, self.impact) };
-                Ok(Landing::Ended(outcome))
+                Ok(CallEnd::Ended(outcome))
             }
-            ask = self.ticket.next_ask(&self.request.id) => Ok(Landing::Asked(ask)),
+            ask = self.ticket.next_ask(&self.request.id) => Ok(CallEnd::Asked(ask)),
         }
     }
 
@@ -124,8 +124,8 @@ impl Flight {
             let listening = async {
                 loop {
                     match self.land().await {
-                        Ok(Landing::Asked(_)) => {}
-                        Ok(Landing::Ended(outcome)) => break Ok(outcome),
+                        Ok(CallEnd::Asked(_)) => {}
+                        Ok(CallEnd::Ended(outcome)) => break Ok(outcome),
                         Err(error) => break Err(error),
                     }
                 }

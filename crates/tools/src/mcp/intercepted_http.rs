@@ -14,8 +14,8 @@ use sse_stream::Sse;
 
 use super::MAX_MESSAGE;
 use super::http::HttpError;
+use super::interceptor::Interceptor;
 use super::response::{Posted, Reader};
-use super::tap::Tap;
 use crate::oauth::Login;
 
 const SESSION: &str = "mcp-session-id";
@@ -24,12 +24,12 @@ type Headers = HashMap<HeaderName, HeaderValue>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
 
 #[derive(Clone)]
-pub(super) struct TappedClient {
+pub(super) struct InterceptedClient {
     pub http: reqwest::Client,
     pub login: Option<Login>,
 }
 
-impl StreamableHttpClient for TappedClient {
+impl StreamableHttpClient for InterceptedClient {
     type Error = reqwest::Error;
 
     async fn post_message(
@@ -80,7 +80,7 @@ impl StreamableHttpClient for TappedClient {
     }
 }
 
-impl TappedClient {
+impl InterceptedClient {
     async fn token(&self) -> Option<String> {
         self.login.as_ref()?.token().await
     }
@@ -119,9 +119,9 @@ impl TappedClient {
             _ if status.is_success() => return Ok(StreamableHttpPostResponse::Accepted),
             _ => return Err(HttpError::UnexpectedServerResponse(format!("HTTP {status}").into())),
         };
-        let mut tap = Tap::default();
-        tap.sending(&message);
-        let reader = Reader::new(response, json!(request.id), tap);
+        let mut interceptor = Interceptor::default();
+        interceptor.sending(&message);
+        let reader = Reader::new(response, json!(request.id), interceptor);
         match status.is_success() {
             true if is_stream => Ok(StreamableHttpPostResponse::Sse(reader.events(), new_session)),
             true => reader.whole(new_session).await,

@@ -21,7 +21,7 @@ const MOST_DEPTH: usize = 3;
 pub(super) const IMPLIED: [&str; 4] = ["files.read", "files.search", "files.write", "files.delete"];
 
 #[derive(Default)]
-pub(super) struct Deed<'a> {
+pub(super) struct ResolvedCall<'a> {
     /// An allow must cover each of these arguments.
     pub wholes: Vec<Value>,
     /// A deny or an ask also holds if it matches one of these, which may be calls of a plainer tool.
@@ -36,7 +36,7 @@ pub(super) struct Deed<'a> {
     pub doubt: Option<&'static str>,
 }
 
-impl<'a> Deed<'a> {
+impl<'a> ResolvedCall<'a> {
     pub fn new(gate: &Gate<'_>, tool: &'a str, args: &Value) -> Self {
         let args = gate.resolved(tool, args);
         let mut deed = Self::default();

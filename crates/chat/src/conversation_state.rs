@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 
 use crate::schedule_edit::ScheduleEdit;
-use crate::talk::Talk;
+use crate::turn::ActiveTurn;
 
 /// A request for work, as far as it is understood.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -180,7 +180,7 @@ impl Kind for Facts {
     const NAME: &'static str = "facts";
 }
 
-impl Talk {
+impl ActiveTurn {
     pub async fn kept<T: Kind>(&self) -> Result<Option<T>, Error> {
         Ok(self.engine().storage.document(self.conversation.as_str()).await?.map(|stored| stored.value))
     }
