@@ -28,8 +28,13 @@ const PROGRAMS: &[(&str, &str)] = &[
 /// The conformance suite needs a newer Node than the rest.
 const CLIENT_PACKAGES: &[&str] =
     &["@modelcontextprotocol/client@2.6.0", "@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22.23.3"];
-const PYTHON_PACKAGES: &[&str] =
-    &["mcp==2.4.1", "mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19", "aiosmtpd==1.4.6"];
+const PYTHON_PACKAGES: &[&str] = &[
+    "mcp==2.4.1",
+    "mcp-server-git==2026.10.19",
+    "mcp-server-time==2026.10.19",
+    "aiosmtpd==1.4.6",
+    "schemathesis==4.32.5",
+];
 /// From conda-forge, each in an environment of its own, since their builds of `libggml` clash.
 const MODEL_SERVERS: &[(&str, &str)] = &[("llama.cpp", "llama.cpp=9222=cpu*"), ("ollama", "ollama=0.24.0=cpu*")];
 const SERVED_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -3,13 +3,14 @@
 use sayso_engine::{Error, Kind, new_id};
 use sayso_machine::event::Lane;
 use sayso_policy::principal::Principal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Chat;
 use crate::turn::ActiveTurn;
 
 /// A sentence, with the lane that the person wanted for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Correction {
     pub text: String,
     pub lane: Lane,

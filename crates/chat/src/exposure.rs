@@ -5,7 +5,6 @@ use sayso_engine::{Error, ScheduleView};
 use sayso_machine::prompt::{Approval, QuestionKind};
 use sayso_machine::status::RunView;
 use sayso_policy::gate::WITHHELD;
-use sayso_policy::principal::Surface;
 use sayso_policy::secrets;
 use sayso_text::show;
 use serde_json::Value;
@@ -18,7 +17,7 @@ pub(crate) const PRIVATE_TITLE: &str = "a private request";
 
 impl ActiveTurn {
     pub fn is_exposed(&self) -> bool {
-        self.by.surface == Surface::Telegram
+        self.by.surface.is_third_party()
     }
 
     /// The arguments as this turn may show them, if it may.

@@ -44,6 +44,11 @@ impl History {
         Some((words, outcome))
     }
 
+    /// What came of each request, the latest first.
+    pub fn outcomes(&self) -> impl Iterator<Item = &[Entry]> {
+        self.requests.iter().rev().map(Vec::as_slice)
+    }
+
     /// Adds a request, and what came of it.
     pub fn add(&mut self, words: &str, outcome: impl IntoIterator<Item = Entry>) {
         self.requests.push(std::iter::once(Entry::Said(words.into())).chain(outcome).map(shortened).collect());

@@ -180,7 +180,7 @@ impl Drawing<'_> {
             action => format!("{} ({})", step.id, action.kind()),
         };
         match self.ruling(step) {
-            Some(Ruling { verdict: Verdict::Ask, .. }) => format!("{name}  [held: it asks first]"),
+            Some(Ruling { verdict: Verdict::Ask, .. }) => format!("{name}  [needs approval]"),
             Some(Ruling { verdict: Verdict::Deny, reason, .. }) => {
                 format!("{name}  [the rules deny it: {}]", show::line(&reason))
             }

@@ -30,17 +30,20 @@ impl ActiveTurn {
         }
     }
 
-    /// Takes back the last request's effects, if they were all on files. Any others are for the loop.
+    /// Takes back the effects of the last request that had any, if they were all on files. Any others are for the loop.
     pub async fn undo_last_request(&mut self, words: &str) -> Result<Handling, Error> {
         let (history, catalog) = (self.history().await?, self.engine().settings.catalog_now());
-        let made = history.last_request().into_iter().flat_map(|(_, outcome)| agent::calls(outcome)).rev();
-        let inverses = made.filter_map(|(call, result)| match result {
-            CallResult::Output(output) if catalog.get(&call.tool).is_none_or(|it| it.has_effects()) => {
-                Some(inverse(&call.tool, output))
-            }
-            _ => None,
-        });
-        let Some(calls) = inverses.collect::<Option<Vec<_>>>().filter(|calls| !calls.is_empty()) else {
+        let inverses = |outcome| {
+            let inverses = agent::calls(outcome).rev().filter_map(|(call, result)| match result {
+                CallResult::Output(output) if catalog.get(&call.tool).is_none_or(|it| it.has_effects()) => {
+                    Some(inverse(&call.tool, output))
+                }
+                _ => None,
+            });
+            Vec::from_iter(inverses)
+        };
+        let latest = history.outcomes().map(inverses).find(|it| !it.is_empty());
+        let Some(calls) = latest.and_then(|it| it.into_iter().collect::<Option<Vec<_>>>()) else {
             return Ok(Handling::NotMine);
         };
         // To restore a file twice would undo the first time.

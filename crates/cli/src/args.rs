@@ -175,7 +175,7 @@ pub enum Command {
     /// Manage the tokens of the HTTP API
     #[command(subcommand)]
     Token(Token),
-    /// Check the home, and say how to mend what is wrong
+    /// Check the home, and say how to fix any problem
     Doctor {
         /// The address that should be free to serve on
         #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
@@ -380,7 +380,7 @@ pub enum Token {
     },
     /// List the tokens
     List,
-    /// End a name's tokens. If it has no other way in, its runs, schedules and grants end too, as do the tokens and links that it made
+    /// End a name's tokens. If it has no account or pairing, its runs, schedules and grants end too, as do the tokens and links that it made
     Revoke { name: String },
 }
 

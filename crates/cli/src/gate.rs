@@ -76,12 +76,12 @@ impl Bridge {
         let path = server.map(|server| format!("/{}", escaped(server))).unwrap_or_default();
         let parsed = Url::parse(&format!("{}/mcp{path}", url.trim().trim_end_matches('/'))).ok();
         let url = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).with_context(|| {
-            format!("`{url}` is no web address; set SAYSO_URL to one such as http://127.0.0.1:7297")
+            format!("`{url}` is not a web address; set SAYSO_URL to one such as http://127.0.0.1:7297")
         })?;
         let token = std::env::var("SAYSO_TOKEN").ok().filter(|token| !token.trim().is_empty());
         let token = token.context("SAYSO_TOKEN is not set; give it an agent token from whoever runs Sayso")?;
         let mut bearer =
-            HeaderValue::try_from(format!("Bearer {}", token.trim())).context("SAYSO_TOKEN is no token")?;
+            HeaderValue::try_from(format!("Bearer {}", token.trim())).context("SAYSO_TOKEN is not a token")?;
         bearer.set_sensitive(true);
         let mut headers = HeaderMap::new();
         headers.insert(header::AUTHORIZATION, bearer);

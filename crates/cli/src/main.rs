@@ -34,12 +34,19 @@ use crate::unix::Signals;
 
 fn main() -> ExitCode {
     sayso_engine::work_if_asked();
-    let matches = Cli::command().get_matches();
+    let matches = match Cli::command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() && std::env::args_os().any(|it| it == "--json") => {
+            output::complain(&anyhow::anyhow!("{}", error.to_string().trim_start_matches("error: ").trim_end()), true);
+            return ExitCode::from(2);
+        }
+        Err(error) => error.exit(),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if matches!(matches.subcommand_name(), None | Some("serve" | "chat" | "run" | "approve")) {
         limit_model_threads();
     }
-    let _traces = logging::start();
+    let (_traces, json) = (logging::start(), cli.global.json);
     let mut runtime = match cli.command {
         // The bridge only passes messages on, and waking another thread would cost more than that.
         Some(Command::Gate { .. }) => runtime::Builder::new_current_thread(),
@@ -55,7 +62,7 @@ fn main() -> ExitCode {
         if error.is::<ReaderLeft>() {
             return Exit::Done;
         }
-        output::complain(&error);
+        output::complain(&error, json);
         Exit::Error
     });
     ExitCode::from(exit as u8)

@@ -94,8 +94,14 @@ pub fn remark(text: &str) {
     let _ = io::stderr().write_all(format!("{}\n", show::lines(text)).as_bytes());
 }
 
-pub fn complain(error: &anyhow::Error) {
-    remark(&format!("error: {error:#}"));
+/// With `json`, it is one line of JSON.
+pub fn complain(error: &anyhow::Error, json: bool) {
+    let error = format!("{error:#}");
+    remark(&if json {
+        show::json(&serde_json::json!({ "error": error }).to_string())
+    } else {
+        format!("error: {error}")
+    });
 }
 
 /// Whether the terminal, if there is one, can do more than print lines.

@@ -11,6 +11,7 @@ use sayso_text::show;
 use sayso_text::suggest::suggest;
 use sayso_workflow::template::Template;
 use sayso_workflow::tool::Tool;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -40,7 +41,8 @@ pub struct NewGrant {
     pub lasts: SignedDuration,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Grant")]
 pub struct GrantView {
     #[serde(flatten)]
     pub grant: Grant,
@@ -50,6 +52,7 @@ pub struct GrantView {
     pub void: bool,
 }
 
+/// Gives, lists and revokes grants.
 pub type Grants = Service<GrantsParts>;
 
 pub struct GrantsParts {

@@ -1,5 +1,6 @@
 //! Lists that are read a page at a time.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -7,7 +8,8 @@ use crate::Error;
 pub(crate) const LARGEST: usize = 500;
 
 /// Part of a list, with the cursor for the rest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<String>,
@@ -28,6 +30,6 @@ pub(crate) fn size(limit: Option<usize>) -> usize {
 
 pub(crate) fn position(cursor: Option<&str>) -> Result<Option<u64>, Error> {
     let read =
-        |cursor: &str| cursor.parse().map_err(|_| Error::Invalid(format!("`{cursor}` is no cursor of this list")));
+        |cursor: &str| cursor.parse().map_err(|_| Error::Invalid(format!("`{cursor}` is not a cursor of this list")));
     cursor.filter(|cursor| !cursor.is_empty()).map(read).transpose()
 }

@@ -101,6 +101,7 @@ impl Surroundings for View<'_> {
     }
 }
 
+/// The models and tool search.
 pub type Planning = Service<PlanningParts>;
 
 pub struct PlanningParts {

@@ -36,6 +36,7 @@ impl Alarm {
     }
 }
 
+/// Runs background work until the engine stops.
 pub type Tasks = Service<TasksParts>;
 
 pub struct TasksParts {

@@ -26,6 +26,7 @@ pub struct Delivery<'a> {
     pub body: &'a [u8],
 }
 
+/// Takes deliveries.
 pub type Webhooks = Service<WebhooksParts>;
 
 pub struct WebhooksParts {

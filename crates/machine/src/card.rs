@@ -49,7 +49,7 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     text.extend(approval.edited_by.iter().map(|editor| format!("\nEdited by {editor}.")));
     text.extend(approval.changed.iter().filter(|_| approval.drafts.is_empty()).map(changes));
     if approval.drafts.iter().any(|draft| !draft.is_unchanged()) {
-        text += "\n/changes sets it against what was dictated.";
+        text += "\n/changes shows what differs from the dictation.";
     }
     for note in &approval.notes {
         text += &format!("\nNote: {}", show::line(note));

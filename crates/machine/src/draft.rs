@@ -1,5 +1,6 @@
 //! A tightened text set against what was dictated, word by word.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 
@@ -7,7 +8,7 @@ use similar::{Algorithm, DiffTag};
 const MOST_WORDS: usize = 20_000;
 
 /// An argument of a held call that a `tighten` step wrote.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
     pub arg: String,
     pub dictated: String,
@@ -15,13 +16,13 @@ pub struct Draft {
     pub changes: Vec<Piece>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Piece {
     pub op: Op,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Op {
     Kept,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sayso_policy::preview::Preview;
 use sayso_workflow::Provenance;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use crate::prompt::{Approval, Question};
 use crate::status::Status;
 
 /// One turn's input.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Submission {
     /// The person's own words, and nothing else.
@@ -39,7 +40,7 @@ pub struct Submission {
 }
 
 /// The path that a turn took.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Lane {
     Social,
@@ -62,7 +63,7 @@ impl Lane {
 }
 
 /// One turn's result, with what it really ran.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Turn {
     pub conversation: String,
     pub lane: Lane,
@@ -75,7 +76,7 @@ pub struct Turn {
 }
 
 /// Something to show once: as a card built from `body`, or as `text`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     #[serde(flatten)]
     pub body: Body,
@@ -89,7 +90,7 @@ pub struct Event {
 }
 
 /// An event's data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Body {
     Message {
@@ -107,7 +108,7 @@ pub enum Body {
 }
 
 /// Whose words a message holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     /// Written by code, from stored state.
@@ -116,7 +117,7 @@ pub enum Source {
 }
 
 /// A plan that waits for `run`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanCard {
     pub id: PromptId,
     pub sentence: String,
@@ -136,7 +137,7 @@ pub struct PlanCard {
 }
 
 /// One step of a [`PlanCard`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanStep {
     pub id: String,
     /// The key that gives the step its kind: `tool`, `prompt`, `set` and so on.

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use sayso_policy::gate::Gate;
 use sayso_policy::preview::Preview;
 use sayso_workflow::Provenance;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +15,7 @@ use crate::draft::Draft;
 use crate::id::{PromptId, RunId};
 
 /// A held call, with the exact arguments that run if it is approved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub id: PromptId,
     pub run: RunId,
@@ -23,6 +25,7 @@ pub struct Approval {
     /// Binds the requester, the tool, the hash of its definition and the arguments.
     pub digest: String,
     pub reason: String,
+    #[schemars(with = "Option<DateTime>")]
     pub expires_at: Option<Timestamp>,
     pub requester: String,
     /// The folder that the call works in, if it works in one.
@@ -93,7 +96,7 @@ impl Approval {
 }
 
 /// A question for a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub id: PromptId,
     pub kind: QuestionKind,
@@ -106,6 +109,7 @@ pub struct Question {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<DateTime>")]
     pub expires_at: Option<Timestamp>,
     /// Its words and options come from a private call, and stay out of chat services.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -113,7 +117,7 @@ pub struct Question {
 }
 
 /// Who wants the answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum QuestionKind {
     /// A workflow's `ask` step.
@@ -127,7 +131,7 @@ pub enum QuestionKind {
 }
 
 /// An approval or a question of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Prompt {
     Approval(Approval),
@@ -151,7 +155,7 @@ impl Prompt {
 }
 
 /// Where a prompt stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PromptStatus {
     Pending,
@@ -208,7 +212,7 @@ pub enum Answer {
 }
 
 /// How a person settles an uncertain call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Settlement {
     Happened,

@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 use sayso_policy::gate::Gate;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,7 +11,7 @@ use crate::id::RunId;
 use crate::prompt::{Approval, Question};
 
 /// The status of a run or a step. A run has the first of its steps' statuses that applies, in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Running,
@@ -67,7 +69,8 @@ impl std::fmt::Display for Status {
 }
 
 /// A run, as the interface shows it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Run")]
 pub struct RunView {
     pub id: RunId,
     pub workflow: String,
@@ -85,9 +88,12 @@ pub struct RunView {
     pub error: Option<String>,
     pub origin: Origin,
     pub dry: bool,
+    #[schemars(with = "DateTime")]
     pub started_at: Timestamp,
+    #[schemars(with = "Option<DateTime>")]
     pub finished_at: Option<Timestamp>,
     /// When a timer next moves the run.
+    #[schemars(with = "Option<DateTime>")]
     pub wake_at: Option<Timestamp>,
     pub tool_calls: u32,
     pub model_calls: u32,
@@ -97,7 +103,8 @@ pub struct RunView {
 }
 
 /// One instance of a step.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Step")]
 pub struct StepView {
     /// The step's id, or its path inside other steps, such as `each[2].send`.
     pub id: String,
@@ -124,12 +131,14 @@ pub struct StepView {
     /// It is a call that stays out of chat services, or it read what came of one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
+    #[schemars(with = "Option<DateTime>")]
     pub started_at: Option<Timestamp>,
+    #[schemars(with = "Option<DateTime>")]
     pub finished_at: Option<Timestamp>,
 }
 
 /// What started a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Origin {
     /// Someone named a workflow.

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use sayso_text::show;
 use sayso_workflow::digest;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -34,7 +35,7 @@ pub trait Disk: Debug + Send + Sync {
 }
 
 /// It is stored with an approval: add fields, but never rename one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Preview {
     /// One sentence, with none of a file's text.

@@ -1,10 +1,11 @@
 //! Who is acting, and what their role lets them do.
 
 use sayso_workflow::Provenance;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Each role may do everything that the ones before it may.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// A scraper's. It can read the metrics, and nothing else.
@@ -59,6 +60,11 @@ pub enum Surface {
 
 impl Surface {
     pub const ALL: [Self; 5] = [Self::Api, Self::Terminal, Self::Console, Self::Telegram, Self::Form];
+
+    /// Whether what is shown there passes through someone else's servers.
+    pub fn is_third_party(self) -> bool {
+        self == Self::Telegram
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {

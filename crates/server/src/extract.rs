@@ -1,5 +1,6 @@
 //! The parts of a request, read so that every way in which they can be wrong is a [`Problem`].
 
+use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -84,17 +85,20 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// The whole body, within the limit.
-pub struct Bytes(pub Vec<u8>);
+/// The whole body, within the limit. It is described as a `T`.
+pub struct Bytes<T = serde_json::Value>(pub Vec<u8>, pub PhantomData<T>);
 
-impl<S: Sync> FromRequest<S> for Bytes {
+impl<T, S: Sync> FromRequest<S> for Bytes<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let local = request.extensions().get::<Caller>().is_some_and(|caller| caller.local);
         let limit = if local { LARGEST_LOCAL_BODY } else { LARGEST_BODY };
         let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        tokio::time::timeout(BODY_TIMEOUT, read(request, limit)).await.map_err(late)?.map(Self)
+        tokio::time::timeout(BODY_TIMEOUT, read(request, limit))
+            .await
+            .map_err(late)?
+            .map(|body| Self(body, PhantomData))
     }
 }
 
@@ -134,7 +138,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let Bytes(bytes) = Bytes::from_request(request, state).await?;
+        let Bytes(bytes, _) = <Bytes>::from_request(request, state).await?;
         let text = sayso_text::decode(&bytes);
         let text = text.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("in the body, {why}")))?;
         let source = match text.trim_end() {

@@ -9,9 +9,11 @@ mod extract;
 mod gateway;
 mod guard;
 mod observe;
+mod openapi;
 mod problem;
 mod rates;
 mod read_queue;
+mod reply;
 mod routes;
 mod slow_readers;
 

@@ -4,6 +4,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use sayso_engine::Error;
 use sayso_workflow::diagnostic::Diagnostics;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 /// In seconds, where nothing tells when the cause will pass.
 const USUAL_WAIT: u64 = 2;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error, JsonSchema)]
 #[error("{detail}")]
 pub struct Problem {
     #[serde(rename = "type")]

@@ -9,6 +9,7 @@ use qrcodegen::{QrCode, QrCodeEcc};
 use sayso_chat::Chat;
 use sayso_engine::{Engine, Error, Finding, Kind, Pairing};
 use sayso_policy::principal::{Principal, Role};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -35,16 +36,18 @@ pub struct Telegram {
     nudge: Arc<Notify>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PairingLink {
     pub url: String,
     pub role: Role,
+    #[schemars(with = "sayso_workflow::schema::DateTime")]
     pub expires_at: Timestamp,
     /// The rows of the link's QR code, with `1` for a dark square.
     pub qr: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TelegramStatus")]
 pub struct Status {
     pub has_token: bool,
     pub people: Vec<Pairing>,

@@ -4,16 +4,19 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 use sayso_engine::Kind;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const REPORT_LIFE: SignedDuration = SignedDuration::from_hours(24);
 
 /// The latest message to someone that did not arrive.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Undelivered {
     pub to: String,
     pub why: String,
     pub retrying: bool,
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn headers<T: FromIterator<(HeaderName, HeaderValue)>>(
     let parse = |(name, value): (&String, &String)| {
         let mut value = HeaderValue::try_from(value).map_err(|_| format!("the header `{name}` has a bad value"))?;
         value.set_sensitive(true);
-        Ok((HeaderName::try_from(name).map_err(|_| format!("`{name}` is no header name"))?, value))
+        Ok((HeaderName::try_from(name).map_err(|_| format!("`{name}` is not a header name"))?, value))
     };
     given.iter().map(parse).collect()
 }

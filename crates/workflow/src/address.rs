@@ -9,7 +9,7 @@ use crate::template::Template;
 /// An address with no scheme is taken to be https. An escape that a server would undo, such as `%61`, is undone.
 pub fn parse(text: &str) -> Result<Url, String> {
     let parsed = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("https://{}", text.trim())) };
-    let mut url = parsed.map_err(|error| format!("`{text}` is no web address: {error}"))?;
+    let mut url = parsed.map_err(|error| format!("`{text}` is not a web address: {error}"))?;
     let unescaped = |part: &str| {
         let byte = part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
         match byte.filter(|it| it.is_ascii_alphanumeric() || b"-._~".contains(it)) {

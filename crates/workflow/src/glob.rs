@@ -13,7 +13,7 @@ impl Pattern {
     pub fn new(glob: &str) -> Result<Self, String> {
         let matcher = |any_case| match GlobBuilder::new(glob).case_insensitive(any_case).build() {
             Ok(built) => Ok(built.compile_matcher()),
-            Err(error) => Err(format!("`{glob}` is no glob: {}", error.kind())),
+            Err(error) => Err(format!("`{glob}` is not a glob: {}", error.kind())),
         };
         Ok(Self { exact: matcher(false)?, any_case: matcher(true)? })
     }

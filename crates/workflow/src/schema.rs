@@ -38,3 +38,8 @@ impl Schema {
         &self.0
     }
 }
+
+/// Stands for a timestamp in `#[schemars(with)]`.
+#[derive(schemars::JsonSchema)]
+#[schemars(inline, description = "", extend("format" = "date-time"))]
+pub struct DateTime(pub String);

@@ -119,7 +119,7 @@ fn is_farewell(words: &str) -> bool {
 fn forgive<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if !error.is::<output::ReaderLeft>() => {
-            output::complain(&error);
+            output::complain(&error, false);
             Ok(None)
         }
         other => other.map(Some),

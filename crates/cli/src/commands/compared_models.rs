@@ -38,7 +38,9 @@ fn find(config: &Config, given: &str) -> Result<ModelConfig> {
     let (provider, name) =
         given.split_once(':').map_or((given, None), |(provider, name)| (provider, Some(name.to_owned())));
     let provider = Provider::named(provider).ok_or_else(|| {
-        anyhow!("`{given}` is no model; give `embedded`, `none`, `default`, a role such as `planner`, or PROVIDER:NAME")
+        anyhow!(
+            "`{given}` is not a model; give `embedded`, `none`, `default`, a role such as `planner`, or PROVIDER:NAME"
+        )
     })?;
     let same = || config.models().filter(|it| it.provider == provider);
     let base = same().find(|it| it.name == name).or_else(|| same().next()).cloned().unwrap_or_default();

@@ -36,7 +36,7 @@ pub async fn run(cx: &Context, command: Token) -> Result<Printout> {
         Token::Revoke { name } => {
             let ended = cx.client.revoke(&format!("/v1/tokens/{}", escaped(&name))).await?;
             Printout::of(cx.json, &json!({ "revoked": name, "ended": ended }), |_| {
-                let rest = "If it had no other way in, its unfinished runs, schedules and grants have ended too";
+                let rest = "If it had no account or pairing, its unfinished runs, schedules and grants have ended too";
                 format!("Revoked `{}`. {rest}.", show::line(&name))
             })
         }

@@ -111,7 +111,7 @@ fn nothing_is_replaced_unasked_and_what_is_replaced_is_kept() {
     rig.take_server().kill();
     assert_has(&rig.sayso.run(&["restore", &file]).stderr, "`--replace`");
     let notes = rig.sayso.write("notes.txt", "mine");
-    assert_has(&rig.sayso.run(&["backup", notes.to_str().unwrap()]).stderr, "is no earlier backup");
+    assert_has(&rig.sayso.run(&["backup", notes.to_str().unwrap()]).stderr, "is not an earlier backup");
     assert_status(&rig.cli(&["runs", id(&later)]), "waiting");
 
     let restored = rig.cli(&["restore", &file, "--replace"]);

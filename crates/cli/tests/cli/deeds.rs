@@ -284,7 +284,7 @@ fn a_deny_that_names_nothing_fails_closed_by_name() {
     for tool in ["mail.dispatch", "post.*", "{files.delete,postbox.dispatch}"] {
         let desk = Desk::new(&format!("{allow}tool = '{tool}'"));
         assert_has(start(&desk.client, "send")["approvals"][0]["reason"].as_str().unwrap(), "rule 2 names `");
-        assert_has(&desk.scene.sayso.run(&["rules"]).stderr, "which is no tool, so every call of");
+        assert_has(&desk.scene.sayso.run(&["rules"]).stderr, "which is not a tool, so every call of");
     }
     let desk = Desk::new(&format!("{allow}tool = 'mail.send'\ncaller = 'robot'"));
     assert_has(start(&desk.client, "send")["steps"][0]["error"].as_str().unwrap(), "`robot`, is nobody's name");

@@ -86,5 +86,5 @@ fn eval_sets_models_side_by_side() {
     assert_eq!(reports[1]["facts"], json!({ "right": 2, "of": 2 }));
     assert_eq!(reports[1]["drafts"][0]["text"], "Call Ann at 5.");
     assert_has(&scene.sayso.run(&["eval", "tighten", "d.jsonl"]).ok(), "FACTS KEPT");
-    assert_has(&scene.sayso.run(&["eval", "tighten", "d.jsonl", "--model", "big"]).stderr, "is no model");
+    assert_has(&scene.sayso.run(&["eval", "tighten", "d.jsonl", "--model", "big"]).stderr, "is not a model");
 }

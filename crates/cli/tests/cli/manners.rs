@@ -72,3 +72,14 @@ fn one_turn_of_chat_exits_as_its_run_did() {
     sayso.workflow("broken", "name: broken\nsteps: [{ id: a, tool: files.read, args: { path: missing } }]");
     assert_eq!(["sound", "broken"].map(|name| sayso.run(&["chat", "/run", name]).code), [Some(0), Some(3)]);
 }
+
+#[test]
+fn with_json_an_error_is_json_too() {
+    let sayso = sayso();
+    for (args, words) in [(["runs", "r0", "--json"], "there is no run"), (["runs", "--nope", "--json"], "--nope")] {
+        let output = sayso.run(&args);
+        let error: serde_json::Value = serde_json::from_str(&output.stderr).unwrap();
+        assert_has(error["error"].as_str().unwrap(), words);
+        assert_eq!(output.stdout, "");
+    }
+}

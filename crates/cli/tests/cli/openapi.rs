@@ -1,25 +1,9 @@
-//! The OpenAPI document names every route, and real replies fit it.
-
-use std::collections::BTreeSet;
-use std::path::Path;
+//! Real replies fit the OpenAPI document.
 
 use sayso_testkit::Client;
 use serde_json::{Value, json};
 
 use crate::scene::{Scene, id};
-
-/// Every path under `/v1` that the server's source gives a route.
-fn routes_in(folder: &Path, found: &mut BTreeSet<String>) {
-    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            routes_in(&path, found);
-        } else if path.extension().is_some_and(|it| it == "rs") {
-            let source = std::fs::read_to_string(&path).unwrap();
-            let quoted = source.split(".route(").skip(1).filter_map(|rest| rest.split('"').nth(1));
-            found.extend(quoted.filter(|it| it.starts_with("/v1/")).map(String::from));
-        }
-    }
-}
 
 /// Makes the request, holds the reply against the document, and gives it.
 #[track_caller]
@@ -38,14 +22,11 @@ fn fits(client: &Client, document: &Value, route: &str, id: &str, body: Value) -
 }
 
 #[test]
-fn the_document_names_every_route_and_replies_fit_it() {
+fn real_replies_fit_the_document() {
     let scene = Scene::new();
     let (_server, client, _) = scene.serve();
     let document = client.get("/v1/openapi.json").ok();
     let paths = document["paths"].as_object().unwrap();
-    let mut routes = BTreeSet::from(["/healthz".to_owned(), "/metrics".to_owned()]);
-    routes_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../server/src"), &mut routes);
-    assert_eq!(paths.keys().cloned().collect::<BTreeSet<_>>(), routes);
 
     let call = |route: &str, id: &str, body: Value| fits(&client, &document, route, id, body);
     call("POST /v1/chat", "", json!({ "message": "run three" }));

@@ -144,3 +144,12 @@ fn a_saved_plan_starts_by_a_name_that_holds_a_filler_word() {
         }
     }
 }
+
+#[test]
+fn a_question_does_not_stand_between_a_change_and_its_undo() {
+    let sayso = crate::scene::sayso();
+    sayso.chat(&["create q.txt saying hi", "run and approve", "what's in q.txt?"]);
+    assert!(sayso.read("q.txt").is_some());
+    sayso.chat(&["undo", "run and approve"]);
+    assert_eq!(sayso.read("q.txt"), None);
+}

@@ -108,7 +108,9 @@ impl Job<'_> {
             has_model = false;
         }
         if let Some(error) = &tagged.without_tagger {
-            self.note(format!("Only the plainest slips were taken out, because the tagger is missing: {error}"));
+            self.note(format!(
+                "Only hesitations, repeats and simple corrections were removed, because the tagger is missing: {error}"
+            ));
         }
         for words in tagged.doubts() {
             self.note(format!("This may be a correction, and was left as it was said: “{words}”"));

@@ -14,6 +14,7 @@ mod language_models;
 mod mail;
 mod model_servers;
 mod old_home;
+mod openapi;
 mod outside;
 mod plans;
 mod podcast;

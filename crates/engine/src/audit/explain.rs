@@ -5,6 +5,7 @@ use sayso_machine::id::RunId;
 use sayso_policy::gate;
 use sayso_policy::gate::{Policy, Ruling};
 use sayso_policy::principal::Principal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ use crate::{Audit, Error, RunQuery, ids};
 /// How many of the latest runs are replayed.
 const MOST_RUNS: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
     #[serde(flatten)]
     pub ruling: Ruling,
@@ -23,7 +24,7 @@ pub struct Explanation {
     pub paused: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     pub calls: usize,
     /// The calls that were left out because their tool is gone.
@@ -33,7 +34,7 @@ pub struct Replay {
 }
 
 /// A past call that the new rules judge otherwise than those in force.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedCall {
     pub run: RunId,
     pub step: String,

@@ -7,14 +7,18 @@ use jiff::Timestamp;
 use sayso_machine::id::RunId;
 use sayso_policy::principal::Principal;
 use sayso_store::{AuditCheck, verify_audit};
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Batch, Error, Names, Page, Rules, Runs, Service, Settings, Storage, ids, page};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AuditEntry")]
 pub struct AuditView {
     pub seq: u64,
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
     pub by: String,
     pub action: String,
@@ -25,12 +29,13 @@ pub struct AuditView {
 }
 
 /// What a check of the chain found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
     pub intact: bool,
     pub text: String,
 }
 
+/// Reads the audit trail, and explains verdicts.
 pub type Audit = Service<AuditParts>;
 
 pub struct AuditParts {
@@ -66,7 +71,7 @@ impl Audit {
             AuditCheck::Intact { entries: 0, .. } => Verification { intact: true, text: "the chain is empty".into() },
             AuditCheck::Intact { entries, head, .. } => Verification {
                 intact: true,
-                text: format!("the chain holds up to entry {entries}, whose hash is {head}"),
+                text: format!("the audit trail is intact up to entry {entries}, whose hash is {head}"),
             },
             AuditCheck::Broken { seq, fault } => Verification {
                 intact: false,

@@ -7,6 +7,7 @@ use sayso_machine::prompt::{Approval, Prompt, PromptStatus};
 use sayso_policy::gate;
 use sayso_policy::principal::Principal;
 use sayso_store::PromptFilter;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -19,7 +20,7 @@ const HABIT: usize = 10;
 /// Nobody reads a call in less.
 const GLANCE_SECONDS: f64 = 3.0;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Oversight {
     /// By the reason on the card.
     pub rules: Vec<Tally>,
@@ -27,7 +28,7 @@ pub struct Oversight {
     pub proposals: Vec<Proposal>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     pub name: String,
     pub approved: usize,
@@ -40,7 +41,7 @@ pub struct Tally {
 }
 
 /// A grant that would have covered calls which were always approved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     pub tool: String,
     pub caller: String,

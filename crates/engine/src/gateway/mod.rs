@@ -104,6 +104,7 @@ impl Reply {
     }
 }
 
+/// Takes the calls of outside agents.
 pub type Gateway = Service<GatewayParts>;
 
 pub struct GatewayParts {

@@ -10,6 +10,7 @@ pub(crate) mod tokens;
 
 use crate::{Names, Rules, Runs, Schedules, Service, Storage};
 
+/// Lets people and agents in, and takes their access away.
 pub type Identity = Service<IdentityParts>;
 
 pub struct IdentityParts {

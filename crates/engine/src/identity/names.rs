@@ -34,6 +34,7 @@ pub(crate) struct WayIn {
     pub role: Role,
 }
 
+/// Says who holds a name.
 pub type Names = Service<NamesParts>;
 
 pub struct NamesParts {

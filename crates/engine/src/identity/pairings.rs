@@ -4,6 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use sayso_policy::principal::{Principal, Role, Surface};
 use sayso_text::show;
 use sayso_workflow::digest;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -13,11 +15,12 @@ use crate::{Batch, Error, Identity, Kind, SignInCode, ids};
 const CODE_LIFE: SignedDuration = SignedDuration::from_mins(10);
 
 /// Stored under the account's number. A person has one at most.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pairing {
     pub name: String,
     pub role: Role,
     pub user: i64,
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
 }
 

@@ -4,6 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use sayso_policy::principal::{Principal, Role, Surface};
 use sayso_text::show;
 use sayso_workflow::digest;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -51,13 +53,15 @@ impl Kind for Link {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Member")]
 pub struct PersonView {
     pub name: String,
     pub role: Role,
     /// Whether they have ever signed in.
     pub joined: bool,
     pub has_password: bool,
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
 }
 

@@ -4,6 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use sayso_policy::principal::{Principal, Surface};
 use sayso_text::show;
 use sayso_workflow::digest;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -33,12 +35,14 @@ impl Kind for Session {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Session")]
 pub struct SessionView {
     pub id: String,
     pub name: String,
     /// What the browser called itself.
     pub device: String,
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
 }
 

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_policy::principal::{Principal, Role};
 use sayso_workflow::digest;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -13,10 +15,12 @@ use crate::identity::names::Loss;
 use crate::{Batch, Error, Identity, Kind, ids};
 
 /// What is known about a token. Tokens with one name are one principal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Token")]
 pub struct TokenInfo {
     pub name: String,
     pub role: Role,
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
     /// Whom it ends with. It is filled in when tokens are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]

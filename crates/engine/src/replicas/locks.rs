@@ -124,7 +124,7 @@ impl Cluster {
         }
     }
 
-    /// Whether some replica [leads](Engine::lead) `name`. It is false if the store is not shared.
+    /// Whether some replica leads `name`. It is false if the store is not shared.
     pub async fn is_led(&self, name: &str) -> Result<bool, Error> {
         let Some(replica) = self.replica() else { return Ok(false) };
         match self.storage.document::<Holder>(name).await? {

@@ -143,6 +143,7 @@ impl Runs {
     }
 }
 
+/// Locks and agreement among replicas. It shares the caches that another replica can make stale.
 pub type Cluster = Service<ClusterParts>;
 
 pub struct ClusterParts {

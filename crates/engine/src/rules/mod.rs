@@ -14,7 +14,9 @@ use sayso_machine::prompt::Approval;
 use sayso_policy::gate;
 use sayso_policy::gate::{Grant, Known, Policy, Rule};
 use sayso_policy::principal::{Principal, given_name};
+use sayso_workflow::schema::DateTime;
 use sayso_workflow::tool::Catalog;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -30,9 +32,10 @@ pub(crate) const LAST_CALL: &str = "last_call";
 const LARGEST_LAST_CALL: usize = 32 * 1024;
 
 /// Who paused every effect, and when.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pause {
     pub by: String,
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
 }
 
@@ -97,6 +100,7 @@ impl PolicyCache {
     }
 }
 
+/// Gives the policy in force, and pauses every effect.
 pub type Rules = Service<RulesParts>;
 
 pub struct RulesParts {

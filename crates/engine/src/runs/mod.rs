@@ -32,7 +32,7 @@ use crate::{
 
 /// How long an idempotency key is remembered.
 pub(crate) const KEY_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// [`Engine::follow`] sits through timers that are due this soon.
+/// `Runs::follow` sits through timers that are due this soon.
 const SHORT_TIMER: SignedDuration = SignedDuration::from_secs(60);
 
 /// A run to start.
@@ -123,6 +123,7 @@ pub(crate) fn no_such_run(id: &RunId) -> Error {
     Error::NotFound(format!("there is no run `{id}`"))
 }
 
+/// Starts and drives runs, and takes the answers to their prompts.
 pub type Runs = Service<RunsParts>;
 
 pub struct RunsParts {
@@ -140,7 +141,7 @@ pub struct RunsParts {
 }
 
 impl Runs {
-    /// Returns once the start is committed; [`Engine::settled`] waits for more.
+    /// Returns once the start is committed; `Runs::settled` waits for more.
     pub async fn start(&self, by: &Principal, mut start: Start) -> Result<RunView, Error> {
         let once = start.idempotency_key.take().map(|key| Once {
             key: format!("{}/{key}", by.name),
@@ -282,7 +283,7 @@ impl Runs {
         }
     }
 
-    /// Like [`Engine::settled`], but it also sits through short waits and retries, and needs no timer task for that.
+    /// Like `Runs::settled`, but it also sits through short waits and retries, and needs no timer task for that.
     pub async fn follow(&self, mut run: RunView) -> Result<RunView, Error> {
         loop {
             run = self.settled(run, None).await?;

@@ -8,6 +8,8 @@ use sayso_machine::run::{Change, Input, Record};
 use sayso_machine::status::RunView;
 use sayso_policy::principal::Principal;
 use sayso_store::{PromptFilter, PromptRow};
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Page, Runs, ids, page};
@@ -44,13 +46,16 @@ impl PromptQuery {
 }
 
 /// An approval or a question, and where it stands.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Prompt")]
 pub struct PromptView {
     #[serde(flatten)]
     pub prompt: Prompt,
     pub status: PromptStatus,
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
     pub decided_by: Option<String>,
+    #[schemars(with = "Option<DateTime>")]
     pub decided_at: Option<Timestamp>,
     /// For a list that was approved in part, the steps whose calls were not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -89,7 +94,7 @@ impl Runs {
         Ok(page)
     }
 
-    /// Unlike [`Engine::policy`], it reads no store unless there was an edit.
+    /// Unlike `Rules::policy`, it reads no store unless there was an edit.
     async fn notice_edits(&self) {
         self.settings.reload().await;
         self.rules.audit_settings().await;

@@ -11,6 +11,8 @@ use sayso_machine::status::RunView;
 use sayso_policy::gate::Grant;
 use sayso_policy::principal::Principal;
 use sayso_text::schedule::Timing;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -21,7 +23,7 @@ use crate::{
 pub(crate) const KIND: &str = "schedule";
 
 /// What to do about firings that fell due while no server ran.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Missed {
     /// Fire once for all of them.
@@ -31,7 +33,7 @@ pub enum Missed {
 }
 
 /// What to do when the run before is still `running`. One that is waiting or uncertain never holds a firing back.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Overlap {
     #[default]
@@ -59,7 +61,7 @@ pub struct NewSchedule {
     pub conversation: Option<String>,
     pub missed: Missed,
     pub overlap: Overlap,
-    /// What [`Engine::grants_for`] gave, if the owner allows it.
+    /// What `Grants::grants_for` gave, if the owner allows it.
     pub grants: Vec<Grant>,
     /// Committed together with the schedule.
     pub with: Batch,
@@ -83,7 +85,7 @@ impl NewSchedule {
 }
 
 /// What to change in a schedule. The rest stays.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScheduleChange {
     /// In words or cron. What they do not mention stays too.
@@ -123,7 +125,7 @@ impl Kind for Schedule {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ScheduleStatus {
     Active,
@@ -131,7 +133,8 @@ pub enum ScheduleStatus {
     Ended,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Schedule")]
 pub struct ScheduleView {
     pub id: String,
     pub title: String,
@@ -140,6 +143,7 @@ pub struct ScheduleView {
     /// The timing in words, with its zone.
     pub when: String,
     /// Up to three firings.
+    #[schemars(with = "Vec<DateTime>")]
     pub next: Vec<Timestamp>,
     pub input: Value,
     pub workspace: PathBuf,
@@ -150,6 +154,7 @@ pub struct ScheduleView {
     pub served: bool,
 }
 
+/// Keeps and fires schedules.
 pub type Schedules = Service<SchedulesParts>;
 
 pub struct SchedulesParts {

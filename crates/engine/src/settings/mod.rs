@@ -14,6 +14,7 @@ use sayso_workflow::tool::Catalog;
 
 use crate::Service;
 
+/// `sayso.toml` as it was last read, and the tools of its servers.
 pub type Settings = Service<SettingsParts>;
 
 pub struct SettingsParts {
@@ -25,7 +26,7 @@ pub struct SettingsParts {
 }
 
 impl Settings {
-    /// The settings as they were last read. For the rules, see [`Engine::policy`].
+    /// The settings as they were last read. For the rules, see `Rules::policy`.
     pub fn config(&self) -> Arc<Config> {
         self.file.config()
     }

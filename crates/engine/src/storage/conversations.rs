@@ -10,6 +10,8 @@ use sayso_machine::id::{ConversationId, RunId};
 use sayso_policy::principal::Principal;
 use sayso_store::{ConversationRow, EventRange};
 use sayso_text::show;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
@@ -17,12 +19,14 @@ use crate::replicas::Tail;
 use crate::{Error, Storage, ids, page};
 
 /// An event that is in its conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Event")]
 pub struct Posted {
     /// It is not sent to clients, so one that is read back belongs to nobody.
     #[serde(skip, default = "nobodys")]
     pub conversation: ConversationId,
     pub seq: u64,
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
     /// The run that caused it.
     #[serde(skip)]
@@ -56,11 +60,12 @@ fn nobodys() -> ConversationId {
     ConversationId::new("")
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConversationView {
     pub name: String,
     /// How it began.
     pub title: String,
+    #[schemars(with = "sayso_workflow::schema::DateTime")]
     pub last_at: Timestamp,
 }
 

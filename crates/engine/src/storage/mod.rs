@@ -15,6 +15,7 @@ use crate::{Error, Service};
 
 const PAGE: usize = 128;
 
+/// Commits batches, and reads documents and conversations.
 pub type Storage = Service<StorageParts>;
 
 pub struct StorageParts {

@@ -3,12 +3,13 @@
 use sayso_config::ModelRole;
 use sayso_models::ModelError;
 use sayso_policy::principal::Principal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Upkeep};
 
 /// How one part is doing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub part: String,
     pub ok: bool,

@@ -20,6 +20,7 @@ use crate::{
 
 /// How soon an edit to the settings is noticed when no call comes.
 const SETTINGS_POLL: Millis = 2000;
+/// Keeps a home in order.
 pub type Upkeep = Service<UpkeepParts>;
 
 pub struct UpkeepParts {

@@ -13,6 +13,7 @@ use sayso_policy::principal::Principal;
 use sayso_workflow::Workflow;
 use sayso_workflow::diagnostic::Diagnostics;
 use sayso_workflow::tool::Catalog;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -22,7 +23,7 @@ use crate::{Batch, Cluster, Error, Service, Settings, Storage, Version};
 const IN_THE_STORE: &str = "a workflow in the shared store";
 
 /// A workflow file, and whether it can be run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkflowFile {
     pub name: String,
     pub path: PathBuf,
@@ -137,6 +138,7 @@ impl Snapshot {
     }
 }
 
+/// Reads, checks and saves workflows.
 pub type Workflows = Service<WorkflowsParts>;
 
 pub struct WorkflowsParts {
@@ -197,7 +199,7 @@ impl Workflows {
         }
     }
 
-    /// Like [`Engine::check`], for a workflow that was built as JSON.
+    /// Like `Workflows::check`, for a workflow that was built as JSON.
     pub async fn check_value(&self, document: &Value) -> Result<Workflow, Diagnostics> {
         let snapshot = self.library.snapshot();
         match snapshot.with_env(&self.settings.catalog_now(), |env| sayso_workflow::check_value(document, env)) {

@@ -154,7 +154,7 @@ impl Machine<'_> {
             Status::Uncertain if matches!(self.run.nodes[node].phase, Phase::Prompted(_)) => {
                 self.settle_node(by, node, outcome)
             }
-            status => Err(Refusal::Stale(format!("step `{step}` is no uncertain call: it is {status}"))),
+            status => Err(Refusal::Stale(format!("step `{step}` is not an uncertain call: it is {status}"))),
         }
     }
 

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use sayso_text::show;
 use sayso_workflow::expr::Expr;
+use sayso_workflow::schema::DateTime;
 use sayso_workflow::tool::Tool;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Gate, Policy, Verdict};
 
 /// Its serialised form is a storage format: add to it, but never rename.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Grant {
     pub id: String,
     pub tool: String,
@@ -29,6 +31,7 @@ pub struct Grant {
     /// The folder that it is for, if the tool works in one: the same path elsewhere is another file.
     #[serde(default)]
     pub workspace: Option<String>,
+    #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     pub by: String,
 }

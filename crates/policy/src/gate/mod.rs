@@ -15,6 +15,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use sayso_workflow::Provenance;
 use sayso_workflow::tool::{Catalog, Impact, Tool};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -40,7 +41,7 @@ pub const WITHHELD: &str = "private arguments";
 pub const KEPT_OUT: &str = "A rule, or what looks like a secret, keeps its details out of Telegram";
 
 /// Ordered from the most lenient to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Allow,
@@ -59,7 +60,7 @@ impl Verdict {
 }
 
 /// A verdict, and the reason to show for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ruling {
     pub verdict: Verdict,
     pub reason: String,
@@ -198,7 +199,7 @@ impl<'a> Gate<'a> {
         let mut rules = self.own_rules().filter(|_| ruling.verdict == Verdict::Allow);
         let misnamed = rules.find_map(|(number, rule)| {
             let (name, _) = rule.typos.unknown.iter().find(|(_, prefix)| tool.name.starts_with(prefix))?;
-            let reason = format!("rule {number} names `{name}`, which is no tool, and may be meant for this one");
+            let reason = format!("rule {number} names `{name}`, which is not a tool, and may be meant for this one");
             Some(Ruling { verdict: Verdict::Ask, reason, rule: Some(number) })
         });
         misnamed.unwrap_or(ruling)

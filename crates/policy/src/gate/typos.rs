@@ -75,10 +75,12 @@ fn fit_tools(rule: &mut Rule, names: &[&str], prefixes: &[String]) -> Option<Str
     }
     if let Some((name, prefix)) = rule.typos.unknown.first() {
         let help = suggest(name, names.iter().copied()).unwrap_or_else(|| "`sayso tools` lists them".into());
-        return Some(format!("names {}, which is no tool, so every call of `{prefix}*` asks; {help}", cited(name)));
+        return Some(format!("names {}, which is not a tool, so every call of `{prefix}*` asks; {help}", cited(name)));
     } else if !rule.typos.tools.is_empty() {
         let meant = listed(rule.typos.tools.iter().take(5).map(|it| cited(it)), "and");
-        return Some(format!("has a name that is no tool, and applies to what it resembles; did you mean {meant}?"));
+        return Some(format!(
+            "names a tool that does not exist, so it applies to those with a similar name; did you mean {meant}?"
+        ));
     }
     // A server that has listed no tools yet may still bring the one that is meant.
     let literal = rule.pattern().split(['*', '?', '[', '{']).next().unwrap_or_default();
@@ -122,7 +124,7 @@ fn fit_compared(rule: &mut Rule, names: &[&str]) -> Option<String> {
     let mut quoted = when.source().split(['"', '\'']).skip(1).step_by(2).filter(|text| text.contains('.'));
     let is_whole = |text: &str| !names.iter().any(|name| name.starts_with(text) || name.ends_with(text));
     let (wrong, meant) = quoted.find_map(|text| Some((text, missed(text, &own).pop().filter(|_| is_whole(text))?)))?;
-    let fault = format!("compares `tool` with {}, which is no tool, so it matches {}", cited(wrong), reach(rule));
+    let fault = format!("compares `tool` with {}, which is not a tool, so it matches {}", cited(wrong), reach(rule));
     rule.typos.word = Some((wrong.into(), meant.into()));
     Some(format!("{fault}; did you mean `{meant}`?"))
 }

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use crate::extract::Caller;
 use crate::guard::Credential;
 use crate::problem::Result;
+use crate::reply::EventStream;
 use crate::{Api, Progress};
 
 /// With nothing to tell, an empty message goes out this often, so that either side notices a dead connection.
@@ -55,11 +56,14 @@ pub async fn follow(
     State(api): State<Api>,
     caller: Caller,
     credential: Option<Extension<Credential>>,
-) -> Result<impl IntoResponse> {
+) -> Result<EventStream> {
     let (feed, progress) = (api.engine.storage.feed(&caller.principal)?, api.engine.models().progress());
     let closing = api.closing.clone().cancelled_owned();
     let follower = Follower { api, credential: credential.map(|it| it.0), feed, progress };
     let first = stream::iter(changed(&Changes { everything: true, ..Changes::default() }));
     let rest = stream::unfold(follower, |mut follower| async move { Some((follower.next().await?, follower)) });
-    Ok(([("x-accel-buffering", "no")], Sse::new(first.chain(rest).take_until(closing).map(Ok::<_, Infallible>))))
+    Ok(EventStream(
+        ([("x-accel-buffering", "no")], Sse::new(first.chain(rest).take_until(closing).map(Ok::<_, Infallible>)))
+            .into_response(),
+    ))
 }

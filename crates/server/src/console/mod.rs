@@ -12,15 +12,17 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::middleware::from_fn_with_state;
-use axum::routing::{delete, get, post};
 use jiff::Timestamp;
 use sayso_engine::SignInCode;
 use sayso_policy::principal::Principal;
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::session::Attempts;
 use crate::Api;
 use crate::guard::{self, Guard};
+use crate::openapi::Routes;
 
 /// Where links point while no server listens.
 const USUAL_PORT: u16 = 7297;
@@ -28,36 +30,43 @@ const USUAL_PORT: u16 = 7297;
 /// What a visitor gets before signing in: the files, which hold no data, and the way in.
 pub fn open(guard: Arc<Guard>) -> Router<Api> {
     files::routes()
-        .route("/v1/sign-in", post(session::sign_in))
+        .merge(sign_in().into_router())
         .route_layer(from_fn_with_state(guard, guard::check_host))
         .method_not_allowed_fallback(crate::routes::wrong_method)
 }
 
-pub fn private() -> Router<Api> {
-    Router::new()
-        .route("/v1/session", get(session::current))
-        .route("/v1/session/password", post(session::set_password))
-        .route("/v1/sessions", get(session::list))
-        .route("/v1/sessions/{id}", delete(session::end))
-        .route("/v1/people", get(people::list).post(people::invite))
-        .route("/v1/people/{name}", delete(people::remove))
-        .route("/v1/people/{name}/link", post(people::link))
-        .route("/v1/feed", get(feed::follow))
-        .route("/v1/overview", get(pages::overview))
-        .route("/v1/model/download", post(pages::download_model))
-        .route("/v1/conversations", get(pages::conversations))
-        .route("/v1/conversations/{name}", get(pages::conversation))
-        .route("/v1/runs/{id}/outline", get(pages::run_outline))
-        .route("/v1/outline", post(pages::outline))
-        .route("/v1/workflows/{name}/source", get(pages::source))
-        .route("/v1/firings", get(pages::firings))
-        .route("/v1/audit/latest", get(pages::latest_audit))
+pub fn sign_in() -> Routes {
+    Routes::default().post("/v1/sign-in", "Sign in with a link's code, or a name and password", session::sign_in)
+}
+
+pub fn private() -> Routes {
+    Routes::default()
+        .get("/v1/session", "Say who the caller is", session::current)
+        .post("/v1/session/password", "Set the caller's password", session::set_password)
+        .get("/v1/sessions", "List the browsers that are signed in", session::list)
+        .delete("/v1/sessions/{id}", "Sign a browser out", session::end)
+        .get("/v1/people", "List the people who can sign in", people::list)
+        .post("/v1/people", "Invite a person", people::invite)
+        .delete("/v1/people/{name}", "Remove a person", people::remove)
+        .post("/v1/people/{name}/link", "Make a new sign-in link", people::link)
+        .get("/v1/feed", "Tell what changes as server-sent events", feed::follow)
+        .get("/v1/overview", "Say what is connected", pages::overview)
+        .post("/v1/model/download", "Start the embedded model's download", pages::download_model)
+        .get("/v1/conversations", "List the caller's conversations", pages::conversations)
+        .get("/v1/conversations/{name}", "Name the prompts that are open in it", pages::conversation)
+        .get("/v1/runs/{id}/outline", "Give the steps of a run's workflow", pages::run_outline)
+        .post("/v1/outline", "Check a workflow and give its steps", pages::outline)
+        .get("/v1/workflows/{name}/source", "Give a workflow's file", pages::source)
+        .get("/v1/firings", "Read a timing and give its next firings", pages::firings)
+        .get("/v1/audit/latest", "List the audit trail, newest first", pages::latest_audit)
 }
 
 /// A link that signs one browser in, once.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Link")]
 pub struct SignInLink {
     pub url: String,
+    #[schemars(with = "DateTime")]
     pub expires_at: Timestamp,
     /// Whether it opens only on the server's own machine.
     pub loopback: bool,

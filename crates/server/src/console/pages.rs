@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::NoContent;
 use jiff::Timestamp;
 use sayso_config::ModelRole;
 use sayso_engine::{AuditView, ConversationView, Error, Page};
@@ -12,7 +13,8 @@ use sayso_machine::event::PlanStep;
 use sayso_machine::id::RunId;
 use sayso_models::{Cx, Request};
 use sayso_text::schedule::Timing;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::extract::{Body, Caller, Path, Query};
@@ -51,7 +53,7 @@ pub async fn overview(State(api): State<Api>, caller: Caller) -> Result<Json<Val
 }
 
 /// Makes the first use of the embedded model, which starts its download. The feed tells how it goes.
-pub async fn download_model(State(api): State<Api>, caller: Caller) -> Result<StatusCode> {
+pub async fn download_model(State(api): State<Api>, caller: Caller) -> Result<NoContent> {
     Error::unless_person(&caller.principal, "download the model")?;
     let (models, role, cx) = (api.engine.models(), ModelRole::Answerer, Cx::default());
     if models.pending_download(role).is_some() {
@@ -60,10 +62,10 @@ pub async fn download_model(State(api): State<Api>, caller: Caller) -> Result<St
             return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()));
         }
     }
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Most {
     limit: Option<usize>,
@@ -77,8 +79,18 @@ pub async fn conversations(
     Ok(whole(api.engine.storage.conversations(&caller.principal, limit).await?))
 }
 
-pub async fn conversation(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "name": name, "open": api.chat.open_prompts(&caller.principal, &name).await? })))
+#[derive(Serialize, JsonSchema)]
+pub struct OpenPrompts {
+    name: String,
+    open: Vec<sayso_machine::id::PromptId>,
+}
+
+pub async fn conversation(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+) -> Result<Json<OpenPrompts>> {
+    Ok(Json(OpenPrompts { open: api.chat.open_prompts(&caller.principal, &name).await?, name }))
 }
 
 type Outline = Result<Json<Page<PlanStep>>>;
@@ -88,33 +100,52 @@ pub async fn run_outline(State(api): State<Api>, caller: Caller, Path(id): Path<
     Ok(whole(api.chat.outline(&caller.principal.name, version.workflow()).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Text {
     source: String,
 }
 
-pub async fn outline(State(api): State<Api>, caller: Caller, Body(Text { source }): Body<Text>) -> Result<Json<Value>> {
+#[derive(Serialize, JsonSchema)]
+pub struct WorkflowOutline {
+    name: String,
+    inputs: Value,
+    steps: Vec<PlanStep>,
+}
+
+pub async fn outline(
+    State(api): State<Api>,
+    caller: Caller,
+    Body(Text { source }): Body<Text>,
+) -> Result<Json<WorkflowOutline>> {
     let workflow = checked(&api, &source, "workflow").await?;
     let steps = api.chat.outline(&caller.principal.name, &workflow).await?;
-    Ok(Json(json!({ "name": workflow.name, "inputs": workflow.inputs, "steps": steps })))
+    Ok(Json(WorkflowOutline { name: workflow.name, inputs: json!(workflow.inputs), steps }))
 }
 
-pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "source": api.engine.workflows.source(&caller.principal, &name)? })))
+pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Text>> {
+    Ok(Json(Text { source: api.engine.workflows.source(&caller.principal, &name)? }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct When {
     when: String,
 }
 
-pub async fn firings(State(api): State<Api>, Query(When { when }): Query<When>) -> Result<Json<Value>> {
+#[derive(Serialize, JsonSchema)]
+pub struct Firings {
+    when: String,
+    assumptions: Vec<String>,
+    #[schemars(with = "Vec<sayso_workflow::schema::DateTime>")]
+    next: Vec<Timestamp>,
+}
+
+pub async fn firings(State(api): State<Api>, Query(When { when }): Query<When>) -> Result<Json<Firings>> {
     let now = Timestamp::now();
     let (timing, assumptions) = Timing::parse_noting(&when, now, api.engine.zone()).map_err(Problem::invalid)?;
     let next: Vec<_> = timing.upcoming(now).take(3).collect();
-    Ok(Json(json!({ "when": timing.describe(), "assumptions": assumptions, "next": next })))
+    Ok(Json(Firings { when: timing.describe(), assumptions, next }))
 }
 
 pub async fn latest_audit(

@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::NoContent;
 use axum::{Extension, Json};
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sayso_engine::{Page, SessionView, SignedIn};
 use sayso_policy::principal::Principal;
 use sayso_text::show;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::cookie;
@@ -18,6 +19,7 @@ use crate::Api;
 use crate::extract::{Body, Caller, Path, text};
 use crate::guard::Credential;
 use crate::problem::{Problem, Result};
+use crate::reply::WithHeaders;
 use crate::routes::whole;
 
 /// Bounds the guesses at one name, and at all of them. Behind a proxy a visitor's address says nothing.
@@ -42,7 +44,7 @@ impl Attempts {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Proof {
     code: Option<String>,
@@ -50,7 +52,11 @@ pub struct Proof {
     password: Option<String>,
 }
 
-pub async fn sign_in(State(api): State<Api>, headers: HeaderMap, Body(proof): Body<Proof>) -> Result<Response> {
+pub async fn sign_in(
+    State(api): State<Api>,
+    headers: HeaderMap,
+    Body(proof): Body<Proof>,
+) -> Result<WithHeaders<Json<WhoAmI>>> {
     let device = text(&headers, "user-agent").unwrap_or_default();
     let secret = match proof {
         // Only wrong codes count, so that nobody's guesses can lock out a person with a link.
@@ -70,23 +76,30 @@ pub async fn sign_in(State(api): State<Api>, headers: HeaderMap, Body(proof): Bo
     let over_tls = text(&headers, "origin").is_some_and(|origin| origin.starts_with("https:"));
     let set = cookie::set(&secret, api.address.get().map_or(0, |address| address.port()), over_tls);
     let who = api.engine.identity.signed_in(&secret).await?;
-    let headers = [(header::SET_COOKIE, set), (header::CACHE_CONTROL, "no-store".into())];
-    Ok((headers, described(&who.principal, Some((&who, &secret)))).into_response())
+    let headers = vec![(header::SET_COOKIE, set), (header::CACHE_CONTROL, "no-store".into())];
+    Ok(WithHeaders(described(&who.principal, Some((&who, &secret))), headers))
 }
 
-pub async fn current(caller: Caller, credential: Option<Extension<Credential>>) -> Json<Value> {
+#[derive(Serialize, JsonSchema)]
+pub struct WhoAmI {
+    name: String,
+    role: sayso_policy::principal::Role,
+    session: Option<Value>,
+}
+
+pub async fn current(caller: Caller, credential: Option<Extension<Credential>>) -> Json<WhoAmI> {
     described(&caller.principal, credential.as_ref().and_then(|it| it.session()))
 }
 
-fn described(principal: &Principal, session: Option<(&SignedIn, &str)>) -> Json<Value> {
+fn described(principal: &Principal, session: Option<(&SignedIn, &str)>) -> Json<WhoAmI> {
     let session = session.map(|(who, secret)| {
         let csrf = cookie::csrf_token(secret);
         json!({ "id": who.session, "csrf": csrf, "has_password": who.has_password, "may_reset": who.may_reset })
     });
-    Json(json!({ "name": principal.name, "role": principal.role, "session": session }))
+    Json(WhoAmI { name: principal.name.clone(), role: principal.role, session })
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPassword {
     current: Option<String>,
@@ -97,21 +110,21 @@ pub async fn set_password(
     State(api): State<Api>,
     credential: Option<Extension<Credential>>,
     Body(new): Body<NewPassword>,
-) -> Result<StatusCode> {
+) -> Result<NoContent> {
     let refusal = || Problem::new(StatusCode::FORBIDDEN, "a password is set from a signed-in browser");
     let (who, _) = credential.as_ref().and_then(|it| it.session()).ok_or_else(refusal)?;
     if !who.may_reset {
         api.attempts.count(&who.principal.name)?;
     }
     api.engine.identity.set_password(who, new.current.as_deref(), &new.password).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 pub async fn list(State(api): State<Api>, caller: Caller) -> Result<Json<Page<SessionView>>> {
     Ok(whole(api.engine.identity.sessions(&caller.principal).await?))
 }
 
-pub async fn end(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
+pub async fn end(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<NoContent> {
     api.engine.identity.end_session(&caller.principal, &id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }

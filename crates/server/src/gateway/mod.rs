@@ -132,7 +132,7 @@ impl Endpoint {
     }
 }
 
-async fn receive(State(gateway): State<Arc<Gateway>>, endpoint: Endpoint, Bytes(body): Bytes) -> Response {
+async fn receive(State(gateway): State<Arc<Gateway>>, endpoint: Endpoint, Bytes(body, _): Bytes) -> Response {
     match Message::read(&body, &endpoint.headers) {
         Message::Request(request) => Exchange::answer(endpoint, request).await,
         Message::Cancel(request) => accepted(gateway.sessions.deliver(&endpoint, &request, Said::Cancel).await),

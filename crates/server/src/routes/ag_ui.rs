@@ -3,13 +3,14 @@
 use std::convert::Infallible;
 
 use axum::extract::State;
+use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
 use sayso_chat::TurnOptions;
 use sayso_engine::new_id;
 use sayso_machine::event::{Body as Kind, Event, Submission};
 use sayso_machine::id::PromptId;
 use sayso_policy::principal::Principal;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -18,9 +19,10 @@ use super::Line;
 use crate::Api;
 use crate::extract::{Body, Caller};
 use crate::problem::{Problem, Result};
+use crate::reply::EventStream;
 
 /// The history, state and tools that a client sends are not read: the conversation's own record counts.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Input {
     thread_id: String,
@@ -33,7 +35,7 @@ pub struct Input {
     resume: Vec<Resume>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Resume {
     /// The prompt, then `@` and the message that was last when it was shown.
@@ -43,7 +45,7 @@ struct Resume {
     payload: Value,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Resolution {
     Resolved,
@@ -97,7 +99,7 @@ impl Resume {
     }
 }
 
-pub async fn run(State(api): State<Api>, caller: Caller, Body(input): Body<Input>) -> Result<Response> {
+pub async fn run(State(api): State<Api>, caller: Caller, Body(input): Body<Input>) -> Result<EventStream> {
     let submissions = input.submissions()?;
     let (out, frames) = mpsc::unbounded_channel();
     let options = TurnOptions::default();
@@ -121,7 +123,7 @@ pub async fn run(State(api): State<Api>, caller: Caller, Body(input): Body<Input
         let frame: Value = frames.recv().await?;
         Some((Ok::<_, Infallible>(sse::Event::default().data(frame.to_string())), (frames, guard)))
     });
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+    Ok(EventStream(Sse::new(events).keep_alive(KeepAlive::default()).into_response()))
 }
 
 struct Writer {

@@ -13,6 +13,7 @@ use sayso_engine::{Page, Posted};
 use sayso_machine::event::{Submission, Turn};
 use sayso_policy::principal::Principal;
 use sayso_telemetry::trace::carry;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
@@ -21,6 +22,7 @@ use crate::Api;
 use crate::extract::{self, Body, Caller, IdempotencyKey, Path, Query};
 use crate::problem::{Problem, Result};
 use crate::read_queue::ReadTurn;
+use crate::reply::OrStream;
 
 /// The media type of a streamed turn: one [`Line`] on each line.
 pub const LINES: &str = "application/x-ndjson";
@@ -60,7 +62,7 @@ impl From<sayso_models::Progress> for Progress {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Place {
     workspace: Option<PathBuf>,
@@ -73,14 +75,14 @@ pub async fn turn(
     headers: HeaderMap,
     IdempotencyKey(idempotency_key): IdempotencyKey,
     Body(submission): Body<Submission>,
-) -> Result<Response> {
+) -> Result<OrStream<Turn>> {
     let options = TurnOptions { workspace: caller.workspace(place.workspace)?, idempotency_key, ..Default::default() };
     if extract::text(&headers, "accept").is_some_and(|accepted| accepted.contains(LINES)) {
-        return Ok(streamed(api, caller.principal, submission, options));
+        return Ok(OrStream::Stream(streamed(api, caller.principal, submission, options)));
     }
     let chat = api.chat.clone();
     let turn = api.turns.spawn(carry(async move { chat.turn(&caller.principal, submission, options).await }));
-    Ok(Json(turn.await.map_err(|error| sayso_engine::Error::Internal(error.to_string()))??).into_response())
+    Ok(OrStream::Whole(turn.await.map_err(|error| sayso_engine::Error::Internal(error.to_string()))??))
 }
 
 /// A client that stops reading stops the model's work and the wait, but no run.
@@ -139,7 +141,7 @@ pub async fn resume(State(api): State<Api>, caller: Caller, Path(name): Path<Str
     Ok(whole(receiver.try_iter().collect()))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Range {
     /// A sequence number. Without it, the latest events are given.

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::response::NoContent;
 use sayso_config::Config;
 use sayso_engine::{Error, Explanation, GrantView, NewGrant, Oversight, Page, Pause, Replay, Verification};
 use sayso_machine::id::PromptId;
 use sayso_machine::status::RunView;
 use sayso_policy::gate::Verdict;
 use sayso_text::duration;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -18,15 +19,17 @@ use super::whole;
 use crate::Api;
 use crate::extract::{Body, Caller, Path, Query};
 use crate::problem::{Problem, Result};
+use crate::reply::Created;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Gate")]
 pub struct GateInfo {
     pub paused: Option<Pause>,
     pub rules: Vec<RuleInfo>,
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RuleInfo {
     pub number: usize,
     pub verdict: Verdict,
@@ -52,7 +55,7 @@ pub async fn resume(State(api): State<Api>, caller: Caller) -> Result<Json<Page<
     Ok(whole(api.engine.runs.resume(&caller.principal).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     tool: String,
@@ -67,7 +70,7 @@ pub async fn explain(State(api): State<Api>, caller: Caller, Body(call): Body<Ca
     Ok(Json(api.engine.audit.explain(by, caller, call.workspace.as_deref(), &call.tool, &args).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draft {
     source: String,
@@ -85,7 +88,7 @@ pub async fn test(
     Ok(Json(api.engine.audit.replay(&caller.principal, &changed).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Giving {
     approval: Option<PromptId>,
@@ -100,31 +103,27 @@ pub struct Giving {
     lasts: Option<String>,
 }
 
-pub async fn grant(
-    State(api): State<Api>,
-    by: Caller,
-    Body(it): Body<Giving>,
-) -> Result<(StatusCode, Json<GrantView>)> {
+pub async fn grant(State(api): State<Api>, by: Caller, Body(it): Body<Giving>) -> Result<Created<GrantView>> {
     let lasts = duration::parse(it.lasts.as_deref().unwrap_or("1d")).map_err(Problem::invalid)?;
     let Giving { approval: like, tool, caller, workspace, args, free, .. } = it;
     let new = NewGrant { like, tool, caller, workspace, args, free, lasts };
-    Ok((StatusCode::CREATED, Json(api.engine.grants.give(&by.principal, new).await?)))
+    Ok(Created(api.engine.grants.give(&by.principal, new).await?))
 }
 
 pub async fn grants(State(api): State<Api>, caller: Caller) -> Result<Json<Page<GrantView>>> {
     Ok(whole(api.engine.grants.list(&caller.principal).await?))
 }
 
-pub async fn revoke(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
+pub async fn revoke(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<NoContent> {
     api.engine.grants.revoke(&caller.principal, &id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 pub async fn verify(State(api): State<Api>, caller: Caller) -> Result<Json<Verification>> {
     Ok(Json(api.engine.audit.verify(&caller.principal).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Period {
     days: Option<u16>,

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::StatusCode;
 use sayso_config::ModelRole;
 use sayso_engine::{AuditView, Finding, Page};
 use sayso_policy::gate::Verdict;
 use sayso_workflow::tool::{Impact, Tool};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,25 +18,31 @@ use super::whole;
 use crate::Api;
 use crate::extract::{Caller, Query};
 use crate::problem::{Problem, Result};
+use crate::reply::Metrics;
 
 /// How long a health check is held while MCP servers start.
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn health(State(api): State<Api>) -> Result<Json<Value>> {
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: &'static str,
+}
+
+pub async fn health(State(api): State<Api>) -> Result<Json<Health>> {
     let unavailable = |why| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
     match api.closing.run_until_cancelled(tokio::time::timeout(HEALTH_TIMEOUT, api.engine.settings.catalog())).await {
-        Some(Ok(_)) => Ok(api.engine.upkeep.check_ready().await.map(|()| Json(json!({ "status": "ok" })))?),
+        Some(Ok(_)) => Ok(api.engine.upkeep.check_ready().await.map(|()| Json(Health { status: "ok" }))?),
         Some(Err(_)) => unavailable("the MCP servers are still starting"),
         None => unavailable("Sayso is stopping"),
     }
 }
 
-pub async fn metrics(State(api): State<Api>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, sayso_telemetry::metrics::MEDIA_TYPE)], api.engine.upkeep.metrics().await)
+pub async fn metrics(State(api): State<Api>) -> Metrics {
+    Metrics(api.engine.upkeep.metrics().await)
 }
 
 /// A list like any other, with the servers whose tools are missing from it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Tools {
     pub items: Vec<ToolInfo>,
     pub next: Option<String>,
@@ -45,8 +51,9 @@ pub struct Tools {
 }
 
 /// A tool as MCP lists it, with what the gate expects to say about a call.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Tool")]
 pub struct ToolInfo {
     pub name: String,
     pub description: String,
@@ -74,7 +81,7 @@ pub async fn tools(State(api): State<Api>, caller: Caller) -> Result<Json<Tools>
 }
 
 /// The model that answers questions.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ModelInfo {
     pub name: String,
     /// The size of the download that its first use would start, such as `3.4 GB`.
@@ -86,7 +93,7 @@ pub async fn model(State(api): State<Api>) -> Json<ModelInfo> {
     Json(ModelInfo { name: models.describe(role), download: models.pending_download(role).map(|it| it.size()) })
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Paging {
     pub cursor: Option<String>,

@@ -7,6 +7,7 @@ use sayso_engine::{Page, PromptKind, PromptQuery, PromptView};
 use sayso_machine::id::PromptId;
 use sayso_machine::prompt::{Answer, Decision, Prompt, PromptStatus};
 use sayso_machine::status::RunView;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,9 +16,10 @@ use crate::Api;
 use crate::extract::{self, Body, Caller, Path, Query};
 use crate::problem::{Problem, Result};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
+    #[schemars(with = "Option<PromptStatus>")]
     status: Option<String>,
     cursor: Option<String>,
     limit: Option<usize>,
@@ -53,7 +55,7 @@ pub async fn question(State(api): State<Api>, caller: Caller, Path(id): Path<Pro
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Decide {
     decision: Verb,
@@ -62,7 +64,7 @@ pub struct Decide {
     note: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Approve,
@@ -85,7 +87,7 @@ pub async fn decide(
     wait.reply(&api, api.engine.runs.decide(&caller.principal, &id, &digest, decision, note).await?).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reply {
     answer: Option<String>,

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::header;
 use jiff::Timestamp;
 use sayso_chat::Chat;
 use sayso_engine::{Page, RunQuery, Start};
@@ -13,6 +12,8 @@ use sayso_machine::id::RunId;
 use sayso_machine::prompt::Settlement;
 use sayso_machine::run::Entry;
 use sayso_machine::status::{RunView, Status};
+use sayso_workflow::schema::DateTime;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -21,9 +22,12 @@ use crate::Api;
 use crate::extract::{self, Body, Caller, IdempotencyKey, Path, Query};
 use crate::problem::Result;
 use crate::read_queue::ReadTurn;
+use crate::reply::{Created, Object, WithHeaders};
+
+pub type NewlyStarted = WithHeaders<Created<RunView>>;
 
 /// The query of every route that returns one run.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
     #[serde(default)]
@@ -35,13 +39,13 @@ impl Wait {
         Ok(Json(if self.wait { api.engine.runs.settled(run, Some(LONGEST_WAIT)).await? } else { run }))
     }
 
-    pub async fn created(self, api: &Api, run: RunView) -> Result<Response> {
-        let location = [(header::LOCATION, format!("/v1/runs/{}", run.id))];
-        Ok((StatusCode::CREATED, location, self.reply(api, run).await?).into_response())
+    pub async fn created(self, api: &Api, run: RunView) -> Result<NewlyStarted> {
+        let location = (header::LOCATION, format!("/v1/runs/{}", run.id));
+        Ok(WithHeaders(Created(self.reply(api, run).await?.0), vec![location]))
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRun {
     workflow: String,
@@ -60,7 +64,7 @@ pub async fn start(
     Query(wait): Query<Wait>,
     IdempotencyKey(idempotency_key): IdempotencyKey,
     Body(new): Body<NewRun>,
-) -> Result<Response> {
+) -> Result<NewlyStarted> {
     let workspace = caller.workspace(new.workspace)?;
     let version = match &new.source {
         // A person may save any workflow, so they may try one first.
@@ -75,13 +79,16 @@ pub async fn start(
     wait.created(&api, api.engine.runs.start(&caller.principal, start).await?).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
+    #[schemars(with = "Option<Status>")]
     status: Option<String>,
     workflow: Option<String>,
     trigger: Option<String>,
+    #[schemars(with = "Option<DateTime>")]
     since: Option<Timestamp>,
+    #[schemars(with = "Option<DateTime>")]
     until: Option<Timestamp>,
     #[serde(default)]
     lookups: bool,
@@ -96,7 +103,7 @@ pub async fn list(State(api): State<Api>, caller: Caller, Query(it): Query<Listi
     Ok(Json(api.engine.runs.list(&caller.principal, query).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reading {
     at: Option<String>,
@@ -128,8 +135,12 @@ pub async fn get(
     Ok(Json(run))
 }
 
-pub async fn journal(State(api): State<Api>, caller: Caller, Path(id): Path<RunId>) -> Result<Json<Page<Entry>>> {
-    Ok(whole(api.engine.runs.journal(&caller.principal, &id).await?))
+pub async fn journal(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(id): Path<RunId>,
+) -> Result<Json<Page<Object<Entry>>>> {
+    Ok(whole(api.engine.runs.journal(&caller.principal, &id).await?.into_iter().map(Object).collect()))
 }
 
 pub async fn cancel(
@@ -141,7 +152,7 @@ pub async fn cancel(
     wait.reply(&api, api.engine.runs.cancel(&caller.principal, &id).await?).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rewind {
     step: String,
@@ -154,7 +165,7 @@ pub async fn rewind(
     Path(id): Path<RunId>,
     Query(wait): Query<Wait>,
     Body(Rewind { step, input }): Body<Rewind>,
-) -> Result<Response> {
+) -> Result<NewlyStarted> {
     wait.created(&api, api.engine.runs.rewind(&caller.principal, &id, &step, input).await?).await
 }
 
@@ -163,11 +174,11 @@ pub async fn ask_again(
     caller: Caller,
     Path(id): Path<RunId>,
     Query(wait): Query<Wait>,
-) -> Result<Response> {
+) -> Result<NewlyStarted> {
     wait.created(&api, api.engine.runs.ask_again(&caller.principal, &id).await?).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resolve {
     outcome: Settlement,

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::Response;
+use axum::response::NoContent;
 use jiff::Timestamp;
 use sayso_chat::Chat;
 use sayso_engine::{Missed, NewSchedule, Overlap, Page, ScheduleChange, ScheduleView, Target};
 use sayso_text::schedule::Timing;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -18,8 +18,9 @@ use super::{whole, workflows};
 use crate::Api;
 use crate::extract::{Body, Caller, Path, Query};
 use crate::problem::{Problem, Result};
+use crate::reply::Created;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct New {
     workflow: String,
@@ -35,11 +36,7 @@ pub struct New {
 
 type One = Result<Json<ScheduleView>>;
 
-pub async fn create(
-    State(api): State<Api>,
-    caller: Caller,
-    Body(new): Body<New>,
-) -> Result<(StatusCode, Json<ScheduleView>)> {
+pub async fn create(State(api): State<Api>, caller: Caller, Body(new): Body<New>) -> Result<Created<ScheduleView>> {
     let timing = Timing::parse(&new.when, Timestamp::now(), api.engine.zone()).map_err(Problem::invalid)?;
     Chat::conversation(&caller.principal, new.conversation.as_deref())?;
     let target = match new.source {
@@ -54,7 +51,7 @@ pub async fn create(
         overlap: new.overlap.unwrap_or_default(),
         ..NewSchedule::new(target, timing)
     };
-    Ok((StatusCode::CREATED, Json(api.engine.schedules.create(&caller.principal, schedule).await?)))
+    Ok(Created(api.engine.schedules.create(&caller.principal, schedule).await?))
 }
 
 pub async fn change(
@@ -82,9 +79,9 @@ pub async fn resume(State(api): State<Api>, caller: Caller, Path(id): Path<Strin
     Ok(Json(api.engine.schedules.pause(&caller.principal, &id, false).await?))
 }
 
-pub async fn delete(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
+pub async fn delete(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<NoContent> {
     api.engine.schedules.remove(&caller.principal, &id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 pub async fn run(
@@ -92,6 +89,6 @@ pub async fn run(
     caller: Caller,
     Path(id): Path<String>,
     Query(wait): Query<Wait>,
-) -> Result<Response> {
+) -> Result<super::runs::NewlyStarted> {
     wait.created(&api, api.engine.schedules.run_now(&caller.principal, &id).await?).await
 }

@@ -10,12 +10,12 @@ use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::http::StatusCode;
-use axum::response::Response;
 use sayso_chat::{Chat, TurnOptions};
 use sayso_machine::event::{Body, Submission};
 use sayso_machine::id::ConversationId;
 use sayso_policy::principal::Principal;
 use sayso_workflow::json;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -26,6 +26,7 @@ use crate::extract::{Caller, Query};
 use crate::guard::{Credential, Guard};
 use crate::problem::{Problem, Result};
 use crate::read_queue::ReadTurn;
+use crate::reply::Upgrade;
 use crate::slow_readers::{Backlog, wait_for_room};
 
 const LARGEST_MESSAGE: usize = 2 << 20;
@@ -35,7 +36,7 @@ const HEARTBEAT: Duration = Duration::from_secs(25);
 /// A client that takes nothing for this long is dropped. It can come back with `after`.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Opening {
     conversation: Option<String>,
@@ -55,7 +56,7 @@ pub async fn open(
     guard: Option<Extension<Arc<Guard>>>,
     backlog: Option<Extension<Backlog>>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Result<Response> {
+) -> Result<Upgrade> {
     let upgrade = upgrade.map_err(|why| Problem::new(why.status(), why.body_text()))?;
     let conversation = Chat::conversation(&caller.principal, opening.conversation.as_deref())?;
     let sent = match opening.after {
@@ -65,14 +66,14 @@ pub async fn open(
     let busy = || sayso_engine::Error::busy(api.sockets.limit(), "WebSockets are open", "connections");
     let place = api.sockets.enter().ok_or_else(busy)?;
     let upgrade = upgrade.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE).read_buffer_size(4096);
-    Ok(upgrade.on_upgrade(async move |socket| {
+    Ok(Upgrade(upgrade.on_upgrade(async move |socket| {
         let (closing, by) = (api.closing.clone(), caller.principal);
         let backlog = backlog.map(|it| it.0).unwrap_or_default();
         let link =
             Link { api, socket, backlog, by, credential, guard, conversation, sent, stream: opening.stream, turns: 0 };
         closing.run_until_cancelled(link.serve()).await;
         drop(place);
-    }))
+    })))
 }
 
 struct Link {

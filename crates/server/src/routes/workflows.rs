@@ -5,13 +5,14 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use sayso_engine::{Page, Version, WorkflowFile};
 use sayso_workflow::Workflow;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::whole;
 use crate::Api;
 use crate::extract::{self, Body, Bytes, Caller, Path};
 use crate::problem::{Problem, Result};
+use crate::reply::Object;
 
 /// The home's workflow called `name`, or `source` if a command passes on the file called so.
 pub async fn version(api: &Api, caller: &Caller, name: &str, source: Option<String>) -> Result<Version> {
@@ -28,11 +29,11 @@ pub async fn list(State(api): State<Api>) -> Json<Page<WorkflowFile>> {
     whole(api.engine.workflows.list().await)
 }
 
-pub async fn get(State(api): State<Api>, Path(name): Path<String>) -> Result<Json<Workflow>> {
-    Ok(Json(api.engine.workflows.get(&name).await?.workflow().clone()))
+pub async fn get(State(api): State<Api>, Path(name): Path<String>) -> Result<Json<Object<Workflow>>> {
+    Ok(Json(Object(api.engine.workflows.get(&name).await?.workflow().clone())))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     source: String,
@@ -40,8 +41,17 @@ pub struct Check {
     file: Option<String>,
 }
 
-pub async fn check(State(api): State<Api>, Body(Check { source, file }): Body<Check>) -> Result<Json<Workflow>> {
-    checked(&api, &source, file.as_deref().unwrap_or("workflow")).await.map(Json)
+pub async fn check(
+    State(api): State<Api>,
+    Body(Check { source, file }): Body<Check>,
+) -> Result<Json<Object<Workflow>>> {
+    checked(&api, &source, file.as_deref().unwrap_or("workflow")).await.map(Object).map(Json)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Saved {
+    name: String,
+    path: String,
 }
 
 /// The body is the file itself, or `{"source"}` with the file in it.
@@ -50,11 +60,11 @@ pub async fn save(
     caller: Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
-    Bytes(body): Bytes,
-) -> Result<Json<Value>> {
+    Bytes(body, _): Bytes<Check>,
+) -> Result<Json<Saved>> {
     let body = sayso_text::decode(&body).map_err(|why| Problem::invalid(why.to_string()))?;
     let source = serde_json::from_str::<Check>(&body).map_or(body, |wrapped| wrapped.source);
     let replace = extract::text(&headers, "if-none-match") != Some("*");
     let path = api.engine.workflows.save(&caller.principal, &name, &source, replace).await?;
-    Ok(Json(json!({ "name": name, "path": path.to_string_lossy() })))
+    Ok(Json(Saved { name, path: path.to_string_lossy().into() }))
 }

@@ -59,8 +59,9 @@ fn refuses_passwords(host: &str, error: &smtp::Error) -> bool {
 }
 
 fn compose(from: &str, to: &str, subject: &str, body: String) -> Result<Message, String> {
-    let from: Mailbox = from.parse().map_err(|_| format!("`from` under `[email]` is no email address: `{from}`"))?;
-    let recipients: Mailboxes = to.parse().map_err(|_| format!("`{to}` is no email address"))?;
+    let from: Mailbox =
+        from.parse().map_err(|_| format!("`from` under `[email]` is not an email address: `{from}`"))?;
+    let recipients: Mailboxes = to.parse().map_err(|_| format!("`{to}` is not an email address"))?;
     let message = Message::builder().from(from).subject(subject).message_id(None).header(ContentType::TEXT_PLAIN);
     let message = recipients.into_iter().fold(message, |message, recipient| message.to(recipient));
     message.body(body).map_err(|error| format!("the message cannot be made: {error}"))

@@ -57,7 +57,7 @@ pub(super) async fn search(args: Query, template: &str, progress: &Progress) -> 
 }
 
 fn configured(url: &str, key: &str) -> Result<Url, Fault> {
-    Url::parse(url).map_err(|error| Fault::NotSent(format!("`{key}` under `[web]` is no web address: {error}")))
+    Url::parse(url).map_err(|error| Fault::NotSent(format!("`{key}` under `[web]` is not a web address: {error}")))
 }
 
 async fn ask(url: Url, progress: &Progress) -> Answer {

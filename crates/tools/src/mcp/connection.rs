@@ -99,7 +99,7 @@ impl Connection {
                 command.args(args).envs(expand(env)?);
                 if let Some(cwd) = cwd {
                     if !cwd.is_dir() {
-                        return Err(format!("its `cwd`, `{}`, is no folder", cwd.display()).into());
+                        return Err(format!("its `cwd`, `{}`, is not a folder", cwd.display()).into());
                     }
                     command.current_dir(cwd);
                 }

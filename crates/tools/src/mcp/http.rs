@@ -22,7 +22,7 @@ pub(super) fn transport(
     headers: &BTreeMap<String, String>,
     login: Option<&Login>,
 ) -> Result<StreamableHttpClientTransport<InterceptedClient>, String> {
-    let parsed = Url::parse(url).map_err(|error| format!("its `url` is no web address: {error}"))?;
+    let parsed = Url::parse(url).map_err(|error| format!("its `url` is not a web address: {error}"))?;
     let client = net::client_for(&parsed).redirect(net::within_origin()).build().map_err(|error| root_cause(&error))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url);
     config.custom_headers = net::headers(&expand(headers)?)?;

@@ -251,7 +251,7 @@ impl Server {
     }
 
     pub async fn call(self: &Arc<Self>, call: Call, relay: Option<Relay>, limit: &Limit) -> Called {
-        // What a read answers is no tool's result, so it is kept whole for whoever asked.
+        // What a read answers is not a tool's result, so it is kept whole for whoever asked.
         let relay = relay.or_else(|| call.tool.is_read().then(Relay::default));
         let attempt = async |call, on| match self.launch(call, on, relay.as_ref(), limit).await {
             Ok(pending) => self.follow(pending, relay.as_ref(), limit).await,

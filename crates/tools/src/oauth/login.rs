@@ -85,7 +85,7 @@ impl Login {
     }
 
     pub(super) fn server(&self) -> Result<Url, String> {
-        Url::parse(&self.url).map_err(|error| format!("its `url` is no web address: {error}"))
+        Url::parse(&self.url).map_err(|error| format!("its `url` is not a web address: {error}"))
     }
 
     /// The access token, renewed if it is about to lapse. If that fails, the server decides about the old one.

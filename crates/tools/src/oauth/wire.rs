@@ -28,7 +28,7 @@ pub(super) struct Wire {
 impl Wire {
     /// Secrets travel only over TLS or within this machine, and a server elsewhere may not point into this machine.
     pub fn check(&self, address: &str) -> Result<Url, String> {
-        let url = Url::parse(address).map_err(|_| "it names something that is no web address")?;
+        let url = Url::parse(address).map_err(|_| "it names something that is not a web address")?;
         match (url.scheme(), is_loopback(&url)) {
             (_, true) if !is_loopback(&self.server) => Err(format!("it names {url}, which is on this machine")),
             ("https", _) | ("http", true) => Ok(url),

@@ -75,7 +75,7 @@ fn each_way_of_going_wrong_says_whether_the_message_left() {
     let (_socket, closed) = closed_port();
     let to = "a@example.com";
     assert_outcome!(send(config(closed.port()), to), NotSent, "check `[email]`");
-    assert_outcome!(send(config(closed.port()), "me"), NotSent, "`me` is no email address");
+    assert_outcome!(send(config(closed.port()), "me"), NotSent, "`me` is not an email address");
     let unset =
         EmailConfig { username: Some("ann".into()), password_env: Some("SAYSO_UNSET".into()), ..config(closed.port()) };
     assert_outcome!(send(unset, to), NotSent, "`SAYSO_UNSET` is not set");

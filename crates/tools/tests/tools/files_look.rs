@@ -82,7 +82,7 @@ fn a_listing_is_filtered_and_ordered() {
     ] {
         assert_eq!(paths(&bench.output("files.list", args.clone())["entries"]), expected, "{args}");
     }
-    assert_contains(&bench.failure("files.list", json!({ "pattern": "[" })), "`[` is no glob");
+    assert_contains(&bench.failure("files.list", json!({ "pattern": "[" })), "`[` is not a glob");
 }
 
 #[test]

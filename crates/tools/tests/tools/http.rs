@@ -140,7 +140,7 @@ fn each_way_of_going_wrong_says_whether_the_request_arrived() {
         NotSent,
         "cannot be reached"
     );
-    assert_outcome!(bench.call("http.get", json!({ "url": "http://" })), NotSent, "is no web address");
+    assert_outcome!(bench.call("http.get", json!({ "url": "http://" })), NotSent, "is not a web address");
     assert_outcome!(
         bench.call("http.get", json!({ "url": format!("ftp://{closed}") })),
         NotSent,

@@ -185,7 +185,7 @@ fn merge(draft: &mut Draft, settings: &str, home: &Home, has_own_server: bool) -
         };
         if !draft.config.rules.iter().any(is_same) {
             draft.append(&format!("[[rules]]\n{table}"))?;
-            changes.push(format!("a rule that says `{}` to `{}`", rule.verdict.as_str(), rule.pattern()));
+            changes.push(format!("a `{}` rule for `{}`", rule.verdict.as_str(), rule.pattern()));
         }
     }
     Ok(changes)

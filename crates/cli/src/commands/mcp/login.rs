@@ -73,7 +73,7 @@ pub async fn sign_in(home: &Home, name: &str, login: Login, options: Options) ->
         remark("The browser will end on a page that does not load. Paste that page's address here:");
         let mut pasted = String::new();
         io::stdin().read_line(&mut pasted)?;
-        let address = url::Url::parse(pasted.trim()).map_err(|_| failed("that is no web address".into()))?;
+        let address = url::Url::parse(pasted.trim()).map_err(|_| failed("that is not a web address".into()))?;
         return attempt.finish(address.query().unwrap_or_default()).await.map_err(failed);
     }
     if is_attended() {

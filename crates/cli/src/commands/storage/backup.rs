@@ -32,7 +32,7 @@ pub async fn backup(cx: &Context, file: &Path) -> Result<Printout> {
     ensure!(home.path().is_dir(), "there is no home at `{}` to back up", home.path().display());
     ensure!(
         !file.exists() || archive::is_backup(&file),
-        "`{name}` exists, and is no earlier backup; give a new file's name"
+        "`{name}` exists, and is not an earlier backup; give a new file's name"
     );
     let (config, unwritable) = (home.config()?, || format!("cannot write `{name}`"));
     ensure!(
@@ -87,7 +87,7 @@ fn gather(home: &Path, name: &Path, to: &Path, names: &mut Vec<PathBuf>) -> Resu
             }
         }
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error).with_context(failed),
-        _ => remark(&format!("warning: `{}` is left out, since it is no plain file or folder", path.display())),
+        _ => remark(&format!("warning: `{}` is left out, since it is not a plain file or folder", path.display())),
     }
     Ok(())
 }

@@ -23,7 +23,7 @@ pub fn decode(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
 fn named(encoding: Option<&str>) -> Result<&'static Encoding, String> {
     let Some(label) = encoding else { return Ok(UTF_8) };
     Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or_else(|| format!("cannot be read as `{label}`, which is no encoding"))
+        .ok_or_else(|| format!("cannot be read as `{label}`, which is not an encoding"))
 }
 
 /// How a file is written, so that what is added to it is written the same way.

@@ -106,7 +106,7 @@ impl Workspace {
         }
         let pattern = pattern.unwrap_or("*").trim_start_matches("./");
         let glob = GlobBuilder::new(pattern).case_insensitive(true).literal_separator(true).build();
-        let glob = glob.map_err(|error| format!("`{pattern}` is no glob: {}", error.kind()))?.compile_matcher();
+        let glob = glob.map_err(|error| format!("`{pattern}` is not a glob: {}", error.kind()))?.compile_matcher();
         let is_path = pattern.contains('/');
         let matches = |path: &Path| match is_path {
             true => glob.is_match(path.strip_prefix(&start.path).unwrap_or(path)) || glob.is_match(path),
