@@ -52,6 +52,8 @@ pub struct Tag {
     /// How likely it is, taken by itself, that the word is not meant.
     pub doubt: f32,
     pub mark: Mark,
+    /// The logarithm of the odds of each [`Mark`], in their order.
+    pub mark_scores: [f32; 5],
     pub has_capital: bool,
     pub hole: HolePart,
 }

@@ -13,7 +13,7 @@ const ROLE: ModelRole = ModelRole::Clarifier;
 const SEARCH: &str = "Someone cannot recall a fact. Say what kind of value they want, or `none` if they want no single \
     fact of the kind that an encyclopedia has. Write three to six English search words for an \
     encyclopedia, and give your own guess at the article's title.";
-const SEARCHES: [(&str, &str); 4] = [
+const SEARCHES: [(&str, &str); 6] = [
     (
         "that big glass building in London that burnt down, the exhibition one, I forget the name",
         r#"{"wanted": "name", "search": "glass exhibition building London fire", "guess": "The Crystal Palace"}"#,
@@ -22,10 +22,30 @@ const SEARCHES: [(&str, &str); 4] = [
         "el volcán que enterró Pompeya, no me acuerdo del año",
         r#"{"wanted": "year", "search": "volcano eruption buried Pompeii", "guess": "Eruption of Mount Vesuvius"}"#,
     ),
+    (
+        "no need to write anything, just tell me the word for when you feel you've been somewhere before",
+        r#"{"wanted": "name", "search": "feeling of having experienced before term", "guess": "Déjà vu"}"#,
+    ),
+    (
+        "when was it they put that wall up in germany",
+        r#"{"wanted": "year", "search": "Berlin Wall construction", "guess": "Berlin Wall"}"#,
+    ),
     ("so how should I go about making the intro less boring", r#"{"wanted": "none", "search": "", "guess": ""}"#),
     (
         "we were arguing at lunch and nobody knew, who was the woman who flew to Australia on her own",
         r#"{"wanted": "name", "search": "first woman solo flight Australia", "guess": "Amy Johnson"}"#,
+    ),
+];
+const REWORD: &str = "Someone describes a thing in loose, everyday words. Describe it in one short English sentence, in the \
+    formal words that its encyclopedia article would use. Add what you know of it, such as its country and its kind.";
+const REWORDINGS: [(&str, &str); 2] = [
+    (
+        "that big ugly fish they thought had died out with the dinosaurs till one turned up in a net",
+        "Coelacanth, a lobe-finned fish believed extinct until rediscovered off South Africa in 1938",
+    ),
+    (
+        "the lad who hid in the wheel bit of a plane and somehow lived",
+        "Teenage stowaway who survived a flight in the landing gear well of an aircraft",
     ),
 ];
 const READ: &str = "Find what is described in the sources. Reply with the title of the source that fits the \
@@ -62,10 +82,20 @@ const QUESTIONS: [(&str, &str); 4] = [
 ];
 /// How many results are read at once, and how much of each.
 const MOST_READ: usize = 5;
+const MOST_TOKENS: usize = 80;
 const LONGEST_ENTRY: usize = 450;
-/// The embedded model's probabilities from which its pick and its check are believed.
-const SURE_OF_PICK: f32 = 0.5;
-const SURE_OF_CHECK: f32 = 0.3;
+/// The embedded model's probabilities from which its pick and its check are believed. A surer pick needs less of the check.
+const SURE: [(f32, f32); 2] = [(0.5, 0.3), (0.95, 0.1)];
+/// Below this in the check, even the best of the results is not worth offering.
+const PLAUSIBLE: f32 = 0.05;
+
+/// The entry that the model takes to be meant.
+pub(super) struct Pick<'e> {
+    pub entry: &'e Entry,
+    /// If the entry has it, and the model is sure of that.
+    pub value: Option<String>,
+    pub is_plausible: bool,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Search {
@@ -92,7 +122,7 @@ async fn ask(
     shape: Shape,
     cx: &Cx,
 ) -> Option<(String, f32)> {
-    let mut request = Request::new(system, text).shape(shape);
+    let mut request = Request::new(system, text).shape(shape).max_tokens(MOST_TOKENS);
     request
         .messages
         .splice(0..0, examples.into_iter().flat_map(|(said, reply)| [Message::user(said), Message::assistant(reply)]));
@@ -135,13 +165,14 @@ pub(super) async fn search(models: &Models, words: &str, cx: &Cx) -> Option<Sear
     serde_json::from_str(&ask(models, SEARCH, examples, show::clip(words, 1200), Shape::Json(schema), cx).await?.0).ok()
 }
 
-/// The entry that the model takes to be meant, and the value, if the entry has it and the model is sure of that.
-pub(super) async fn read<'e>(
-    models: &Models,
-    hole: &Hole,
-    entries: &'e [Entry],
-    cx: &Cx,
-) -> Option<(&'e Entry, Option<String>)> {
+/// The search words of an encyclopedia's own description, for when the person's have found nothing.
+pub(super) async fn reworded(models: &Models, hole: &Hole, cx: &Cx) -> Option<String> {
+    let examples = REWORDINGS.iter().map(|(said, reply)| ((*said).into(), *reply)).collect();
+    let (sentence, _) = ask(models, REWORD, examples, hole.described().into(), Shape::Text, cx).await?;
+    Some(Hole::beside(&show::clip(sentence.lines().next()?, 200), "name", 0..0).query).filter(|it| !it.is_empty())
+}
+
+pub(super) async fn read<'e>(models: &Models, hole: &Hole, entries: &'e [Entry], cx: &Cx) -> Option<Pick<'e>> {
     let entries = entries.get(..entries.len().min(MOST_READ)).filter(|it| !it.is_empty())?;
     let shown = |entry: &Entry| format!("{}: {}", entry.name, show::clip(&show::line(&entry.text), LONGEST_ENTRY));
     let sources = enclose("sources", &entries.iter().map(shown).collect::<Vec<_>>().join("\n"));
@@ -155,21 +186,22 @@ pub(super) async fn read<'e>(
         let examples = CHECKS.iter().map(|(source, about, verdict)| (pair(source, about), *verdict)).collect();
         odds_of_yes(models, CHECK, examples, pair(&shown(entry), about), cx).await
     };
+    let is_sure = |yes: f32| SURE.iter().any(|least| pick >= least.0 && yes >= least.1);
     let mut yes = check(hole.described()).await?;
     // The words around a description may help, or may be about something else.
-    if yes < SURE_OF_CHECK && pick >= SURE_OF_PICK && hole.about != hole.described() {
+    if !is_sure(yes) && is_sure(1.0) && hole.about != hole.described() {
         yes = check(&hole.about).await?;
     }
     tracing::debug!("of {:?}, {title:?} has {pick:.2} and {yes:.2}", hole.about);
-    let is_sure = pick >= SURE_OF_PICK && yes >= SURE_OF_CHECK;
     let value = match hole.wanted.as_str() {
-        _ if !is_sure => None,
+        _ if !is_sure(yes) => None,
         "name" if !candidates::names(hole.described(), entry) => Some(entry.value().into()),
         wanted => {
             copied(models, &format!("{wanted} that is missing from “{}”", hole.described()), &shown(entry), cx).await
         }
     };
-    Some((entry, value.filter(|it| !hole.described().to_lowercase().contains(&it.to_lowercase()))))
+    let value = value.filter(|it| !hole.described().to_lowercase().contains(&it.to_lowercase()));
+    Some(Pick { entry, value, is_plausible: yes >= PLAUSIBLE })
 }
 
 /// The words of `text` that give `what`, if it has them.

@@ -33,8 +33,16 @@ pub(super) async fn holes(models: &Models, text: &str) -> Option<Vec<Hole>> {
     let descriptions = runs(&words, |part| matches!(part, HolePart::Public | HolePart::Private));
     let gap = |a: &Range<usize>, b: &Range<usize>| a.start.max(b.start).saturating_sub(a.end.min(b.end));
     let mut found: Vec<(Range<usize>, Vec<usize>)> = Vec::new();
-    for hedge in hedges.into_iter().filter(|it| words[it.clone()].iter().any(|word| word.tag.fate == Fate::Kept)) {
-        let near = descriptions.iter().filter(|it| gap(it, &hedge) <= FURTHEST).flat_map(Clone::clone);
+    let is_a_hedge = |run: &Range<usize>| {
+        let is_a_stray = run.len() == 1 && !words[run.start].text.contains('-');
+        !is_a_stray && words[run.clone()].iter().any(|word| word.tag.fate == Fate::Kept)
+    };
+    for hedge in hedges.into_iter().filter(is_a_hedge) {
+        let mut near: Vec<_> = descriptions.iter().filter(|it| gap(it, &hedge) <= FURTHEST).collect();
+        if near.is_empty() {
+            near.extend(descriptions.iter().rfind(|it| it.end <= hedge.start && gap(it, &hedge) <= AROUND));
+        }
+        let near = near.into_iter().flat_map(Clone::clone);
         let described: Vec<_> = near.filter(|at| words[*at].tag.fate != Fate::Cut).collect();
         match found.last_mut() {
             // "I forget the name, it starts with a K" is one hole.

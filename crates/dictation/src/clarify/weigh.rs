@@ -52,7 +52,7 @@ pub(super) struct Question {
 }
 
 impl Gap {
-    /// First the model's words and the person's, and then the model's guess. What only the person knows is sent to no tool.
+    /// First the model's words and the person's, and then the model's rewording and its guess. What only the person knows is sent to no tool.
     fn searches(&self, is_a_retry: bool) -> Vec<&str> {
         let Hole { query, searches, kind, .. } = &self.hole;
         match (searches.split_first(), is_a_retry) {
@@ -102,6 +102,10 @@ impl Weighed {
             if gap.fact.is_none() && gap.hole.kind == Knower::Fact && (is_a_retry || !outputs.is_empty()) {
                 recall(models, gap, &outputs, guess && is_a_retry, cx).await;
             }
+            if gap.fact.is_none() && !is_a_retry && !outputs.is_empty() && !gap.hole.searches.is_empty() {
+                let reworded = research::reworded(models, &gap.hole, cx).await;
+                gap.hole.searches.splice(1..1, reworded);
+            }
         }
         let failed = found.iter().filter(|it| it.outputs.iter().any(Value::is_null));
         self.notes.extend(failed.map(|it| format!("The look-up {} gave no answer.", it.tool)));
@@ -142,12 +146,12 @@ async fn settle(models: &Models, gap: &mut Gap, outputs: &[(&str, &Value)], cx: 
             closest,
         )
     } else {
-        let (pick, value) = research::read(models, hole, &entries, cx).await.unzip();
-        rejected = pick.map(|it| it.name.clone());
-        (
-            pick.zip(value.flatten()).map(|(entry, value)| fact(entry, &value, true)),
-            pick.into_iter().chain(&entries).filter(is_a_candidate).collect(),
-        )
+        let pick = research::read(models, hole, &entries, cx).await;
+        rejected = pick.as_ref().map(|it| it.entry.name.clone());
+        let is_plausible = pick.as_ref().is_none_or(|it| it.is_plausible);
+        let closest = pick.iter().map(|it| it.entry).chain(&entries).filter(|it| is_plausible && is_a_candidate(it));
+        let closest = closest.collect();
+        (pick.and_then(|it| Some(fact(it.entry, &it.value?, true))), closest)
     };
     let closest: Vec<_> = closest.into_iter().map(|it| fact(it, it.value(), false)).collect();
     for candidate in closest {

@@ -8,7 +8,9 @@ use super::lexicon::{is_function_word, is_negation};
 use super::text::{Text, Word};
 use super::{corrections, seams, untagged, values};
 
-/// How much surer the tagger must be to cut a fact, a quoted word and a negation, in the logarithm of the odds.
+/// How much surer the tagger must be to cut a word, a fact, a quoted word and a negation, in the logarithm of the odds.
+/// A word that is left in does less harm than one that is lost.
+const CAUTION: f32 = 0.15;
 const CAUTION_WITH_FACTS: f32 = 0.5;
 const CAUTION_WITH_QUOTES: f32 = 1.0;
 const CAUTION_WITH_NEGATIONS: f32 = 2.0;
@@ -45,7 +47,7 @@ impl Tagged {
                 () if word.fixed => CAUTION_WITH_QUOTES,
                 () if is_negation(&word.key) && word.key != "no" => CAUTION_WITH_NEGATIONS,
                 () if is_fact(&said, at) => CAUTION_WITH_FACTS,
-                () => 0.0,
+                () => CAUTION,
             },
         };
         let (mut tags, without_tagger) = match models.tag(said.words.iter().enumerate().map(spoken).collect()).await {
@@ -107,6 +109,11 @@ impl Tagged {
             text.words.push(word);
         }
         text
+    }
+
+    /// How well each mark would follow `word`.
+    pub fn mark_scores(&self, word: &Word) -> [f32; 5] {
+        self.tags.get(word.id).map(|tag| tag.mark_scores).unwrap_or_default()
     }
 
     /// The stretches of `clean` that were dictated with no marks to speak of.

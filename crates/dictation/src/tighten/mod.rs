@@ -126,7 +126,7 @@ impl Job<'_> {
 
     async fn with_small_model(&mut self, tagged: &Tagged, text: &mut Text) -> Result<(), ModelError> {
         rule_reading::read_unknown(self.models, &mut self.rules, &self.cx).await?;
-        punctuate::by_model(self.models, text, tagged.unpunctuated(text), &self.cx).await
+        punctuate::by_model(self.models, text, tagged, &self.cx).await
     }
 
     async fn by_hosted_model(&mut self, source: &str, instructions: &str) -> Result<String, String> {

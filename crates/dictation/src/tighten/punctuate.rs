@@ -6,6 +6,7 @@ use sayso_machine::draft::matching;
 use sayso_models::{Cx, Mark, Message, ModelError, Models, Request};
 use sayso_text::among;
 
+use super::cuts::Tagged;
 use super::model::ROLE;
 use super::text::Text;
 use super::values;
@@ -31,9 +32,9 @@ const PART: usize = 250;
 const MOST_PARTS: usize = 6;
 
 /// Only the model's marks, capitals and apostrophes are taken, and none of its words.
-pub async fn by_model(models: &Models, text: &mut Text, loose: Vec<Range<usize>>, cx: &Cx) -> Result<(), ModelError> {
+pub async fn by_model(models: &Models, text: &mut Text, tagged: &Tagged, cx: &Cx) -> Result<(), ModelError> {
     let mut parts = Vec::new();
-    for Range { mut start, end } in loose.into_iter().filter(|it| it.len() > SHORT) {
+    for Range { mut start, end } in tagged.unpunctuated(text).into_iter().filter(|it| it.len() > SHORT) {
         while start < end {
             let next = text.sentence(start + PART).end.clamp(start + PART, start + PART * 5 / 4);
             parts.push(start..next.min(end));
@@ -63,12 +64,25 @@ pub async fn by_model(models: &Models, text: &mut Text, loose: Vec<Range<usize>>
         for (&(at, theirs), &(next, their_next)) in pairs.iter().zip(pairs.iter().skip(1)) {
             // Where it left out an "and" or a "so", that begins what follows.
             if their_next == theirs + 1 && next - at <= 3 && !own[at].space.contains('\n') {
-                own[at].punctuate(reply.words[theirs].mark());
+                let mark = agreed(tagged.mark_scores(&own[at]), reply.words[theirs].mark());
+                own[at].punctuate(mark);
                 own[at + 1..next].iter_mut().for_each(|word| word.punctuate(Mark::None));
             }
         }
     }
     Ok(())
+}
+
+/// The mark that scores best once the model's is counted. The model ends a sentence where many would only pause.
+fn agreed([none, comma, stop, question, paragraph]: [f32; 5], theirs: Mark) -> Mark {
+    let votes = match theirs {
+        Mark::None => [2.5, 0.5, 0.0, 0.0],
+        Mark::Comma => [0.0, 2.0, 1.0, 0.5],
+        Mark::Stop | Mark::Paragraph => [0.0, 1.5, 2.5, 0.5],
+        Mark::Question => [0.0, 1.0, 1.0, 4.0],
+    };
+    let own = [(Mark::None, none), (Mark::Comma, comma), (Mark::Stop, stop.max(paragraph)), (Mark::Question, question)];
+    own.into_iter().zip(votes).max_by(|a, b| (a.0.1 + a.1).total_cmp(&(b.0.1 + b.1))).map_or(theirs, |it| it.0.0)
 }
 
 pub fn capitalise(text: &mut Text) {

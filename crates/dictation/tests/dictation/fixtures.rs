@@ -44,7 +44,7 @@ impl Tagger for Marked {
                 '¶' => Mark::Paragraph,
                 _ => Mark::None,
             };
-            Tag { fate, hole, mark, has_capital: marked.contains(char::is_uppercase), doubt: 0.0 }
+            Tag { fate, hole, mark, has_capital: marked.contains(char::is_uppercase), ..Tag::default() }
         };
         Ok(Tags { words: self.0.iter().take(words.len()).map(tag).collect(), intents: Vec::new() })
     }

@@ -38,6 +38,8 @@ const LONG_TEXT: usize = 1_500;
 const EDGE: usize = 16;
 /// A path's states: keeping and cutting; then replaced words, keeping and cutting after those, and the words that move.
 const STATES: [Fate; 6] = [Fate::Kept, Fate::Cut, Fate::Replaced, Fate::Kept, Fate::Cut, Fate::Moved];
+/// What it costs a path to begin a cut, in the logarithm of the odds. Short cuts that are in doubt are mostly wrong.
+const CUT_COST: f32 = 2.0;
 const LAST_STATES: [usize; 3] = [0, 1, 5];
 /// Where a word's scores begin for the steps that lead to it, and for the fates of its whole clause.
 const STEPS_AT: usize = 19;
@@ -171,6 +173,7 @@ impl Fitted {
                 fate,
                 doubt: odds[Fate::Cut as usize] + odds[Fate::Replaced as usize],
                 mark: [Mark::None, Mark::Comma, Mark::Stop, Mark::Question, Mark::Paragraph][best(&scores[4..9])],
+                mark_scores: std::array::from_fn(|at| scores[4 + at]),
                 has_capital: scores[10] > scores[9],
                 hole: [HolePart::None, HolePart::Public, HolePart::Private, HolePart::Hedge][best(&scores[11..15])],
             }
@@ -190,7 +193,8 @@ impl Fitted {
             let ways: [[f32; 6]; 6] = std::array::from_fn(|to| {
                 let before: &[f32; 6] = &totals;
                 std::array::from_fn(|from| {
-                    before[from] + self.steps[from][to] + scores[STEPS_AT + from * STATES.len() + to]
+                    let cost = if from == 0 && to > 0 { CUT_COST } else { 0.0 };
+                    before[from] + self.steps[from][to] + scores[STEPS_AT + from * STATES.len() + to] - cost
                 })
             });
             let choice = ways.map(|it| best(&it));
