@@ -19,6 +19,8 @@ from .options import Json, Options, digest
 from .sayso import TURN_SECONDS, Home, Served, wait_until
 from .tally import Tally, share
 
+VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
+
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
@@ -45,8 +47,9 @@ def read(name: str) -> list[Json]:
     return [json.loads(line) for line in (Path(__file__).parent / "dictation" / name).read_text("utf-8").splitlines()]
 
 
-def speak(text: str) -> bytes:
-    speech = subprocess.run(["espeak-ng", "-v", "en-us", "-s", "150", "--stdout", text], capture_output=True, check=True)
+def speak(text: str, installed: Path) -> bytes:
+    piper = [str(installed / "piper/bin/piper"), "--model", str(installed / "voice" / VOICE), "--output-file", "-"]
+    speech = subprocess.run(piper, input=text.encode(), capture_output=True, check=True)
     return subprocess.run(["opusenc", "--quiet", "--ignorelength", "-", "-"], input=speech.stdout, capture_output=True, check=True).stdout
 
 
@@ -100,7 +103,7 @@ def run(options: Options, stack: ExitStack) -> None:
     phone.send(text="/use podcast")
     reply("now goes to")
     for row in rows:
-        wikipedia.queries, phone.voice = [], speak(row["text"]) if row.get("spoken") else b""
+        wikipedia.queries, phone.voice = [], speak(row["text"], Path(options.installed)) if row.get("spoken") else b""
         tally.start()
         phone.send(**{"voice": {"file_id": "voice", "duration": 60}} if phone.voice else {"text": row["text"]})
         (message, said), asked = reply("failed"), False

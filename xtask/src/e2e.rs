@@ -141,10 +141,14 @@ pub fn install_torch(outside: &Path) -> Result<PathBuf> {
 }
 
 pub fn download_model(outside: &Path, name: &str, target: &Path) -> Result<()> {
+    download(outside, name, &["*.json", "*.jinja", "model*.safetensors"], target)
+}
+
+pub fn download(outside: &Path, name: &str, files: &[&str], target: &Path) -> Result<()> {
     let client = outside.join("hub-client");
     install_python(&client, &["huggingface_hub==2.9.0"])?;
     once(target, &[name], || {
-        let files = ["--include", "*.json", "--include", "*.jinja", "--include", "model*.safetensors", "--local-dir"];
+        let files = files.iter().flat_map(|it| ["--include", it]).chain(["--local-dir"]);
         succeed(Command::new(client.join("bin/hf")).args(["download", "--quiet", name]).args(files).arg(target))
     })
 }

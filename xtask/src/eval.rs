@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 
-use crate::e2e::{cargo, install, install_programs, install_python, outside_folder, succeed};
+use crate::e2e::{cargo, download, install, install_programs, install_python, outside_folder, succeed};
 
 #[derive(clap::Args, Serialize)]
 pub struct Args {
@@ -122,7 +122,11 @@ pub fn run(mut args: Args) -> Result<()> {
             install_python(&outside.join("sqlite"), &["mcp-server-sqlite==2025.4.25", "mcp==1.30.0"])?;
         }
         Suite::Speed => crate::llama_cpp::install(&outside)?,
-        Suite::Dictation => install_programs()?,
+        Suite::Dictation => {
+            install_programs()?;
+            install_python(&outside.join("piper"), &["piper-tts==1.8.0"])?;
+            download(&outside, "rhasspy/piper-voices", &["en/en_US/john/medium/*.onnx*"], &outside.join("voice"))?;
+        }
         Suite::Calls | Suite::Ask | Suite::Search | Suite::Corrections => {}
     }
     let binary = args.sayso.take().map_or_else(release_build, Ok)?;

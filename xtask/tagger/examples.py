@@ -213,7 +213,9 @@ class Data:
             return [Word(it.text.lower() if is_bare else it.text, "" if is_bare else it.mark, UNKNOWN, UNKNOWN) for it in words]
 
         short = [it for it in self.dictations if len(it) < 35]
-        examples = [Example(it if random.random() < 0.9 else said(it)) for it in self.questions if random.random() < 0.6]
+        asked = [it if random.random() < 0.9 else said(it) for it in self.questions if random.random() < 0.6]
+        # All are questions, but to say so of each would drown the other messages.
+        examples = [Example(it, MESSAGES.index("question") if random.random() < 0.05 else UNKNOWN) for it in asked]
         examples += [Example(said(it)) for it in random.sample(self.fluent, len(self.fluent) // 16)]
         for words in self.dictations:
             # A short line stands among others, so that it is learnt in any place.

@@ -81,6 +81,8 @@ impl ActiveTurn {
     async fn is_a_question(&self, words: &str, intents: &[(Intent, f32)]) -> bool {
         let (models, odds) =
             (self.engine().models(), intents.iter().find(|it| it.0 == Intent::Question).map_or(0.0, |it| it.1));
+        // One sentence that asks something is never a brief on the tagger's word alone.
+        let odds = if is_one_question(words, sayso_route::route(words).lane) { odds.max(0.6) } else { odds };
         let is_open = DOUBTFUL.contains(&odds) && models.is_ready(ModelRole::Clarifier);
         let theirs = if is_open { odds_of_a_question(models, words, &self.cx).await } else { None };
         tracing::debug!("the odds of a question are {odds} and {theirs:?}");

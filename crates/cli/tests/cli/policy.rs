@@ -273,7 +273,11 @@ fn a_rule_that_names_no_tool_gets_a_warning() {
     // Listing the rules starts no server, so only the doctor knows the tools of `mail`.
     let (listed, examined) = (scene.sayso.run(&["rules"]).stderr, scene.sayso.run(&["doctor"]).stdout);
     assert_has(&listed, "did you mean `files.delete`?");
-    assert_eq!([&listed, &examined].map(|it| it.matches("is not a tool").count()), [1, 2], "{listed}{examined}");
+    assert_eq!(
+        [&listed, &examined].map(|it| it.matches("a tool that does not exist").count()),
+        [1, 2],
+        "{listed}{examined}"
+    );
 }
 
 #[test]

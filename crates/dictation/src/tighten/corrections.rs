@@ -25,17 +25,24 @@ pub fn undo_unsound(said: &Text, tags: &mut [Tag]) {
     let mut unsound = Vec::new();
     for run in places(&[Fate::Cut, Fate::Replaced]).chunk_by(|a, b| a + 1 == *b && tags[*a].fate == tags[*b].fate) {
         let (start, end) = (run[0], run[0] + run.len());
+        let own_end = said.sentence(start).end;
+        let takes_the_end_of_a_sentence =
+            !said.starts_sentence(start) && own_end < end && !kinds(start..own_end).is_empty();
         let new = match tags[start].fate {
             Fate::Replaced => {
                 let first = (end..tags.len()).find(|at| tags[*at].fate == Fate::Moved).unwrap_or(end);
                 first..(first..tags.len()).find(|at| tags[*at].fate != Fate::Moved).unwrap_or(tags.len())
             }
-            _ if run.len() > LONGEST || said.starts_sentence(start) && said.words[end - 1].ends_sentence() => continue,
+            _ if run.len() > LONGEST && !takes_the_end_of_a_sentence
+                || said.starts_sentence(start) && said.words[end - 1].ends_sentence() =>
+            {
+                continue;
+            }
             _ => end..tags.len().min(end + SOON),
         };
         let (old_kinds, new_kinds) = (kinds(start..end), kinds(new.clone()));
         let is_astray = tags[start].fate == Fate::Replaced
-            && (said.sentence(start).end < new.start || !new_kinds.iter().all(|it| old_kinds.contains(it)));
+            && (said.sentence(own_end).end < new.start || !new_kinds.iter().all(|it| old_kinds.contains(it)));
         if is_astray || !old_kinds.iter().all(|it| new_kinds.contains(it)) {
             let last = if tags[start].fate == Fate::Replaced { new.end } else { end };
             unsound.push(start..last);

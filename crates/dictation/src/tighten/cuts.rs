@@ -15,6 +15,7 @@ const CAUTION_WITH_FACTS: f32 = 0.5;
 const CAUTION_WITH_QUOTES: f32 = 1.0;
 const CAUTION_WITH_NEGATIONS: f32 = 2.0;
 const NEVER: f32 = 1e4;
+const LONGEST_BRACKET: usize = 12;
 /// A sentence with more words than this runs on.
 const LONGEST_SENTENCE: usize = 45;
 /// One with a comma for each so many words was punctuated all the same.
@@ -33,10 +34,11 @@ pub struct Tagged {
 
 impl Tagged {
     pub async fn read(models: &Models, said: Text) -> Self {
+        let bracketed = bracketed(&said);
         let spoken = |(at, word): (usize, &Word)| Spoken {
             text: format!("{}{}{}", word.open, word.text, word.mark),
             caution: match () {
-                () if word.bullet || word.is_unspaced() => NEVER,
+                () if word.bullet || word.is_unspaced() || bracketed.contains(&at) => NEVER,
                 // "Something like 30" is not "30".
                 () if word.key == "like"
                     && !word.pauses()
@@ -149,6 +151,13 @@ fn loose(said: &Text) -> Vec<bool> {
         !is_item && (sentence.len() > LONGEST_SENTENCE || is_open && sentence.len() > 2)
     };
     said.sentences().iter().flat_map(|it| std::iter::repeat_n(is_loose(it), it.len())).collect()
+}
+
+/// Nobody says brackets, so what they hold was typed or looked up.
+fn bracketed(said: &Text) -> Vec<usize> {
+    let opens = (0..said.len()).filter(|at| said.words[*at].open.contains(['(', '[']));
+    let closes = |at: &usize| said.words[*at].mark.contains([')', ']']);
+    opens.filter_map(|start| Some(start..=(start..said.len()).take(LONGEST_BRACKET).find(closes)?)).flatten().collect()
 }
 
 fn is_fact(text: &Text, at: usize) -> bool {

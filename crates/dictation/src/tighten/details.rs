@@ -27,7 +27,7 @@ const EXAMPLES: [(&str, &str); 3] = [
         r#"{"title": null, "date": "Friday", "guest": null}"#,
     ),
 ];
-const CHECKS: [[&str; 4]; 8] = [
+const CHECKS: [[&str; 4]; 9] = [
     ["This one is about the Great Stink.", "title", "The Great Stink", "No"],
     ["Oh, and call this one Worth Its Weight.", "title", "Worth Its Weight", "Yes"],
     ["Tell the story of Marie Curie.", "guest", "Marie Curie", "No"],
@@ -35,6 +35,7 @@ const CHECKS: [[&str; 4]; 8] = [
     ["There's a chemist, Bo Lund, who spent years on it.", "guest", "Bo Lund", "No"],
     ["An episode on why we sleep.", "title", "Why We Sleep", "No"],
     ["This goes out on the ninth of May.", "date", "the ninth of May", "Yes"],
+    ["The ferry stops running from the 2nd of June.", "date", "the 2nd of June", "No"],
     ["The fire began on Sunday.", "date", "Sunday", "No"],
 ];
 const SURE: f32 = 0.6;
@@ -150,7 +151,16 @@ fn value(name: &str, field: &Value, words: &str, draft: &str, today: Date) -> Op
     let is_date = field["format"] == "date" || name_parts(name).iter().any(|part| among(part, "date day"));
     match kind(field)? {
         "string" if is_date => {
-            let (days, said) = (sayso_text::dates(words, today), sayso_text::dates(draft, today));
+            let (said, days) = (sayso_text::dates(draft, today), |words: &str| sayso_text::dates(words, today));
+            // In "Thursday the 28th of January", the weekday names no second day.
+            let (first, rest) = words.split_once(' ').unwrap_or_default();
+            let weekday = sayso_text::calendar::weekday(&first.trim_end_matches(',').to_lowercase());
+            let dated = weekday.map(|it| {
+                Vec::from_iter(
+                    days(rest).into_iter().filter(|day| day.weekday().to_sunday_zero_offset().unsigned_abs() == it),
+                )
+            });
+            let days = dated.filter(|_| !days(rest).is_empty()).unwrap_or_else(|| days(words));
             let mut coming = days.into_iter().filter(|day| *day >= today && said.contains(day));
             coming.next().filter(|_| coming.next().is_none()).map(|day| day.to_string().into())
         }
@@ -163,4 +173,11 @@ fn value(name: &str, field: &Value, words: &str, draft: &str, today: Date) -> Op
             _ => None,
         },
     }
+}
+
+#[test]
+fn a_weekday_before_a_date_must_agree_with_it() {
+    let read = |words: &str| value("date", &json!({ "type": "string" }), words, words, jiff::civil::date(2027, 1, 4));
+    assert_eq!(read("Thursday the 28th of January"), Some(json!("2027-01-28")));
+    assert_eq!(read("Friday the 28th of January"), None);
 }

@@ -195,12 +195,13 @@ async fn a_word_or_two_that_only_round_a_number_are_no_hole() {
 async fn a_small_model_searches_picks_and_checks_and_tries_again_without_what_it_rejected() {
     let search = json!({ "wanted": "name", "search": "US answer Tsar Bomba", "guess": "Orion" }).to_string();
     let book = json!([{ "title": "Orion", "text": "A spacecraft" }, { "title": "Ripple", "text": "A warhead", "url": "https://example.com/r" }]);
-    let (models, sent) = Models::replying(ModelKind::Embedded, &[&search, "Orion", "No", "Ripple", "Yes"]);
+    let (models, sent) =
+        Models::replying(ModelKind::Embedded, &[&search, "Orion", "No", "Clean warhead", "Ripple", "Yes"]);
     let (queries, questions, result) = step(&models, RIPPLE, book.clone(), &[]).await;
     assert_eq!((&queries[0], questions), (&json!("US answer Tsar Bomba"), json!([])));
     assert_eq!(result["text"], RIPPLE.replace(", I forget the name", " (Ripple)"));
     assert!(result["notes"][0].as_str().unwrap().ends_with("“Ripple” in book (https://example.com/r)."), "{result}");
-    assert!(!sent.lock()[3].messages[0].text.contains("Orion"));
+    assert!(!sent.lock()[4].messages[0].text.contains("Orion"));
 
     let (models, _) =
         Models::replying(ModelKind::Embedded, &[&search, "Orion", "No", "Ripple", "No", r#"{"value": "Orion"}"#]);

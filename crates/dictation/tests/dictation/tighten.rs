@@ -255,3 +255,11 @@ proptest::proptest! {
         assert!(!done.text.trim().is_empty());
     }
 }
+
+#[tokio::test]
+async fn a_correction_that_would_take_its_new_value_with_it_is_left_and_pointed_out() {
+    let models = Models::none();
+    let said = marked(&models, "Use flour and -20 -grams -of -salt. -God, -no, -10 -grams -of -salt. Then bake it.");
+    let done = tighten(&models, &said, "", &Cx::default()).await;
+    assert!(done.text.contains("10 grams of salt") && done.notes.concat().contains("may be a correction"), "{done:?}");
+}

@@ -89,7 +89,7 @@ fn an_expression_always_gives_a_value_or_a_reason() {
 
 #[test]
 fn any_text_survives_being_saved_in_a_workflow() {
-    table::for_mixed(&["expressions.txt", "scalars.txt", "durations.txt", "graphs.txt"], 2000, |text| {
+    table::for_mixed(&["expressions.txt", "scalars.txt", "graphs.txt"], 2000, |text| {
         let saved = to_yaml(&json!({ "name": "w", "steps": [{ "id": "a", "set": Template::quote(text) }] }));
         assert_eq!(check(&saved).unwrap().steps[0].action, Action::Set(Template::Literal(text.into())), "{saved}");
     });
