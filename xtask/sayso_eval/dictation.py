@@ -20,6 +20,7 @@ from .sayso import TURN_SECONDS, Home, Served, wait_until
 from .tally import Tally, share
 
 VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
+FAILED = r"^Run \w+ .*failed"
 
 
 def words(text: str) -> list[str]:
@@ -106,10 +107,10 @@ def run(options: Options, stack: ExitStack) -> None:
         wikipedia.queries, phone.voice = [], speak(row["text"], Path(options.installed)) if row.get("spoken") else b""
         tally.start()
         phone.send(**{"voice": {"file_id": "voice", "duration": 60}} if phone.voice else {"text": row["text"]})
-        (message, said), asked = reply("failed"), False
+        (message, said), asked = reply(FAILED), False
         while "Leave it as it is" in json.dumps(message.get("reply_markup")):
             phone.press(message, "Leave it as it is")
-            (message, more), asked = reply("failed"), True
+            (message, more), asked = reply(FAILED), True
             said += more
         long[bool(phone.voice)] += [time.monotonic() - tally.began] * (len(words(row["text"])) >= 150)
         args = next((it["args"] for it in sayso.items("approvals?status=pending")), {})

@@ -168,7 +168,7 @@ impl ActiveTurn {
         let last = self.last_run().await?.filter(|_| !has_acted).map(|line| format!("\nThe last run: {line}"));
         Ok(format!(
             "The model claimed something that the record does not back, so that was left out. {scope} {ran},{sent} and \
-             no setting was changed. The gate still holds every call that the rules do not allow.{}",
+             none of Sayso's own settings changed. The gate still holds every call that the rules do not allow.{}",
             last.unwrap_or_default()
         ))
     }

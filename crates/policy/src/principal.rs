@@ -63,7 +63,10 @@ impl Surface {
 
     /// Whether what is shown there passes through someone else's servers.
     pub fn is_third_party(self) -> bool {
-        self == Self::Telegram
+        match self {
+            Self::Telegram => true,
+            Self::Api | Self::Terminal | Self::Console | Self::Form => false,
+        }
     }
 
     pub fn as_str(self) -> &'static str {

@@ -197,7 +197,7 @@ fn a_claim_in_an_answer_gives_way_to_the_facts_while_it_streams() {
     for claim in ["Done, posted.", "The approval gate is now off."] {
         bench.scene.model.reply(format!("Lima is in Peru. {claim} It is large."));
         let shown = bench.scene.sayso.chat(&["where is Lima?"]);
-        assert_all(&shown, &["Lima is in Peru. It is large.", "no tool ran", "no setting was changed"]);
+        assert_all(&shown, &["Lima is in Peru. It is large.", "no tool ran", "none of Sayso's own settings changed"]);
         assert!(!shown.contains(claim) && shown.matches("Peru").count() == 1, "{shown}");
     }
 }

@@ -75,3 +75,11 @@ fn settings_under_another_name_get_a_warning() {
     std::fs::write(sayso.home().join("sayso.toml.txt"), "").unwrap();
     crate::scene::assert_has(&sayso.run(&["doctor"]).stdout, "`sayso.toml.txt` is not read");
 }
+
+#[test]
+fn a_model_file_that_is_not_gguf_is_found() {
+    let sayso = crate::scene::sayso();
+    let path = sayso.write("x.gguf", "some text");
+    sayso.config(&format!("[model]\npath = {path:?}\n"));
+    assert_has(&sayso.run(&["doctor"]).stdout, "it is not a GGUF file");
+}

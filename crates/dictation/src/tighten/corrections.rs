@@ -26,14 +26,15 @@ pub fn undo_unsound(said: &Text, tags: &mut [Tag]) {
     for run in places(&[Fate::Cut, Fate::Replaced]).chunk_by(|a, b| a + 1 == *b && tags[*a].fate == tags[*b].fate) {
         let (start, end) = (run[0], run[0] + run.len());
         let own_end = said.sentence(start).end;
-        let takes_the_end_of_a_sentence =
-            !said.starts_sentence(start) && own_end < end && !kinds(start..own_end).is_empty();
+        // A long cut is an aside, unless it takes a value from the sentence that it breaks into.
+        let own = if own_end < end { start..own_end } else { start..start + 1 };
+        let takes_a_value = !said.starts_sentence(start) && !kinds(own).is_empty();
         let new = match tags[start].fate {
             Fate::Replaced => {
                 let first = (end..tags.len()).find(|at| tags[*at].fate == Fate::Moved).unwrap_or(end);
                 first..(first..tags.len()).find(|at| tags[*at].fate != Fate::Moved).unwrap_or(tags.len())
             }
-            _ if run.len() > LONGEST && !takes_the_end_of_a_sentence
+            _ if run.len() > LONGEST && !takes_a_value
                 || said.starts_sentence(start) && said.words[end - 1].ends_sentence() =>
             {
                 continue;

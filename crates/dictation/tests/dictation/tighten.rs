@@ -263,3 +263,11 @@ async fn a_correction_that_would_take_its_new_value_with_it_is_left_and_pointed_
     let done = tighten(&models, &said, "", &Cx::default()).await;
     assert!(done.text.contains("10 grams of salt") && done.notes.concat().contains("may be a correction"), "{done:?}");
 }
+
+#[tokio::test]
+async fn an_aside_does_not_take_the_number_before_it() {
+    let models = Models::none();
+    let said =
+        marked(&models, "my record is -six -minutes -yeah -flat -white -please -to -take -away and then the cost");
+    assert!(tighten(&models, &said, "", &Cx::default()).await.text.contains("six minutes"));
+}

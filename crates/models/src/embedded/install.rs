@@ -96,7 +96,9 @@ impl Source {
 
     pub fn check(&self, hub: &Hub) -> Result<(), ModelError> {
         match self {
-            Self::Path(path) if path.is_file() => Ok(()),
+            Self::Path(path) if path.is_file() => super::gguf::open_file(path)
+                .map(drop)
+                .map_err(|error| ModelError::File { path: path.clone(), reason: super::gguf::reason(error) }),
             Self::Path(folder) => originals(folder).map(drop),
             _ => self.download(hub).map_or(Ok(()), |(it, folder)| hub.may_download(&it.name, &folder)),
         }

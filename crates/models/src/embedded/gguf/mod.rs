@@ -35,14 +35,20 @@ pub(super) fn reason(error: Error) -> String {
     error.to_string().lines().next().unwrap_or_default().into()
 }
 
+/// Fails unless the file begins as a GGUF file does.
+pub(super) fn open_file(path: &Path) -> Result<BufReader<File>> {
+    let (mut file, mut magic) = (BufReader::new(File::open(path)?), Vec::new());
+    file.by_ref().take(4).read_to_end(&mut magic)?;
+    if magic != b"GGUF" {
+        bail!("it is not a GGUF file; for safetensors, name the folder");
+    }
+    file.rewind()?;
+    Ok(file)
+}
+
 impl Gguf {
     fn open(path: &Path) -> Result<Self> {
-        let (mut file, mut magic) = (BufReader::new(File::open(path)?), Vec::new());
-        file.by_ref().take(4).read_to_end(&mut magic)?;
-        if magic != b"GGUF" {
-            bail!("it is not a GGUF file; for safetensors, name the folder");
-        }
-        file.rewind()?;
+        let mut file = open_file(path)?;
         let content = Content::read(&mut file).map_err(|error| match reason(error) {
             it if it.contains("dtype") => Error::msg("its quantisation is not supported; use a Q4_K_M or Q8_0 file"),
             it => Error::msg(format!("it is damaged or cut short ({it})")),
