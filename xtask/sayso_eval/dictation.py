@@ -113,7 +113,7 @@ def run(options: Options, stack: ExitStack) -> None:
             (message, more), asked = reply(FAILED), True
             said += more
         long[bool(phone.voice)] += [time.monotonic() - tally.began] * (len(words(row["text"])) >= 150)
-        args = next((it["args"] for it in sayso.items("approvals?status=pending")), {})
+        args: Json = next((it["args"] for it in sayso.items("approvals?status=pending")), {})
         if args:
             phone.press(message, "Approve")
             reply("succeeded")

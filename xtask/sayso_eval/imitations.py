@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+from typing import ClassVar
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from .options import Json
@@ -70,8 +71,8 @@ class Wikipedia:
 class Phone:
     """One person's chat with the bot."""
 
-    USER = {"id": 7, "is_bot": False, "first_name": "Sam"}
-    CHAT = {"id": 7, "type": "private"}
+    USER: ClassVar[Json] = {"id": 7, "is_bot": False, "first_name": "Sam"}
+    CHAT: ClassVar[Json] = {"id": 7, "type": "private"}
 
     def __init__(self) -> None:
         self.updates: list[Json] = []

@@ -15,7 +15,7 @@ class Peer:
     def __init__(self, installed: Path, log: Path, stack: ExitStack) -> None:
         self.weights = installed / "peer/weights/model.gguf"
         self.http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        settings = "--port 0 --offline --ctx-size 16384 --parallel 1 --temp 0 --reasoning off".split()
+        settings = ["--port", "0", "--offline", "--ctx-size", "16384", "--parallel", "1", "--temp", "0", "--reasoning", "off"]
         # The model's own template leaves earlier calls out of the prompt.
         settings += ["--chat-template-file", str(Path(__file__).with_name("peer.jinja"))]
         with log.open("w") as output:

@@ -155,7 +155,7 @@ class Served:
         """Lets the embedded model read its standing tools, as it would between two of a person's requests."""
         if self.home.options.model == "embedded" and "base_url" not in self.home.model:
             # No cached reply can answer this, so the model is loaded.
-            self.conversation().say(f"What is the capital of Peru? ({time.time_ns() % 100_000})")
+            self.conversation().say(f"Water plant {time.time_ns() % 100_000}", force_plan=True)
             seen = len(self.log.read_text())
             wait_until(lambda: "model is idle" in self.log.read_text()[seen:], TURN_SECONDS, self.log.read_text)
 

@@ -15,7 +15,17 @@ from safetensors.torch import load_file, save_file  # type: ignore[import-not-fo
 from tokenizers import Tokenizer  # type: ignore[import-not-found]
 from torch.nn import functional  # type: ignore[import-not-found]
 
-from .examples import CUT, HEDGE, KEEP, MOVED, REPLACED, UNKNOWN, Data, Example, clean_order
+from .examples import (
+    CUT,
+    HEDGE,
+    KEEP,
+    MOVED,
+    REPLACED,
+    UNKNOWN,
+    Data,
+    Example,
+    clean_order,
+)
 from .features import FEATURES, clauses, features
 
 Tensor = Any

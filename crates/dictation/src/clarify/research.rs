@@ -186,6 +186,8 @@ pub(super) async fn read<'e>(models: &Models, hole: &Hole, entries: &'e [Entry],
         let examples = CHECKS.iter().map(|(source, about, verdict)| (pair(source, about), *verdict)).collect();
         odds_of_yes(models, CHECK, examples, pair(&shown(entry), about), cx).await
     };
+    // Among few results, any pick is sure.
+    let pick = if entries.len() < MOST_READ { pick.min(SURE[0].0) } else { pick };
     let is_sure = |yes: f32| SURE.iter().any(|least| pick >= least.0 && yes >= least.1);
     let mut yes = check(hole.described()).await?;
     // The words around a description may help, or may be about something else.

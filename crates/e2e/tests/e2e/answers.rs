@@ -66,6 +66,12 @@ fn the_default_model_follows_a_conversation() {
 }
 
 #[test]
+fn the_default_model_leaves_a_sum_to_the_calculator() {
+    let said = say(&with_the_default_model(), "what's 17 times 2314?");
+    assert!(said.replace(',', "").contains("39338"), "{said}");
+}
+
+#[test]
 fn the_default_model_looks_before_it_acts() {
     let sayso = with_the_default_model();
     sayso.write("app.ini", "[log]\nlevel = info\n");

@@ -148,7 +148,9 @@ impl Round<'_> {
         {
             return Ok(look);
         }
-        let (mut messages, mut standing) = (self.messages(), self.tools.standing.clone());
+        // With every tool in view, a small model says that it can answer nothing without one.
+        let mut standing = if self.only_answers() { Vec::new() } else { self.tools.standing.clone() };
+        let mut messages = self.messages();
         let (first_length, mut options) = (messages.len(), self.opening());
         let (mut otherwise, mut notes) = (None, Vec::new());
         for repairs in 0..=MOST_REPAIRS {

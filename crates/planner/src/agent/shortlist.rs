@@ -97,6 +97,9 @@ impl<'a> Ranker<'a> {
         }
         // These bring no others with them, since another list means reading the conversation again.
         list.extend(used(&task.so_far).map(Into::into));
+        if sayso_workflow::agent::calls(&task.so_far).any(|(call, _)| call.precedes_change) {
+            list.extend(["files.edit", "files.write"].map(Into::into));
+        }
         tracing::debug!(
             "search found {:?}",
             hits.iter().take(5).map(|it| (&it.tool.name, it.score, it.lexical)).collect::<Vec<_>>()
@@ -144,6 +147,9 @@ fn built_in(words: &str, hits: &[Hit], files: &[String], list: &BTreeSet<String>
     let is_of_use = |hit: &&Hit| hit.tool.is_built_in() && hit.score >= UNDERSTOOD.max(best * BUILT_IN_SHARE);
     let mut tools: Vec<&str> =
         hits.iter().take(BUILT_IN_HITS).filter(is_of_use).map(|it| it.tool.name.as_str()).collect();
+    // Search makes little of figures.
+    let is_a_sum = |hit: &&Hit| hit.tool.name == "system.calculate" && sayso_text::numbers(words).len() > 1;
+    tools.extend(hits.first().filter(is_a_sum).map(|it| it.tool.name.as_str()));
     let paths: Vec<_> = tokenise(words).into_iter().filter(|it| it.holds(Kind::Path) || it.holds(Kind::Glob)).collect();
     let named = named_files(words, files);
     let has_used = |prefix: &str| list.iter().any(|name| name.starts_with(prefix));

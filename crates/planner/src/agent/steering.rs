@@ -296,13 +296,26 @@ impl Round<'_> {
         self.untried(paths.map(read))
     }
 
-    /// The files that the request names, if the first thing that a small model writes has figures of its own.
+    /// The files that the request names, if the first thing that a small model writes has figures of its own. Or those
+    /// that it would edit unread with a command, whose card could show no diff.
     pub(super) fn readings_before(&self, reply: &Reply) -> Vec<ToolCall> {
         let invents = |call: &&ToolCall| {
             let figures = numbers(&show::readable(&call.args["content"]));
             self.is_small && !self.has_called() && figures.iter().any(|it| !self.evidence.words.has_number(*it))
         };
         let named = reply.calls.iter().find(invents).map(|_| named_files(&self.task.request, &self.files));
+        let commands = reply.calls.iter().filter(|it| it.name == "shell.run" && self.is_small && !self.has_called());
+        let mut edits = commands.filter_map(|it| it.args["command"].as_str()).filter(|it| it.starts_with("sed -i"));
+        let named = named.or_else(|| {
+            let command = edits.find(|it| !self.task.request.contains(*it))?;
+            Some(
+                self.files
+                    .iter()
+                    .filter(|path| command.split(' ').any(|word| word == *path))
+                    .map(String::as_str)
+                    .collect(),
+            )
+        });
         let named = named.filter(|it| it.len() <= MOST_SEARCHES).into_iter().flatten();
         named.filter(|path| !path.ends_with(')')).map(read).collect()
     }

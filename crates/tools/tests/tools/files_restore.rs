@@ -99,6 +99,8 @@ fn a_rehearsal_gives_the_error_of_the_call_and_changes_nothing() {
         let spoiling = bench.rehearse("files.write", &json!({ "path": path, "content": "a" }));
         assert_contains(&spoiling.unwrap_err(), "text would spoil it");
     }
+    let same = json!({ "path": "app.ini", "content": "host = a\nport = 80\nadmin_port = 81" });
+    assert_contains(&bench.rehearse("files.write", &same).unwrap_err(), "already has this text");
     for (tool, args) in [
         ("files.edit", edit("port = 80")),
         ("files.edit", json!({ "path": ".env", "old": "port=80", "new": "" })),
