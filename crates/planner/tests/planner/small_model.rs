@@ -217,3 +217,10 @@ async fn no_other_place_stands_in_for_one_that_the_clock_does_not_know() {
     let next = next_in(Effects::LookupsProposed, "what time is it in Atlantis?", failed, paris).await;
     assert_eq!(next, Ok(Move::Answer(Default::default())));
 }
+
+#[tokio::test]
+async fn a_file_is_read_before_a_command_edits_it_blind() {
+    let sed = calling("shell.run", json!({"command": "sed -i 's/log_level = info/log_level = debug/' app.ini"}));
+    let look = only_call(next("turn the log level in the ini file to debug", Vec::new(), sed).await);
+    assert_eq!(look, ("files.read".into(), json!({"path": "app.ini"})));
+}
