@@ -154,10 +154,10 @@ fn clients_that_read_nothing_are_dropped_and_keep_out_no_decision() {
     let idle: Vec<_> = (0..CLIENTS).map(|_| connect(&server, &request)).collect();
     assert_eq!(decide(&client, &waiting["approvals"][0], "approve").ok()["status"], "succeeded");
 
-    // Once each has had the start of its reply or been dropped, at most five replies can still be in memory.
+    // Once each has had the start of its reply or been dropped, at most 64 MiB can still be in memory: seven replies.
     idle.iter().for_each(|it| drop(it.peek(&mut [0])));
     let dropped = metrics(&client)[r#"sayso_refusals_total{limit="slow_readers"}"#];
-    assert!(dropped >= (CLIENTS - 5) as f64, "{dropped}");
+    assert!(dropped >= (CLIENTS - 7) as f64, "{dropped}");
     assert_eq!(client.get(&path).ok()["steps"][2]["output"].as_str().unwrap().len(), 3 << 20);
 }
 

@@ -203,10 +203,12 @@ async fn a_small_model_searches_picks_and_checks_and_tries_again_without_what_it
     assert!(result["notes"][0].as_str().unwrap().ends_with("“Ripple” in book (https://example.com/r)."), "{result}");
     assert!(!sent.lock()[4].messages[0].text.contains("Orion"));
 
-    let (models, _) =
-        Models::replying(ModelKind::Embedded, &[&search, "Orion", "No", "Ripple", "No", r#"{"value": "Orion"}"#]);
+    let (models, _) = Models::replying(
+        ModelKind::Embedded,
+        &[&search, "Orion", "No", "Warhead", "Ripple", "No", r#"{"value": "Orion"}"#],
+    );
     let (_, questions, result) = step(&models, RIPPLE, book, &["no clue, that's why I'm asking"]).await;
-    assert_eq!(questions[0]["options"], json!(["Orion", "Ripple", "Leave it as it is"]));
+    assert_eq!(questions[0]["options"], json!(["Leave it as it is"]), "what the model rules out is not offered");
     assert_eq!(
         (&result["text"], &result["facts"]),
         (&json!(RIPPLE.replace("name,", "name [to be confirmed],")), &json!([]))

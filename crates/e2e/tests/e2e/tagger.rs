@@ -30,7 +30,7 @@ async fn speech_comes_out_punctuated_and_without_its_slips_and_commands() {
 }
 
 #[tokio::test]
-async fn half_of_some_treacherous_sentences_come_out_exactly() {
+async fn most_of_some_treacherous_sentences_come_out_exactly() {
     let (models, mut wrong) = (tagger_alone(), Vec::new());
     let rows: Vec<_> = include_str!("tagger.tsv").lines().filter_map(|row| row.split_once('\t')).collect();
     for (said, meant) in &rows {
@@ -39,7 +39,7 @@ async fn half_of_some_treacherous_sentences_come_out_exactly() {
             wrong.push(format!("{said}\n  {draft}"));
         }
     }
-    assert!(wrong.len() * 2 <= rows.len(), "{} of {}:\n{}", wrong.len(), rows.len(), wrong.join("\n"));
+    assert!(wrong.len() <= 19, "{} of {}:\n{}", wrong.len(), rows.len(), wrong.join("\n"));
 }
 
 #[tokio::test]
