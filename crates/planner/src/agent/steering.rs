@@ -305,7 +305,8 @@ impl Round<'_> {
         };
         let named = reply.calls.iter().find(invents).map(|_| named_files(&self.task.request, &self.files));
         let commands = reply.calls.iter().filter(|it| it.name == "shell.run" && self.is_small && !self.has_called());
-        let mut edits = commands.filter_map(|it| it.args["command"].as_str()).filter(|it| it.starts_with("sed "));
+        let is_an_edit = |it: &&str| it.starts_with("sed -i") || it.starts_with("sed 's/");
+        let mut edits = commands.filter_map(|it| it.args["command"].as_str()).filter(is_an_edit);
         let named = named.or_else(|| {
             let command = edits.find(|it| !self.task.request.contains(*it))?;
             Some(

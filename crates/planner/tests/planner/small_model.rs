@@ -223,4 +223,7 @@ async fn a_file_is_read_before_a_command_edits_it_blind() {
     let sed = calling("shell.run", json!({"command": "sed -i 's/log_level = info/log_level = debug/' app.ini"}));
     let look = only_call(next("turn the log level in the ini file to debug", Vec::new(), sed).await);
     assert_eq!(look, ("files.read".into(), json!({"path": "app.ini"})));
+    let print = calling("shell.run", json!({"command": "sed -n 1,2p app.ini"}));
+    let other = next("print the top of app.ini with a command", Vec::new(), print).await;
+    assert!(!matches!(&other, Ok(Move::Look(calls)) if calls[0].precedes_change), "{other:?}");
 }

@@ -103,6 +103,7 @@ fn a_rehearsal_gives_the_error_of_the_call_and_changes_nothing() {
     assert_contains(&bench.rehearse("files.write", &same).unwrap_err(), "already has this text");
     for (tool, args) in [
         ("files.edit", edit("port = 80")),
+        ("files.write", json!({ "path": "app.ini", "content": "host = a\nport = 80\nadmin_port = 81\n\n" })),
         ("files.edit", json!({ "path": ".env", "old": "port=80", "new": "" })),
         ("files.write", json!({ "path": "new/a.txt", "content": "a" })),
         ("files.delete", json!({ "path": "app.ini" })),

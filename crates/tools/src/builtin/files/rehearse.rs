@@ -26,7 +26,7 @@ pub fn rehearse(tool: &str, args: &Value, open: impl Fn() -> Result<Workspace, S
 fn write(args: &Write, workspace: &Workspace) -> Result<(), String> {
     let super::write::Prepared { place, old, before, text, .. } = args.prepare(workspace)?;
     let is_binary = before.is_none() && old.is_some_and(|it| it.len() < MAX_RESULT as u64);
-    if before.as_ref().is_some_and(|it| !args.append && *it != text && it.trim_end() == text.trim_end()) {
+    if before.as_ref().is_some_and(|it| !args.append && !text.ends_with('\n') && it.strip_suffix('\n') == Some(&text)) {
         return Err(format!("`{}` already has this text, so only its last line break would change", place.name));
     } else if is_binary || Format::of(&place.path, before.unwrap_or_default().as_bytes()).is_some() {
         return Err(format!(
