@@ -1,6 +1,7 @@
 """`cargo xtask tagger`: fits low-rank changes to XLM-RoBERTa, and one layer that labels each word.
 
-The arguments are the encoder's folder, `corrections.jsonl`, and the file to write.
+The arguments are the encoder's folder, `corrections.jsonl`, the file to write, and how many more epochs to give the
+weights that are in that file. With 0 it begins afresh.
 """
 
 import sys
@@ -183,16 +184,21 @@ def check(tagger: Tagger, data: Data) -> str:
 
 
 def main() -> None:
-    folder, corrections, target = map(Path, sys.argv[1:])
+    (folder, corrections, target), further = map(Path, sys.argv[1:4]), int(sys.argv[4])
     torch.manual_seed(0)
     tagger, random, began = Tagger(folder), Random(0), time.monotonic()
+    epochs, rate = (further, RATE * 0.7) if further else (EPOCHS, RATE)
+    if further:
+        tagger.own = {name: it.float() for name, it in load_file(target).items()}
+        tagger.own["steps"] = tagger.own["steps"] * (tagger.allowed == 0)
+        tagger.own["features.out"] /= LOUDNESS
     data, tuning = Data(corrections, "training"), Data(corrections, "tuning")
     optimiser = torch.optim.AdamW([it.requires_grad_() for it in tagger.own.values()], betas=(0.9, 0.98), fused=True)
-    for epoch in range(EPOCHS):
+    for epoch in range(epochs):
         all_batches = batches(tagger, data.epoch(random), random)
         for number, batch in enumerate(all_batches):
-            done = (epoch + number / len(all_batches)) / EPOCHS
-            optimiser.param_groups[0]["lr"] = RATE * min(done / 0.04, 1 - done)
+            done = (epoch + number / len(all_batches)) / epochs
+            optimiser.param_groups[0]["lr"] = rate * min(done / 0.04, 1 - done)
             examples = [it for it, _ in batch]
             tagger.loss(examples, tagger.scores(examples, [it for _, it in batch], DROPOUT)).backward()
             torch.nn.utils.clip_grad_norm_(tagger.own.values(), 1.0)

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import combinations, groupby
+from itertools import combinations, groupby, takewhile
 from pathlib import Path
 from random import Random
 
@@ -97,15 +97,22 @@ def parse(line: str) -> list[Word]:
 def spoken(words: list[Word], common: set[str], random: Random) -> list[Word]:
     """With a transcript's punctuation, with little, or with none. `common` holds the words that are seen in lower case."""
     style, said = random.choices(["transcript", "sparse", "names", "bare"], [5, 1.5, 1, 2.5])[0], list[Word]()
-    hesitant, pauses = random.random() < 0.2, random.random()
+    hesitant, pauses, is_choppy = random.random() < 0.2, random.random(), random.random() < 0.2
     for word in words:
         if hesitant and random.random() < 0.04:
             extra = Word(random.choice([*HESITATIONS, *[word.text] * 3]), ",", CUT, word.hole)
             said += [] if word.action != KEEP else [extra]
         said.append(replace(word, mark=word.mark.replace("¶", "")))
-    for last, word in zip([Word("", "."), *said], said):
+    for at, (last, word) in enumerate(zip([Word("", "."), *said], said)):
+        # A cut that begins in lower case, and ends a sentence, was said as the rest of the sentence before it.
+        if (last.action, last.mark, word.action) == (KEEP, ".", CUT) and word.text.islower():
+            cut = list(takewhile(lambda it: it.action == CUT, said[at:]))
+            last.mark = random.choice([",", ",", ""]) if cut[-1].mark[-1:] in (".", "?", "!") else "."
         if word.action == CUT and last.action != CUT and not last.mark and random.random() < 0.3 + pauses / 2:
             last.mark = "," if word.text.lower() in HESITATIONS or random.random() < 0.3 else ""
+        # Whisper ends a sentence wherever the speaker pauses.
+        if is_choppy and last.mark == "," and CUT in (last.action, word.action) and random.random() < 0.4:
+            last.mark = "."
         opens = last.mark[-1:] in (".", "?", "!")
         if opens and style in ("transcript", "sparse"):
             word.text = word.text[:1].upper() + word.text[1:]

@@ -37,6 +37,6 @@ pub use tokio_util::sync::CancellationToken;
 #[doc(hidden)]
 pub mod parsers {
     #[cfg(feature = "embedded")]
-    pub use crate::embedded::{safetensors::for_each_tensor, sound::decode as decode_sound};
+    pub use crate::embedded::{safetensors::for_each_tensor, whisper::sound::decode as decode_sound};
     pub use crate::hosted::shape::extract;
 }

@@ -9,7 +9,7 @@ use sayso_workflow::digest;
 use serde_json::Value;
 
 use crate::hosted::{LARGEST_REPLY, client, too_large};
-use crate::hub::{Hub, WHISPER_BASE, missing};
+use crate::hub::{Hub, WHISPER_SMALL, missing};
 use crate::{Download, Environment, ModelError, ProgressBoard};
 
 const OPENAI_HOST: &str = "api.openai.com";
@@ -38,9 +38,9 @@ impl Speech {
 
     /// What the next recording would have to wait for.
     pub fn pending_download(&self) -> Option<Download> {
-        let (hub, name) = (Hub::new(&self.environment), WHISPER_BASE.name());
-        let folder = hub.folder(&WHISPER_BASE);
-        let bytes = missing(WHISPER_BASE.files, &folder).iter().map(|file| file.bytes).sum();
+        let (hub, name) = (Hub::new(&self.environment), WHISPER_SMALL.name());
+        let folder = hub.folder(&WHISPER_SMALL);
+        let bytes = missing(WHISPER_SMALL.files, &folder).iter().map(|file| file.bytes).sum();
         let is_needed = self.config.base_url.is_none() && bytes > 0 && hub.may_download(name, &folder).is_ok();
         is_needed.then(|| Download { name: name.into(), bytes: Some(bytes) })
     }

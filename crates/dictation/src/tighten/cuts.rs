@@ -28,6 +28,7 @@ const SLIGHTLY_DOUBTFUL: f32 = 0.05;
 pub struct Tagged {
     pub said: Text,
     tags: Vec<Tag>,
+    bracketed: Vec<usize>,
     /// Why only the plainest slips were looked for.
     pub without_tagger: Option<ModelError>,
 }
@@ -66,7 +67,7 @@ impl Tagged {
                 tags[quotation].iter_mut().filter(|tag| tag.fate == Fate::Cut).for_each(|tag| tag.fate = Fate::Kept);
             }
         }
-        Self { said, tags, without_tagger }
+        Self { said, tags, bracketed, without_tagger }
     }
 
     /// The words that are meant, with the punctuation mended where others were taken from between them.
@@ -111,6 +112,21 @@ impl Tagged {
             text.words.push(word);
         }
         text
+    }
+
+    /// A name that was looked up belongs to the words before it, so a mark that was added between them goes after it.
+    pub fn attach_brackets(&self, clean: &mut Text) {
+        for bracket in runs(clean.len(), |at| self.bracketed.contains(&clean.words[at].id)) {
+            let Some(before) = bracket.start.checked_sub(1).and_then(|at| clean.words.get_mut(at)) else { continue };
+            if self.said.has(before.id, |it| it.mark.is_empty()) {
+                let mark = before.mark();
+                before.punctuate(Mark::None);
+                clean.words.get_mut(bracket.end - 1).filter(|_| mark != Mark::None).into_iter().for_each(|last| {
+                    last.mark = last.mark.trim_end_matches(',').into();
+                    last.punctuate(mark);
+                });
+            }
+        }
     }
 
     /// How well each mark would follow `word`.

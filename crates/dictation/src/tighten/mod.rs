@@ -107,6 +107,7 @@ impl Job<'_> {
             self.note(format!("{MODEL_FAILED}: {error}"));
             has_model = false;
         }
+        tagged.attach_brackets(&mut text);
         if let Some(error) = &tagged.without_tagger {
             self.note(format!(
                 "Only hesitations, repeats and simple corrections were removed, because the tagger is missing: {error}"

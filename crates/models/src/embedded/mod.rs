@@ -16,11 +16,10 @@ mod prompt;
 mod reader;
 mod reply_cache;
 pub(crate) mod safetensors;
-pub(crate) mod sound;
 mod tagger;
 mod vocabulary;
 mod warm;
-mod whisper;
+pub(crate) mod whisper;
 mod worker;
 mod writer;
 

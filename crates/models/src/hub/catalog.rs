@@ -93,12 +93,12 @@ pub const XLM_ROBERTA: Package = Package {
     ],
 };
 
-pub const WHISPER_BASE: Package = Package {
-    repo: "openai/whisper-base",
-    commit: "e37978b90ca9030d5170a5c07aadb050351a65bb",
+pub const WHISPER_SMALL: Package = Package {
+    repo: "openai/whisper-small",
+    commit: "973afd24965f72e36ca33b3055d56a652f456b4d",
     files: &[
-        file("config.json", 1_983, "a153c53883a6799b6f056b4a8d1a515c9926d03994682ba88a7616618d7da0c1"),
+        file("config.json", 1_967, "e6a2b489da1b5aed65a8eb8d1e7466fa867ad5643a8bc138ba708bd56b2875c4"),
         file("tokenizer.json", 2_480_466, "27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566"),
-        file("model.safetensors", 290_403_936, "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b"),
+        file("model.safetensors", 966_995_080, "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b"),
     ],
 };

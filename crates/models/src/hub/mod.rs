@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use catalog::{
-    LANGUAGE_MODELS, MINILM, Package, PinnedFile, SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM3_3B, WHISPER_BASE, XLM_ROBERTA,
+    LANGUAGE_MODELS, MINILM, Package, PinnedFile, SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM3_3B, WHISPER_SMALL, XLM_ROBERTA,
 };
 pub use gguf::GgufName;
 pub use transfer::{Position, Transfer, checkpoint_path};
