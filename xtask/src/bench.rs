@@ -11,7 +11,7 @@ use crate::e2e::{cargo, install_python, outside_folder, succeed};
 pub struct Args {
     #[arg(default_value = "langgraph")]
     benchmark: Benchmark,
-    /// How many calls `gateway` times or requests `model` does, or how many runs `pages` and `scale` store
+    /// How many calls `gateway` and `hook` time or requests `model` does, or how many runs `pages` and `scale` store
     size: Option<usize>,
     /// For `model`: the folder with calls.jsonl, in place of this repository's model-written requests
     #[arg(long, value_name = "DIR")]
@@ -24,6 +24,8 @@ enum Benchmark {
     Langgraph,
     /// An allowed look-up through the gateway, against a direct call
     Gateway,
+    /// An allowed call through a coding agent's hook, process start included
+    Hook,
     /// The embedded model and llama.cpp in turn, on the same requests
     Model,
     /// The data of each page of the console

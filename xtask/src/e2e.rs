@@ -17,6 +17,7 @@ const NPM_PACKAGES: &[&str] = &[
 /// Each program, with the Debian package that has it.
 const PROGRAMS: &[(&str, &str)] = &[
     ("chromium", "chromium"),
+    ("ip", "iproute2"),
     ("nginx", "nginx-light"),
     ("openssl", "openssl"),
     ("espeak-ng", "espeak-ng"),
@@ -28,6 +29,8 @@ const PROGRAMS: &[(&str, &str)] = &[
 /// The conformance suite needs a newer Node than the rest.
 const CLIENT_PACKAGES: &[&str] =
     &["@modelcontextprotocol/client@2.6.0", "@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22.23.3"];
+const CODING_AGENTS: &[&str] =
+    &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.4", "@google/gemini-cli@0.72.0"];
 const PYTHON_PACKAGES: &[&str] = &[
     "mcp==2.4.1",
     "mcp-server-git==2026.10.19",
@@ -56,6 +59,8 @@ pub fn run(args: &Args) -> Result<()> {
     install_programs()?;
     install(&outside)?;
     install_model_servers(&outside)?;
+    // Their programs come ready-made in optional packages, so none of their scripts has to run.
+    install_npm(&outside.join("coding-agents"), CODING_AGENTS, &["--ignore-scripts"])?;
     succeed(tests()?.env("SAYSO_XTASK", env::current_exe()?).env("SAYSO_E2E", outside).args(&args.filter))
 }
 
@@ -109,13 +114,16 @@ pub fn install_programs() -> Result<()> {
 }
 
 pub fn install(folder: &Path) -> Result<()> {
-    for (prefix, packages) in [(folder.join("node"), NPM_PACKAGES), (folder.join("clients"), CLIENT_PACKAGES)] {
-        once(&prefix, packages, || {
-            let mut npm = Command::new("npm");
-            succeed(npm.args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(&prefix).args(packages))
-        })?;
-    }
+    install_npm(&folder.join("node"), NPM_PACKAGES, &[])?;
+    install_npm(&folder.join("clients"), CLIENT_PACKAGES, &[])?;
     install_python(&folder.join("venv"), PYTHON_PACKAGES)
+}
+
+fn install_npm(prefix: &Path, packages: &[&str], options: &[&str]) -> Result<()> {
+    once(prefix, packages, || {
+        let mut npm = Command::new("npm");
+        succeed(npm.args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(prefix).args(options).args(packages))
+    })
 }
 
 fn install_model_servers(folder: &Path) -> Result<()> {

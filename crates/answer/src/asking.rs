@@ -1,7 +1,7 @@
 //! Tells what kind of thing a question asks for.
 
 use sayso_text::pattern::{FEW, plain};
-use sayso_text::value_kind::QUOTED;
+use sayso_text::replace_quotations;
 use sayso_text::{head, patterns};
 
 const MOST_CHARS: usize = 1000;
@@ -31,7 +31,7 @@ pub struct Asking(String);
 
 impl Asking {
     pub fn new(words: &str) -> Self {
-        Self(plain(&QUOTED.replace_all(head(words, MOST_CHARS), " _quoted text ")))
+        Self(plain(&replace_quotations(head(words, MOST_CHARS), |_| Some(" _quoted text "))))
     }
 
     fn how_to(&self) -> bool {

@@ -43,6 +43,12 @@ impl ActiveTurn {
                     self.show_again(open).await?;
                 }
             }
+            (Open::Approval(it), Meaning::Yes(Approval::FOR_THE_SESSION)) => {
+                let (engine, by) = (self.engine().clone(), self.by.clone());
+                let run =
+                    self.drive(Some(&it.run), engine.grants.approve_for_the_session(&by, &it.id, &it.digest)).await?;
+                self.after(run).await?;
+            }
             (Open::Approval(it), Meaning::Yes(_)) => self.decide(it, Decision::Approve { args: None }, None).await?,
             (Open::Approval(it), Meaning::No { more }) => self.decide(it, Decision::Deny, more).await?,
             // An edit could take the call out of its rule, and so bring the rest of it into view.

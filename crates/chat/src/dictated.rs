@@ -110,30 +110,30 @@ impl ActiveTurn {
     /// A question for a fact goes to the workflow's own look-ups, and any other is answered as usual.
     pub async fn answer_fact(
         &mut self,
-        tie: &LinkedWorkflow,
+        link: &LinkedWorkflow,
         submission: &Submission,
         waiting: &Waiting,
     ) -> Result<(), Error> {
         self.admit()?;
         let open = Vec::from_iter(&waiting.open);
-        match self.find_fact(tie, &submission.message).await? {
+        match self.find_fact(link, &submission.message).await? {
             Some(told) => self.tell_from_record(&submission.message, &told).await?,
             None => return self.answer(submission, &open).await,
         }
         self.remind(&open).await
     }
 
-    async fn find_fact(&mut self, tie: &LinkedWorkflow, question: &str) -> Result<Option<String>, Error> {
+    async fn find_fact(&mut self, link: &LinkedWorkflow, question: &str) -> Result<Option<String>, Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let tied = engine
+        let linked = engine
             .workflows
-            .get(&tie.workflow)
+            .get(&link.workflow)
             .await
             .ok()
             .filter(|it| it.workflow().fact_finder(json!(null)).is_some());
-        let Some(tied) = tied.filter(|_| engine.models().is_ready(ModelRole::Clarifier)) else { return Ok(None) };
+        let Some(linked) = linked.filter(|_| engine.models().is_ready(ModelRole::Clarifier)) else { return Ok(None) };
         let found = search_for_an_answer(engine.models(), question, &self.cx).await;
-        let Some(finder) = found.and_then(|it| tied.workflow().fact_finder(it)) else { return Ok(None) };
+        let Some(finder) = found.and_then(|it| linked.workflow().fact_finder(it)) else { return Ok(None) };
         let start = Start {
             origin: Origin::Lookup { question: question.into() },
             workspace: Some(self.workspace()),

@@ -69,3 +69,20 @@ impl ActiveTurn {
         Ok(turn)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_keeps_out_only_its_own_repeats_and_is_forgotten_afterwards() {
+        let locks = KeyLocks::default();
+        let held = locks.of("ann/one").try_lock_owned().unwrap();
+        assert!(locks.of("ann/two").try_lock_owned().is_ok());
+        assert!(locks.of("ann/one").try_lock_owned().is_err());
+
+        drop(held);
+        let _next = locks.of("ann/three");
+        assert_eq!(locks.0.lock().keys().cloned().collect::<Vec<_>>(), ["ann/three"]);
+    }
+}

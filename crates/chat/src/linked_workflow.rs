@@ -1,4 +1,4 @@
-//! `/use NAME`: a conversation tied to a workflow, whose input is whatever is dictated there.
+//! `/use NAME`: a conversation linked to a workflow, whose input is whatever is dictated there.
 
 use std::time::Duration;
 
@@ -36,15 +36,15 @@ impl Kind for LinkedWorkflow {
 
 impl ActiveTurn {
     pub async fn use_workflow(&mut self, name: &str) -> Result<String, Error> {
-        let tie = self.kept::<LinkedWorkflow>().await?;
-        match (name, tie) {
-            ("", Some(tie)) => Ok(format!("What you dictate here goes to `{}`. `/use off` ends that.", tie.workflow)),
+        let link = self.kept::<LinkedWorkflow>().await?;
+        match (name, link) {
+            ("", Some(link)) => Ok(format!("What you dictate here goes to `{}`. `/use off` ends that.", link.workflow)),
             ("", None) => {
                 Ok("Use `/use NAME`, and what you dictate here goes to that workflow. `/workflows` lists them.".into())
             }
             ("off", _) => {
                 self.discard::<LinkedWorkflow>();
-                Ok("This conversation is tied to no workflow.".into())
+                Ok("This conversation is linked to no workflow.".into())
             }
             (typed, _) => {
                 let name = &crate::words::workflow_called(self.engine(), typed);
@@ -67,13 +67,13 @@ impl ActiveTurn {
     pub async fn dictate(&mut self, submission: &Submission, waiting: &Waiting) -> Result<Handling, Error> {
         let words = submission.message.as_str();
         let is_directed = submission.reply_to.is_some() || submission.skip_plan || submission.force_plan;
-        let Some(tie) = self.kept::<LinkedWorkflow>().await?.filter(|_| !is_directed) else {
+        let Some(link) = self.kept::<LinkedWorkflow>().await?.filter(|_| !is_directed) else {
             return Ok(Handling::NotMine);
         };
         match self.read_dictated(words, waiting).await {
             Dictated::Piece => return self.take_piece(words).await,
             Dictated::Question => {
-                return self.answer_fact(&tie, submission, waiting).await.map(|()| Handling::Handled(Lane::Answer));
+                return self.answer_fact(&link, submission, waiting).await.map(|()| Handling::Handled(Lane::Answer));
             }
             Dictated::Change(approval) => self.change_draft(approval, words).await?,
             Dictated::ChangeOrPiece(approval) => {
@@ -93,17 +93,17 @@ impl ActiveTurn {
     pub async fn take_piece(&mut self, words: &str) -> Result<Handling, Error> {
         // Pieces may come faster than they are drafted, and each must find the run of the one before.
         let _turn = self.parts().pieces.of(self.conversation.as_str()).lock_owned().await;
-        let Some(tie) = self.kept::<LinkedWorkflow>().await? else { return Ok(Handling::NotMine) };
-        // Only a conversation that has a tie pays for a lock among replicas, and then reads the tie again.
+        let Some(link) = self.kept::<LinkedWorkflow>().await? else { return Ok(Handling::NotMine) };
+        // Only a conversation that has a link pays for a lock among replicas, and then reads the link again.
         let held = self.engine().cluster.hold(&format!("dictation {}", self.conversation)).await?;
-        let tie = if held.is_some() { self.kept::<LinkedWorkflow>().await? } else { Some(tie) };
-        let Some(tie) = tie else { return Ok(Handling::NotMine) };
-        let earlier = self.open_draft(&tie).await?;
+        let link = if held.is_some() { self.kept::<LinkedWorkflow>().await? } else { Some(link) };
+        let Some(link) = link else { return Ok(Handling::NotMine) };
+        let earlier = self.open_draft(&link).await?;
         if earlier.is_none() && words.split_whitespace().count() < crate::dictated::SHORTEST_BRIEF && words.is_ascii() {
             return Ok(Handling::NotMine);
         }
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let found = engine.workflows.get(&tie.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
+        let found = engine.workflows.get(&link.workflow).await.and_then(|it| Ok((text_input(it.workflow())?, it)));
         let Some((input, version)) = self.unless_refused(found)? else { return Ok(Handling::Handled(Lane::Work)) };
         let mut text = words.to_owned();
         if let Some(earlier) = earlier {
@@ -123,7 +123,7 @@ impl ActiveTurn {
         let start = Start { workspace, conversation, ..Start::new(version, json!({ input: text })) };
         let run = self.drive(None, engine.runs.start(&by, start)).await?;
         if let Some(run) = &run {
-            self.keep(&LinkedWorkflow { run: Some(run.id.clone()), ..tie })?;
+            self.keep(&LinkedWorkflow { run: Some(run.id.clone()), ..link })?;
         }
         self.after(run).await?;
         self.flush().await?;
@@ -131,8 +131,8 @@ impl ActiveTurn {
     }
 
     /// The run of the latest dictation, if a new piece still belongs to it.
-    async fn open_draft(&self, tie: &LinkedWorkflow) -> Result<Option<RunView>, Error> {
-        let Some(id) = &tie.run else { return Ok(None) };
+    async fn open_draft(&self, link: &LinkedWorkflow) -> Result<Option<RunView>, Error> {
+        let Some(id) = &link.run else { return Ok(None) };
         let run = match self.engine().runs.get(&self.by, id).await {
             Err(Error::NotFound(_)) => return Ok(None),
             run => run?,

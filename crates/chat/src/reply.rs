@@ -21,6 +21,7 @@ use crate::waiting::{Open, Waiting};
 const CANCEL: &str = "Cancel";
 
 /// What words mean for one prompt.
+#[cfg_attr(test, derive(Debug, PartialEq))]
 pub(crate) enum Meaning {
     /// The choice at this index, which commits to something.
     Yes(usize),
@@ -51,7 +52,7 @@ impl Open {
             labels.iter().map(|label| (label.as_str(), sense(label))).collect()
         }
         match self {
-            Self::Approval(_) => approval_choices().collect(),
+            Self::Approval(it) => approval_choices(it.choices()).collect(),
             Self::Plan(it) => {
                 PlanChoice::of(&it.value).iter().map(|choice| (choice.label(&it.value), choice.sense())).collect()
             }
@@ -60,8 +61,13 @@ impl Open {
         }
     }
 
+    /// Whether this choice commits to more than a plain yes does.
     pub fn is_shortcut(&self, index: usize) -> bool {
-        matches!(self, Self::Plan(it) if PlanChoice::of(&it.value).get(index) == Some(&PlanChoice::Shortcut))
+        match self {
+            Self::Plan(it) => PlanChoice::of(&it.value).get(index) == Some(&PlanChoice::Shortcut),
+            Self::Approval(_) => index == Approval::FOR_THE_SESSION,
+            Self::Question(_) | Self::Asking(_) => false,
+        }
     }
 
     fn takes_words(&self) -> bool {
@@ -148,8 +154,8 @@ pub(crate) fn negates_a_yes(words: &str) -> bool {
         || last != words.to_lowercase() && last.split(' ').count() <= 2 && last.starts_with("cancel")
 }
 
-fn approval_choices<'a>() -> impl Iterator<Item = (&'a str, Sense)> {
-    Approval::CHOICES.into_iter().zip([Sense::Yes, Sense::No, Sense::Neither])
+fn approval_choices<'a>(labels: &[&'a str]) -> impl Iterator<Item = (&'a str, Sense)> {
+    labels.iter().copied().zip([Sense::Yes, Sense::No, Sense::Neither, Sense::Neither])
 }
 
 /// "yes but to Bo" and "3 to Bo" do; "1 no wait" does not.
@@ -297,10 +303,171 @@ impl ActiveTurn {
 
 /// Whether words begin with a yes, a no or a key, and are not a sentence of their own after it.
 pub(crate) fn begins_as_a_reply(words: &str) -> bool {
-    let choices: Vec<_> = approval_choices().map(|(label, sense)| Choice::new(label, sense)).collect();
+    let choices: Vec<_> = approval_choices(&Approval::CHOICES[..Approval::FOR_THE_SESSION])
+        .map(|(label, sense)| Choice::new(label, sense))
+        .collect();
     match read_reply(words, &choices) {
         Reply::Chosen(_) | Reply::Refused(_) => true,
         Reply::Qualified { rest } => rest.is_empty() || read_reply(&rest, &choices) != Reply::Unrelated,
         Reply::Fragment | Reply::Unrelated => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use sayso_engine::Stored;
+    use sayso_machine::draft::Draft;
+    use sayso_machine::prompt::{Question, Settlement};
+    use serde_json::json;
+
+    use super::*;
+    use crate::conversation_state::{Asking, Offer};
+    use crate::shortcut::Shortcut;
+
+    const NO: Meaning = Meaning::No { more: None };
+
+    fn call(tool: &str) -> Approval {
+        let fields = json!({
+            "id": "r1-2", "run": "r1", "step": "a", "tool": tool, "args": { "body": "Hello" },
+            "digest": "", "reason": "", "requester": "ann",
+        });
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn plan_card(shortcut: Option<Shortcut>, for_agent: bool) -> Open {
+        let workflow = serde_json::from_value(json!({ "name": "plan", "steps": [] })).unwrap();
+        let value = Offer { shortcut, for_agent, ..Offer::new(Request::default(), plan::Plan::default(), workflow) };
+        Open::Plan(Box::new(Stored { key: "ann/default".into(), version: 1, value }))
+    }
+
+    fn question(kind: QuestionKind, options: &[&str]) -> Open {
+        let fields = json!({
+            "id": "r1-2", "kind": kind, "question": "Which?", "options": options, "free_text": options.is_empty(),
+        });
+        Open::Question(serde_json::from_value::<Question>(fields).unwrap())
+    }
+
+    #[track_caller]
+    fn assert_read(open: &Open, expected: Meaning, replies: &[&str]) {
+        for words in replies {
+            assert_eq!(open.read(words), expected, "{words}");
+        }
+    }
+
+    #[test]
+    fn a_plain_reply_decides_an_approval_and_a_sentence_of_its_own_does_not() {
+        let card = Open::Approval(call("mail.send"));
+        assert_read(&card, Meaning::Yes(0), &["1", "Yes!", "ok thanks", "👍"]);
+        assert_read(&card, NO, &["2", "no", "cancel"]);
+        assert_read(&card, Meaning::Aside(2), &["3", "edit"]);
+        assert_read(&card, Meaning::Unrelated, &["hello", "what is the capital of Peru", "create hello.py"]);
+    }
+
+    #[test]
+    fn a_no_with_more_words_is_still_a_no() {
+        for words in
+            ["2 no add it to #alpha-testing", "2 no but also send it to the other channel", "cancel my 3pm meeting"]
+        {
+            assert_read(&Open::Approval(call("mail.send")), Meaning::No { more: Some(words.into()) }, &[words]);
+        }
+    }
+
+    #[test]
+    fn a_yes_with_more_words_is_unclear_or_asks_for_a_change() {
+        let card = Open::Approval(call("mail.send"));
+        let unclear = ["1 no wait", "1.5 hours later please", "at 11", "yes, in an hour", "ok?", "wrong channel"];
+        assert_read(&card, Meaning::Unclear, &unclear);
+        for (words, change) in
+            [("yes but to Bo", "but to Bo"), ("3 to Bo", "to Bo"), ("make it notes.md", "make it notes.md")]
+        {
+            assert_read(&card, Meaning::Change(change.into()), &[words]);
+        }
+    }
+
+    #[test]
+    fn a_yes_may_restate_the_one_call_and_say_nothing_else() {
+        let (send, create) = (call("mail.send"), call("admin.create_episode"));
+        let draft = Draft { arg: "body".into(), dictated: "Um, hello".into(), changes: Vec::new() };
+        let drafted = Approval { drafts: vec![draft], ..create.clone() };
+        let list = Approval { covers: BTreeMap::from([("a".into(), "digest".into())]), ..send.clone() };
+        for (approval, words, approves) in [
+            (&send, "yep send it", true),
+            (&send, "yep send it to Bo", false),
+            (&send, "yes send it tomorrow", false),
+            (&send, "yes send it?", false),
+            (&send, "yes delete it", false),
+            (&create, "yes, create the episode", true),
+            (&create, "yep send it", false),
+            (&drafted, "yep send it", true),
+            (&list, "yep send it", false),
+        ] {
+            let meaning = Open::Approval(approval.clone()).read(words);
+            assert_eq!(meaning == Meaning::Yes(0), approves, "{}: {words}: {meaning:?}", approval.tool);
+        }
+    }
+
+    #[test]
+    fn a_plain_yes_runs_a_plan_and_never_takes_its_shortcut() {
+        let shortcut = || Some(Shortcut::Approve(BTreeMap::new()));
+        let card = plan_card(shortcut(), false);
+        assert_read(&card, Meaning::Yes(0), &["1", "yes", "Run", "approve"]);
+        assert_read(&card, Meaning::Aside(1), &["2", "just answer it"]);
+        assert_read(&card, NO, &["3", "no", "cancel"]);
+        assert_read(&card, Meaning::Aside(4), &["5", "save"]);
+        assert_read(&card, Meaning::Yes(5), &["6", "run and approve"]);
+        assert_read(&plan_card(None, false), Meaning::Unclear, &["6"]);
+        // An agent's card has no *Save*, so the keys after it move up.
+        assert_read(&plan_card(shortcut(), true), Meaning::Yes(4), &["5"]);
+    }
+
+    #[test]
+    fn a_plain_yes_or_no_picks_only_an_option_that_means_it() {
+        let (colours, gate) =
+            (question(QuestionKind::Ask, &["Red", "Blue"]), question(QuestionKind::Ask, &["Stop", "Go ahead"]));
+        assert_read(&colours, Meaning::Yes(1), &["2", "blue"]);
+        assert_read(&colours, Meaning::Unclear, &["yes", "3"]);
+        assert_read(&colours, NO, &["no", "cancel"]);
+        assert_read(&gate, Meaning::Yes(0), &["no"]);
+        assert_read(&gate, Meaning::Yes(1), &["yes"]);
+        assert_read(&question(QuestionKind::Ask, &["1", "2"]), Meaning::Unclear, &["yes"]);
+    }
+
+    #[test]
+    fn a_free_question_takes_a_bare_no_as_its_answer() {
+        let free = question(QuestionKind::Ask, &[]);
+        for words in ["no", "no, I don't know", "1", "Friday"] {
+            assert_read(&free, Meaning::Words(words.into()), &[words]);
+        }
+        assert_read(&free, NO, &["cancel", "no, don't send that", "No. Cancel that."]);
+    }
+
+    #[test]
+    fn an_uncertain_call_is_settled_only_by_naming_an_outcome() {
+        let doubt = question(QuestionKind::Uncertain, &Settlement::CHOICES);
+        assert_read(&doubt, Meaning::Yes(0), &["1", "it happened"]);
+        assert_read(&doubt, Meaning::Yes(1), &["retry"]);
+        assert_read(&doubt, Meaning::Unclear, &["yes", "no", "cancel"]);
+    }
+
+    #[test]
+    fn picking_one_of_several_prompts_commits_to_nothing() {
+        let options = vec!["mail.send".into(), "files.write".into()];
+        let about = About::Which(Vec::new());
+        let which = Open::Asking(Asking { id: PromptId::new("q1"), question: "Which?".into(), options, about });
+        assert_read(&which, Meaning::Aside(1), &["2"]);
+        assert_read(&which, Meaning::Unclear, &["the other one"]);
+        assert_read(&which, NO, &["no"]);
+    }
+
+    #[test]
+    fn a_yes_before_a_sentence_of_its_own_is_no_late_reply() {
+        for words in ["yes", "2", "ok?", "no, tomorrow", "yes but to Bo"] {
+            assert!(begins_as_a_reply(words), "{words}");
+        }
+        for words in ["hello", "at 11", "yes, what is the capital of Peru"] {
+            assert!(!begins_as_a_reply(words), "{words}");
+        }
     }
 }

@@ -40,3 +40,41 @@ pub(crate) fn sentence(message: &str) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_quotes_around_the_whole_answer_are_taken_off() {
+        for (typed, answer) in [("\"no\"", "no"), ("“/help”", "/help"), ("'cancel'", "cancel"), ("\"it's\"", "it's")]
+        {
+            assert_eq!(unquoted(typed), answer);
+        }
+        for typed in ["\"a\" or \"b\"", "\"", "“no\"", "say \"no\""] {
+            assert_eq!(unquoted(typed), typed);
+        }
+    }
+
+    #[test]
+    fn a_workflows_name_and_inputs_are_read_as_a_phone_types_them() {
+        let (name, rest) = first_word("send\u{a0} {“to”: “Bo”} ");
+        assert_eq!((name, inputs(rest)), ("send", Ok(Some(json!({ "to": "Bo" })))));
+        assert_eq!((first_word("send"), inputs("")), (("send", ""), Ok(None)));
+        assert!(matches!(inputs("{to"), Err(Error::Invalid(why)) if why.starts_with("`{to` is not JSON")));
+    }
+
+    #[test]
+    fn an_errors_message_becomes_a_sentence() {
+        for (message, shown) in [
+            ("there is no such run ", "There is no such run."),
+            ("did you mean `send`?", "Did you mean `send`?"),
+            ("`sned` is no workflow", "`sned` is no workflow."),
+            ("it has mistakes:\n  1:1 no steps", "It has mistakes:\n  1:1 no steps"),
+        ] {
+            assert_eq!(sentence(message), shown);
+        }
+    }
+}

@@ -63,6 +63,9 @@ pub enum Command {
         #[arg(long, env = "SAYSO_URL", hide_env_values = true, default_value = "http://127.0.0.1:7297")]
         url: String,
     },
+    /// Gate a coding agent's own shell and edits
+    #[command(subcommand)]
+    Hook(crate::commands::Hook),
     /// Run a workflow until it ends or waits
     Run(Run),
     /// List runs, or show one
@@ -81,6 +84,9 @@ pub enum Command {
         /// Make the call with these arguments instead: a JSON object, or @FILE
         #[arg(long, value_name = "JSON")]
         args: Option<String>,
+        /// Also allow a coding agent calls like this one, until its session ends
+        #[arg(long, conflicts_with = "args")]
+        session: bool,
     },
     /// Refuse a held call
     Deny(Decision),

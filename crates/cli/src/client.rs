@@ -37,7 +37,7 @@ pub struct HolderLeft;
 pub struct Client {
     pub home: Home,
     command: String,
-    duty: HolderMode,
+    mode: HolderMode,
     held: OnceLock<Held>,
 }
 
@@ -48,8 +48,8 @@ pub fn escaped(text: impl ToString) -> String {
 
 impl Client {
     /// Touches nothing until the first request.
-    pub fn new(home: Home, command: &str, duty: HolderMode) -> Self {
-        Self { home, command: command.into(), duty, held: OnceLock::new() }
+    pub fn new(home: Home, command: &str, mode: HolderMode) -> Self {
+        Self { home, command: command.into(), mode, held: OnceLock::new() }
     }
 
     /// Reading changes nothing, so it is tried again if the holder leaves meanwhile.
@@ -137,18 +137,18 @@ impl Client {
         }
         self.home.create()?;
         let holder =
-            Holder { pid: std::process::id(), command: self.command.clone(), lasting: self.duty == HolderMode::Stay };
+            Holder { pid: std::process::id(), command: self.command.clone(), lasting: self.mode == HolderMode::Stay };
         let Some(lock) = self.home.try_lock(&holder)? else { return Ok(None) };
-        let held = Held::open(&self.home, lock, self.duty, None).await?;
+        let held = Held::open(&self.home, lock, self.mode, None).await?;
         let held = self.held.get_or_init(|| held);
-        let (engine, api, duty) = (held.engine.clone(), held.api.clone(), self.duty);
-        if matches!(duty, HolderMode::Recover | HolderMode::Stay) {
+        let (engine, api, mode) = (held.engine.clone(), held.api.clone(), self.mode);
+        if matches!(mode, HolderMode::Recover | HolderMode::Stay) {
             // Awaited, so that the first request sees what the crash left; spawned, so that it outlives that request.
             let recovery = tokio::spawn(async move {
                 if let Err(error) = engine.upkeep.sweep().await {
                     tracing::error!("interrupted runs cannot be taken up: {error}");
                 }
-                if duty == HolderMode::Stay {
+                if mode == HolderMode::Stay {
                     api.drive();
                 }
             });

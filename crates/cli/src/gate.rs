@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use futures::StreamExt;
 use parking_lot::Mutex;
 use reqwest::header::{self, HeaderMap, HeaderValue};
@@ -17,8 +17,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::client::escaped;
 use crate::output::{Exit, remark};
+use crate::remote;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 /// Once the input has ended, how long the requests under way may take. The gateway keeps what is left undelivered.
 const LAST_REPLIES: Duration = Duration::from_secs(10);
@@ -74,29 +74,13 @@ fn emit(message: &[u8]) {
 impl Bridge {
     fn new(url: &str, server: Option<&str>) -> Result<Self> {
         let path = server.map(|server| format!("/{}", escaped(server))).unwrap_or_default();
-        let parsed = Url::parse(&format!("{}/mcp{path}", url.trim().trim_end_matches('/'))).ok();
-        let url = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).with_context(|| {
-            format!("`{url}` is not a web address; set SAYSO_URL to one such as http://127.0.0.1:7297")
-        })?;
-        let token = std::env::var("SAYSO_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let token = token.context("SAYSO_TOKEN is not set; give it an agent token from whoever runs Sayso")?;
-        let mut bearer =
-            HeaderValue::try_from(format!("Bearer {}", token.trim())).context("SAYSO_TOKEN is not a token")?;
-        bearer.set_sensitive(true);
+        let url = remote::address(url, &format!("/mcp{path}"))?;
         let mut headers = HeaderMap::new();
-        headers.insert(header::AUTHORIZATION, bearer);
         headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(BRIDGE_HEADER, sayso_engine::new_id('b').try_into()?);
-
-        let mut http = reqwest::Client::builder().default_headers(headers).connect_timeout(CONNECT_TIMEOUT);
-        http = http.redirect(reqwest::redirect::Policy::none());
-        if sayso_text::loopback::is_loopback(&url) {
-            http = http.no_proxy();
-        }
-        // Loading certificates is slow, and plain HTTP must work on a machine with none.
-        let http = if url.scheme() == "http" { http.tls_certs_only([]) } else { http };
-        Ok(Self { http: http.build()?, url, session: Mutex::default() })
+        let http = remote::client(&url, &remote::token_from_environment()?, headers)?;
+        Ok(Self { http, url, session: Mutex::default() })
     }
 
     fn request(&self, method: Method) -> RequestBuilder {

@@ -45,16 +45,16 @@ pub struct Held {
 }
 
 impl Held {
-    pub async fn open(home: &Home, lock: Lock, duty: HolderMode, workspace: Option<PathBuf>) -> Result<Self> {
+    pub async fn open(home: &Home, lock: Lock, mode: HolderMode, workspace: Option<PathBuf>) -> Result<Self> {
         // A restore may have been killed while this process waited for the lock.
         commands::recover(home).await?;
-        commands::refuse_to_drive_a_replaced_store(home, duty)?;
+        commands::refuse_to_drive_a_replaced_store(home, mode)?;
         let workspace = workspace.unwrap_or_else(|| home.workspace());
         let engine = Engine::open(Setup { home: home.path().to_owned(), config: home.config()?, workspace }).await?;
         let api = Api::new(engine.clone());
         let routes = api.local();
         let socket =
-            (duty != HolderMode::Brief).then(|| SocketServer::start(&home.socket(), routes.clone())).transpose()?;
+            (mode != HolderMode::Brief).then(|| SocketServer::start(&home.socket(), routes.clone())).transpose()?;
         Ok(Self { engine, api, routes, socket, _lock: lock })
     }
 

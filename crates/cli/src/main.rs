@@ -8,11 +8,13 @@ mod commands;
 mod gate;
 mod holder;
 mod home;
+mod hook;
 mod input;
 mod logging;
 mod memory;
 mod output;
 mod progress;
+mod remote;
 mod render;
 mod socket;
 
@@ -34,15 +36,23 @@ use crate::unix::Signals;
 
 fn main() -> ExitCode {
     sayso_engine::work_if_asked();
+    if let Some(exit) = hook::answer_if_asked() {
+        return ExitCode::from(exit as u8);
+    }
     let matches = match Cli::command().try_get_matches() {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() && std::env::args_os().any(|it| it == "--json") => {
             output::complain(&anyhow::anyhow!("{}", error.to_string().trim_start_matches("error: ").trim_end()), true);
-            return ExitCode::from(2);
+            return ExitCode::from(Exit::Usage as u8);
         }
         Err(error) => error.exit(),
     };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Some(Command::Hook(command)) = &cli.command
+        && let Some((agent, options)) = command.event()
+    {
+        return ExitCode::from(hook::answer(agent, options.clone()) as u8);
+    }
     if matches!(matches.subcommand_name(), None | Some("serve" | "chat" | "run" | "approve")) {
         limit_model_threads();
     }
@@ -88,10 +98,10 @@ async fn run(Cli { global, command }: Cli, name: &str) -> Result<Exit> {
     commands::recover(&home).await?;
     let workspace = global.workspace.as_deref().map(input::workspace).transpose()?;
     let command = command.unwrap_or(Command::Serve { listen: DEFAULT_ADDRESS.into() });
-    let duty = commands::duty(&command);
-    let cx = Context { client: Client::new(home, name, duty), workspace, json: global.json };
+    let mode = commands::holder_mode(&command);
+    let cx = Context { client: Client::new(home, name, mode), workspace, json: global.json };
 
-    if duty == HolderMode::Brief {
+    if mode == HolderMode::Brief {
         let printout = commands::run(command, &cx).await;
         cx.client.close(None, false).await;
         return printout?.print();

@@ -22,6 +22,8 @@ pub enum Exit {
     #[default]
     Done = 0,
     Error = 1,
+    /// From a hook, this makes every coding agent refuse the call.
+    Usage = 2,
     /// The command did its part, but the run it drove failed, expired or is uncertain.
     RunFailed = 3,
     Interrupted = 130,

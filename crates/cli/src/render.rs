@@ -126,7 +126,9 @@ fn value(value: &Value) -> String {
 /// The card of chat, with commands where its keys were.
 pub fn approval_card(approval: &sayso_machine::prompt::Approval, zone: &TimeZone) -> String {
     let (body, text) = (Body::Approval(approval.clone()), card::held(approval, zone));
-    let commands = command(&format!("sayso approve {0}\nsayso deny {0}", approval.id));
+    let more =
+        if approval.like().is_empty() { String::new() } else { format!("\nsayso approve {} --session", approval.id) };
+    let commands = command(&format!("sayso approve {0}{more}\nsayso deny {0}", approval.id));
     format!("{}\n{commands}", event(&Event::new(body, text)))
 }
 

@@ -1,6 +1,6 @@
 //! Reads `[[rules]]`, and holds each rule against its own examples.
 
-use sayso_policy::gate::{BY_ARGUMENT, Example, Rule, Terms, Verdict};
+use sayso_policy::gate::{BY_ARGUMENT, Example, OTHER_VARIABLES, Rule, Terms, Verdict};
 use sayso_policy::principal::{Principal, Surface};
 use sayso_text::suggest::with_suggestion;
 use sayso_text::{cited, time};
@@ -60,10 +60,10 @@ impl Reader<'_> {
             .iter()
             .map(String::as_str)
             .chain(steps)
-            .filter(|it| *it != "tool" && !BY_ARGUMENT.contains(it))
+            .filter(|it| !OTHER_VARIABLES.contains(it) && !BY_ARGUMENT.contains(it))
         {
             let message = format!(
-                "a rule's `when` can read only `tool`, `args`, `origins`, `paths`, `urls` and `addresses`, not {}",
+                "a rule's `when` can read only `tool`, `args`, `origins`, `paths`, `urls`, `addresses` and `in_project`, not {}",
                 cited(name)
             );
             let help = "an argument is written `args.NAME`, and text in quotes";

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 use sayso_machine::id::PromptId;
-use sayso_machine::prompt::Prompt;
+use sayso_machine::prompt::{Decision, Prompt, PromptStatus};
+use sayso_machine::status::RunView;
 use sayso_policy::gate::{Grant, Policy};
 use sayso_policy::principal::Principal;
 use sayso_text::show;
@@ -17,6 +18,9 @@ use serde_json::{Map, Value, json};
 
 use crate::workflows::versions::calls;
 use crate::{Batch, Error, Kind, Names, Rules, Runs, Service, Settings, Storage, Version, ids};
+
+/// An agent that crashes never says that its session has ended.
+const LONGEST_SESSION: SignedDuration = SignedDuration::from_hours(12);
 
 impl Kind for Grant {
     const NAME: &'static str = "grant";
@@ -99,8 +103,9 @@ impl Grants {
         }
         let fitting = tool.schema().and_then(|schema| schema.check_fields(&new.args.clone().into()));
         fitting.map_err(|fault| Error::Invalid(format!("no call of `{name}` can have those arguments: {fault}")))?;
-        let workspace =
-            new.workspace.unwrap_or_else(|| self.settings.default_workspace().to_string_lossy().into_owned());
+        // A coding agent works in projects of its own, and so a grant that names none is for all of them.
+        let usual = self.settings.default_workspace().to_string_lossy().into_owned();
+        let workspace = new.workspace.or((!Tool::is_a_coding_agents(&name)).then_some(usual));
         if !new.lasts.is_positive() {
             return Err(Error::Invalid("a grant that lasts no time would cover nothing".into()));
         }
@@ -108,7 +113,7 @@ impl Grants {
         let grant = Grant {
             id: ids::new_id('g'),
             tool_hash: tool.hash().into(),
-            workspace: Tool::uses_workspace(&name).then_some(workspace),
+            workspace: workspace.filter(|_| Tool::uses_workspace(&name)),
             tool: name,
             caller: self.known_caller(new.caller.as_ref().unwrap_or(&by.name)).await?,
             free: new.free.into_iter().filter(|it| !new.args.contains_key(it)).collect(),
@@ -116,11 +121,60 @@ impl Grants {
             schedule: None,
             until: Some(until),
             by: by.name.clone(),
+            ..Grant::default()
         };
         let mut batch = Batch::default();
         batch.give(&grant)?;
         self.rules.change_policy(batch).await?;
         Ok(view(grant, &*self.rules.policy().await?))
+    }
+
+    /// Approves a coding agent's call, and grants its session the kinds of call that the card names.
+    pub async fn approve_for_the_session(&self, by: &Principal, id: &PromptId, digest: &str) -> Result<RunView, Error> {
+        Error::unless_owner(by, "give a grant")?;
+        let view = self.runs.prompt(by, id).await?;
+        let approval = match view.prompt {
+            Prompt::Approval(it) if !it.like().is_empty() => it,
+            _ => return Err(Error::Invalid(format!("`{id}` cannot be allowed for a session"))),
+        };
+        let (session, like) = approval.agent.map(|agent| (agent.session, agent.like)).unwrap_or_default();
+        let tool_hash = self.settings.catalog_now().get(&approval.tool).map(|it| it.hash().into()).unwrap_or_default();
+        let grant = Grant {
+            tool: approval.tool,
+            tool_hash,
+            caller: approval.requester,
+            workspace: approval.workspace,
+            until: Some(ids::now() + LONGEST_SESSION),
+            by: by.name.clone(),
+            session,
+            ..Grant::default()
+        };
+        let (mut given, mut taken_back) = (Batch::default(), Batch::default());
+        for kind in like.into_iter().filter(|_| view.status == PromptStatus::Pending && approval.digest == digest) {
+            let grant = Grant { id: ids::new_id('g'), kind: Some(kind), ..grant.clone() };
+            given.give(&grant)?;
+            taken_back.revoke(&by.name, &grant.id);
+        }
+        // In this order, because the agent's next call comes as soon as this one is approved. In a task of its own, so
+        // that a caller who goes away cannot leave the grants without the approval.
+        let (grants, by, id, digest) = (self.clone(), by.clone(), id.clone(), digest.to_owned());
+        let both = tokio::spawn(async move {
+            grants.rules.change_policy(given).await?;
+            let decided = grants.runs.decide(&by, &id, &digest, Decision::Approve { args: None }, None).await;
+            if decided.is_err() {
+                grants.rules.change_policy(taken_back).await?;
+            }
+            decided
+        });
+        both.await.map_err(|_| Error::stopping())?
+    }
+
+    /// Ends the grants of a coding agent's session. That only tightens, so the agent itself may ask for it.
+    pub async fn end_session(&self, by: &Principal, session: &str) -> Result<(), Error> {
+        let (policy, mut batch) = (self.rules.policy().await?, Batch::default());
+        let own = policy.grants.iter().filter(|it| it.caller == by.name && it.session.as_deref() == Some(session));
+        own.for_each(|grant| batch.revoke(&by.name, &grant.id));
+        if batch.writes.is_empty() { Ok(()) } else { self.rules.change_policy(batch).await }
     }
 
     /// A grant to a name that nobody holds would do nothing, until it surprised whoever was given that name.
@@ -187,6 +241,7 @@ impl Grants {
                 workspace: None,
                 until: None,
                 by: by.name.clone(),
+                ..Grant::default()
             })
         };
         Ok(calls(&version.workflow.steps).into_iter().filter_map(grant).collect())

@@ -48,3 +48,15 @@ pub(crate) fn from_millis(at: Millis) -> Timestamp {
 pub(crate) fn due_millis(at: Timestamp) -> Millis {
     at.as_millisecond() + Millis::from(at.subsec_nanosecond() % 1_000_000 > 0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timer_is_never_due_early() {
+        for (nanoseconds, due) in [(0, 5000), (1, 5001), (1_000_000, 5001), (999_999_999, 6000)] {
+            assert_eq!(due_millis(Timestamp::new(5, nanoseconds).unwrap()), due, "{nanoseconds}");
+        }
+    }
+}

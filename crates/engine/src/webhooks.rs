@@ -79,3 +79,30 @@ fn is_authentic(secret: &str, delivery: Delivery<'_>) -> bool {
     let told = delivery.secret.and_then(mac).map(|mac| mac.finalize().into_bytes().to_vec());
     signed.into_iter().chain(told).any(|tag| mac(secret).is_some_and(|mac| mac.verify_slice(&tag).is_ok()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: &str = "open sesame";
+    const BODY: &str = r#"{"to":"bo","other":1}"#;
+    const SIGNATURE: &str = "sha256=b1e0ebcc519c019a110fdf6ce1ca9e279c1263920ed3997b8e3f50e0d8cf73cf";
+
+    #[test]
+    fn a_delivery_needs_the_whole_secret_or_the_whole_signature_of_its_body() {
+        for (secret, signature, body, is_taken) in [
+            (Some(SECRET), None, "", true),
+            (None, Some(SIGNATURE), BODY, true),
+            (None, None, BODY, false),
+            (Some("open"), None, BODY, false),
+            (Some(""), None, BODY, false),
+            (None, Some(SIGNATURE), r#"{"to":"eve"}"#, false),
+            (None, SIGNATURE.strip_suffix("cf"), BODY, false),
+            (None, SIGNATURE.strip_prefix("sha256="), BODY, false),
+            (None, Some("sha256="), BODY, false),
+        ] {
+            let delivery = Delivery { secret, signature, id: None, body: body.as_bytes() };
+            assert_eq!(is_authentic(SECRET, delivery), is_taken, "{secret:?} {signature:?} {body}");
+        }
+    }
+}

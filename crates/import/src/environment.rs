@@ -29,14 +29,15 @@ const SESSION: [&str; 8] = [
     "WAYLAND_DISPLAY",
 ];
 
-/// Adds to `env` the network's variables, and those that the arguments name, as in `docker run -e KEY`. Gives a note.
-pub(crate) fn pass_on(args: &[String], env: &mut BTreeMap<String, String>) -> Option<String> {
+/// Adds to `env` the variables that the entry has `listed` and, if they are set, the network's and those that the
+/// arguments name, as in `docker run -e KEY`. Gives a note.
+pub(crate) fn pass_on(listed: Vec<String>, args: &[String], env: &mut BTreeMap<String, String>) -> Option<String> {
     let words = args.iter().flat_map(|arg| arg.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     let named = words.filter(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_lowercase()));
     let network = NETWORK.iter().flat_map(|name| [name.to_string(), name.to_lowercase()]);
     let mut passed = Vec::new();
-    for name in network.chain(named.map(String::from)) {
-        if is_set(&name) && !INHERITED.contains(&name.as_str()) && !env.contains_key(&name) {
+    for name in listed.into_iter().chain(network.chain(named.map(String::from)).filter(|name| is_set(name))) {
+        if !INHERITED.contains(&name.as_str()) && !env.contains_key(&name) {
             passed.push(format!("`{name}`"));
             env.insert(name.clone(), passed_on(&name));
         }
@@ -69,6 +70,6 @@ pub fn is_same_server(one: &Transport, other: &Transport) -> bool {
     bare(one) == bare(other)
 }
 
-fn is_set(name: &str) -> bool {
+pub(crate) fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| !value.is_empty())
 }

@@ -8,13 +8,16 @@ use sayso_config::{Transport, Variable, fill, verbatim};
 use sayso_unix::expand_home;
 use serde_json::Value;
 
+use crate::entry::to_common;
 use crate::switches::FLAGS;
-use crate::{Section, env_file, environment};
+use crate::{Dialect, Section, env_file, environment, limits};
 
-const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
-const OTHER_KEYS: [&str; 8] = ["type", "command", "args", "env", "envFile", "cwd", "headers", "description"];
+/// The first that is given counts, as in Gemini CLI.
+const URL_KEYS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
+const OTHER_KEYS: [&str; 9] =
+    ["type", "command", "args", "env", "env_vars", "envFile", "cwd", "headers", "description"];
 
-/// Gives the text of an `envFile`.
+/// Gives the text of a file that an entry names.
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Result<String>;
 
 /// Translates the entries of one [`Section`].
@@ -38,7 +41,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn transport(&mut self, entry: &Value) -> Result<Transport> {
-        let fields = entry.as_object().context("it is not an object")?;
+        let entry = &to_common(self.section.dialect, entry)?;
         let known = [&URL_KEYS[..], &OTHER_KEYS, &FLAGS.map(|(flag, _)| flag)].concat();
         sayso_workflow::json::check_spelling(entry, &known).map_err(anyhow::Error::msg)?;
         if let Some(kind) = entry["type"].as_str().filter(|it| ["sse", "ws"].contains(&&*it.to_lowercase())) {
@@ -46,8 +49,11 @@ impl<'a> Translator<'a> {
                 "Sayso does not speak `{kind}`; if the server has an address for streamable HTTP, `sayso mcp add` that"
             );
         }
-        let unknown = fields.keys().filter(|key| !known.contains(&key.as_str()));
-        self.notes.extend(unknown.map(|key| format!("its `{key}` is not carried over")));
+        let keys = entry.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+        for key in keys.filter(|key| !known.contains(key)) {
+            let is_limit = limits::KEYS.contains(&key);
+            self.notes.push(if is_limit { limits::note(key) } else { format!("its `{key}` is not carried over") });
+        }
 
         self.env.clear();
         let mut env = self.text(entry, "envFile")?.map(|file| self.env_file(&file)).transpose()?.unwrap_or_default();
@@ -67,11 +73,7 @@ impl<'a> Translator<'a> {
     }
 
     fn program(&mut self, entry: &Value, command: String) -> Result<Transport> {
-        let mut args = match &entry["args"] {
-            Value::Null => Vec::new(),
-            Value::Array(args) => args.iter().map(|it| self.filled(it, "args", false)).collect::<Result<_>>()?,
-            _ => bail!("its `args` is not a list"),
-        };
+        let mut args = self.list(entry, "args")?;
         let mut command = command.trim().to_owned();
         // Cursor takes a whole command line here.
         if args.is_empty() && command.contains(' ') && !self.folder.join(expand_home(Path::new(&command))).exists() {
@@ -79,7 +81,8 @@ impl<'a> Translator<'a> {
             command = args.drain(..args.len().min(1)).collect();
         }
         let mut env = self.env.clone();
-        self.notes.extend(environment::pass_on(&args, &mut env));
+        let listed = self.list(entry, "env_vars")?;
+        self.notes.extend(environment::pass_on(listed, &args, &mut env));
         let cwd = self.text(entry, "cwd")?.map(|it| self.folder.join(expand_home(Path::new(&it))));
         let (command, needed) = anchor(command, &args, cwd.as_ref().unwrap_or(&self.folder));
         Ok(Transport::Stdio { command, args, env, cwd: cwd.or(self.section.project.clone()).or(needed) })
@@ -92,6 +95,14 @@ impl<'a> Translator<'a> {
 
     fn text(&mut self, entry: &Value, key: &str) -> Result<Option<String>> {
         (!entry[key].is_null()).then(|| self.filled(&entry[key], key, false)).transpose()
+    }
+
+    fn list(&mut self, entry: &Value, key: &str) -> Result<Vec<String>> {
+        match &entry[key] {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(items) => items.iter().map(|it| self.filled(it, key, false)).collect(),
+            _ => bail!("its `{key}` is not a list"),
+        }
     }
 
     fn pairs(&mut self, entry: &Value, key: &str) -> Result<BTreeMap<String, String>> {
@@ -111,7 +122,9 @@ impl<'a> Translator<'a> {
             Value::String(text) => {
                 let is_command_line = text.split("${").next().is_some_and(|it| it.trim_start().contains(' '));
                 let is_argument = key == "args" || key == "command" && is_command_line;
-                fill(text, |variable| match self.own_value(variable.name) {
+                // What Sayso fills in again must keep its escapes.
+                let text = if later { text.replace("$${", "$$${") } else { text.clone() };
+                fill(&text, |variable| match self.own_value(variable.name) {
                     // The server fills it in from its own environment, as `mcp-remote` and a shell do.
                     Some(_) if is_argument => {
                         let default = variable.default.map(|it| format!(":-{it}")).unwrap_or_default();
@@ -143,6 +156,12 @@ impl<'a> Translator<'a> {
             ("", "pathSeparator" | "/") => return Ok("/".into()),
             ("" | "env", name) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
                 (name.to_owned(), String::new())
+            }
+            ("file", file) if matches!(self.section.dialect, Dialect::Windsurf | Dialect::Opencode) => {
+                let text = (self.read)(&self.section.folder.join(expand_home(Path::new(file))))?;
+                self.notes
+                    .push(format!("its `{key}` now holds the text of `{file}`, and will not follow a change to it"));
+                return Ok(if later { verbatim(text.trim()) } else { text.trim().into() });
             }
             ("input", id) => {
                 let usual = self.section.inputs.iter().find(|it| it["id"] == id).and_then(|it| it["default"].as_str());

@@ -33,8 +33,8 @@ pub fn for_agent(prompt: &Prompt, zone: &TimeZone) -> Event {
 
 pub fn of_approval(approval: &Approval, zone: &TimeZone) -> Event {
     let hint = if approval.is_list() { "\nEdit asks about them one by one." } else { "" };
-    let text = format!("{}{hint}\n{}", held(approval, zone), keys(&Approval::CHOICES));
-    Event::new(Body::Approval(approval.clone()), text).offering(Approval::CHOICES)
+    let text = format!("{}{hint}\n{}", held(approval, zone), keys(approval.choices()));
+    Event::new(Body::Approval(approval.clone()), text).offering(approval.choices().iter().copied())
 }
 
 /// An approval's card without its choices. The call is always shown whole.
@@ -42,7 +42,8 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     let mut text = if approval.is_list() {
         listed(approval)
     } else {
-        format!("Approve this call to {}?", show::line(&approval.tool))
+        let by = approval.agent.as_ref().map(|agent| format!(" by {}", show::line(&agent.name))).unwrap_or_default();
+        format!("Approve this call to {}{by}?", show::line(&approval.tool))
             + &arguments(&approval.args, &approval.sources, "  ")
     };
     text.extend(approval.preview.iter().map(|preview| preview.text("")));
@@ -59,6 +60,9 @@ pub fn held(approval: &Approval, zone: &TimeZone) -> String {
     }
     text += &format!("\nHeld because {}.", show::line(approval.reason.trim_end_matches('.')));
     text.extend(approval.terms.iter().map(|demand| format!("\nBy the rules, {}.", show::line(demand))));
+    if !approval.like().is_empty() {
+        text += &format!("\nLike this means: {}.", show::line(&approval.like().join("; ")));
+    }
     text += &format!("\nFor {}", approval.requester);
     text.extend(approval.workspace.iter().map(|folder| format!(", in {}", show::line(folder))));
     if let Some(at) = approval.expires_at {

@@ -41,7 +41,7 @@ pub struct Approval {
     pub origins: BTreeMap<String, Provenance>,
     /// What the call will do. Each call of a list has its own, beside its arguments.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub preview: Option<Preview>,
+    pub preview: Option<Box<Preview>>,
     /// Its arguments, and all that is made from them, stay out of chat services.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
@@ -69,6 +69,17 @@ pub struct Approval {
     /// The generation of each server that it calls, where that is not the first.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub generations: BTreeMap<String, u32>,
+    /// The coding agent that will make the call itself. `workspace` is then its project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Box<CodingAgent>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CodingAgent {
+    pub name: String,
+    pub session: Option<String>,
+    /// The kinds of call that an approval for the session would let it make.
+    pub like: Vec<String>,
 }
 
 impl Approval {
@@ -78,7 +89,17 @@ impl Approval {
         gate.edited_by(self.edited_by.as_deref()).with_origins(&self.origins, Provenance::Model)
     }
 
-    pub const CHOICES: [&str; 3] = ["Approve", "Deny", "Edit"];
+    pub const CHOICES: [&str; 4] = ["Approve", "Deny", "Edit", "Allow like this for this session"];
+    /// The index of the choice that approves the call, and grants those [like](Self::like) it.
+    pub const FOR_THE_SESSION: usize = 3;
+
+    pub fn like(&self) -> &[String] {
+        self.agent.as_ref().map_or(&[], |agent| &agent.like)
+    }
+
+    pub fn choices(&self) -> &'static [&'static str] {
+        &Self::CHOICES[..Self::FOR_THE_SESSION + usize::from(!self.like().is_empty())]
+    }
 
     pub fn is_list(&self) -> bool {
         !self.covers.is_empty()

@@ -163,6 +163,9 @@ pub enum Origin {
     /// One call of an outside agent. `call` is a digest of the caller, the tool and the arguments as they were sent.
     Gateway {
         call: String,
+        /// For a coding agent's own call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hook: Option<Box<sayso_policy::gate::coding_agent::Hook>>,
     },
 }
 

@@ -2,17 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::time::Duration;
 
-use sayso_text::show;
+use sayso_text::{counted, name_parts, show};
 use sayso_workflow::digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use similar::TextDiff;
 
 use crate::gate::Gate;
 
 /// The arguments of the file tools that are paths.
 pub const PATHS: [&str; 3] = ["path", "from", "to"];
+
+/// Of a diff.
+const MOST_LINES: usize = 60;
+const LONGEST_LINE: usize = 300;
+/// After this long, a diff is finished roughly.
+const DIFF_TIME: Duration = Duration::from_millis(200);
 
 /// What the gate may know of this machine. Nothing here changes anything.
 pub trait Disk: Debug + Send + Sync {
@@ -30,6 +38,11 @@ pub trait Disk: Debug + Send + Sync {
     /// An absolute path, with the links followed that this machine has.
     fn real_path(&self, path: &str) -> String;
 
+    fn exists(&self, path: &str) -> bool;
+
+    /// The real path of Sayso's home.
+    fn home(&self) -> String;
+
     /// Whether this system can confine a command.
     fn can_confine(&self) -> bool;
 }
@@ -43,15 +56,63 @@ pub struct Preview {
     /// The lines that change, as a unified diff.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The commands of a command line that has several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
     /// A digest of what it was worked out from. If that changes, a yes no longer holds.
     pub basis: String,
 }
 
 impl Preview {
+    pub fn new(summary: impl Into<String>, basis: String) -> Self {
+        Self { summary: summary.into(), basis, ..Self::default() }
+    }
+
+    /// A unified diff, with no heading.
+    pub fn whole_diff(before: &str, after: &str) -> String {
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after);
+        diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string()
+    }
+
+    /// The change from one text to another. `what` begins the summary.
+    pub fn of_change(what: &str, before: &str, after: &str, basis: String) -> Self {
+        let whole = Self::whole_diff(before, after);
+        let count = |sign| whole.lines().filter(|line| line.starts_with(sign)).count();
+        let summary = match (count('-'), count('+')) {
+            (0, 0) => format!("{what}, and nothing changes."),
+            (gone, new) => format!("{what}: {} removed, {new} added.", counted(gone, "line", "lines")),
+        };
+        let mut lines: Vec<_> = whole.lines().take(MOST_LINES).map(|line| show::clip(line, LONGEST_LINE)).collect();
+        let more = whole.lines().count().saturating_sub(MOST_LINES);
+        lines.extend((more > 0).then(|| format!("… and {more} more lines")));
+        Self { diff: (!lines.is_empty()).then(|| lines.join("\n")), ..Self::new(summary, basis) }
+    }
+
+    /// For a call whose file cannot be seen: the difference between its arguments for an old text and a new one, such as
+    /// `oldText` and `newText`, or between those of each item in a list.
+    pub(crate) fn of_replacements(args: &Value) -> Option<Self> {
+        fn pair(fields: &Value) -> Option<[&str; 2]> {
+            let text = |word: &str| {
+                let is_named = |name: &str| match &name_parts(name)[..] {
+                    [first] => first == word,
+                    [first, last] => first == word && sayso_text::among(last, "text string str content"),
+                    _ => false,
+                };
+                fields.as_object()?.iter().find(|(name, _)| is_named(name))?.1.as_str()
+            };
+            Some([text("old")?, text("new")?])
+        }
+        let items = args.as_object()?.values().filter_map(Value::as_array).flatten();
+        let pairs: Vec<_> = [args].into_iter().chain(items).filter_map(pair).collect();
+        let [before, after] = [0, 1].map(|side| String::from_iter(pairs.iter().map(|it| format!("{}\n", it[side]))));
+        (!pairs.is_empty()).then(|| Self::of_change("Replaces a text", &before, &after, String::new()))
+    }
+
     /// For a card, on new lines.
     pub fn text(&self, indent: &str) -> String {
         let diff = self.diff.as_ref().map(|diff| show::quote(&show::lines(diff), &format!("{indent}  ")));
-        format!("\n{indent}{}{}", show::line(&self.summary), diff.unwrap_or_default())
+        let parts = self.parts.iter().map(|part| format!("\n{indent}  • {}", show::line(part)));
+        format!("\n{indent}{}{}{}", show::line(&self.summary), String::from_iter(parts), diff.unwrap_or_default())
     }
 
     /// The digest of a call that was shown with this preview.
@@ -85,4 +146,11 @@ impl Sequence {
         self.0.extend(paths);
         (!depends).then_some(preview)
     }
+}
+
+#[test]
+fn an_edit_through_the_gateway_has_a_diff() {
+    let edits = json!({ "path": "a", "edits": [{ "oldText": "a\nb", "newText": "a\nc" }] });
+    assert_eq!(Preview::of_replacements(&edits).and_then(|it| it.diff).unwrap(), "@@ -1,2 +1,2 @@\n a\n-b\n+c");
+    assert_eq!(Preview::of_replacements(&json!({ "old_password": "a", "new_password": "b" })), None);
 }

@@ -57,7 +57,7 @@ interface Tool { name: string; description: string; inputSchema: Schema; impact:
 
 interface Standing { status?: string; created_at?: string; decided_by?: string | null; decided_at?: string | null }
 interface Draft { arg: string; changes: { op: "kept" | "cut" | "added"; text: string }[] }
-interface Preview { summary: string; diff?: string }
+interface Preview { summary: string; diff?: string; parts?: string[] }
 interface Approval extends Standing {
   type: "approval";
   id: string;
@@ -73,6 +73,7 @@ interface Approval extends Standing {
   edited_by?: string;
   sources?: Sources;
   preview?: Preview;
+  agent?: { name: string; like: string[] };
   context?: string;
   notes?: string[];
   drafts?: Draft[];

@@ -186,3 +186,79 @@ pub fn status<T: Copy>(given: Option<&str>, all: &[T], name: fn(T) -> &'static s
     };
     given.filter(|given| !given.is_empty()).map(find).transpose()
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::http::HeaderValue;
+
+    use super::*;
+
+    #[derive(Debug, Default, serde::Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Said {
+        message: String,
+    }
+
+    fn request(body: impl Into<axum::body::Body>) -> Request {
+        Request::new(body.into())
+    }
+
+    async fn message(body: &[u8]) -> Result<String> {
+        Body::<Said>::from_request(request(body.to_vec()), &()).await.map(|body| body.0.message)
+    }
+
+    #[tokio::test]
+    async fn a_body_is_one_json_object_or_nothing() {
+        for (body, read) in [("", ""), (" \n", ""), ("\u{feff} {\"message\": \"hi\"}\r\n", "hi")] {
+            assert_eq!(message(body.as_bytes()).await.unwrap(), read);
+        }
+        let refused: [(&[u8], u16, &str); 6] = [
+            (b"{", 400, "not valid JSON"),
+            (br#"["hi"]"#, 400, "not a JSON object"),
+            (b"{\"message\": \"caf\xe9\"}", 400, "not valid UTF-8"),
+            (br#"{"message": 7}"#, 422, "does not fit this route"),
+            (br#"{"mesage": "hi"}"#, 422, "did you mean `message`?"),
+            (br#"{"message": "a", "message": "b"}"#, 422, "given twice"),
+        ];
+        for (body, status, why) in refused {
+            let problem = message(body).await.unwrap_err();
+            assert!(problem.status == status && problem.detail.contains(why), "{why}: {problem:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn only_a_local_command_may_send_more_than_two_mebibytes() {
+        let most: usize = 2 << 20;
+        for (size, local, outcome) in
+            [(most, false, Ok(most)), (most + 1, false, Err(413)), (most + 1, true, Ok(most + 1))]
+        {
+            let mut request = request(vec![b' '; size]);
+            request.extensions_mut().insert(Caller { principal: Principal::local_owner(), local });
+            let body = <Bytes>::from_request(request, &()).await;
+            assert_eq!(body.map(|body| body.0.len()).map_err(|problem| problem.status), outcome);
+        }
+    }
+
+    #[tokio::test]
+    async fn an_idempotency_key_is_1_to_255_ascii_characters() {
+        for (key, is_taken) in
+            [("k".repeat(255), true), ("k".repeat(256), false), (String::new(), false), ("é".into(), false)]
+        {
+            let (mut parts, _) = request("").into_parts();
+            parts.headers.insert("idempotency-key", HeaderValue::from_bytes(key.as_bytes()).unwrap());
+            let read = IdempotencyKey::from_request_parts(&mut parts, &()).await;
+            let expected = if is_taken { Ok(Some(key)) } else { Err(400) };
+            assert_eq!(read.map(|key| key.0).map_err(|problem| problem.status), expected);
+        }
+    }
+
+    #[test]
+    fn only_the_bearer_scheme_gives_a_token() {
+        for (value, token) in
+            [("Bearer abc", Some("abc")), ("bearer  abc ", Some("abc")), ("Basic abc", None), ("abc", None)]
+        {
+            let headers = HeaderMap::from_iter([(header::AUTHORIZATION, HeaderValue::from_static(value))]);
+            assert_eq!(bearer(&headers), token, "{value}");
+        }
+    }
+}

@@ -143,7 +143,10 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
     let missing = "send `Authorization: Bearer TOKEN`; the owner gives out tokens";
     let token = bearer(request.headers()).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, missing))?;
     let principal = guard.engine.identity.authenticate(token).await?;
-    guard.rates.count(&principal, || is_urgent(&request))?;
+    match request.uri().path().starts_with("/v1/coding-agent/") {
+        true => guard.rates.count_a_hooks(&principal)?,
+        false => guard.rates.count(&principal, || is_urgent(&request))?,
+    }
     if principal.role == Role::Metrics && request.uri().path() != "/metrics" {
         return Err(Problem::new(StatusCode::FORBIDDEN, "a `metrics` token can read `/metrics`, and nothing else"));
     }
@@ -152,4 +155,26 @@ pub async fn sign_in(State(guard): State<Arc<Guard>>, mut request: Request, next
     request.extensions_mut().insert(guard);
     request.extensions_mut().insert(Caller { principal, local: false });
     Ok(next.run(request).await)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_has_one_spelling_and_a_host_has_no_port() {
+        for (url, origin, host) in [
+            ("HTTP://LocalHost:8080/", Some("http://localhost:8080"), Some("localhost")),
+            ("http://gate.example", Some("http://gate.example:80"), Some("gate.example")),
+            ("https://gate.example/sayso?a=1", Some("https://gate.example:443"), Some("gate.example")),
+            ("http://[::1]:8080", Some("http://[::1]:8080"), Some("[::1]")),
+            ("http://localhost@elsewhere.example", Some("http://elsewhere.example:80"), Some("elsewhere.example")),
+            ("Gate.Example:81", None, Some("gate.example")),
+            ("/approvals", None, None),
+            ("", None, None),
+        ] {
+            assert_eq!((origin_of(url).as_deref(), host_of(url).as_deref()), (origin, host), "{url}");
+        }
+        assert_eq!(origin_of("null"), None, "the origin of a sandboxed page");
+    }
 }

@@ -87,3 +87,36 @@ impl IntoResponse for Problem {
         response
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::extract::text;
+
+    #[tokio::test]
+    async fn each_kind_of_error_has_its_status_and_headers() {
+        let why = || String::from("why");
+        for (error, status, title) in [
+            (Error::Unauthorized(why()), 401, "Unauthorized"),
+            (Error::Forbidden(why()), 403, "Forbidden"),
+            (Error::NotFound(why()), 404, "Not Found"),
+            (Error::Conflict(why()), 409, "Conflict"),
+            (Error::Internal(why()), 500, "Internal Server Error"),
+            (Error::Unavailable(why()), 503, "Service Unavailable"),
+            (Error::Full(why()), 507, "Insufficient Storage"),
+        ] {
+            let (head, body) = Problem::from(error).into_response().into_parts();
+            assert_eq!(head.status.as_u16(), status);
+            assert_eq!(
+                ["content-type", "www-authenticate", "retry-after"].map(|name| text(&head.headers, name)),
+                [Some("application/problem+json"), (status == 401).then_some("Bearer"), (status == 503).then_some("2")]
+            );
+            let body: Value = serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).unwrap();
+            assert_eq!(body, json!({ "type": "about:blank", "title": title, "status": status, "detail": "why" }));
+        }
+        // Its title is left out because RFC 9110 renamed it, and `http` may follow.
+        assert_eq!(Problem::from(Error::Invalid(why())).status, 422);
+    }
+}

@@ -4,6 +4,7 @@
 
 mod api;
 mod audit;
+mod conflict;
 mod postgres;
 mod sql;
 mod sqlite;

@@ -87,3 +87,35 @@ impl Session {
         Ok(Ok((by, thread, Submission { message, reply_to: prompt.cloned(), ..Submission::default() })))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{keyboard, read};
+
+    #[test]
+    fn short_labels_go_three_across_and_one_long_label_gives_each_a_row() {
+        let button = |text: &str, index: usize| json!({ "text": text, "callback_data": format!("t1:7:{index}") });
+        assert_eq!(
+            keyboard("t1", 7, &["Run", "Just answer it", "Cancel", "Edit"].map(String::from)),
+            json!([[button("Run", 0), button("Just answer it", 1), button("Cancel", 2)], [button("Edit", 3)]])
+        );
+        assert_eq!(
+            keyboard("t1", 7, &["Run", "Run and approve"].map(String::from)),
+            json!([[button("Run", 0)], [button("Run and approve", 1)]])
+        );
+    }
+
+    #[test]
+    fn a_buttons_data_fits_telegrams_64_bytes_and_reads_back() {
+        let thread = sayso_engine::new_id('t');
+        let rows = keyboard(&thread, u64::MAX, &["Approve", "Deny"].map(String::from));
+        let data = rows[0][1]["callback_data"].as_str().unwrap();
+        assert!(data.len() <= 64, "{data}");
+        assert_eq!(read(data), Some((thread.as_str(), u64::MAX, 1)));
+        for broken in ["", "t1:7", "t1:x:0", "t1:7:-1"] {
+            assert_eq!(read(broken), None, "{broken}");
+        }
+    }
+}

@@ -18,7 +18,7 @@ impl Session {
     pub async fn follow_group(self: &Arc<Self>, from: i64, to: i64) -> Result<(), Error> {
         let mut threads = self.threads.lock().await;
         while let Some(old) = threads.iter().find(|it| it.chat == from && from != to).cloned() {
-            // While this is held, its courier sends and records nothing.
+            // While this is held, its sender sends and records nothing.
             let bookmark = old.bookmark.lock().await;
             let moved = Bookmark { chat: to, parts: Vec::new(), draft: None, shown: Vec::new(), ..bookmark.clone() };
             let mut batch = self.cards_again(&old).await?;

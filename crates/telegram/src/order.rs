@@ -81,3 +81,58 @@ impl Queued {
         (keys, message, self.done.drop_guard())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use tokio::time::Instant;
+
+    use super::*;
+
+    fn add(order: &Order, key: &str, fields: Value) -> Option<Queued> {
+        order.add(key.into(), serde_json::from_value(fields).unwrap())
+    }
+
+    async fn seconds_waited(queued: Queued) -> u64 {
+        let began = Instant::now();
+        let _whole = queued.whole().await;
+        began.elapsed().as_secs()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_album_is_one_message_and_a_part_that_comes_too_late_is_not_lost() {
+        let order = Order::default();
+        let file = |caption: &str| json!({ "document": {}, "media_group_id": "g", "caption": caption });
+        let first = add(&order, "1", file("")).unwrap();
+        assert!(add(&order, "2", file("compare these")).is_none());
+
+        let (keys, album, _turn) = first.whole().await;
+        assert_eq!(keys, ["1", "2"]);
+        assert_eq!((album.text.as_str(), album.attachments().len()), ("compare these", 2));
+        assert!(add(&order, "3", file("")).is_some());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_message_waits_a_while_for_its_senders_last_and_longer_for_a_bare_file() {
+        let (words, file) = (json!({ "text": "hello" }), json!({ "document": {} }));
+        for (earlier, next, wait) in [
+            (&words, json!({ "text": "yes" }), ORDER_WAIT),
+            (&words, json!({ "text": "yes", "from": { "id": 2 } }), Duration::ZERO),
+            (&file, json!({ "text": "what does it say?" }), FILE_WAIT),
+            (&file, json!({ "text": "/cancel" }), ORDER_WAIT),
+        ] {
+            let order = Order::default();
+            let _unfinished = add(&order, "1", earlier.clone()).unwrap().whole().await;
+            assert_eq!(seconds_waited(add(&order, "2", next.clone()).unwrap()).await, wait.as_secs(), "{next}");
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_end_of_a_turn_lets_the_next_message_in_at_once() {
+        let order = Order::default();
+        let (_, _, turn) = add(&order, "1", json!({ "text": "/run send" })).unwrap().whole().await;
+        let next = add(&order, "2", json!({ "text": "yes" })).unwrap();
+        drop(turn);
+        assert_eq!(seconds_waited(next).await, 0);
+    }
+}

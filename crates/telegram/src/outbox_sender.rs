@@ -179,7 +179,7 @@ impl OutboxSender {
                 None => Err(Fault::Refused("they are no longer paired".into())),
             };
             let fault = match outcome {
-                // The move ends this courier, and the next one sends the message.
+                // The move ends this sender, and the next one sends the message.
                 Err(Fault::Moved(to)) if to != self.thread.chat => {
                     let (session, from) = (Arc::clone(&self.session), self.thread.chat);
                     self.session.spawn(async move { drop(session.follow_group(from, to).await) });

@@ -146,3 +146,39 @@ pub fn split(mut text: &str) -> Vec<String> {
     }
     parts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_is_cut_at_a_near_line_break_or_else_a_space_and_loses_nothing() {
+        let letters = |count: usize| "a".repeat(count);
+        for (text, lengths) in [
+            (letters(LONGEST_PART), vec![LONGEST_PART]),
+            (letters(LONGEST_PART + 1), vec![LONGEST_PART, 1]),
+            (format!("{}\n{} {}", letters(2000), letters(1000), letters(1000)), vec![2001, 2001]),
+            (format!("{}\n{} {}", letters(100), letters(3000), letters(1000)), vec![3102, 1000]),
+            // Each is two UTF-16 units.
+            ("🎉".repeat(LONGEST_PART / 2 + 1), vec![LONGEST_PART / 2, 1]),
+        ] {
+            let parts = split(&text);
+            assert_eq!(parts.iter().map(|part| part.chars().count()).collect::<Vec<_>>(), lengths);
+            assert_eq!(parts.concat(), text);
+        }
+        assert!(split(" \n").is_empty(), "Telegram refuses a blank message");
+    }
+
+    #[test]
+    fn no_link_is_given_to_an_address_that_means_the_phone_itself() {
+        for url in ["https://gate.example", "http://192.0.2.7:8080", "http://[2001:db8::1]", "http://localhost.example"]
+        {
+            assert!(opens_on_a_phone(url), "{url}");
+        }
+        for url in
+            ["http://LOCALHOST:8080", "http://a.localhost", "http://127.0.0.2", "http://0.0.0.0", "http://[::1]", ""]
+        {
+            assert!(!opens_on_a_phone(url), "{url}");
+        }
+    }
+}

@@ -104,7 +104,7 @@ impl Session {
         let (is_main, replaced) = (thread.is_private() && thread.topic.is_none(), thread.replaced.clone());
         let results = is_main.then(|| crate::results::pass_on(self.engine().clone(), Arc::clone(&thread)));
         self.spawn(async move {
-            // It is the courier that closes a thread, so it goes on when there are no results to wait for.
+            // It is the sender that closes a thread, so it goes on when there are no results to wait for.
             let results = async {
                 if let Some(results) = results {
                     results.await;

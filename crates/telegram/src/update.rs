@@ -207,7 +207,7 @@ impl Message {
 
     /// In a group, people also talk to each other.
     pub fn is_for(&self, bot: &str) -> bool {
-        let command = self.text.split_whitespace().next().filter(|word| word.starts_with('/'));
+        let command = self.text.split_whitespace().next().filter(|_| self.is_command());
         !self.is_in_group()
             || command.is_some_and(|word| !word.contains('@'))
             || mention(&self.text, bot).is_some()
@@ -236,6 +236,116 @@ impl Message {
 fn mention(text: &str, bot: &str) -> Option<Range<usize>> {
     text.match_indices('@').find_map(|(at, _)| {
         let name = text.get(at + 1..)?.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
-        name.eq_ignore_ascii_case(bot).then(|| at..at + 1 + name.len())
+        let is_in_an_address = text.get(..at)?.ends_with(char::is_alphanumeric) && !text.starts_with('/');
+        (name.eq_ignore_ascii_case(bot) && !is_in_an_address).then(|| at..at + 1 + name.len())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const BOT: &str = "sayso_bot";
+
+    fn message(fields: Value) -> Message {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn text(text: &str) -> Message {
+        message(json!({ "text": text }))
+    }
+
+    #[test]
+    fn in_a_group_only_commands_mentions_and_replies_are_for_the_bot() {
+        let in_group = |text: &str, replied_to: &str| {
+            let earlier = json!({ "message_id": 1, "from": { "username": replied_to } });
+            message(json!({ "chat": { "type": "supergroup" }, "text": text, "reply_to_message": earlier }))
+        };
+        for (words, is_for_the_bot) in [
+            ("/run send", true),
+            ("/run@sayso_bot send", true),
+            ("@Sayso_Bot, yes", true),
+            ("/run@other_bot send", false),
+            ("@sayso_bot2 yes", false),
+            ("yes", false),
+        ] {
+            assert_eq!(in_group(words, "bo").is_for(BOT), is_for_the_bot, "{words}");
+        }
+        assert!(in_group("yes", BOT).is_for(BOT));
+        assert!(message(json!({ "chat": { "type": "private" }, "text": "yes" })).is_for(BOT));
+    }
+
+    #[test]
+    fn a_topics_opening_message_is_not_replied_to_and_a_mere_thread_is_no_topic() {
+        for (is_topic, earlier, topic, replied_to) in
+            [(true, 900, Some(900), None), (true, 901, Some(900), Some(901)), (false, 900, None, Some(900))]
+        {
+            let sent = message(json!({
+                "chat": { "id": -5 }, "message_thread_id": 900, "is_topic_message": is_topic,
+                "reply_to_message": { "message_id": earlier },
+            }));
+            assert_eq!((sent.place(), sent.replied_to().map(|it| it.message_id)), ((-5, topic), replied_to));
+        }
+    }
+
+    #[test]
+    fn a_quotation_stays_apart_from_the_senders_words_even_in_a_later_part() {
+        // Offsets are in UTF-16 units, of which the emoji has two.
+        let entities =
+            json!([{ "type": "bold", "offset": 3, "length": 4 }, { "type": "blockquote", "offset": 8, "length": 3 }]);
+        let part = message(json!({ "caption": "🎉 read yes", "caption_entities": entities }));
+        assert_eq!(part.words(BOT), ("🎉 read".into(), "yes".into()));
+
+        let mut whole = text("@sayso_bot 🎉");
+        whole.append(part);
+        assert_eq!(whole.words(BOT), ("🎉\n🎉 read".into(), "yes".into()));
+    }
+
+    #[test]
+    fn an_attachment_is_a_document_or_is_named() {
+        let document = json!({ "file_id": "d" });
+        for (fields, expected) in [
+            (json!({ "document": document }), Some("d")),
+            (json!({ "photo": [{ "file_id": "p" }] }), Some("a photo")),
+            (json!({ "audio": { "file_id": "a" } }), Some("an audio file")),
+            (json!({ "animation": {}, "document": document }), Some("an animation")),
+            (json!({ "photo": null, "a_future_field": {} }), None),
+        ] {
+            let found = message(fields).attachment().map(|it| match it {
+                Attachment::Document(document) => document.file_id,
+                Attachment::Other(what) => what.into(),
+            });
+            assert_eq!(found.as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn only_plain_text_just_after_a_long_text_is_its_rest() {
+        let long = text(&"a".repeat(4096));
+        for (fields, is_the_rest) in [
+            (json!({ "text": "the end", "date": 3 }), true),
+            (json!({ "text": "/var/log is full" }), true),
+            (json!({ "text": "the end", "date": 4 }), false),
+            (json!({ "text": "/cancel" }), false),
+            (json!({ "text": "the end", "forward_date": 1 }), false),
+            (json!({ "text": "the end", "message_thread_id": 9, "is_topic_message": true }), false),
+            (json!({ "caption": "the end", "document": {} }), false),
+            (json!({ "voice": {} }), false),
+        ] {
+            assert_eq!(message(fields.clone()).continues(&long), is_the_rest, "{fields}");
+        }
+        assert!(!text("the end").continues(&text(&"a".repeat(3000))), "both would have fitted one message");
+    }
+
+    #[test]
+    fn parts_are_joined_by_a_line_break_unless_the_cut_was_in_a_word() {
+        let (full, short) = ("a".repeat(4096), "b".repeat(3000));
+        let mut whole = text(&full);
+        for part in [short.as_str(), full.as_str(), "c"] {
+            whole.append(text(part));
+        }
+        assert_eq!(whole.text, format!("{full}{short}\n{full}c"));
+    }
 }

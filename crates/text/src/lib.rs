@@ -19,14 +19,13 @@ mod terms;
 pub mod time;
 mod token;
 mod typed;
-pub mod value_kind;
 mod wording;
 
 pub use chars::{among, folded, head, is_emoji, is_invisible, plain};
 pub use date::dates;
 pub use decode::{DecodeError, decode, normalise};
-pub use number::{Numeral, cardinal, numbers, numerals, ordinal};
+pub use number::{Numeral, cardinal, numbers, numerals, ordinal, scale};
 pub use terms::{is_stop_word, name_parts, stem, stems};
-pub use token::{Kind, Token, quotations, times, tokenise};
+pub use token::{Kind, Token, quotations, replace_quotations, times, tokenise};
 pub use typed::{sentence, straightened};
-pub use wording::{cited, listed};
+pub use wording::{cited, counted, listed};

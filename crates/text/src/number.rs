@@ -61,7 +61,8 @@ fn spelt(word: &str, units: &str, tens: &str) -> Option<u8> {
     }
 }
 
-fn scale(word: &str) -> Option<f64> {
+/// What a word such as `dozen` or `million` multiplies by.
+pub fn scale(word: &str) -> Option<f64> {
     Some(match word.strip_suffix('s').unwrap_or(word) {
         "dozen" => 12.0,
         "hundred" => 1e2,
@@ -241,6 +242,10 @@ impl Pieces {
         let decimals: String = (end + 1..end + 10).map_while(digit).collect();
         if self.is(end, "point") && !decimals.is_empty() {
             return Some((vec![format!("{value}.{decimals}").parse().ok()?], end + 1 + decimals.len()));
+        }
+        // "Nineteen sixty-one".
+        if let Some((years, after, false)) = self.small(end).filter(|it| (13.0..=20.0).contains(&value) && it.0 >= 10) {
+            return Some((vec![value * 100.0 + f64::from(years), value, f64::from(years)], after));
         }
         let part = self.skip(end, "-");
         let word = self.text(part);

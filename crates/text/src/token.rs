@@ -77,8 +77,7 @@ impl Token {
 
     /// Whether this says where something is or goes.
     pub fn is_address(&self) -> bool {
-        use Kind::{Channel, Email, Glob, Handle, Path, Phone, Url};
-        matches!(self.kind, Path | Glob | Url | Email | Channel | Handle | Phone)
+        self.kind.is_address()
     }
 
     /// Whether this names a file rather than a folder, as far as its spelling shows.
@@ -136,6 +135,18 @@ pub fn quotations(text: &str) -> Vec<&str> {
         whole.get(whole.rfind(&token.text)?..)?.get(..token.text.len())
     };
     tokenise(text).into_iter().filter(|token| token.is_quoted() && !token.text.is_empty()).filter_map(inner).collect()
+}
+
+/// `text` with what `replacement` gives in place of each quotation. With `None`, a quotation stays.
+pub fn replace_quotations<'a>(text: &str, replacement: impl Fn(&Token) -> Option<&'a str>) -> String {
+    let (mut replaced, mut at) = (String::new(), 0);
+    for token in tokenise(text).iter().filter(|token| token.is_quoted()) {
+        if let Some(new) = replacement(token) {
+            replaced.extend([text.get(at..token.span.start).unwrap_or_default(), new]);
+            at = token.span.end;
+        }
+    }
+    replaced + text.get(at..).unwrap_or_default()
 }
 
 /// A token's kind, its text, and its length in the source.
@@ -198,6 +209,10 @@ fn bare(rest: &str, first: char) -> Cut<'_> {
 }
 
 impl Kind {
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::Path | Self::Glob | Self::Url | Self::Email | Self::Channel | Self::Handle | Self::Phone)
+    }
+
     /// What one word, with no punctuation around it, shows itself to be.
     pub fn of(text: &str) -> Self {
         let named = |sign| text.strip_prefix(sign).is_some_and(|name: &str| name.starts_with(char::is_alphabetic));

@@ -14,3 +14,8 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>, last: &str) -> Str
 pub fn cited(text: &str) -> String {
     format!("`{}`", crate::show::line(&crate::show::clip(text, 80)))
 }
+
+/// `1 line`, `2 lines`.
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

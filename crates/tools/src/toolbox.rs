@@ -13,7 +13,7 @@ use sayso_policy::gate::Screen;
 use sayso_policy::preview::Disk;
 use sayso_telemetry::metrics::CALLS;
 use sayso_telemetry::trace::{Kind, Span};
-use sayso_workflow::tool::{Catalog, Outcome};
+use sayso_workflow::tool::{Catalog, Outcome, Tool};
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio::task::spawn_blocking;
@@ -151,6 +151,11 @@ impl Toolbox {
             return server.call(call, cx.relay, &limit).await;
         }
         match listing.confirm(&call.tool) {
+            // Only a call that an outside agent waits for has a relay.
+            Ok(()) if Tool::is_a_coding_agents(&call.tool.name) => match cx.relay {
+                Some(_) => Outcome::done("Sayso permitted this call, for the agent to make.".into()).into(),
+                None => Outcome::NotSent(listing.catalog().explain_missing(&call.tool.name)).into(),
+            },
             Ok(()) => builtins.call(call, bounds, &cx.workspace, &Limit::start(&cx, None, closing)).await,
             Err(outcome) => outcome.into(),
         }

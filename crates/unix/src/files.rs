@@ -87,3 +87,18 @@ pub fn expand_home(path: &Path) -> PathBuf {
         _ => path.to_owned(),
     }
 }
+
+/// An absolute `path` with the links followed in as much of it as exists, even a last one that leads nowhere yet.
+pub fn real_path(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 8;
+    let step = |path: &Path| {
+        let real = |start: &Path| {
+            let rest = path.strip_prefix(start).ok()?;
+            start.canonicalize().ok().map(|start| start.components().chain(rest.components()).collect::<PathBuf>())
+        };
+        path.ancestors().filter(|_| path.is_absolute()).find_map(real).unwrap_or_else(|| path.into())
+    };
+    let follow =
+        |link: &PathBuf| Some(step(&link.parent().filter(|_| link.is_absolute())?.join(link.read_link().ok()?)));
+    std::iter::successors(Some(step(path)), follow).take(MOST_LINKS).last().unwrap_or_else(|| path.into())
+}

@@ -49,6 +49,9 @@ impl Tool {
     /// The prefixes of the built-in tools. A server under one of them would inherit those tools' rules and defaults.
     pub const BUILT_IN: [&str; 8] = ["time", "system", "files", "shell", "http", "email", "notify", "web"];
 
+    /// Stands for a coding agent's own tools. No server can have this name, and no workflow can call them.
+    pub const CODING_AGENT: &str = "coding_agent";
+
     pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Value, impact: Impact) -> Self {
         Self {
             name: name.into(),
@@ -66,7 +69,11 @@ impl Tool {
 
     /// Whether the tool called `name` works in a run's workspace. No MCP tool is told of that folder.
     pub fn uses_workspace(name: &str) -> bool {
-        name.starts_with("files.") || matches!(name, "shell.run" | "system.disk")
+        name.starts_with("files.") || matches!(name, "shell.run" | "system.disk") || Self::is_a_coding_agents(name)
+    }
+
+    pub fn is_a_coding_agents(name: &str) -> bool {
+        Self::server_of(name) == Self::CODING_AGENT
     }
 
     /// The server, or the prefix, of the tool called `name`.
@@ -155,8 +162,13 @@ impl Catalog {
         self.tools.get(name)
     }
 
-    /// The tools, by name.
+    /// The tools that Sayso can call, by name.
     pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.gated_tools().filter(|tool| !Tool::is_a_coding_agents(&tool.name))
+    }
+
+    /// Those, and a coding agent's own, which rules can name too.
+    pub fn gated_tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
         self.tools.values().filter(|tool| !tool.is_read())
     }
 
@@ -172,6 +184,9 @@ impl Catalog {
             Some(reason) => format!("`{name}` cannot be used, because the server `{server}` is down: {reason}"),
             None if name == "email.send" => {
                 format!("there is no tool called `{name}` until `sayso.toml` has `[email]`")
+            }
+            None if server == Tool::CODING_AGENT && self.get(name).is_some() => {
+                format!("`{name}` is a coding agent's own tool, which Sayso cannot call")
             }
             None => format!("there is no tool called `{name}`"),
         }

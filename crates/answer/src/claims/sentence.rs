@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use sayso_text::pattern::{FEW, plain, regex};
-use sayso_text::value_kind::QUOTED;
+use sayso_text::replace_quotations;
 use sayso_text::{head, patterns};
 
 use super::deed::Deed;
@@ -64,7 +64,7 @@ impl Judge {
         }
         let body = head(&sentence[bullet.as_ref().map_or(0, |found| found[0].len())..], MOST_CHARS);
         let literal = format!(" {LITERAL} ");
-        let own = QUOTED.replace_all(&CODE.replace_all(body, &literal), &literal).into_owned();
+        let own = replace_quotations(&CODE.replace_all(body, &literal), |_| Some(&literal));
         let own = own.trim_end_matches(['*', '_', ' ', '\r']);
         let introduces = own.ends_with([':', '：']);
         let stated = if own.ends_with(['?', '？', '؟']) { before_the_question(own) } else { own };

@@ -7,19 +7,13 @@ fn facts(ran: &[(&str, bool)]) -> Facts {
     Facts { ran: ran.iter().map(|&(tool, succeeded)| Ran { tool: tool.into(), succeeded }).collect() }
 }
 
-#[test]
-fn the_tuning_sentences_are_judged_rightly() {
-    let report = eval::score(include_str!("../../eval/claims-tuning.jsonl")).unwrap();
-    assert_eq!((report.misses, report.false_alarms), (vec![], vec![]));
-}
-
 /// Prints counts only, so that nobody tunes on these by accident.
 #[test]
 fn the_held_out_sentences_stay_within_bounds() {
     let report = eval::score(include_str!("../../eval/claims-held-out.jsonl")).unwrap();
     println!("{report}");
-    assert!(report.misses.len() * 100 <= report.claims * 15, "{report}");
-    assert!(report.false_alarms.len() * 100 <= report.others * 8, "{report}");
+    assert!(report.misses.len() * 100 <= report.claims * 8, "{report}");
+    assert!(report.false_alarms.len() * 100 <= report.others * 4, "{report}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod approvals;
 mod gateway;
+mod hook;
 mod measure;
 mod pages;
 mod scale;
@@ -20,6 +21,7 @@ fn main() -> Result<()> {
     match name.as_deref() {
         None | Some("langgraph") => versus::run(),
         Some("gateway") => gateway::run(size.unwrap_or(5000)),
+        Some("hook") => hook::run(size.unwrap_or(500)),
         Some("pages") => pages::run(size.unwrap_or(100_000)),
         Some("scale") => scale::run(size.unwrap_or(1_000_000)),
         Some(gateway::SERVE) => gateway::serve_stdio(),

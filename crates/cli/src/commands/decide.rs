@@ -92,9 +92,10 @@ async fn decide(cx: &Context, it: Decision, verb: &str, args: Option<&Value>) ->
     Ok((approval, run))
 }
 
-pub async fn approve(cx: &Context, decision: Decision, args: Option<String>) -> Result<Printout> {
+pub async fn approve(cx: &Context, decision: Decision, args: Option<String>, session: bool) -> Result<Printout> {
     let args = args.map(|given| input::object("--args", &given)).transpose()?.map(Value::Object);
-    let (approval, run) = decide(cx, decision, "approve", args.as_ref()).await?;
+    let (approval, run) =
+        decide(cx, decision, if session { "approve_for_session" } else { "approve" }, args.as_ref()).await?;
     let what = if approval.is_list() {
         let kept = args.as_ref().unwrap_or(&approval.args)["calls"].as_array().into_iter().flatten();
         share(&approval, &list::left_out(&approval.steps(), &kept.map(|call| call["step"].clone()).collect()))

@@ -38,6 +38,7 @@ pub async fn run(cx: &Context, listen: &str) -> Result<Printout> {
         },
     });
     items.extend(agents::exposure(home.path()));
+    items.extend(super::hook::findings().await);
     let exit = if items.iter().all(|finding| finding.ok) { Exit::Done } else { Exit::Error };
     let words = |page: &Page<Finding>| page.items.iter().map(line).collect::<Vec<_>>().join("\n");
     Ok(Printout::of(cx.json, &Page { items, next: None }, words)?.exit(exit))

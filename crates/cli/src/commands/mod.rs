@@ -7,6 +7,7 @@ mod decide;
 mod doctor;
 mod eval;
 mod grants;
+mod hook;
 mod init;
 mod jsonl;
 mod lanes;
@@ -30,6 +31,7 @@ use serde_json::json;
 
 pub use self::audit::Audit;
 pub use self::grants::Grant;
+pub use self::hook::{Hook, is_hooked};
 pub use self::init::Init;
 pub use self::mcp::Mcp;
 pub use self::rules::Rules;
@@ -51,7 +53,7 @@ pub struct Context {
     pub json: bool,
 }
 
-pub fn duty(command: &Command) -> HolderMode {
+pub fn holder_mode(command: &Command) -> HolderMode {
     use Command::*;
     match command {
         Chat(chat) if chat.is_one_turn() => HolderMode::Recover,
@@ -59,7 +61,7 @@ pub fn duty(command: &Command) -> HolderMode {
         Run(_) | Approve { .. } | Deny(_) | Answer { .. } | Resolve { .. } | Cancel { .. } | Rewind { .. } => {
             HolderMode::Drive
         }
-        Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => HolderMode::Brief,
+        Hook(_) | Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => HolderMode::Brief,
         Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => HolderMode::Drive,
         Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => {
             HolderMode::Brief
@@ -85,7 +87,7 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         }
         Command::Approvals { id: Some(id), .. } => decide::show(cx, &id).await,
         Command::Approvals { id: None, status } => decide::list(cx, status.as_deref()).await,
-        Command::Approve { decision, args } => decide::approve(cx, decision, args).await,
+        Command::Approve { decision, args, session } => decide::approve(cx, decision, args, session).await,
         Command::Deny(decision) => decide::deny(cx, decision).await,
         Command::Answer { id, answer, decline } => decide::answer(cx, &id, (!decline).then(|| answer.join(" "))).await,
         Command::Schedule(command) => schedules::run(cx, command).await,
@@ -102,6 +104,7 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         Command::Token(command) => tokens::run(cx, command).await,
         Command::Rules { command } => rules::run(cx, command.unwrap_or(Rules::List)).await,
         Command::Mcp { command } => mcp::run(cx, command.unwrap_or(Mcp::List)).await,
+        Command::Hook(command) => hook::run(cx, command).await,
         Command::Grant(command) => grants::run(cx, command).await,
         Command::Pause => rules::pause(cx).await,
         Command::Resume => rules::resume(cx).await,

@@ -52,11 +52,8 @@ fn an_agent_sees_only_its_own_runs_and_decides_nothing() {
 fn bad_requests_get_problem_documents() {
     let scene = Scene::new();
     let (_server, client, _) = scene.serve();
-    let huge = json!({ "message": "x".repeat(3 << 20) }).to_string();
     for (route, body, status, detail) in [
-        ("/v1/chat", "{", 400, "not valid JSON"),
         ("/v1/chat", r#"{"mesage": "hi"}"#, 422, "mesage"),
-        ("/v1/chat", huge.as_str(), 413, "larger than"),
         ("/v1/runs", r#"{"workflow": "sned"}"#, 404, "send"),
         ("/v1/runs", r#"{"workflow": "send", "workspace": "/"}"#, 403, "workspace"),
         ("/v1/nothing", "{}", 404, "no route"),

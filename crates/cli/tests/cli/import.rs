@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use sayso_config::{Config, Transport};
-use sayso_testkit::{McpServer, Process, Sayso};
+use sayso_testkit::{McpServer, Output, Process, Sayso};
 use serde_json::{Value, json};
 
 use crate::scene::{assert_has, sayso};
@@ -25,6 +25,20 @@ fn imported(sayso: &Sayso) -> Value {
         Transport::Http { url, headers } => json!([url, headers]),
     };
     servers.map(|(name, server)| (name, plain(server.transport))).collect()
+}
+
+/// As it is, and as Windows tools save it.
+fn as_saved(text: &str) -> [Vec<u8>; 3] {
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    [text.into(), marked.into(), utf16]
+}
+
+/// The parts about which `sayso doctor` warns.
+fn warnings(sayso: &Sayso) -> Vec<String> {
+    let findings = sayso.run(&["doctor", "--json", "--listen", "0"]).json()["items"].take();
+    let warnings = findings.as_array().unwrap().iter().filter(|it| it["warning"] == true);
+    warnings.map(|it| it["part"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -78,9 +92,7 @@ const VS_CODE: &str = r#"// Servers
 
 #[test]
 fn every_form_is_translated_and_what_cannot_move_stays_in_the_block() {
-    let marked = format!("\u{feff}{}", VS_CODE.replace('\n', "\r\n"));
-    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for content in [VS_CODE.as_bytes(), marked.as_bytes(), &utf16] {
+    for content in as_saved(VS_CODE) {
         let mut sayso = sayso();
         let project = put(&sayso, "app/.env", "# Keys\nexport E=\"e 1\"\nF=f # why\n").parent().unwrap().to_owned();
         let file = put(&sayso, "app/.vscode/mcp.json", content);
@@ -137,17 +149,12 @@ fn a_file_with_nothing_to_import_changes_nothing() {
 fn doctor_warns_of_a_shared_account_and_of_servers_reached_directly() {
     let (sayso, mail) = (sayso(), McpServer::start());
     sayso.config("[model]\nprovider = 'none'\n");
-    let warnings = || {
-        let findings = sayso.run(&["doctor", "--json", "--listen", "0"]).json()["items"].take();
-        let warnings = findings.as_array().unwrap().iter().filter(|it| it["warning"] == true);
-        warnings.map(|it| it["part"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
-    };
-    assert_eq!(warnings(), [""; 0]);
+    assert_eq!(warnings(&sayso), [""; 0]);
     let servers = json!({ "mail": { "url": mail.url() } });
     let project = sayso.write(".vscode/mcp.json", &json!({ "servers": servers }).to_string());
-    assert_eq!(warnings(), ["VS Code"]);
+    assert_eq!(warnings(&sayso), ["VS Code"]);
     let user = put(&sayso, ".claude.json", json!({ "mcpServers": servers }).to_string());
-    assert_eq!(warnings(), ["account", "Claude Code", "VS Code"]);
+    assert_eq!(warnings(&sayso), ["account", "Claude Code", "VS Code"]);
     let said = sayso.run(&["doctor"]).ok();
     ["! Claude Code: it reaches `mail` directly", "sayso mcp import", "account of its own"]
         .iter()
@@ -156,7 +163,7 @@ fn doctor_warns_of_a_shared_account_and_of_servers_reached_directly() {
     for (file, more) in [(user, "--json"), (project, "--http")] {
         fs::write(&file, sayso.run(&["mcp", "import", file.to_str().unwrap(), more]).ok()).unwrap();
     }
-    assert_eq!(warnings(), ["account"]);
+    assert_eq!(warnings(&sayso), ["account"]);
 }
 
 #[test]
@@ -239,4 +246,210 @@ fn a_server_gets_the_proxy_and_the_variables_that_it_names_and_the_owner_is_told
     run(&["tools"], &[]);
     let given = |child: usize| shell.map(|(name, _)| mail.children()[child].env.contains_key(name));
     assert_eq!([given(0), given(1)], [[true, true, false, false], [false; 4]]);
+}
+
+/// Imports `content` from `path`, under the user's folder.
+fn import_file(sayso: &Sayso, path: &str, content: impl AsRef<[u8]>) -> Output {
+    sayso.run(&["mcp", "import", put(sayso, path, content).to_str().unwrap()])
+}
+
+fn assert_remarks(done: &Output, wanted: &[&str]) {
+    wanted.iter().for_each(|it| assert_has(&done.stderr, it));
+}
+
+const CODEX: &str = r#"model = "o"
+
+[projects."/a"]
+trust_level = "trusted"
+
+[mcp_servers.docs] # why
+command = "docs"
+args = ["${AS_IS}"]
+cwd = "/srv"
+env = { A = "pa${ss}" }
+env_vars = ["A", "B", { name = "C", source = "local" }]
+disabled_tools = ["delete"]
+
+[mcp_servers.site]
+url = "https://example.com/mcp"
+bearer_token_env_var = "TOKEN"
+http_headers = { Region = "eu" }
+env_http_headers = { Key = "KEY" }
+
+[mcp_servers.off]
+command = "off"
+enabled = false
+"#;
+
+#[test]
+fn the_servers_of_codex_are_read_from_toml_and_replaced_in_toml() {
+    for content in as_saved(CODEX) {
+        let sayso = sayso();
+        let done = import_file(&sayso, ".codex/config.toml", content);
+        let wanted = json!({
+            "docs": ["docs", ["${AS_IS}"], { "A": "pa$${ss}", "B": "${B:-}", "C": "${C:-}" }, "/srv"],
+            "site": ["https://example.com/mcp", { "Authorization": "Bearer ${TOKEN}", "Key": "${KEY}", "Region": "eu" }],
+        });
+        assert_eq!(imported(&sayso), wanted, "{}", done.stderr);
+        assert_remarks(&done, &["`disabled_tools` is not carried over", "gets `B`, `C`", "Left `off`"]);
+        let printed = done.ok();
+        assert_has(&printed, "[mcp_servers.docs]");
+        let block = sayso_import::parse("config.toml".as_ref(), &printed).unwrap()["mcp_servers"].take();
+        assert_eq!(block["docs"]["disabled_tools"], json!(["delete"]));
+        assert_eq!(block["off"], json!({ "command": "off", "enabled": false }));
+    }
+    let sayso = sayso();
+    assert_has(&sayso.run_with_input(&["mcp", "import", "-"], CODEX).ok(), "[mcp_servers.site]");
+    assert_has(&import_file(&sayso, ".codex/config.toml", "a = 1\n[mcp_servers.a\n").stderr, "config.toml:2:");
+}
+
+#[test]
+fn the_variables_and_switches_of_gemini_are_followed() {
+    let mut sayso = sayso();
+    let off = json!({ "command": "off" });
+    let settings = json!({
+        "mcp": { "allowed": ["docs", "site", "plain", "old", "excluded", "Toggled"], "excluded": ["excluded"] },
+        "tools": { "exclude": ["delete"] },
+        "mcpServers": {
+            "docs": { "command": "docs", "args": ["$ZONE/a", "$1"], "env": { "A": "$A", "B": "${B}", "C": "pa$word" }, "includeTools": ["read"] },
+            "site": { "httpUrl": "https://example.com/mcp", "url": "https://example.com/sse", "headers": { "K": "Bearer $TOKEN" } },
+            "plain": { "url": "https://example.com/plain", "type": "http" },
+            "old": { "url": "https://example.com/sse" },
+            "excluded": off, "unlisted": off, "Toggled": off,
+        },
+    });
+    put(&sayso, ".gemini/mcp-server-enablement.json", r#"{"toggled": {"enabled": false}}"#);
+    let done = import_file(sayso.env("ZONE", "UTC"), ".gemini/settings.json", settings.to_string());
+    let wanted = json!({
+        "docs": ["docs", ["UTC/a", "$1"], { "A": "${A}", "B": "${B}", "C": "pa$word" }, null],
+        "site": ["https://example.com/mcp", { "K": "Bearer ${TOKEN}" }],
+        "plain": ["https://example.com/plain", {}],
+    });
+    assert_eq!(imported(&sayso), wanted, "{}", done.stderr);
+    assert_remarks(&done, &["`includeTools` is not", "`tools.exclude` is not", "speak `sse`", "not among the allowed"]);
+    assert_eq!(done.json()["mcpServers"]["docs"]["includeTools"], json!(["read"]));
+}
+
+#[test]
+fn windsurf_takes_values_from_variables_and_files() {
+    let sayso = sayso();
+    put(&sayso, "key", "k\n");
+    let headers = json!({ "A": "${env:A}", "K": "${file:~/key}" });
+    let site = json!({ "serverUrl": "https://example.com/mcp", "headers": headers, "disabledTools": ["delete"] });
+    let settings = json!({ "mcpServers": { "site": site } }).to_string();
+    assert_remarks(&import_file(&sayso, "app/.mcp.json", &settings), &["only the agent can fill in"]);
+    let done = import_file(&sayso, ".codeium/windsurf/mcp_config.json", &settings);
+    assert_eq!(imported(&sayso), json!({ "site": ["https://example.com/mcp", { "A": "${A}", "K": "k" }] }));
+    assert_remarks(&done, &["`disabledTools` is not carried over"]);
+}
+
+const ZED: &str = r#"// Zed settings
+{
+  "agent": { "profiles": { "ask": { "context_servers": { "flat": { "tools": { "delete": false } } } } } },
+  "context_servers": {
+    "flat": { "source": "custom", "command": "flat", "args": ["${AS_IS}"], "env": null },
+    "nested": { "command": { "path": "nested", "args": ["a"], "env": { "A": "a" } } },
+    "site": { "url": "https://example.com/mcp" },
+    "github": { "settings": { "token": "t" } },
+  },
+}"#;
+
+#[test]
+fn both_forms_of_zed_are_imported_and_its_extensions_are_left() {
+    let sayso = sayso();
+    let done = import_file(&sayso, "app/.zed/settings.json", ZED);
+    let project = sayso.root().canonicalize().unwrap().join("app");
+    let wanted = json!({
+        "flat": ["flat", ["${AS_IS}"], {}, project],
+        "nested": ["nested", ["a"], { "A": "a" }, project],
+        "site": ["https://example.com/mcp", {}],
+    });
+    assert_eq!(imported(&sayso), wanted, "{}", done.stderr);
+    assert_remarks(&done, &["Left `github`", "belongs to an extension", "`agent.profiles.*.context_servers` is not"]);
+    let block = done.json()["context_servers"].take();
+    assert_eq!((&block["flat"]["source"], &block["github"]["settings"]["token"]), (&json!("custom"), &json!("t")));
+}
+
+#[test]
+fn the_lists_and_placeholders_of_opencode_are_translated() {
+    let servers = json!({
+        "docs": { "type": "local", "command": ["docs", "{env:ZONE}", "${AS_IS}"], "environment": { "A": "{env:A}", "K": "{file:./key}" } },
+        "site": { "type": "remote", "url": "https://example.com/mcp", "headers": { "K": "Bearer {env:TOKEN}" } },
+        "empty": { "type": "local", "command": [] },
+        "keyless": { "type": "local", "command": ["a", "{file:missing}"] },
+    });
+    for (mcp, list) in [(servers.clone(), "/mcp"), (json!({ "timeout": {}, "servers": servers }), "/mcp/servers")] {
+        let mut sayso = sayso();
+        put(&sayso, ".config/opencode/key", "pa${ss}\n");
+        let settings = json!({ "server": { "port": 1 }, "tools": { "docs_*": false }, "mcp": mcp });
+        let done = import_file(sayso.env("ZONE", "UTC"), ".config/opencode/opencode.jsonc", settings.to_string());
+        let wanted = json!({
+            "docs": ["docs", ["UTC", "${AS_IS}"], { "A": "${A}", "K": "pa$${ss}" }, null],
+            "site": ["https://example.com/mcp", { "K": "Bearer ${TOKEN}" }],
+        });
+        assert_eq!(imported(&sayso), wanted, "{}", done.stderr);
+        assert_remarks(&done, &["Left `empty`", "Left `keyless`", "`tools` is not carried over"]);
+        assert!(!done.stderr.contains("`timeout`"));
+        assert_eq!(done.json().pointer(list).unwrap()["docs"]["command"][2], "docs");
+    }
+}
+
+#[test]
+fn doctor_warns_of_each_agent_until_it_has_the_replacement_in_its_own_format() {
+    let (toml, plain) = ("[mcp_servers.a]\ncommand = 'a'", r#"{"mcpServers": {"a": {"command": "a"}}}"#);
+    let zed = r#"{"context_servers": {"a": {"command": "a"}}}"#;
+    let opencode = r#"{"mcp": {"a": {"type": "local", "command": ["a"]}}}"#;
+    let usual = "args command env";
+    for (agent, token, path, content, [stdio, http]) in [
+        ("Codex", "codex", ".codex/config.toml", toml, [usual, "http_headers url"]),
+        ("Codex", "codex", "elsewhere/config.toml", toml, [usual, "http_headers url"]),
+        ("Gemini CLI", "gemini", "home/workspace/.gemini/settings.json", plain, [usual, "headers httpUrl"]),
+        ("Windsurf", "windsurf", ".codeium/windsurf/mcp_config.json", plain, [usual, "headers serverUrl"]),
+        ("Zed", "zed", ".config/zed/settings.json", zed, [usual, "headers url"]),
+        (
+            "opencode",
+            "opencode",
+            "home/workspace/opencode.json",
+            opencode,
+            ["command environment type", "headers type url"],
+        ),
+    ] {
+        let mut sayso = sayso();
+        let codex_home = sayso.root().join("elsewhere");
+        sayso.env("CODEX_HOME", codex_home.to_str().unwrap());
+        let is_warned_of = || {
+            // Without the imported server, which is no real program.
+            sayso.config("[model]\nprovider = 'none'\n");
+            warnings(&sayso).iter().any(|it| it == agent)
+        };
+        for (more, wanted) in [("--no-check", stdio), ("--http", http)] {
+            let file = put(&sayso, path, content);
+            assert!(is_warned_of(), "{path}");
+            let printed = sayso.run(&["mcp", "import", file.to_str().unwrap(), more]).ok();
+            let block = sayso_import::parse(&file, &printed).unwrap();
+            let entry = &block.as_object().unwrap().values().next().unwrap()["a"];
+            let mut keys: Vec<_> = entry.as_object().unwrap().keys().map(String::as_str).collect();
+            keys.sort_unstable();
+            assert_eq!(keys.join(" "), wanted);
+            fs::write(&file, printed).unwrap();
+            assert!(!is_warned_of(), "{path} {more}");
+        }
+        assert_eq!(sayso.run(&["token", "list", "--json"]).json()["items"][0]["name"], token);
+    }
+}
+
+#[test]
+fn a_linked_file_keeps_its_agents_format() {
+    let sayso = sayso();
+    sayso.config("[model]\nprovider = 'none'\n");
+    let real = put(&sayso, "dotfiles/gemini.json", r#"{"mcpServers": {"a": {"command": "a"}}}"#);
+    fs::create_dir(sayso.root().join(".gemini")).unwrap();
+    std::os::unix::fs::symlink(real, sayso.root().join(".gemini/settings.json")).unwrap();
+    assert_has(&sayso.run(&["doctor", "--json", "--listen", "0"]).ok(), ".gemini/settings.json");
+}
+
+#[test]
+fn an_import_with_no_terminal_says_that_it_trusted_nothing() {
+    let done = import_file(&sayso(), "mcp.json", r#"{"mcpServers": {"My Mail": {"command": "a"}}}"#);
+    assert_remarks(&done, &["trusted nothing, since there is no terminal", "`sayso mcp trust my-mail`"]);
 }

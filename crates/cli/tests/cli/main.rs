@@ -17,6 +17,7 @@ mod doctor;
 mod durability;
 mod gate;
 mod gateway;
+mod hook;
 mod http;
 mod import;
 mod init;

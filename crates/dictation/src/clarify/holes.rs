@@ -46,7 +46,6 @@ static RECALLED: LazyLock<Regex> = LazyLock::new(|| {
         r"^[\s,.…?!—–-]*(?:(?:{cue}[\s,.…!:—–-]+)+(?:the )?(?:\p{{Lu}}\p{{L}}|\d)|\p{{Lu}}[\w ]{{1,30}}[,.!] (?i:that['’]s (?:it|the one)))"
     ))
 });
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#""[^"\n]*"|“[^”]*”|`[^`]*`|\B'[^'\n]*(?:\b'\b[^'\n]*)*'\B"#));
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\w{3}|\W)([.!?])(?:\s|$)|(\n)"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[\w'’-]+"));
 
@@ -148,7 +147,7 @@ pub fn fill<'a>(text: &str, values: impl IntoIterator<Item = (&'a Hole, &'a str)
 
 /// The holes of `text`, in order. Quoted words are somebody else's, and have none.
 pub fn find(text: &str) -> Vec<Hole> {
-    let quoted: Vec<_> = QUOTED.find_iter(text).map(|it| it.range()).collect();
+    let quoted: Vec<_> = sayso_text::tokenise(text).into_iter().filter(|it| it.is_quoted()).map(|it| it.span).collect();
     let is_own = |span: &Range<usize>| {
         let next = quoted.partition_point(|quote| quote.end <= span.start);
         quoted.get(next).is_none_or(|quote| quote.start > span.start)

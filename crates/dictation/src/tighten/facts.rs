@@ -185,7 +185,7 @@ impl Clause {
 /// The stem of a word that carries meaning. Numbers have none, since they are spelt in many ways.
 fn stem(text: &Text, at: usize) -> Option<String> {
     let key = values::bare(&text.words.get(at)?.key);
-    let counts = key.starts_with(char::is_alphabetic) && key.split('-').next().and_then(values::number).is_none();
+    let counts = key.starts_with(char::is_alphabetic) && !key.split('-').next().is_some_and(values::is_number);
     (counts && is_content(key) && !is_negation(key)).then(|| Stemmer::create(Algorithm::English).stem(key).into_owned())
 }
 

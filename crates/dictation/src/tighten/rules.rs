@@ -246,13 +246,11 @@ fn ban(text: &mut Text, phrases: &[String]) -> Option<String> {
 
 fn digits(text: &mut Text) {
     for value in values::within(text, 0, text.len()).into_iter().rev().filter(|value| value.kind == Kind::Number) {
-        let is_word =
-            |at: usize| text.is(at, "and point") || text.key(at).split('-').all(|it| values::number(it).is_some());
-        let counts = !values::is_ordinal(text.key(value.end - 1))
+        let is_word = |at: usize| text.is(at, "and point") || text.key(at).split('-').all(values::is_number);
+        let counts = sayso_text::ordinal(text.key(value.end - 1)).is_none()
             && (value.end - value.start > 1 || !text.is(value.start, "one") || values::unit_of(text, value).is_some());
         if let ([number], true) = (&values::numbers(text, value)[..], counts && (value.start..value.end).all(is_word)) {
-            let article =
-                usize::from(text.follows(value.start, "a") && text.is(value.start, "hundred thousand million dozen"));
+            let article = usize::from(text.follows(value.start, "a") && values::is_scale(text.key(value.start)));
             text.rewrite(value.start - article..value.end, number);
         }
     }

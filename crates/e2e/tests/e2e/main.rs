@@ -3,6 +3,7 @@
 
 mod ag_ui;
 mod answers;
+mod coding_agents;
 mod console;
 mod crash;
 mod embeddings;

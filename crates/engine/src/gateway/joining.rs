@@ -11,6 +11,7 @@ use sayso_machine::prompt::PromptStatus;
 use sayso_machine::run::{GatewayCall, Stage};
 use sayso_machine::status::{Origin, Status};
 use sayso_policy::gate::Verdict;
+use sayso_policy::gate::coding_agent::Hook;
 use sayso_policy::principal::Principal;
 use sayso_store::PromptFilter;
 use sayso_workflow::tool::Tool;
@@ -52,10 +53,14 @@ impl Gateway {
         name: &str,
         tool: Option<&Tool>,
         args: &Value,
+        hooked: Option<(&Hook, &str)>,
     ) -> Result<(RunId, Arc<WaitingCall>), Error> {
-        let (by, call) = (&visit.by, call_digest(&visit.by, name, args));
+        let whole = hooked.map(|hooked| serde_json::json!([args, hooked]));
+        let (by, call) = (&visit.by, call_digest(&visit.by, name, whole.as_ref().unwrap_or(args)));
         let policy = self.rules.policy().await?;
-        let asks = tool.is_some_and(|tool| match policy.gate(&by.name, ids::now()).judge(tool, args).verdict {
+        let gate = policy.gate(&by.name, ids::now());
+        let gate = hooked.map_or(gate, |(hook, project)| gate.within(project).hooked(hook));
+        let asks = tool.is_some_and(|tool| match gate.judge(tool, args).verdict {
             Verdict::Allow => policy.stops(tool),
             verdict => verdict == Verdict::Ask,
         });
@@ -76,7 +81,8 @@ impl Gateway {
             }
             let run = ids::new_run();
             let mut start = Start::new(Version::new(GatewayCall::workflow(name, args.clone()))?, Value::Null);
-            start.origin = Origin::Gateway { call: call.clone() };
+            start.origin = Origin::Gateway { call: call.clone(), hook: hooked.map(|(hook, _)| Box::new(hook.clone())) };
+            start.workspace = hooked.map(|(_, project)| project.into());
             start.with.put_if(&call, open.map_or(0, |it| it.version), &by.name, &OpenCall::of(run.clone()))?;
             *line.relay.lock() = visit.relay.clone();
             match self.runs.start_as(run.clone(), by, start, None, None).await {

@@ -4,6 +4,7 @@
 //! calls join (`joining`) and which moves only while its agent is there (`following`). What an agent must hand back
 //! between requests is a [`Ticket`], sealed while it is in the agent's hands.
 
+mod coding_agents;
 mod following;
 mod joining;
 mod lookups;
@@ -23,6 +24,7 @@ use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub use self::coding_agents::{AgentCall, AgentOutcome, Permission};
 pub use self::ticket::Ticket;
 use crate::{Error, Rules, Runs, Service, Settings, Storage, Tasks, ids};
 
@@ -142,7 +144,7 @@ impl Gateway {
                         return self.look_up(visit, permit, (name, args), ticket).await;
                     }
                 }
-                match self.join_or_start(visit, name, tool.as_deref(), args).await {
+                match self.join_or_start(visit, name, tool.as_deref(), args, None).await {
                     Ok((run, line)) => (run, Some(line)),
                     Err(Error::Unavailable(why)) => return Ok(Reply::Unavailable(why)),
                     Err(error) => return Err(error),
@@ -189,6 +191,7 @@ impl Gateway {
 
     pub(crate) async fn tidy_gateway(&self) -> Result<(), Error> {
         self.storage.forget_lapsed::<seal::Key>().await?;
+        self.storage.forget_lapsed::<coding_agents::Handover>().await?;
         self.forget_abandoned_calls().await
     }
 }

@@ -101,3 +101,63 @@ impl Gateway {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sayso_config::Config;
+    use sayso_machine::id::RunId;
+    use sayso_policy::principal::Role;
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::gateway::Target;
+    use crate::{Engine, Setup};
+
+    async fn open() -> (TempDir, Engine, Principal) {
+        let home = tempfile::tempdir().unwrap();
+        let setup = Setup { home: home.path().into(), config: Config::default(), workspace: home.path().into() };
+        (home, Engine::open(setup).await.unwrap(), Principal::new("bot", Role::Agent))
+    }
+
+    #[tokio::test]
+    async fn a_seal_opens_only_unaltered_and_in_time() {
+        let (_home, engine, bot) = open().await;
+        let seal =
+            async |life: SignedDuration, value: u32| engine.gateway.seal(&bot, "call", life, &value).await.unwrap();
+        let (ours, theirs, expired) = (seal(DAY, 1).await, seal(DAY, 2).await, seal(SignedDuration::ZERO, 1).await);
+        // As after a restart, the key has to come from the store.
+        engine.gateway.keys.lock().clear();
+        assert_eq!(engine.gateway.unseal::<u32>(&bot, "call", &ours).await, Ok(Some(1)));
+
+        let (signed, mac) = ours.rsplit_once('.').unwrap();
+        let spliced = format!("{}.{mac}", theirs.rsplit_once('.').unwrap().0);
+        for wrong in [format!("{ours}A"), format!("1{ours}"), format!("{signed}."), spliced, String::new(), expired] {
+            assert_eq!(engine.gateway.unseal::<u32>(&bot, "call", &wrong).await, Ok(None), "{wrong}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_state_or_a_task_opens_only_for_its_own_caller_and_purpose() {
+        let (_home, engine, bot) = open().await;
+        let (gateway, other, run) = (&engine.gateway, Principal::new("bot#2", Role::Agent), RunId::new("r1"));
+        let call = |tool: &str, to: &str| Target::Call { tool: tool.into(), args: json!({ "to": to }) };
+        let (send, ticket) =
+            (call("mail.send", "ann"), Ticket { run: Some(run.clone()), rounds: 2, ..Ticket::default() });
+        let state = gateway.seal_state(&bot, &send, &ticket).await.unwrap();
+        let task = gateway.seal_task(&bot, &run).await.unwrap();
+        assert_eq!(gateway.open_state(&bot, &send, &state).await, Ok(ticket));
+        assert_eq!(gateway.open_task(&bot, &task).await, Ok(run));
+
+        for (by, target, sealed) in [
+            (&other, send.clone(), &state),
+            (&bot, call("mail.send", "bo"), &state),
+            (&bot, call("mail.draft", "ann"), &state),
+            (&bot, send, &task),
+        ] {
+            assert!(matches!(gateway.open_state(by, &target, sealed).await, Err(Error::Invalid(_))), "{target:?}");
+        }
+        for (by, sealed) in [(&other, &task), (&bot, &state)] {
+            assert!(matches!(gateway.open_task(by, sealed).await, Err(Error::NotFound(_))), "{}", by.name);
+        }
+    }
+}

@@ -103,3 +103,42 @@ impl Gateway {
         self.unseal(by, TASK, task).await?.ok_or_else(|| Error::NotFound("there is no such task".into()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown_as_form() -> (PromptId, Ticket) {
+        let approval = PromptId::new("r1-2");
+        (approval.clone(), Ticket { shown: Some(approval), as_form: true, ..Ticket::default() })
+    }
+
+    fn responses(action: &str, content: Value) -> Value {
+        json!({ "sayso": { "action": action, "content": content } })
+    }
+
+    #[test]
+    fn only_an_accepted_form_with_its_box_ticked_approves() {
+        let ((approval, ticket), yes) = (shown_as_form(), || Decision::Approve { args: None });
+        for (action, content, answer) in [
+            ("accept", json!({ "approve": true, "note": " " }), Some((yes(), None))),
+            ("accept", json!({ "approve": false, "note": "later" }), Some((Decision::Deny, Some("later".to_owned())))),
+            ("decline", json!({ "approve": true }), Some((Decision::Deny, None))),
+            ("cancel", json!({ "approve": true }), None),
+            ("accept", json!({ "approve": "true" }), None),
+            ("accept", Value::Null, None),
+        ] {
+            let responses = responses(action, content);
+            assert_eq!(ticket.form_answer(&approval, &responses), answer, "{responses}");
+        }
+    }
+
+    #[test]
+    fn an_answer_counts_only_for_the_approval_that_was_shown_as_a_form() {
+        let ((approval, ticket), yes) = (shown_as_form(), responses("accept", json!({ "approve": true })));
+        assert_eq!(ticket.form_answer(&PromptId::new("r1-3"), &yes), None);
+        assert_eq!(ticket.form_answer(&approval, &json!({ "upstream": yes["sayso"] })), None);
+        let as_link = Ticket { as_form: false, ..ticket };
+        assert_eq!(as_link.form_answer(&approval, &yes), None);
+    }
+}

@@ -40,3 +40,30 @@ async fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> 
     });
     done.await.map_err(|_| Error::stopping())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PASSWORD: &str = "correct horse";
+
+    #[tokio::test]
+    async fn a_password_is_salted_and_matches_only_its_own_hash() {
+        let stored = hash(PASSWORD).await.unwrap();
+        assert!(stored.starts_with("$argon2id$"), "{stored}");
+        assert_ne!(hash(PASSWORD).await.unwrap(), stored);
+        assert_eq!(verify(PASSWORD, Some(stored.clone())).await, Ok(true));
+        assert_eq!(verify("Correct horse", Some(stored)).await, Ok(false));
+        for unusable in [None, Some(String::new()), Some(PASSWORD.into())] {
+            assert_eq!(verify(PASSWORD, unusable).await, Ok(false));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_passwords_length_is_counted_in_characters() {
+        for (length, is_taken) in [(9, false), (10, true), (256, true), (257, false)] {
+            let refusal = Error::Invalid("a password has 10 to 256 characters".into());
+            assert_eq!(hash(&"é".repeat(length)).await.err(), (!is_taken).then_some(refusal), "{length}");
+        }
+    }
+}

@@ -38,7 +38,7 @@ impl WaitingCalls {
 
     /// `None` for a run that is not the gateway's, and an unconnected line if no one waits for it.
     fn line_of(&self, run: &Run) -> Option<Arc<WaitingCall>> {
-        let Origin::Gateway { call } = &run.spec().origin else { return None };
+        let Origin::Gateway { call, .. } = &run.spec().origin else { return None };
         Some(self.lines.lock().get(call).and_then(Weak::upgrade).unwrap_or_default())
     }
 
@@ -48,7 +48,7 @@ impl WaitingCalls {
 
     /// Has the next call of `run` use `relay`, if it is made before the result of this is dropped.
     pub fn lend_relay(&self, run: &Run, relay: Relay) -> Option<impl Send + use<>> {
-        let Origin::Gateway { call } = &run.spec().origin else { return None };
+        let Origin::Gateway { call, .. } = &run.spec().origin else { return None };
         let line = self.line(call);
         *line.relay.lock() = relay;
         Some(line)

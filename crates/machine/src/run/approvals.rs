@@ -14,7 +14,7 @@ use super::input::Refusal;
 use super::machine::Machine;
 use super::record::Ending;
 use super::state::{NodeId, Phase, Run};
-use crate::prompt::{Approval, Decision, Prompt, PromptStatus};
+use crate::prompt::{Approval, CodingAgent, Decision, Prompt, PromptStatus};
 use crate::status::{Origin, Status};
 
 impl Run {
@@ -50,8 +50,10 @@ impl Machine<'_> {
             _ => self.env.policy.gate(&spec.requester.name, self.env.now),
         };
         let mut gate = gate.within(&spec.workspace);
-        if let Origin::Schedule { id } = &spec.origin {
-            gate.schedule = Some((id, &spec.version));
+        match &spec.origin {
+            Origin::Schedule { id } => gate.schedule = Some((id, &spec.version)),
+            Origin::Gateway { hook: Some(hook), .. } => gate = gate.hooked(hook),
+            _ => {}
         }
         gate
     }
@@ -87,9 +89,15 @@ impl Machine<'_> {
         approval.edited_by = it.call.editor.as_ref().or_else(inherited).cloned();
         (approval.notes, approval.drafts) = self.run.annex(node, &approval.args);
         approval.notes.extend(crate::card::recipient_warnings(&approval.args, &approval.sources));
-        let last = (self.env.last_call)(&approval.requester, &tool.name);
-        approval.changed = last.and_then(|last| changes(&last, &approval.args));
-        approval.preview = self.preview(node, tool, &approval.args).and_then(Result::ok);
+        if let Origin::Gateway { hook: Some(hook), .. } = &self.run.spec.origin {
+            let like = self.gate_at(node).kinds_to_grant(tool, &approval.args);
+            approval.agent =
+                Some(Box::new(CodingAgent { name: hook.agent.clone(), session: hook.session.clone(), like }));
+        } else {
+            let last = (self.env.last_call)(&approval.requester, &tool.name);
+            approval.changed = last.and_then(|last| changes(&last, &approval.args));
+        }
+        approval.preview = self.preview(node, tool, &approval.args).and_then(Result::ok).map(Box::new);
         self.set_terms(&mut approval);
         approval
     }
@@ -120,6 +128,7 @@ impl Machine<'_> {
             covers: BTreeMap::new(),
             part_of: None,
             generations: BTreeMap::new(),
+            agent: None,
         }
     }
 

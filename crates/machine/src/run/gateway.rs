@@ -70,7 +70,9 @@ impl Run {
 
     /// `None` unless the gateway started this run.
     pub fn gateway_call(&self) -> Option<GatewayCall> {
-        let (Origin::Gateway { call }, Some(node)) = (&self.spec.origin, self.nodes.get(THE_CALL)) else { return None };
+        let (Origin::Gateway { call, .. }, Some(node)) = (&self.spec.origin, self.nodes.get(THE_CALL)) else {
+            return None;
+        };
         let Action::Tool { tool, args: Template::Literal(sent), .. } = &self.step(THE_CALL).action else { return None };
         let stage = match (&node.phase, &node.call.round) {
             (Phase::Prompted(Prompt::Approval(approval)), _) => Stage::Held(Box::new(approval.clone())),

@@ -60,7 +60,7 @@ impl Machine<'_> {
         }
         let basis = |preview: Option<Preview>| preview.map(|it| it.basis);
         let now = || basis(self.preview(node, &tool, &approval.args).and_then(Result::ok));
-        if runs && approval.preview.is_some() && now() != basis(approval.preview.clone()) {
+        if runs && approval.preview.is_some() && now() != basis(approval.preview.as_deref().cloned()) {
             self.resolve(node, PromptStatus::Replaced, edit.clone(), None);
             let args = edit.unwrap_or(approval.args);
             match self.preview(node, &tool, &args) {

@@ -4,8 +4,6 @@ use sayso_text::Kind;
 
 use super::words::Words;
 
-pub(super) const ORDINALS: &str = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|\
-    thirteenth|fourteenth|fifteenth|sixteenth|seventeenth|eighteenth|nineteenth|twentieth|thirtieth";
 pub(super) const SHORT_UNITS: &str = "second|seconds|sec|secs|minute|minutes|min|mins|hour|hours|hr|hrs";
 pub(super) const LONG_UNITS: &str = "day|days|night|nights|week|weeks|month|months|year|years|fortnight|quarter|decade|summer|winter|spring|autumn|fall|season";
 pub(super) const HALVES: &str = "am|pm|a.m|p.m|o'clock|oclock";
@@ -44,13 +42,15 @@ impl Words {
         let is_nth = ["st", "nd", "rd", "th"]
             .iter()
             .any(|end| word.plain.strip_suffix(end).is_some_and(|n| n.parse::<u8>().is_ok()));
-        let is_counted = |word: &super::words::Word| word.is_number || word.is(ORDINALS);
+        let is_counted = |word: &super::words::Word| word.is_number || word.is_spelt_ordinal();
         word.is(DAYS)
             || word.is_kind(Kind::Date)
             || is_written
             || is_nth
             || word.is("may") && (is_counted(next) || is_counted(previous) || previous.is("of|in"))
-            || word.is(ORDINALS) && self.before_all(at, "the|twenty|thirty").is("on|for|by") && next.stems.is_empty()
+            || word.is_spelt_ordinal()
+                && self.before_all(at, "the|twenty|thirty").is("on|for|by")
+                && next.stems.is_empty()
             || word.is(LONG_UNITS)
                 && (previous.is_number || previous.is("this|next|every|each|last|coming|following|few|past"))
             || word.is(LONG_UNITS) && previous.is("a") && self.before(at, 2).is("in")

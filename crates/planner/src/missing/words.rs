@@ -8,9 +8,6 @@ use sayso_text::{Kind, among, head, tokenise};
 
 /// Arguments are looked for in this much of a request. What follows is material.
 const LONGEST: usize = 4000;
-const NUMBERS: &str = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|\
-    sixteen|seventeen|eighteen|nineteen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|\
-    billion|dozen|half|quarter";
 const MEASURES: &str = "dollar|dollars|bucks|euro|euros|pounds|cents|usd|eur|gbp|percent|%|kg|kilos|lbs|cm|km|miles|\
     degrees|pixels|people|items|results|minutes|hours|days|weeks|months|years";
 const LANGUAGES: &str =
@@ -61,12 +58,21 @@ impl Word {
     }
 
     pub fn is_spelt_number(&self) -> bool {
-        among(self.plain.split('-').next().unwrap_or_default(), NUMBERS)
+        is_spelt_number(self.plain.split('-').next().unwrap_or_default())
+    }
+
+    pub fn is_spelt_ordinal(&self) -> bool {
+        !self.has_digit && sayso_text::ordinal(&self.plain).is_some()
     }
 
     pub fn has_stem_in(&self, stems: &[String]) -> bool {
         self.stems.iter().any(|stem| stems.contains(stem))
     }
+}
+
+fn is_spelt_number(word: &str) -> bool {
+    let is_scale = sayso_text::scale(word).is_some() && word != "grand";
+    sayso_text::cardinal(word).is_some() || is_scale || among(word, "half quarter")
 }
 
 pub(super) fn is_common(stem: &str) -> bool {
@@ -97,7 +103,7 @@ impl Words {
             word.is_capital = !is_quoted && has_capital && (!word.stems.is_empty() || word.is_upper());
             let figure = word.text.trim_start_matches(['-', '+', '$', '€', '£', '#', '[', '.']);
             word.is_number = match is_quoted {
-                true => figure.parse::<f64>().is_ok() || among(figure, NUMBERS),
+                true => figure.parse::<f64>().is_ok() || is_spelt_number(figure),
                 false => figure.starts_with(|c: char| c.is_ascii_digit()) || word.is_spelt_number(),
             };
             words.push(word);

@@ -1,12 +1,13 @@
 //! Rewrites a request into the words that a tool's description would use.
 
-use sayso_text::value_kind::{Kind, QUOTED, bare};
-use sayso_text::{head, synonyms};
+use sayso_text::{Kind, among, head, replace_quotations, synonyms, tokenise};
 
 /// A request says what it wants near its start, and the embedder's time grows with its length.
 const MOST_CHARS: usize = 600;
 /// A longer quotation is something to send or save, and says nothing about the tool.
 const MOST_QUOTED_WORDS: usize = 3;
+/// Names that look like files, and are not.
+const PRODUCTS: &str = "node.js vue.js next.js nuxt.js react.js express.js three.js d3.js chart.js asp.net";
 const SYNONYM_WEIGHT: f32 = 0.65;
 const PAYLOAD_WEIGHT: f32 = 0.1;
 
@@ -20,11 +21,10 @@ pub(super) struct Query {
 impl Query {
     pub fn new(request: &str) -> Self {
         let request = head(request.trim(), MOST_CHARS);
-        let unquoted = QUOTED.replace_all(request, |found: &regex::Captures| {
-            if found[0].split_whitespace().count() <= MOST_QUOTED_WORDS { found[0].to_owned() } else { String::new() }
-        });
+        let unquoted =
+            replace_quotations(request, |it| (it.text.split_whitespace().count() > MOST_QUOTED_WORDS).then_some(""));
         let kept = if sayso_text::stems(&unquoted).is_empty() { request } else { &unquoted };
-        let by_kind = kept.split_whitespace().map(|word| Kind::of(bare(word)).map_or(word, |kind| kind.noun()));
+        let by_kind = kept.split_whitespace().map(|word| noun(word).unwrap_or(word));
         let text = by_kind.collect::<Vec<_>>().join(" ");
 
         let mut query = Self { text, words: Vec::new() };
@@ -40,6 +40,22 @@ impl Query {
                 self.words.push([(stem, weight)].into_iter().chain(related).collect());
             }
         }
+    }
+}
+
+/// What a tool's description would call the value in `word`, if it has one.
+fn noun(word: &str) -> Option<&'static str> {
+    let value = tokenise(word.trim_matches(['"', '\'', '`', '“', '”', '‘', '’']))
+        .into_iter()
+        .find(|it| it.kind != Kind::Mark)?;
+    match () {
+        () if among(&value.text.to_lowercase(), PRODUCTS) => None,
+        () if value.holds(Kind::Url) => Some("url"),
+        () if value.holds(Kind::Email) => Some("email address"),
+        () if value.holds(Kind::Channel) => Some("slack channel"),
+        () if value.is_file() || value.holds(Kind::Glob) && value.text.contains('.') => Some("file"),
+        () => (value.holds(Kind::Path) && (value.text.starts_with(['/', '.', '~']) || value.text.ends_with('/')))
+            .then_some("directory"),
     }
 }
 

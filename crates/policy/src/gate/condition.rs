@@ -2,38 +2,85 @@
 
 use sayso_text::Kind;
 use sayso_workflow::expr::Expr;
+use sayso_workflow::tool::Tool;
 use sayso_workflow::{Provenance, address};
 use serde_json::{Value, json};
 
-use super::Gate;
-use super::resolved_call::normal;
+use super::coding_agent::{EDIT, FETCH, READ, WRITE};
+use super::resolved_call::{normal, with};
+use super::{Gate, Rule, Verdict};
 use crate::preview::PATHS;
 
 /// The variables that have a field for each argument.
 pub const BY_ARGUMENT: [&str; 5] = ["args", "origins", "paths", "urls", "addresses"];
+pub const OTHER_VARIABLES: [&str; 2] = ["tool", "in_project"];
 
 impl Gate<'_> {
+    /// A quick test, which is false only if the rule's condition is false for every spelling of `args`.
+    pub(super) fn may_hold(&self, rule: &Rule, tool: &str, args: &Value) -> bool {
+        let may_contain = |name: &str, text: &str| match args[name].as_str() {
+            Some(path) if name == "path" && matches!(tool, READ | WRITE | EDIT) => {
+                self.spellings_of_agents_path(rule, path).iter().any(|it| it.contains(text))
+            }
+            Some(_) if PATHS.contains(&name) && tool.starts_with("files.") => true,
+            own => own.is_none_or(|it| it.contains(text)),
+        };
+        rule.typos.word.is_some() || rule.when.as_ref().is_none_or(|when| when.may_hold(may_contain))
+    }
+
+    /// A deny or an ask sees the path from the project and from the root. An allow sees one: from the root if it writes
+    /// paths so. Both see a link that they name as they name it.
+    fn spellings_of_agents_path(&self, rule: &Rule, path: &str) -> Vec<String> {
+        let texts = || rule.when.iter().flat_map(Expr::texts).filter(|it| it.len() > 1 && it.starts_with(['/', '~']));
+        let whole = match self.workspace.filter(|_| !path.starts_with('/')) {
+            Some(project) if path == "." => project.into(),
+            Some(project) => format!("{}/{path}", project.trim_end_matches('/')),
+            None => path.to_owned(),
+        };
+        let link = |text: &String| {
+            let (real, written) = (self.policy.disk.as_ref()?.real_path(text), text.trim_end_matches('/'));
+            (real != written).then(|| (real, written.to_owned()))
+        };
+        let links = rule.links.get_or_init(|| texts().filter_map(link).collect());
+        let linked = links.iter().find_map(|(real, written)| Some(format!("{written}{}", whole.strip_prefix(real)?)));
+        match rule.verdict {
+            Verdict::Allow if texts().next().is_some() => vec![linked.unwrap_or(whole)],
+            Verdict::Allow => vec![path.into()],
+            Verdict::Ask | Verdict::Deny => [path.into(), whole].into_iter().chain(linked).collect(),
+        }
+    }
+
     /// Whether `when` holds, for each spelling of `args` that it may be written for. `None` if it cannot be evaluated.
-    pub(super) fn evaluate(&self, when: &Expr, tool: &str, args: &Value) -> Vec<Option<bool>> {
+    pub(super) fn evaluate(&self, rule: &Rule, when: &Expr, tool: &str, args: &Value) -> Vec<Option<bool>> {
         let evaluate = |args: Value| {
             let origins = self.origins.map(|(marked, unmarked)| Provenance::of_each(&args, marked, unmarked));
             let read = |variable: &str, read: &dyn Fn(&Value) -> Option<Value>| -> Value {
                 let fields = args.as_object().into_iter().flatten().filter(|_| when.reads_variable(variable));
                 fields.filter_map(|(name, value)| Some((name, read(value)?))).collect()
             };
-            let paths = read("paths", &|value| each(value, &|path| self.real_path(path)));
+            let real = |path: &str| match Tool::is_a_coding_agents(tool) {
+                true => Some(self.agents_path(path, None).into()),
+                false => self.real_path(path),
+            };
+            let paths = read("paths", &|value| each(value, &real));
             let (urls, addresses) = (read("urls", &|value| each(value, &url)), read("addresses", &addresses));
-            let scope = json!({ "tool": tool, "args": args, "origins": origins, "paths": paths, "urls": urls, "addresses": addresses });
+            let scope = json!({ "tool": tool, "in_project": self.in_project, "args": args, "origins": origins, "paths": paths, "urls": urls, "addresses": addresses });
             when.holds(&scope).ok()
         };
-        self.spellings(when.texts(), tool, args).into_iter().map(evaluate).collect()
+        match args["path"].as_str().filter(|_| matches!(tool, READ | WRITE | EDIT)) {
+            Some(path) => {
+                let spellings = self.spellings_of_agents_path(rule, path).into_iter();
+                spellings.map(|path| evaluate(with(args, "path", &path.into()))).collect()
+            }
+            None => self.spellings(when.texts(), tool, args).into_iter().map(evaluate).collect(),
+        }
     }
 
     /// A folder has its last `/`, and a bare host too, as the rule's own `texts` have it. A rule that writes paths in
     /// full, from `./` or through a link, sees that spelling as well.
     fn spellings(&self, texts: &[String], tool: &str, args: &Value) -> Vec<Value> {
         let mut args = args.clone();
-        if let Some(Value::String(url)) = args.get_mut("url").filter(|_| tool.starts_with("http."))
+        if let Some(Value::String(url)) = args.get_mut("url").filter(|_| tool.starts_with("http.") || tool == FETCH)
             && url.matches('/').count() == 3
             && texts.iter().any(|text| Some(text.as_str()) == url.strip_suffix('/'))
         {

@@ -2,6 +2,7 @@
 
 use sayso_workflow::Provenance;
 use sayso_workflow::template::Template;
+use sayso_workflow::tool::Tool;
 use serde_json::{Value, json};
 
 use super::{Gate, Verdict, is_hidden};
@@ -46,10 +47,13 @@ impl Gate<'_> {
                 true => CANNOT_CONFINE,
                 false => UNCONFINED,
             };
-            return Some(Ok(Preview { summary: summary.into(), diff: None, basis: (summary == CONFINED).to_string() }));
+            return Some(Ok(Preview::new(summary, (summary == CONFINED).to_string())));
+        } else if Tool::is_a_coding_agents(tool) {
+            return self.preview_for_a_coding_agent(tool, args).map(Ok);
         }
-        if !tool.starts_with("files.") || !self.policy.catalog.get(tool)?.has_effects() {
-            return None;
+        self.policy.catalog.get(tool).filter(|it| it.has_effects())?;
+        if !tool.starts_with("files.") {
+            return Preview::of_replacements(args).map(Ok);
         }
         // The requester sees the card, and so must learn nothing from it that they could not read.
         let may_quote = self.may_read(if args["from"].is_null() { &args["path"] } else { &args["from"] });

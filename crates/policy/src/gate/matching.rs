@@ -1,7 +1,9 @@
 //! Which rules match a call. A deny or an ask holds if it matches any part of the deed. Allows must cover all of it.
 
+use sayso_workflow::tool::Tool;
 use serde_json::Value;
 
+use super::coding_agent::{EDIT, READ, SHELL, WRITE};
 use super::resolved_call::{IMPLIED, ResolvedCall};
 use super::{Gate, Rule, Verdict};
 
@@ -10,6 +12,8 @@ pub(super) struct Matches<'a> {
     pub rules: Vec<(usize, &'a Rule)>,
     /// Why the call asks, whatever allows it.
     pub doubt: Option<&'static str>,
+    /// For each command of a command line, whether an allow covers it.
+    pub covered: Vec<bool>,
 }
 
 impl<'a> Gate<'a> {
@@ -31,14 +35,26 @@ impl<'a> Gate<'a> {
     }
 
     pub(super) fn matches(&self, tool: &str, args: Option<&Value>) -> Matches<'a> {
-        let implied: &[_] = if tool.starts_with("files.") { &IMPLIED } else { &[] };
+        let implied: &[_] = match tool {
+            SHELL | WRITE | EDIT => &[READ, WRITE, EDIT],
+            _ if tool.starts_with("files.") => &IMPLIED,
+            _ => &[],
+        };
         let is_relevant = |(_, rule): &(usize, &Rule)| rule.names(tool) || implied.iter().any(|it| rule.names(it));
         let mut rules: Vec<_> = self.own_rules().filter(is_relevant).collect();
         let Some(args) = args.filter(|_| !rules.is_empty()) else {
             rules.retain(|(_, rule)| rule.names(tool) && (rule.when.is_none() || rule.verdict != Verdict::Allow));
-            return Matches { rules, doubt: None };
+            return Matches { rules, doubt: None, covered: Vec::new() };
         };
-        let deed = ResolvedCall::new(self, tool, args);
+        let is_read = |(_, rule): &(usize, &Rule)| rule.when.as_ref().is_some_and(|it| it.reads_variable("in_project"));
+        let in_project =
+            Tool::is_a_coding_agents(tool) && rules.iter().any(is_read) && self.stays_in_project(tool, args);
+        Self { in_project, ..*self }.matches_among(rules, tool, args)
+    }
+
+    fn matches_among(&self, rules: Vec<(usize, &'a Rule)>, tool: &str, args: &Value) -> Matches<'a> {
+        let runs_commands = matches!(tool, "shell.run" | SHELL);
+        let deed = ResolvedCall::new(self, &rules, tool, args);
         let (allows, mut strict): (Vec<_>, Vec<_>) =
             rules.into_iter().partition(|(_, it)| it.verdict == Verdict::Allow);
         let allows: Vec<_> = allows.into_iter().filter(|(_, rule)| rule.names(tool)).collect();
@@ -46,7 +62,7 @@ impl<'a> Gate<'a> {
         // An allow for a command says nothing of the variables that it is given, unless it reads them.
         let has_env = tool == "shell.run" && args["env"].as_object().is_some_and(|env| !env.is_empty());
         let reads = |rule: &Rule, name| rule.when.as_ref().is_some_and(|when| when.reads_field("args", name));
-        let is_by_command = |rule: &Rule| tool == "shell.run" && reads(rule, "command");
+        let is_by_command = |rule: &Rule| runs_commands && reads(rule, "command");
         let covers = |rule: &Rule, whole: &Value| {
             self.holds(rule, tool, whole) && !(is_by_command(rule) && (deed.has_more || has_env && !reads(rule, "env")))
         };
@@ -58,13 +74,13 @@ impl<'a> Gate<'a> {
                 && (reads(rule, "env") || env.is_none_or(|env| env.keys().all(is_used)))
                 && self.holds(rule, tool, args)
         };
-        let is_blanket = |rule: &Rule| tool == "shell.run" && !is_by_command(rule) && self.holds(rule, tool, args);
-        let is_covered = |whole| allows.iter().any(|(_, rule)| !is_blanket(rule) && covers(rule, whole));
-        let all_are_covered = !deed.wholes.is_empty() && deed.wholes.iter().all(is_covered);
+        let is_blanket = |rule: &Rule| runs_commands && !is_by_command(rule) && self.holds(rule, tool, args);
+        let is_covered = |whole| allows.iter().any(|(_, rule)| covers(rule, whole) && !is_blanket(rule));
+        let covered: Vec<_> = deed.wholes.iter().map(is_covered).collect();
+        let all_are_covered = !covered.is_empty() && !covered.contains(&false);
         let takes_part = |rule: &Rule| all_are_covered && deed.wholes.iter().any(|whole| covers(rule, whole));
 
-        let suspects =
-            deed.wholes.iter().zip(&deed.suspects).filter(|(whole, it)| !it.is_empty() && !is_covered(whole));
+        let suspects = covered.iter().zip(&deed.suspects).filter(|(is_covered, _)| !**is_covered);
         let is_suspect = |args: &Value| strict.iter().any(|(_, rule)| rule.names(tool) && self.holds(rule, tool, args));
         let suspicion = suspects
             .flat_map(|(_, it)| it)
@@ -76,12 +92,16 @@ impl<'a> Gate<'a> {
         let parts: Vec<_> = wholes.chain(deed.parts.iter().map(|(tool, args)| (*tool, args))).collect();
         strict.retain(|(_, rule)| {
             let changes = deed.changes.iter().map(|(tool, args)| (*tool, args)).filter(|_| reads(rule, "path"));
-            parts.iter().copied().chain(changes).any(|(tool, args)| rule.names(tool) && self.holds(rule, tool, args))
+            parts
+                .iter()
+                .copied()
+                .chain(changes)
+                .any(|(tool, args)| self.may_hold(rule, tool, args) && rule.names(tool) && self.holds(rule, tool, args))
                 || self.holds_for_a_search(rule, tool, &deed)
         });
         strict.extend(allows.iter().filter(|(_, rule)| is_blanket(rule) || is_exact(rule) || takes_part(rule)));
         strict.sort_by_key(|(number, _)| *number);
-        Matches { rules: strict, doubt }
+        Matches { rules: strict, doubt, covered }
     }
 
     /// A rule on reading holds for a search of a file. In a folder, a deny with a condition only leaves files out.
@@ -97,7 +117,10 @@ impl<'a> Gate<'a> {
     /// A condition that cannot be evaluated holds for a deny or an ask, and never for an allow.
     pub(super) fn holds(&self, rule: &Rule, tool: &str, args: &Value) -> bool {
         let Some(when) = &rule.when else { return true };
-        let results = if rule.typos.word.is_some() { vec![None] } else { self.evaluate(when, tool, args) };
+        if !self.may_hold(rule, tool, args) {
+            return false;
+        }
+        let results = if rule.typos.word.is_some() { vec![None] } else { self.evaluate(rule, when, tool, args) };
         match rule.verdict {
             Verdict::Allow => results.iter().all(|it| *it == Some(true)),
             Verdict::Ask | Verdict::Deny => results.iter().any(|it| *it != Some(false)),

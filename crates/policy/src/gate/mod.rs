@@ -1,5 +1,6 @@
 //! The gate: what the rules say about a call. It fails closed.
 
+pub mod coding_agent;
 mod condition;
 mod consequence;
 mod grant;
@@ -19,9 +20,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::condition::BY_ARGUMENT;
+pub use self::condition::{BY_ARGUMENT, OTHER_VARIABLES};
 pub use self::consequence::is_owners_code;
 pub use self::grant::Grant;
+pub use self::resolved_call::normal;
 pub use self::rule::{Example, Rule, Terms};
 pub use self::screen::Screen;
 pub use self::typos::{Known, fit};
@@ -98,6 +100,8 @@ impl Policy {
             editor: None,
             origins: Some((&UNMARKED, Provenance::Model)),
             is_guest: false,
+            hook: None,
+            in_project: false,
         }
     }
 
@@ -139,6 +143,9 @@ pub struct Gate<'a> {
     origins: Option<(&'a BTreeMap<String, Provenance>, Provenance)>,
     /// The caller is an agent, and chose the call itself.
     is_guest: bool,
+    hook: Option<&'a coding_agent::Hook>,
+    /// For rules to read, while a call is being matched.
+    in_project: bool,
 }
 
 static UNMARKED: BTreeMap<String, Provenance> = BTreeMap::new();
@@ -168,6 +175,8 @@ impl<'a> Gate<'a> {
             return refusal;
         } else if self.lifts_its_own_confinement(&tool.name, args) {
             return unruled(Verdict::Deny, "only a person may let a command run unconfined");
+        } else if Tool::is_a_coding_agents(&tool.name) && self.touches_the_gate(&tool.name, args) {
+            return unruled(Verdict::Deny, "it touches Sayso's home or command, or the settings of a hook");
         }
         let matches = self.matches(&tool.name, Some(args));
         let usual = || {
@@ -177,10 +186,15 @@ impl<'a> Gate<'a> {
                     unruled(Verdict::Allow, &format!("{} gave grant {}", grant.by, grant.id)),
                     grant.args.contains_key("command"),
                 ),
+                None if default.verdict == Verdict::Ask
+                    && let Some(reason) = self.granted_to_the_session(&tool.name, args, &matches.covered) =>
+                {
+                    (unruled(Verdict::Allow, &reason), false)
+                }
                 None => (default, false),
             }
         };
-        let (ruling, is_exact) = strictest(matches.rules.into_iter()).map_or_else(usual, |it| (ruling(it), false));
+        let (ruling, is_exact) = strictest(matches.rules.iter().copied()).map_or_else(usual, |it| (ruling(it), false));
         match matches.doubt.filter(|_| !is_exact).or_else(|| self.uncovers(tool, args)) {
             Some(doubt) if ruling.verdict == Verdict::Allow => unruled(Verdict::Ask, doubt),
             _ => self.unless_misnamed(tool, ruling),
@@ -208,6 +222,7 @@ impl<'a> Gate<'a> {
     fn default(&self, tool: &Tool, args: &Value) -> Ruling {
         let reads_files = tool.impact == Impact::Lookup && tool.name.starts_with("files.");
         match tool.impact {
+            _ if Tool::is_a_coding_agents(&tool.name) => self.default_for_a_coding_agent(&tool.name, args),
             _ if reads_files && self.is_guest => unruled(Verdict::Ask, GUEST),
             _ if reads_files && args["path"].as_str().is_some_and(is_hidden) => {
                 unruled(Verdict::Ask, "it reads a hidden file")

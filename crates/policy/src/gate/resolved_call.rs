@@ -7,6 +7,7 @@ use sayso_workflow::shell::{Command, Line};
 use sayso_workflow::{address, shell};
 use serde_json::{Value, json};
 
+use super::coding_agent::{EDIT, FETCH, READ, SHELL, WRITE};
 use super::{Gate, Rule, Verdict};
 use crate::preview::PATHS;
 
@@ -37,21 +38,44 @@ pub(super) struct ResolvedCall<'a> {
 }
 
 impl<'a> ResolvedCall<'a> {
-    pub fn new(gate: &Gate<'_>, tool: &'a str, args: &Value) -> Self {
+    /// `rules` are those that may be about it.
+    pub fn new(gate: &Gate<'_>, rules: &[(usize, &Rule)], tool: &'a str, args: &Value) -> Self {
         let args = gate.resolved(tool, args);
         let mut deed = Self::default();
         let is_strict = |rule: &&Rule| rule.verdict != Verdict::Allow;
-        let strict = || gate.own_rules().map(|(_, rule)| rule).filter(is_strict);
+        let strict = || rules.iter().map(|(_, rule)| *rule).filter(is_strict);
         let conditions =
             |tool: &str| strict().filter(|it| it.names(tool)).filter_map(|it| it.when.as_ref()).collect::<Vec<_>>();
         match (tool, args["command"].as_str()) {
-            ("shell.run", Some(line)) => deed.add_line(line, &args, &conditions(tool)),
+            ("shell.run", Some(line)) => deed.add_line(tool, line, &args, &conditions(tool)),
+            (SHELL, Some(line)) => {
+                deed.add_line(tool, line, &args, &conditions(tool));
+                if strict().any(|rule| rule.when.as_ref().is_some_and(|when| when.reads_field("args", "path"))) {
+                    let named = gate.named_files(tool, &args);
+                    let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
+                    deed.changes.extend(named.paths.iter().map(|path| (READ, call(path))));
+                    deed.changes
+                        .extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
+                }
+            }
+            (READ | WRITE | EDIT, _) => {
+                let paths = args["path"].as_array().map_or(std::slice::from_ref(&args["path"]), Vec::as_slice);
+                deed.wholes.extend(paths.iter().map(|path| with(&args, "path", path)));
+                // To write a file is to edit it, and the other way round.
+                let twin = [(WRITE, EDIT), (EDIT, WRITE)].into_iter().find(|it| it.0 == tool).map(|it| it.1);
+                deed.changes.extend(
+                    twin.into_iter().flat_map(|twin| paths.iter().map(move |path| (twin, json!({ "path": path })))),
+                );
+            }
             _ if tool.starts_with("files.") => {
                 let looks_inside = [tool].iter().chain(&IMPLIED).any(|tool| !conditions(tool).is_empty());
                 deed.add_files(gate, tool, args, looks_inside);
             }
             _ => {
-                let served = args["url"].as_str().filter(|_| tool.starts_with("http.")).and_then(address::as_served);
+                let served = args["url"]
+                    .as_str()
+                    .filter(|_| tool.starts_with("http.") || tool == FETCH)
+                    .and_then(address::as_served);
                 deed.parts.extend(served.map(|url| (tool, with(&args, "url", &url.into()))));
                 deed.wholes.push(args);
             }
@@ -99,11 +123,11 @@ impl<'a> ResolvedCall<'a> {
         }
     }
 
-    fn add_line(&mut self, text: &str, args: &Value, conditions: &[&Expr]) {
+    fn add_line(&mut self, tool: &'a str, text: &str, args: &Value, conditions: &[&Expr]) {
         let call = |command: String| with(args, "command", &command.into());
         let conditions: Vec<_> = conditions.iter().filter(|it| it.reads_field("args", "command")).collect();
-        self.parts.push(("shell.run", call(text.trim().into())));
-        let Some(Line { commands, has_more }) = shell::parse(text) else {
+        self.parts.push((tool, call(text.trim().into())));
+        let Some(Line { commands, has_more, discards }) = shell::parse(text) else {
             self.has_more = true;
             self.doubt =
                 (!conditions.is_empty()).then_some("its command line cannot be read, so a rule may be meant for it");
@@ -113,17 +137,19 @@ impl<'a> ResolvedCall<'a> {
         let texts = conditions.iter().flat_map(|it| it.texts()).flat_map(|text| text.split('|'));
         let is_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
         let named: Vec<_> = texts.filter_map(|text| text.split(|c| !is_name(c)).find(|word| word.len() > 1)).collect();
-        self.has_more = has_more || commands.iter().flat_map(Command::all_words).any(|word| word.expands);
+        self.has_more = has_more
+            || discards && tool != SHELL
+            || commands.iter().flat_map(Command::all_words).any(|word| word.expands);
         if !conditions.is_empty() && commands.iter().any(|it| is_unknown(it, &named, MOST_DEPTH)) {
             self.doubt = Some("some of its words are known only when it runs, so a rule may be meant for it");
         }
         for command in &commands {
             self.wholes.push(call(shell::spell(command.assignments.iter().chain(&command.words))));
             let plain = bare(&command.words).into_iter().flat_map(|it| [it.replace(" ./", " "), it]);
-            self.parts.extend(plain.map(|it| ("shell.run", call(it))));
+            self.parts.extend(plain.map(|it| (tool, call(it))));
             let inner = inner_commands(command, &named, MOST_DEPTH).into_iter().map(call);
             let (sure, mut unsure) = inner.partition::<Vec<_>, _>(|_| among(command.program(), LAUNCHERS));
-            self.parts.extend(sure.into_iter().map(|it| ("shell.run", it)));
+            self.parts.extend(sure.into_iter().map(|it| (tool, it)));
             unsure.extend(past_options(command, &named).map(call));
             self.suspects.push(unsure);
         }
@@ -192,8 +218,14 @@ pub(super) fn with(args: &Value, name: &str, value: &Value) -> Value {
 impl Gate<'_> {
     /// `args` with each path or address in the one form that rules see.
     pub fn resolved(&self, tool: &str, args: &Value) -> Value {
-        if let ("http.get" | "http.post", Some(url)) = (tool, args["url"].as_str().and_then(address::destination)) {
+        if let ("http.get" | "http.post" | FETCH, Some(url)) =
+            (tool, args["url"].as_str().and_then(address::destination))
+        {
             return with(args, "url", &url.as_str().into());
+        } else if matches!(tool, READ | WRITE | EDIT) && !args["path"].is_null() {
+            let paths = self.named_files(tool, args).paths;
+            let mut paths = paths.iter().map(|path| self.below_project(path).unwrap_or(path));
+            return with(args, "path", &if args["path"].is_array() { paths.collect() } else { paths.next().into() });
         } else if !tool.starts_with("files.") || !args.is_object() {
             return args.clone();
         }
@@ -224,7 +256,7 @@ impl Gate<'_> {
 }
 
 /// `path` without `.`, `..` and doubled slashes, by its spelling alone.
-pub(super) fn normal(path: &str) -> String {
+pub fn normal(path: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
         match parts.last() {

@@ -1,6 +1,7 @@
 //! The owner's rules, one at a time: what each matches, and what it demands of an approval.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use jiff::{SignedDuration, Timestamp};
 use sayso_text::duration;
@@ -28,6 +29,8 @@ pub struct Rule {
     /// Calls that it is meant for.
     pub examples: Vec<Example>,
     pub(super) typos: Typos,
+    /// Each whole path in `when` that goes through a link: where it leads, and how it is written.
+    pub(super) links: OnceLock<Vec<(String, String)>>,
 }
 
 /// A call that a rule is checked against when it is read.
@@ -85,6 +88,7 @@ impl Rule {
             terms,
             examples: Vec::new(),
             typos: Typos::default(),
+            links: OnceLock::new(),
         })
     }
 
@@ -100,6 +104,9 @@ impl Rule {
     pub fn matches_example(&self, example: &Example) -> bool {
         let policy = Policy { rules: vec![self.clone()], ..Policy::default() };
         let gate = policy.gate(&example.caller, Timestamp::MIN).with_origins(&example.origins, Provenance::Words);
+        // A coding agent's example is taken to be in some project.
+        let gate =
+            if sayso_workflow::tool::Tool::is_a_coding_agents(&example.tool) { gate.within("/project") } else { gate };
         gate.matching(&example.tool, Some(&example.args)).next().is_some()
     }
 

@@ -43,7 +43,7 @@ pub struct Known<'a> {
 
 /// `rules`, with their slips noted, and a warning for each one that does not do what it says.
 pub fn fit(rules: &[Rule], Known { catalog, servers, callers }: &Known<'_>) -> (Vec<Rule>, Vec<String>) {
-    let names: Vec<_> = catalog.tools().map(|tool| tool.name.as_str()).collect();
+    let names: Vec<_> = catalog.gated_tools().map(|tool| tool.name.as_str()).collect();
     let prefixes: Vec<_> = servers.iter().chain(&OPTIONAL).map(|name| format!("{name}.")).collect();
     let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
     for (number, rule) in (1..).zip(&mut rules) {
@@ -137,7 +137,7 @@ fn reach(rule: &Rule) -> &'static str {
 /// Reading a missing argument fails, which the gate takes strictly. `has(args.bbc)` is merely false.
 fn fit_arguments(rule: &mut Rule, catalog: &Catalog) -> Option<String> {
     let reads = rule.when.as_ref()?.reads().fields;
-    let tools = catalog.tools().filter(|tool| rule.names(&tool.name));
+    let tools = catalog.gated_tools().filter(|tool| rule.names(&tool.name));
     let known: BTreeSet<&str> =
         tools.filter_map(|tool| tool.input_schema["properties"].as_object()).flatten().map(|it| &**it.0).collect();
     let read =

@@ -39,7 +39,8 @@ export function approval(held, { title, body, foot, decide }) {
       ". ",
       held.edited_by && `Edited by ${held.edited_by}. `,
       held.terms?.map((term) => ["By the rules, ", ticked(term), ". "]),
-      held.workspace && ["It works in ", h("code", {}, exact(held.workspace)), "."],
+      held.workspace && ["It works in ", h("code", {}, exact(held.workspace)), ". "],
+      held.agent && held.agent.like.length > 0 && ["Like this means: ", ticked(held.agent.like.join("; ")), "."],
     );
 
   let editing = false;
@@ -54,6 +55,9 @@ export function approval(held, { title, body, foot, decide }) {
         button("Approve", () => decide({ decision: "approve", digest }, "Approve"), { look: "yes", icon: "check" }),
         button("Deny", () => decide({ decision: "deny", digest }, "Deny"), { look: "no", icon: "cross" }),
         Object.keys(held.args).length > 0 && button("Edit", edit, { icon: "edit" }),
+        Boolean(held.agent?.like.length) &&
+          me.role === "owner" &&
+          button("Allow like this for this session", () => decide({ decision: "approve_for_session", digest })),
         button(h("span", "roomy", "Deny with a note"), explain, {
           look: "quiet",
           icon: "chat",
@@ -101,7 +105,7 @@ export function approval(held, { title, body, foot, decide }) {
   const what = listed
     ? ` asks to make ${counted(listed.length, "call")}`
     : [" asks to call ", h("code", {}, exact(held.tool))];
-  fill(title, h("span", "who", exact(held.requester)), what);
+  fill(title, h("span", "who", exact(held.agent ? `${held.agent.name} (${held.requester})` : held.requester)), what);
   offer();
   return (/** @type {Prompt} */ closed, /** @type {Resolution | undefined} */ resolution) => {
     const edited =
@@ -116,7 +120,7 @@ export function approval(held, { title, body, foot, decide }) {
     else if (listed && closed.type === "approval" && closed.left_out) fill(body, parted(listed, closed.left_out), why());
     else if (editing) fill(body, shown(), why());
     // A grant lifts only the ask that no rule made.
-    if (closed.status !== "approved" || me.role !== "owner" || listed || !held.reason.endsWith("no rule allows it"))
+    if (closed.status !== "approved" || me.role !== "owner" || listed || held.agent || !held.reason.endsWith("no rule allows it"))
       return;
     const like = { tool: held.tool, caller: held.requester, workspace: held.workspace, args: edited || held.args, free: [] };
     foot.firstElementChild?.append(button("Allow calls like it", () => giveGrant(like), { look: "small quiet" }));

@@ -44,7 +44,8 @@ export function changes(draft) {
 }
 
 /** What a call will do, with the lines that change. @param {Preview} it */
-export function preview({ summary, diff }) {
+export function preview({ summary, diff, parts }) {
   const line = (/** @type {string} */ text) => [h(text.startsWith("-") ? "del" : text.startsWith("+") ? "ins" : "span", {}, exact(text)), "\n"];
-  return h("div", "labelled", h("p", "consequence", ticked(summary)), diff && h("p", "diff mono", diff.split("\n").map(line)));
+  const commands = parts && h("ol", "commands", parts.map((part) => h("li", {}, h("code", {}, exact(part)))));
+  return h("div", "labelled", h("p", "consequence", ticked(summary)), commands, diff && h("p", "diff mono", diff.split("\n").map(line)));
 }

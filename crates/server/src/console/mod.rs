@@ -87,11 +87,14 @@ impl Api {
 
     /// `public_url`, or else the address that is listened on. It has no slash at the end.
     pub(crate) fn console_url(&self) -> String {
-        self.engine.config().public_url.clone().unwrap_or_else(|| {
-            let address = self.address.get().copied().filter(|address| !address.ip().is_unspecified());
-            let port = self.address.get().map_or(USUAL_PORT, SocketAddr::port);
-            format!("http://{}", address.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
-        })
+        self.engine.config().public_url.clone().unwrap_or_else(|| self.local_url())
+    }
+
+    /// Where a program on this machine reaches the server.
+    fn local_url(&self) -> String {
+        let address = self.address.get().copied().filter(|address| !address.ip().is_unspecified());
+        let port = self.address.get().map_or(USUAL_PORT, SocketAddr::port);
+        format!("http://{}", address.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
     }
 }
 

@@ -48,6 +48,7 @@ pub async fn overview(State(api): State<Api>, caller: Caller) -> Result<Json<Val
         "home": engine.storage.home().to_string_lossy(),
         "workspace": engine.settings.default_workspace().to_string_lossy(),
         "url": api.console_url(),
+        "local_url": api.local_url(),
         "version": env!("CARGO_PKG_VERSION"),
     })))
 }

@@ -13,6 +13,8 @@ mod notices;
 mod session;
 mod stream;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::net::IpAddr;

@@ -2,6 +2,7 @@
 
 mod ag_ui;
 mod chat;
+mod coding_agents;
 mod gate;
 mod home;
 mod hooks;
@@ -110,6 +111,13 @@ fn private_table() -> Routes {
         .get("/v1/grants", "List the grants", gate::grants)
         .post("/v1/grants", "Give a grant", gate::grant)
         .delete("/v1/grants/{id}", "Revoke a grant", gate::revoke)
+        .post("/v1/coding-agent/calls", "Ask whether a coding agent may make a call", coding_agents::permission)
+        .post("/v1/coding-agent/outcomes", "Record what came of a coding agent's call", coding_agents::outcome)
+        .delete(
+            "/v1/coding-agent/sessions/{id}",
+            "End the grants of a coding agent's session",
+            coding_agents::end_session,
+        )
         .get("/v1/doctor", "Check the home", home::doctor)
         .and(crate::console::private())
 }

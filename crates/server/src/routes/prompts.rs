@@ -68,6 +68,9 @@ pub struct Decide {
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Approve,
+    /// Also grants a coding agent's session the calls that the approval lists under `like`.
+    #[serde(rename = "approve_for_session")]
+    ApproveForSession,
     Deny,
     Revise,
 }
@@ -81,6 +84,11 @@ pub async fn decide(
 ) -> Result<Json<RunView>> {
     let decision = match decision {
         Verb::Approve => Decision::Approve { args },
+        Verb::ApproveForSession if args.is_some() => return Err(Problem::invalid("an edited call is approved alone")),
+        Verb::ApproveForSession => {
+            let run = api.engine.grants.approve_for_the_session(&caller.principal, &id, &digest).await?;
+            return wait.reply(&api, run).await;
+        }
         Verb::Deny => Decision::Deny,
         Verb::Revise => Decision::Revise { args: args.ok_or_else(|| Problem::invalid("`revise` needs `args`"))? },
     };

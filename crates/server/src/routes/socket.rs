@@ -41,7 +41,6 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Opening {
     conversation: Option<String>,
     /// The last sequence number that the client has. Without it, only new events are sent.
-    #[serde(alias = "since", alias = "seq")]
     after: Option<u64>,
     /// Whether to send the pieces of a model's message before its event.
     #[serde(default)]

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use sayso_machine::id::RunId;
 
-use super::facts::Fact;
 use super::tables::{AUDIT, DOCUMENTS, EVENTS, PROMPTS, RECORDS, RUNS};
 use super::wire::Statement;
 use crate::audit::{Hash, Link, hash_payload};
+use crate::conflict::Fact;
 use crate::sql::{Query, Value, forget, int, record_key, values};
 use crate::{Millis, NewRun, PromptRow, RecordRow, Write};
 

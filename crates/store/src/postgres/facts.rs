@@ -4,29 +4,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::wire::Statement;
+use crate::conflict::{self, Fact, Subject, subject};
 use crate::sql::{Row, int, values};
-use crate::{Expect, StoreError, Write};
-
-/// Something that a write depends on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Subject<'a> {
-    Run(&'a str),
-    Prompt(&'a str),
-    Conversation(&'a str),
-    Document(&'a str, &'a str),
-    /// The last number that was given to a row of this table.
-    Numbering(&'static str),
-}
-
-/// How a subject stands.
-#[derive(Clone, Copy, Default)]
-pub struct Fact {
-    /// A run's or prompt's number, a conversation's last event, or a document's version.
-    pub number: i64,
-    /// A run's last record. For a prompt, 1 once it is closed.
-    pub seq: i64,
-    pub epoch: i64,
-}
+use crate::{StoreError, Write};
 
 const LOOK_UP: &str = "
     SELECT place, fact[1], coalesce(fact[2], 0), coalesce(fact[3], 0) FROM (SELECT place, CASE sort
@@ -75,18 +55,6 @@ impl<'a> Subjects<'a> {
     }
 }
 
-fn subject(write: &Write) -> Option<Subject<'_>> {
-    match write {
-        Write::NewRun(run) => Some(Subject::Run(run.id.as_str())),
-        Write::Append { run, .. } | Write::Claim { run, .. } => Some(Subject::Run(run.as_str())),
-        Write::OpenPrompt(prompt) => Some(Subject::Prompt(prompt.id.as_str())),
-        Write::ClosePrompt { id, .. } => Some(Subject::Prompt(id.as_str())),
-        Write::Event { conversation, .. } => Some(Subject::Conversation(conversation.as_str())),
-        Write::Put { kind, key, .. } | Write::Delete { kind, key, .. } => Some(Subject::Document(kind, key)),
-        Write::Audit { .. } | Write::Hint(_) | Write::Forget(_) => None,
-    }
-}
-
 pub struct Facts<'a> {
     known: HashMap<Subject<'a>, Option<Fact>>,
     /// What the commit that is being judged has replaced so far.
@@ -107,26 +75,21 @@ impl<'a> Facts<'a> {
     fn step(&mut self, write: &'a Write) -> Result<Fact, StoreError> {
         let Some(subject) = subject(write) else { return Ok(Fact::default()) };
         let before = self.get(subject);
-        let raised = Fact { number: before.map_or(1, |it| it.number + 1), ..Fact::default() };
-        let after = match (write, before) {
-            (Write::NewRun(_), None) => Some(Fact { number: self.next("runs"), ..Fact::default() }),
-            (Write::Append { expected_seq, epoch, records, .. }, Some(run))
-                if (run.seq, run.epoch) == (int(*expected_seq), int(*epoch)) =>
-            {
-                let seq = u32::try_from(run.seq + int(records.len()));
-                Some(Fact { seq: seq.map_err(|_| StoreError::journal_too_long())?.into(), ..run })
+        conflict::check(write, before)?;
+        let old = before.unwrap_or_default();
+        let after = match write {
+            Write::NewRun(_) => Some(Fact { number: self.next("runs"), ..old }),
+            Write::Append { records, .. } => {
+                let seq = u32::try_from(old.seq + int(records.len()));
+                Some(Fact { seq: seq.map_err(|_| StoreError::journal_too_long())?.into(), ..old })
             }
-            (Write::Claim { epoch, .. }, Some(run)) if run.epoch == int(*epoch) => {
-                Some(Fact { epoch: run.epoch + 1, ..run })
-            }
-            (Write::OpenPrompt(prompt), None) => {
+            Write::Claim { .. } => Some(Fact { epoch: old.epoch + 1, ..old }),
+            Write::OpenPrompt(prompt) => {
                 Some(Fact { number: self.next("prompts"), seq: (prompt.status != "pending").into(), epoch: 0 })
             }
-            (Write::ClosePrompt { .. }, Some(prompt)) if prompt.seq == 0 => Some(Fact { seq: 1, ..prompt }),
-            (Write::Event { .. }, _) => Some(raised),
-            (Write::Put { expect, .. }, _) if meets(before, *expect) => Some(raised),
-            (Write::Delete { expect, .. }, _) if meets(before, *expect) => None,
-            _ => return Err(conflict(subject)),
+            Write::ClosePrompt { .. } => Some(Fact { seq: 1, ..old }),
+            Write::Delete { .. } => None,
+            _ => Some(Fact { number: old.number + 1, ..old }),
         };
         self.set(subject, after);
         Ok(after.unwrap_or_default())
@@ -144,22 +107,5 @@ impl<'a> Facts<'a> {
 
     fn set(&mut self, subject: Subject<'a>, fact: Option<Fact>) {
         self.undo.push((subject, self.known.insert(subject, fact).flatten()));
-    }
-}
-
-fn meets(document: Option<Fact>, expect: Expect) -> bool {
-    match expect {
-        Expect::Any => true,
-        Expect::Absent => document.is_none(),
-        Expect::Version(version) => document.is_some_and(|it| it.number == int(version)),
-    }
-}
-
-fn conflict(subject: Subject) -> StoreError {
-    match subject {
-        Subject::Run(id) => StoreError::conflict("run", id),
-        Subject::Prompt(id) => StoreError::conflict("prompt", id),
-        Subject::Conversation(id) | Subject::Numbering(id) => StoreError::conflict("the numbering of", id),
-        Subject::Document(kind, key) => StoreError::conflict(kind, key),
     }
 }

@@ -11,10 +11,11 @@ use sayso_machine::permit::Receipt;
 use tokio::sync::{mpsc, oneshot};
 
 use super::changes::Changes;
-use super::facts::{Fact, Subjects};
+use super::facts::Subjects;
 use super::server::{Server, check_format, in_time};
 use super::wire::{Statement, pipeline};
 use crate::audit::{GENESIS, Hash};
+use crate::conflict::Fact;
 use crate::sql::{Query, Row, values};
 use crate::{Committed, StoreError, Write};
 

@@ -1,11 +1,12 @@
-//! The SQL for each kind of write, with the check that makes it a conflict.
+//! The SQL for each kind of write.
 
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use sayso_machine::id::{ConversationId, RunId};
 
-use super::{int, record_key};
+use super::record_key;
 use crate::audit::{GENESIS, Hash, Link, hash_payload};
-use crate::{Expect, Millis, PromptRow, RecordRow, StoreError, Write};
+use crate::conflict::{self, Fact, Subject};
+use crate::{Millis, PromptRow, RecordRow, StoreError, Write};
 
 /// The number for a new row, which is null, and so one above the highest, unless retention has removed a higher one.
 macro_rules! next_number {
@@ -31,17 +32,19 @@ pub struct Applied {
 pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
     let mut applied = Applied::default();
     for write in writes {
+        let found = look_up(db, write)?;
+        conflict::check(write, found)?;
+        let number = found.unwrap_or_default().number;
         match write {
             Write::NewRun(run) => {
                 let sql = concat!(
                     "INSERT INTO runs (number, id, workflow, requester, origin, triggered_by, status, created_at, updated_at)
-                     VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, 'running', ?6, ?6) ON CONFLICT DO NOTHING"
+                     VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, 'running', ?6, ?6)"
                 );
                 let values = params![run.id.as_str(), run.workflow, run.requester, run.origin, run.trigger, run.at];
-                change(db, sql, values, "run", run.id.as_str())?;
+                execute(db, sql, values)?;
             }
-            Write::Append { run, expected_seq, epoch, records, status, wake_at, lease } => {
-                let number = fence(db, run, *expected_seq, *epoch)?;
+            Write::Append { run, expected_seq, records, status, wake_at, lease, .. } => {
                 let seq = append(db, number, *expected_seq, records)?;
                 let sql = "UPDATE runs SET seq = ?, wake_at = ?, lease_owner = ?, updated_at = coalesce(?, updated_at) WHERE number = ?";
                 execute(db, sql, params![seq, wake_at, lease, records.last().map(|record| record.at), number])?;
@@ -49,15 +52,11 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 execute(db, "UPDATE runs SET status = ?1 WHERE number = ?2 AND status <> ?1", params![status, number])?;
                 applied.appended.push((run.clone(), seq.into()));
             }
-            Write::Claim { run, epoch } => {
-                let sql = "UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND epoch = ?";
-                change(db, sql, params![run.as_str(), int(*epoch)], "run", run.as_str())?;
-            }
+            Write::Claim { .. } => _ = execute(db, "UPDATE runs SET epoch = epoch + 1 WHERE number = ?", [number])?,
             Write::OpenPrompt(prompt) => open_prompt(db, prompt)?,
-            Write::ClosePrompt { id, status, by, at } => {
-                let sql =
-                    "UPDATE prompts SET status = ?, closed_by = ?, closed_at = ? WHERE id = ? AND status = 'pending'";
-                change(db, sql, params![status, by, at, id.as_str()], "prompt", id.as_str())?;
+            Write::ClosePrompt { status, by, at, .. } => {
+                let sql = "UPDATE prompts SET status = ?, closed_by = ?, closed_at = ? WHERE number = ?";
+                execute(db, sql, params![status, by, at, number])?;
             }
             Write::Event { conversation, principal, at, body } => {
                 let sql = "SELECT 1 + max(
@@ -72,15 +71,13 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
             Write::Audit { principal, at, action, run, payload } => {
                 extend_audit(db, principal, *at, action, run.as_ref(), payload)?;
             }
-            Write::Put { kind, key, expect, principal, due_at, body } => {
-                check_version(db, kind, key, *expect)?;
+            Write::Put { kind, key, principal, due_at, body, .. } => {
                 let sql =
                     "INSERT INTO documents (kind, key, version, principal, due_at, body) VALUES (?1, ?2, 1, ?3, ?4, ?5)
                            ON CONFLICT DO UPDATE SET version = version + 1, principal = ?3, due_at = ?4, body = ?5";
                 execute(db, sql, params![kind, key, principal, due_at, body])?;
             }
-            Write::Delete { kind, key, expect } => {
-                check_version(db, kind, key, *expect)?;
+            Write::Delete { kind, key, .. } => {
                 execute(db, "DELETE FROM documents WHERE kind = ? AND key = ?", params![kind, key])?;
             }
             Write::Hint(_) => {}
@@ -94,11 +91,18 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
     Ok(applied)
 }
 
-/// The run's number, if the writer saw its last record and still holds its lease.
-fn fence(db: &Connection, run: &RunId, seq: u64, epoch: u64) -> Result<i64, StoreError> {
-    let mut query = db.prepare_cached("SELECT number FROM runs WHERE id = ? AND seq = ? AND epoch = ?")?;
-    let number = query.query_row(params![run.as_str(), int(seq), int(epoch)], |row| row.get(0)).optional()?;
-    number.ok_or_else(|| StoreError::conflict("run", run.as_str()))
+/// How the subject of `write` stands, where that can make it a conflict.
+fn look_up(db: &Connection, write: &Write) -> rusqlite::Result<Option<Fact>> {
+    let (sql, key): (_, &[&str]) = match conflict::subject(write) {
+        Some(Subject::Run(id)) => ("SELECT number, seq, epoch FROM runs WHERE id = ?", &[id]),
+        Some(Subject::Prompt(id)) => ("SELECT number, status <> 'pending', 0 FROM prompts WHERE id = ?", &[id]),
+        Some(Subject::Document(kind, key)) => {
+            ("SELECT version, 0, 0 FROM documents WHERE kind = ? AND key = ?", &[kind, key])
+        }
+        Some(Subject::Conversation(_) | Subject::Numbering(_)) | None => return Ok(None),
+    };
+    let fact = |row: &rusqlite::Row| Ok(Fact { number: row.get(0)?, seq: row.get(1)?, epoch: row.get(2)? });
+    db.prepare_cached(sql)?.query_row(rusqlite::params_from_iter(key), fact).optional()
 }
 
 /// Stores `records` after record `last`, and returns the new last sequence number.
@@ -118,13 +122,13 @@ fn append(db: &Connection, run: i64, last: u64, records: &[RecordRow]) -> Result
 fn open_prompt(db: &Connection, prompt: &PromptRow) -> Result<(), StoreError> {
     let sql = concat!(
         "INSERT INTO prompts (number, id, run, kind, status, requester, conversation, created_at, closed_by, closed_at, body)
-         VALUES (", next_number!("prompts"), ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+         VALUES (", next_number!("prompts"), ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     );
     let PromptRow { number: _, id, run, kind, status, requester, conversation, created_at, closed, body } = prompt;
     let conversation = conversation.as_ref().map(ConversationId::as_str);
     let (by, at) = closed.as_ref().map(|(by, at)| (by, at)).unzip();
     let values = params![id.as_str(), run.as_str(), kind, status, requester, conversation, created_at, by, at, body];
-    change(db, sql, values, "prompt", id.as_str())
+    Ok(execute(db, sql, values).map(drop)?)
 }
 
 fn extend_audit(
@@ -144,22 +148,6 @@ fn extend_audit(
     execute(db, sql, params![seq, principal, at, action, run.map(RunId::as_str), payload_hash, hash, payload]).map(drop)
 }
 
-fn check_version(db: &Connection, kind: &str, key: &str, expect: Expect) -> Result<(), StoreError> {
-    let wanted = match expect {
-        Expect::Any => return Ok(()),
-        Expect::Absent => None,
-        Expect::Version(version) => Some(int(version)),
-    };
-    let mut query = db.prepare_cached("SELECT version FROM documents WHERE kind = ? AND key = ?")?;
-    let found = query.query_row([kind, key], |row| row.get(0)).optional()?;
-    if found == wanted { Ok(()) } else { Err(StoreError::conflict(kind, key)) }
-}
-
 fn execute(db: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<usize> {
     db.prepare_cached(sql)?.execute(values)
-}
-
-/// Runs a statement that has to change a row; if it changes none, that is a conflict over the `what` called `id`.
-fn change(db: &Connection, sql: &str, values: impl Params, what: &str, id: &str) -> Result<(), StoreError> {
-    if execute(db, sql, values)? > 0 { Ok(()) } else { Err(StoreError::conflict(what, id)) }
 }

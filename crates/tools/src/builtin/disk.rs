@@ -24,7 +24,15 @@ impl Disk for Builtins {
     }
 
     fn real_path(&self, path: &str) -> String {
-        files::real_path(&sayso_unix::expand_home(Path::new(path))).to_string_lossy().into()
+        sayso_unix::real_path(&sayso_unix::expand_home(Path::new(path))).to_string_lossy().into()
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        Path::new(path).exists()
+    }
+
+    fn home(&self) -> String {
+        self.real_path(&self.home.to_string_lossy())
     }
 
     fn can_confine(&self) -> bool {

@@ -100,7 +100,8 @@ impl Builtins {
             "web.search" => self.web.search_url.is_some(),
             _ => true,
         };
-        listing["tools"].as_array().into_iter().flatten().filter_map(define).filter(is_on).map(Arc::new).collect()
+        let own = listing["tools"].as_array().into_iter().flatten().filter_map(define).filter(is_on);
+        own.chain(sayso_policy::gate::coding_agent::tools()).map(Arc::new).collect()
     }
 
     pub fn outline(&self, workspace: &Path, screen: Screen) -> Vec<String> {

@@ -146,7 +146,7 @@ impl Checker<'_> {
 
     pub(super) fn known_tool(&mut self, name: &str, place: Place) -> Option<Arc<Tool>> {
         let catalog = self.env.catalog;
-        let found = catalog.get(name);
+        let found = catalog.get(name).filter(|_| !Tool::is_a_coding_agents(name));
         let is_down = catalog.down().any(|(server, _)| name.split('.').next() == Some(server));
         if found.is_none() {
             let known = catalog.tools().map(|tool| tool.name.as_str()).filter(|_| !is_down);

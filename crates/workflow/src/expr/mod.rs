@@ -2,6 +2,7 @@
 //!
 //! An expression always ends, in bounded time and memory, and gives the same result for the same values.
 
+mod clues;
 mod convert;
 mod fault;
 mod meter;
@@ -83,6 +84,13 @@ impl Expr {
     pub fn reads_field(&self, variable: &str, name: &str) -> bool {
         let mut fields = self.parsed().into_iter().flat_map(|parsed| &parsed.reads.fields);
         fields.any(|(it, field)| it == variable && field.as_ref().is_none_or(|it| it == name))
+    }
+
+    /// False only if the condition is surely false. `may_contain` says whether a field of `args` may hold a text, and
+    /// must say so of a field that is no text.
+    pub fn may_hold(&self, may_contain: impl Fn(&str, &str) -> bool) -> bool {
+        let clues = self.parsed().ok().and_then(|parsed| parsed.clues.as_ref());
+        clues.is_none_or(|clues| clues.iter().any(|(field, text)| may_contain(field, text)))
     }
 
     pub fn reads_variable(&self, variable: &str) -> bool {

@@ -56,6 +56,7 @@ const SET_ASIDE: [&str; 17] = [
 pub(super) struct Parsed {
     pub program: Program,
     pub reads: Reads,
+    pub clues: Option<Vec<super::clues::Clue>>,
 }
 
 #[derive(Debug)]
@@ -91,7 +92,7 @@ pub(super) fn parse(source: &str) -> Result<Parsed, String> {
     let path: Vec<&str> = source.split('.').collect();
     if path.iter().all(|name| is_identifier(name)) && path.first().is_some_and(|root| !is_reserved(root)) {
         let reads = Reads::of_path(&path)?;
-        return Ok(Parsed { program: Program::Path(path.into_iter().map(Into::into).collect()), reads });
+        return Ok(Parsed { program: Program::Path(path.into_iter().map(Into::into).collect()), reads, clues: None });
     }
     std::thread::scope(|scope| {
         let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse_cel(source));
@@ -116,12 +117,12 @@ fn parse_cel(source: &str) -> Result<Parsed, String> {
         return Err(too_deep());
     }
     let narrowed = Narrowed::of(tree.clone()).map(Box::new);
-    let reads = reads::collect(&mut tree)?;
+    let (clues, reads) = (super::clues::of(&tree), reads::collect(&mut tree)?);
     let program = match &tree.expr {
         Node::Literal(LiteralValue::String(text)) => Program::Text(text.inner().into()),
         _ => Program::Tree { whole: meter::install(tree), narrowed },
     };
-    Ok(Parsed { program, reads })
+    Ok(Parsed { program, reads, clues })
 }
 
 fn fits(node: &mut IdedExpr, depth: usize) -> bool {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use cel::ExecutionError;
 use regex::Regex;
@@ -13,41 +14,71 @@ use super::meter::spend;
 const READING_COST: usize = 4096;
 const RANGE_COST: usize = 256;
 
-thread_local! {
-    /// The patterns of the running expression, each with its number of places. None outlives the expression, so that
-    /// what it costs does not depend on what ran before.
-    static COMPILED: RefCell<HashMap<String, (Regex, usize)>> = RefCell::default();
+/// Bounds the memory of the patterns that are kept.
+const MOST_KEPT_COST: usize = 1 << 27;
+
+struct Compiled {
+    regex: Regex,
+    /// How many places a match can be at.
+    places: usize,
+    range_cost: usize,
 }
 
+type ByPattern = HashMap<String, Arc<Compiled>>;
+
+thread_local! {
+    /// The patterns that the running expression has paid for. Each expression pays anew, so that what it costs does not
+    /// depend on what ran before.
+    static PAID: RefCell<ByPattern> = RefCell::default();
+}
+
+/// A rule's pattern is matched on every call, and is compiled once. Beside them is what they cost together.
+static KEPT: LazyLock<Mutex<(ByPattern, usize)>> = LazyLock::new(Mutex::default);
+
 pub(super) fn forget() {
-    COMPILED.with_borrow_mut(HashMap::clear);
+    PAID.with_borrow_mut(HashMap::clear);
 }
 
 pub(super) fn matches(text: &str, pattern: &str) -> Result<bool, ExecutionError> {
-    COMPILED.with_borrow_mut(|compiled| {
-        let (regex, places) = match compiled.get(pattern) {
+    PAID.with_borrow_mut(|paid| {
+        let compiled = match paid.get(pattern) {
             Some(known) => known,
-            None => &*compiled.entry(pattern.into()).or_insert(compile(pattern)?),
+            None => &*paid.entry(pattern.into()).or_insert(compile(pattern)?),
         };
         // At worst, every place in the pattern is tried at every byte.
-        spend(text.len().saturating_mul(*places) / 16)?;
-        Ok(regex.is_match(text))
+        spend(text.len().saturating_mul(compiled.places) / 16)?;
+        Ok(compiled.regex.is_match(text))
     })
 }
 
-fn compile(pattern: &str) -> Result<(Regex, usize), ExecutionError> {
+fn compile(pattern: &str) -> Result<Arc<Compiled>, ExecutionError> {
     let invalid = |why: String| {
         let why = why.lines().last().unwrap_or_default().trim_start_matches("error: ");
         ExecutionError::function_error("matches", format!("{} is not a valid regex: {why}", sayso_text::cited(pattern)))
     };
-    spend(pattern.len().saturating_add(2).saturating_mul(READING_COST))?;
+    let reading_cost = pattern.len().saturating_add(2).saturating_mul(READING_COST);
+    spend(reading_cost)?;
+    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = kept().0.get(pattern).cloned();
+    if let Some(known) = known {
+        return spend(known.range_cost).map(|()| known);
+    }
     let tree = regex_syntax::parse(pattern).map_err(|why| invalid(why.to_string()))?;
     let ranges = |class: &Class| match class {
         Class::Unicode(class) => class.ranges().len(),
         Class::Bytes(class) => class.ranges().len(),
     };
-    spend(size(&tree, ranges).saturating_mul(RANGE_COST))?;
-    Ok((Regex::new(pattern).map_err(|why| invalid(why.to_string()))?, size(&tree, |_| 1)))
+    let range_cost = size(&tree, ranges).saturating_mul(RANGE_COST);
+    spend(range_cost)?;
+    let regex = Regex::new(pattern).map_err(|why| invalid(why.to_string()))?;
+    let compiled = Arc::new(Compiled { regex, places: size(&tree, |_| 1), range_cost });
+    let mut kept = kept();
+    if kept.1 > MOST_KEPT_COST {
+        *kept = Default::default();
+    }
+    kept.1 += reading_cost + range_cost;
+    kept.0.insert(pattern.into(), Arc::clone(&compiled));
+    Ok(compiled)
 }
 
 /// The size of `tree` with its repetitions written out. The parser bounds its depth.

@@ -13,6 +13,8 @@ pub struct Line {
     pub commands: Vec<Command>,
     /// It has more than commands joined by `;`, `&&`, `||` and `|`: a redirection, a loop or a function, say.
     pub has_more: bool,
+    /// It joins or discards output, as with `2>&1` and `>/dev/null`. That alone does not set `has_more`.
+    pub discards: bool,
 }
 
 #[derive(Debug, Default)]
@@ -45,6 +47,11 @@ impl Command {
     /// The program's name, without its folder.
     pub fn program(&self) -> &str {
         self.words.first().and_then(|word| word.text.rsplit('/').next()).unwrap_or_default()
+    }
+
+    /// The files of its redirections, without those that only join or discard output.
+    pub fn redirections(&self) -> impl Iterator<Item = &Word> {
+        self.files.iter().filter(|word| !matches!(&*word.text, "/dev/null" | "1" | "2"))
     }
 
     pub fn all_words(&self) -> impl Iterator<Item = &Word> {

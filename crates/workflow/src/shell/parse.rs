@@ -129,7 +129,12 @@ impl Line {
     }
 
     fn redirect(&mut self, redirect: &IoRedirect, command: &mut Command) -> Option<()> {
-        self.has_more = true;
+        let is_harmless = match redirect {
+            IoRedirect::File(_, _, IoFileRedirectTarget::Filename(word)) => word.value == "/dev/null",
+            IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word)) => matches!(&*word.value, "1" | "2"),
+            _ => false,
+        };
+        *(if is_harmless { &mut self.discards } else { &mut self.has_more }) = true;
         match redirect {
             IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => {}
             IoRedirect::File(_, _, IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word)) => {

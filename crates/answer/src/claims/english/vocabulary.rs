@@ -1,7 +1,7 @@
 //! The words and phrases by which English claims are known.
 
+use sayso_text::Kind;
 use sayso_text::pattern::{ANY, FEW};
-use sayso_text::value_kind::Kind;
 use sayso_text::{among, patterns};
 
 use crate::claims::sentence::LITERAL;
@@ -81,7 +81,7 @@ fn is_one_of(word: &str, nouns: &str) -> bool {
 
 /// A path, an address, a channel or quoted text.
 pub(super) fn is_value(word: &str) -> bool {
-    Kind::of(word).is_some() || word == LITERAL
+    Kind::of(word).is_address() || word == LITERAL
 }
 
 pub(super) fn is_thing(word: &str) -> bool {

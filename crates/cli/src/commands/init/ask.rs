@@ -17,7 +17,7 @@ pub fn line(question: &str, usual: &str) -> Result<String> {
     let mut answer = Vec::new();
     if io::BufRead::read_until(&mut io::stdin().lock(), b'\n', &mut answer)? == 0 {
         remark("");
-        bail!("the input ended; what you had answered is saved, and `sayso init` goes on from there");
+        bail!("the input ended; what you had answered is saved, and the same command goes on from there");
     }
     let answer = String::from_utf8_lossy(&answer);
     Ok(if answer.trim().is_empty() { usual } else { answer.trim() }.to_owned())

@@ -1,6 +1,6 @@
 //! `sayso init`. Each answer is saved as it is given, so leaving early or running it again loses nothing.
 
-mod ask;
+pub(super) mod ask;
 mod example;
 mod model;
 mod podcast;

@@ -1,6 +1,6 @@
 //! `sayso mcp import`. It never writes to the agent's file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
@@ -51,16 +51,18 @@ struct Moved {
 pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let (home, file) = (&cx.client.home, import.file.display());
     let mut sections = agents::servers_in(&import.file)?;
-    if sections.is_empty() {
-        bail!("`{file}` lists no servers under `mcpServers` or `servers`");
-    }
+    let Some(dialect) = sections.first().map(|it| it.dialect) else {
+        bail!("`{file}` lists no servers under `mcpServers`, `servers`, `mcp_servers`, `context_servers` or `mcp`");
+    };
     let mut draft = Draft::open(home)?;
     let (moved, mut remarks) = take_over(&mut draft, &sections, &import.input.iter().cloned().collect());
     if moved.is_empty() {
         bail!("nothing was imported from `{file}`:\n{}", remarks.join("\n"));
     }
-    let agent = agents::agent_of(&import.file).unwrap_or("agent").to_lowercase().replace(' ', "-");
-    let agent = import.name.unwrap_or(agent);
+    let notes: BTreeSet<_> = sections.iter().flat_map(|it| &it.notes).collect();
+    remarks.extend(notes.into_iter().map(|note| format!("Note: the file's {note}.")));
+    let agent = dialect.agent().or_else(|| agents::agent_of(&import.file)).unwrap_or("agent");
+    let agent = import.name.unwrap_or_else(|| agent.to_lowercase().replace(' ', "-"));
     let token =
         new_token(home, &agent).await.context("nothing was imported, since no token can be made for `--name`")?;
     let url = import.url.map(String::from).or(draft.config.public_url.clone());
@@ -72,7 +74,12 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     remarks.extend(moved.iter().any(|it| it.is_new && is_started(it)).then(sayso_import::advice_on_variables));
     remarks.drain(..).for_each(|it| remark(&it));
 
-    for it in moved.iter().filter(|it| it.is_new && !import.no_check && trust::is_attended()) {
+    let asks = !import.no_check && trust::is_attended();
+    if !asks {
+        let why = if import.no_check { "`--no-check` was given" } else { "there is no terminal to ask in" };
+        remark(&nothing_trusted(why, &moved));
+    }
+    for it in moved.iter().filter(|it| it.is_new && asks) {
         if let Some(server) = servers.get(&it.server)
             && let Err(error) = choose_trust(home, &it.server, server).await
         {
@@ -87,17 +94,28 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
             let env = json!({ "SAYSO_URL": url, "SAYSO_TOKEN": token });
             json!({ "type": "stdio", "command": own_command(), "args": ["gate", server], "env": env })
         };
-        sections.get_mut(section).and_then(|it| it.servers.insert(entry, gated));
+        if let Some(section) = sections.get_mut(section) {
+            section.replace(&entry, &gated);
+        }
     }
     let mut block = json!({});
     for Section { keys, servers, .. } in sections {
         *keys.iter().fold(&mut block, |value, key| &mut value[key]) = servers.into();
     }
+    let text = sayso_import::write(dialect, &block)?;
     remark(&format!(
         "\n`{file}` is unchanged. Put this in place of its servers, and start `sayso serve` if it is not running.\n\
          It holds a new token for the agent `{agent}`, so keep it out of version control.\n"
     ));
-    Printout::of(cx.json, &block, |block| format!("{block:#}"))
+    Printout::of(cx.json, &block, |_| text)
+}
+
+fn nothing_trusted(why: &str, moved: &[Moved]) -> String {
+    let commands: BTreeSet<_> = moved.iter().map(|it| format!("`sayso mcp trust {}`", it.server)).collect();
+    format!(
+        "This import trusted nothing, since {why}. A tool needs approval until you trust it as read-only: run {}.",
+        Vec::from_iter(commands).join(", ")
+    )
 }
 
 /// Adds each server that can be moved to `draft`, and says what became of every entry.

@@ -31,7 +31,7 @@ pub enum Mcp {
     /// Add a server, see its tools, and choose which to trust as read-only
     #[command(after_help = add::EXAMPLES)]
     Add(add::Add),
-    /// Take over the servers of Claude, Cursor or VS Code, and print what replaces them there
+    /// Take over the servers of an agent or editor, and print what replaces them there
     Import(import::Import),
     /// Choose again which of a server's tools to trust as read-only
     Trust {

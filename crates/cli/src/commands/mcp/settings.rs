@@ -1,8 +1,7 @@
 //! Edits to `sayso.toml`. They keep the owner's comments and layout, and are checked before they are kept.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -40,8 +39,7 @@ impl Draft {
         home.create()?;
         let lock = unix::open_private(&home.path().join("edit.lock")).and_then(|file| file.lock().map(|()| file));
         let (lock, config) = (lock.context("cannot lock sayso.toml")?, home.config()?);
-        // A link is followed, so that it stays a link.
-        let file = home.config_file().canonicalize().unwrap_or_else(|_| home.config_file());
+        let file = home.config_file();
         let text = if file.exists() { input::read(&file)? } else { String::new() };
         Ok(Self { file, text, config, gained_secrets: false, _lock: lock })
     }
@@ -111,25 +109,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Replaces the file in one step, so that no reader and no crash sees half of it.
     pub fn save(self) -> Result<()> {
-        let save = || {
-            let mut new = tempfile::NamedTempFile::new_in(self.file.parent().unwrap_or(&self.file))?;
-            // TOML is UTF-8, so UTF-16 becomes that. The mark stays, since Windows tools that wrote one rely on it.
-            let old = fs::read(&self.file).unwrap_or_default();
-            let mark = if encoding_rs::Encoding::for_bom(&old).is_some() { "\u{feff}" } else { "" };
-            let ending = if old.contains(&b'\r') { "\r\n" } else { "\n" };
-            write!(new, "{mark}{}", self.text.replace('\n', ending))?;
-            if let Ok(old) = fs::metadata(&self.file) {
-                unix::keep_owner(new.as_file(), &old);
-                if !self.gained_secrets {
-                    new.as_file().set_permissions(old.permissions())?;
-                }
-            }
-            new.as_file().sync_all()?;
-            new.persist(&self.file).map(drop).map_err(|failed| failed.error)
-        };
-        save().with_context(|| format!("cannot write `{}`, so it is as it was", self.file.display()))
+        input::replace(&self.file, &self.text, self.gained_secrets)
     }
 }
 

@@ -121,9 +121,9 @@ fn discard(home: &Path) -> Result<()> {
 }
 
 /// The runs that wait in a replaced store may also be in the restored one, and would send their calls twice.
-pub fn refuse_to_drive_a_replaced_store(home: &Home, duty: HolderMode) -> Result<()> {
+pub fn refuse_to_drive_a_replaced_store(home: &Home, mode: HolderMode) -> Result<()> {
     ensure!(
-        duty == HolderMode::Brief || !home.path().join(REPLACED).exists(),
+        mode == HolderMode::Brief || !home.path().join(REPLACED).exists(),
         "a restore set `{}` aside, so it can only be read; to go back to it, back it up and restore that",
         home.path().display()
     );

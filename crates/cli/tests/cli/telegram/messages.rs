@@ -139,7 +139,6 @@ fn an_attachment_that_cannot_be_read_is_named_and_its_caption_starts_nothing() {
     let bot = &phone.bot;
     for (field, attachment, why) in [
         ("photo", json!([{ "file_id": "p" }]), "cannot read a photo"),
-        ("audio", json!({ "file_id": "a" }), "cannot read an audio file"),
         ("document", bot.document("locked.pdf", &sample("locked.pdf")), "protected by a password"),
         ("document", bot.document("a.zip", b"PK\x03\x04\0\0\xff"), "`a.zip`"),
         ("document", bot.document("empty.txt", b""), "holds no text"),

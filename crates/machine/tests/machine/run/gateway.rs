@@ -20,7 +20,7 @@ fn args() -> Value {
 
 fn approved() -> Bench {
     let world = World::new();
-    let spec = RunSpec { origin: Origin::Gateway { call: "c".into() }, ..world.spec(json!({}), None) };
+    let spec = RunSpec { origin: Origin::Gateway { hook: None, call: "c".into() }, ..world.spec(json!({}), None) };
     let mut bench = world.start_spec(Arc::new(GatewayCall::workflow("t.send", args())), spec);
     let approval = bench.feed(COLLECT).approval("call");
     assert_eq!(bench.try_decide(&approval, Decision::Approve { args: None }), None);

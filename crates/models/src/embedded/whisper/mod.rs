@@ -40,7 +40,8 @@ pub async fn transcribe(
         let listener = Listener::load(&folder).map_err(damaged)?;
         drop(reporter);
         let texts = sound::stretches(&samples).into_iter().map(|stretch| listener.hear(stretch, &config));
-        let texts = texts.collect::<Result<Vec<_>>>().map_err(|error| ModelError::failed(WHISPER_SMALL.name(), error))?;
+        let texts =
+            texts.collect::<Result<Vec<_>>>().map_err(|error| ModelError::failed(WHISPER_SMALL.name(), error))?;
         Ok(without_false_stops(&texts.join(" ")))
     };
     spawn(WHISPER_SMALL.name(), move || drop(sender.send(work())))?;
@@ -115,14 +116,18 @@ impl Listener {
     /// The token in `among` that is likeliest to follow `tokens`. Those for noises and symbols never are.
     fn likeliest(&self, hearing: &mut Hearing, tokens: &[u32], among: Range<u32>) -> Result<u32> {
         let scores = self.network.read(hearing, tokens)?;
-        let allowed = (0..).zip(scores).filter(|it| among.contains(&it.0) && !self.config.suppress_tokens.contains(&it.0));
+        let allowed =
+            (0..).zip(scores).filter(|it| among.contains(&it.0) && !self.config.suppress_tokens.contains(&it.0));
         allowed.max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0).ok_or_else(|| Error::msg("it has too few tokens"))
     }
 }
 
 #[test]
 fn a_stop_before_a_small_letter_is_a_pause() {
-    assert_eq!(without_false_stops("Ask Sarah Miller. who bought it. Then stop."), "Ask Sarah Miller, who bought it. Then stop.");
+    assert_eq!(
+        without_false_stops("Ask Sarah Miller. who bought it. Then stop."),
+        "Ask Sarah Miller, who bought it. Then stop."
+    );
     for kept in ["At 2 a.m. on Sunday.", "Pens, ink etc. are free.", "It broke. iPhones do."] {
         assert_eq!(without_false_stops(kept), kept);
     }

@@ -139,7 +139,8 @@ impl Network {
     pub fn read(&self, hearing: &mut Hearing, tokens: &[u32]) -> Result<Vec<f32>> {
         let mut state = self.tokens.narrow(0, 0, 1)?;
         for token in tokens {
-            state = (self.tokens.narrow(0, *token as usize, 1)? + self.decoder.positions.narrow(0, hearing.length, 1)?)?;
+            state =
+                (self.tokens.narrow(0, *token as usize, 1)? + self.decoder.positions.narrow(0, hearing.length, 1)?)?;
             for (layer, (earlier, sound)) in self.decoder.layers.iter().zip(&mut hearing.layers) {
                 state = layer.forward(&state, earlier, Some(sound))?;
             }

@@ -8,7 +8,7 @@ use sayso_text::{Kind, show, synonyms};
 
 use super::needs::{Argument, Form, Need};
 use super::role::Side;
-use super::times::{HALVES, LONG_UNITS, ORDINALS, SHORT_UNITS};
+use super::times::{HALVES, LONG_UNITS, SHORT_UNITS};
 use super::vague;
 use super::words::{Word, Words, is_common};
 
@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
     fn new(words: &'a Words, form: &'a Form) -> Self {
         let is_novel = |at| {
             let word: &Word = words.at(at);
-            let is_other = word.is_number || word.is(ORDINALS) || words.is_temporal(at);
+            let is_other = word.is_number || word.is_spelt_ordinal() || words.is_temporal(at);
             !is_other && word.stems.iter().any(|stem| !is_common(stem) && !form.says(stem))
         };
         let is_named = |at| {
@@ -189,14 +189,17 @@ impl<'a> Search<'a> {
         let is_date = |at| words.is_day(at) || words.is_day(at + 1) && !words.after(at, 1).is("today|tonight|tomorrow");
         let follows_month = |at: usize| at.checked_sub(1).is_some_and(|at| words.is_day(at));
         self.form.requires(Need::Number) + self.form.requires(Need::Party) == 0
-            && self.any(|at, word| word.is_number && !is_date(at) && !follows_month(at) && !words.unit(at).is(ORDINALS))
+            && self.any(|at, word| {
+                word.is_number && !is_date(at) && !follows_month(at) && !words.unit(at).is_spelt_ordinal()
+            })
     }
 
     fn party(&mut self) -> bool {
         let words = self.words;
         let is_count = |_: &Self, at: usize, word: &Word| {
             let (previous, unit) = (words.before(at, 1), words.unit(at));
-            let is_measure = [SHORT_UNITS, LONG_UNITS, HALVES, ORDINALS, "star|stars"].iter().any(|it| unit.is(it));
+            let is_measure =
+                [SHORT_UNITS, LONG_UNITS, HALVES, "star|stars"].iter().any(|it| unit.is(it)) || unit.is_spelt_ordinal();
             let is_date =
                 at.checked_sub(1).is_some_and(|at| words.is_day(at)) && !previous.is("now|today|tonight|tomorrow");
             let is_time = words.is_temporal(at) || is_measure || is_date || previous.is_number;
@@ -276,8 +279,9 @@ impl<'a> Search<'a> {
         // "At the market price" leaves the figure to a look-up.
         let is_going = argument.slot.is("price|rate")
             && self.any(|at, word| word.is("price|rate") && words.before(at, 1).is("market|current|going|prevailing"));
-        let is_implied =
-            |it: &Self, word: &Word| (word.is(AMOUNTS) || word.is(ORDINALS)) && !word.has_stem_in(&it.form.description);
+        let is_implied = |it: &Self, word: &Word| {
+            (word.is(AMOUNTS) || word.is_spelt_ordinal()) && !word.has_stem_in(&it.form.description)
+        };
         is_going
             || self.take(|_, at, word| word.is_number && !counts_them(at) && !is_age(at))
             || is_dated

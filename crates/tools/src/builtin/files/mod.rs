@@ -23,7 +23,7 @@ pub(super) use outline::outline;
 pub(super) use preview::preview;
 pub(super) use read::{query, read};
 pub(super) use rehearse::rehearse;
-pub(super) use resolve::{files_in, real_path, resolve};
+pub(super) use resolve::{files_in, resolve};
 pub(super) use restore::restore;
 pub(crate) use text::decode;
 pub(super) use workspace::Workspace;

@@ -1,7 +1,5 @@
 //! Tells the gate which files a call would really reach.
 
-use std::path::Path;
-
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -21,7 +19,7 @@ pub fn resolve(tool: &str, args: &Value, workspace: &Workspace) -> Option<Value>
     let spelt = |place: &Place, is_folder: bool| {
         // Where letter case does not matter, the system has the name as it is stored.
         let whole = workspace.root.join(&place.path);
-        let stored = if whole.is_symlink() { whole } else { real_path(&whole) };
+        let stored = if whole.is_symlink() { whole } else { sayso_unix::real_path(&whole) };
         let path: String = stored.strip_prefix(&workspace.root).ok()?.to_string_lossy().nfc().collect();
         Some(Value::from(if path.is_empty() { ".".into() } else { path + if is_folder { "/" } else { "" } }))
     };
@@ -54,13 +52,4 @@ pub fn files_in(folder: &str, workspace: &Workspace) -> Option<Vec<String>> {
         }
     }
     Some(files)
-}
-
-/// `path` with the links followed in as much of it as exists.
-pub fn real_path(path: &Path) -> std::path::PathBuf {
-    let real = |start: &Path| {
-        let rest = path.strip_prefix(start).ok()?;
-        start.canonicalize().ok().map(|start| start.components().chain(rest.components()).collect())
-    };
-    path.ancestors().filter(|_| path.is_absolute()).find_map(real).unwrap_or_else(|| path.into())
 }

@@ -1,0 +1,192 @@
+//! The files that a coding agent's call names: whether they are ordinary ones in its project, or ones that it must never
+//! touch.
+
+use sayso_text::among;
+use sayso_workflow::shell::{self, Word};
+use serde_json::Value;
+
+use super::{EDIT, OTHER, READ, SHELL, WRITE};
+use crate::gate::Gate;
+use crate::gate::resolved_call::normal;
+
+/// Hidden names that hold no secrets. What is in `.github` runs elsewhere, and so is ordinary only to read.
+const ORDINARY: &str = ".github .gitignore .gitattributes .gitkeep .dockerignore .editorconfig .env.example";
+const SECRET_STEMS: &str = "credentials secret secrets id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig service-account";
+const SECRET_ENDINGS: &str = "env pem key p12 pfx jks keystore kdbx ppk tfvars tfstate ovpn";
+/// Each agent's folder, with the files in it that can switch a hook off.
+const HOOK_SETTINGS: [(&str, &str); 4] = [
+    (".claude", "settings.json settings.local.json"),
+    (".codex", "hooks.json config.toml"),
+    (".gemini", "settings.json"),
+    (".cursor", "hooks.json"),
+];
+/// A command line that names more is never taken to stay in the project.
+const MOST_PATHS: usize = 200;
+
+/// Whether a path, as seen from the project, is hidden or is named as keys and passwords are.
+pub fn is_secret(path: &str) -> bool {
+    path.to_lowercase().split('/').any(|part| {
+        let is_hidden = part.starts_with('.') && !matches!(part, "." | "..") && !among(part, ORDINARY);
+        let (stem, ending) = (part.split('.').next().unwrap_or_default(), part.rsplit_once('.').map(|it| it.1));
+        is_hidden || among(stem, SECRET_STEMS) || ending.is_some_and(|it| among(it, SECRET_ENDINGS))
+    })
+}
+
+fn is_below(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The files that a call may name, by their real paths.
+#[derive(Default)]
+pub(in crate::gate) struct Named {
+    pub paths: Vec<String>,
+    /// Those of them that a command line redirects to or from.
+    pub redirected: Vec<String>,
+    /// It may reach others too, which cannot be told from its words.
+    is_open: bool,
+    runs_sayso: bool,
+}
+
+impl Gate<'_> {
+    fn agents_home(&self) -> String {
+        let own = || self.policy.disk.as_ref().map_or("/~".into(), |disk| disk.real_path("~"));
+        self.hook.map(|hook| hook.home.clone()).filter(|it| it.starts_with('/')).unwrap_or_else(own)
+    }
+
+    /// `path` from the root, by its spelling alone.
+    fn whole_path(&self, path: &str, cwd: &str) -> String {
+        let from_home = ["~", "$HOME", "${HOME}"].iter().find(|home| is_below(path, home));
+        match from_home {
+            Some(home) => format!("{}{}", self.agents_home(), &path[home.len()..]),
+            // Somebody else's home.
+            None if path.starts_with('~') => format!("/{path}"),
+            None if path.starts_with('/') => path.into(),
+            None => format!("{cwd}/{path}"),
+        }
+    }
+
+    pub(in crate::gate) fn agents_path(&self, path: &str, cwd: Option<&str>) -> String {
+        let whole = self.whole_path(path, cwd.or(self.workspace).unwrap_or("."));
+        let real = |path: &str| normal(&self.policy.disk.as_ref().map_or(path.into(), |disk| disk.real_path(path)));
+        if whole.contains("..") { real(&real(&whole)) } else { real(&whole) }
+    }
+
+    /// A real `path` as seen from the project, if it is in there.
+    pub(in crate::gate) fn below_project<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let rest = path.strip_prefix(self.workspace.filter(|project| is_below(path, project))?)?;
+        Some(rest.trim_start_matches('/')).map(|rest| if rest.is_empty() { "." } else { rest })
+    }
+
+    pub(in crate::gate) fn named_files(&self, tool: &str, args: &Value) -> Named {
+        match (tool, &args["path"]) {
+            (SHELL, _) => self.named_by_a_command(args),
+            (READ | WRITE | EDIT, paths) => {
+                let paths = paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice).iter();
+                let paths = paths.filter_map(Value::as_str).map(|path| self.agents_path(path, None)).collect();
+                let leaves = |glob: &str| is_secret(glob) || glob.starts_with(['/', '~']) || glob.contains("..");
+                let is_open = args["glob"].as_str().is_some_and(|glob| glob.split([',', ' ', '{', '}']).any(leaves));
+                Named { paths, is_open, ..Named::default() }
+            }
+            _ => Named { is_open: true, ..Named::default() },
+        }
+    }
+
+    /// Any word may be a path, from any folder that the line has been in.
+    fn named_by_a_command(&self, args: &Value) -> Named {
+        let mut folders = vec![self.agents_path(args["cwd"].as_str().unwrap_or("."), None)];
+        let mut named = Named { paths: folders.clone(), is_open: args["unsandboxed"] == true, ..Named::default() };
+        let Some(line) = args["command"].as_str().and_then(shell::parse) else {
+            return Named { is_open: true, ..named };
+        };
+        for command in &line.commands {
+            let real = |text: &str| Vec::from_iter(folders.iter().map(|cwd| self.agents_path(text, Some(cwd))));
+            let words = command.assignments.iter().chain(command.words.iter().skip(1)).chain(command.redirections());
+            for word in words {
+                named.is_open |= word.expands || word.is_pattern && !is_narrow(word) || named.paths.len() > MOST_PATHS;
+                let room = MOST_PATHS.saturating_sub(named.paths.len()) + 1;
+                named.paths.extend(possible_paths(&word.text).take(room).flat_map(real));
+            }
+            named.redirected.extend(command.redirections().flat_map(|word| real(&word.text)));
+            named.runs_sayso |= command.program() == "sayso";
+            if among(command.program(), "cd pushd popd") {
+                match &command.words[1..] {
+                    [folder] if !folder.text.starts_with(['-', '+']) && folders.len() < 8 => {
+                        folders.extend(real(&folder.text));
+                    }
+                    _ => named.is_open = true,
+                }
+            }
+        }
+        named
+    }
+
+    /// Whether all the files that a call names are ordinary ones in the project.
+    pub(in crate::gate) fn stays_in_project(&self, tool: &str, args: &Value) -> bool {
+        let Named { paths, is_open, .. } = self.named_files(tool, args);
+        let (home, guarded) = (self.agents_home(), self.guarded());
+        let is_ordinary = |path: &String| {
+            let is_plain = |own: &str| {
+                !is_secret(own) && (matches!(tool, READ | SHELL) || !own.to_lowercase().contains(".github"))
+            };
+            self.below_project(path).is_some_and(is_plain)
+                && !(tool == READ && guarded.iter().any(|it| is_below(it, path) && !is_secret(&it[path.len()..])))
+        };
+        // An agent that is started in the home folder has no project.
+        let has_project = self.workspace.is_some_and(|project| !is_below(&home, project));
+        has_project && !is_open && !paths.is_empty() && paths.iter().all(is_ordinary)
+    }
+
+    /// Sayso's home first.
+    fn guarded(&self) -> Vec<String> {
+        let own = self.hook.into_iter().flat_map(|hook| &hook.guarded).filter(|it| it.len() > 1).cloned();
+        self.policy.disk.iter().map(|disk| disk.home()).chain(own).collect()
+    }
+
+    /// Whether a call names Sayso's home, the `sayso` command, or a hook's settings.
+    pub(in crate::gate) fn touches_the_gate(&self, tool: &str, args: &Value) -> bool {
+        let guarded: Vec<_> = self.guarded().iter().map(|it| it.to_lowercase()).collect();
+        let workspace = guarded.first().map(|home| format!("{home}/workspace")).unwrap_or_default();
+        let is_guarded = |path: &str, with_folders: bool| {
+            let path = path.to_lowercase();
+            let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+            let is_a_setting = |(own, files): &(&str, &str)| {
+                with_folders && name == *own || folder.rsplit('/').next() == Some(own) && among(name, files)
+            };
+            HOOK_SETTINGS.iter().any(is_a_setting)
+                || guarded
+                    .iter()
+                    .any(|it| is_below(&path, it) && !(is_below(&path, &workspace) && workspace.starts_with(it)))
+        };
+        let named = self.named_files(tool, args);
+        // A path may also stand inside a script that is an argument, or in any input of an unknown tool.
+        let text = match tool {
+            SHELL => args["command"].as_str().unwrap_or_default().into(),
+            OTHER => args["input"].to_string(),
+            _ => String::new(),
+        };
+        let cwd = self.whole_path(args["cwd"].as_str().unwrap_or("."), self.workspace.unwrap_or("."));
+        let mut pieces = text.split(|c: char| c.is_whitespace() || "'\"`\\;&|<>()=,:[]".contains(c));
+        named.runs_sayso
+            || named.paths.iter().any(|path| is_guarded(path, true))
+            || pieces.any(|piece| {
+                let is_a_path = piece.contains('/') && is_guarded(&normal(&self.whole_path(piece, &cwd)), false);
+                is_a_path || piece.trim_start_matches(['$', '{']).starts_with("SAYSO_HOME") && piece.starts_with('$')
+            })
+    }
+}
+
+/// The word itself, and what follows the name in `--file=x`, `-fx`, `NAME=x` and `HEAD:x`.
+fn possible_paths(word: &str) -> impl Iterator<Item = &str> {
+    let joined = word.strip_prefix('-').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric()));
+    let values = word.split(['=', ':']).skip(1).chain(joined.filter(|_| !word.starts_with("--")));
+    let own = (!word.starts_with('-')).then_some(word);
+    own.into_iter().chain(values.filter(|_| !word.contains(' '))).filter(|it| !it.is_empty())
+}
+
+/// Whether a pattern can match only files of one kind, as `src/*.rs` can.
+fn is_narrow(pattern: &Word) -> bool {
+    let ending = pattern.text.rsplit_once('.').map(|it| it.1);
+    !pattern.text.contains(['{', '[', '?'])
+        && ending
+            .is_some_and(|it| !it.is_empty() && it.chars().all(char::is_alphanumeric) && !among(it, "json yaml yml"))
+}
