@@ -89,10 +89,12 @@ pub async fn run(models: &Models, input: &Value, cx: &Cx) -> Result<Value, Strin
 }
 
 async fn find(models: &Models, text: &str, cx: &Cx) -> Vec<Hole> {
-    let mut holes = tagged::holes(models, text).await.unwrap_or_default();
+    let (mut holes, describes) = tagged::holes(models, text).await.unwrap_or((Vec::new(), true));
     let is_near =
         |a: &Hole, b: &Hole| a.span.start <= b.span.end + a.about.len() && b.span.start <= a.span.end + a.about.len();
-    let plain: Vec<_> = holes::find(text).into_iter().filter(|it| holes.iter().all(|own| !is_near(own, it))).collect();
+    // "I forget his name, and it doesn't matter" has the words of a hedge, and asks for nothing.
+    let is_missed = |it: &Hole| (describes || !it.aside) && holes.iter().all(|own| !is_near(own, it));
+    let plain: Vec<_> = holes::find(text).into_iter().filter(is_missed).collect();
     holes.extend(plain);
     let more = hosted::holes(models, text, &holes, cx).await;
     holes.extend(more);

@@ -10,6 +10,7 @@ use crate::tighten::wants_more;
 
 /// In words: how far a description may be from its hedge, and how much of its sentence is read on each side.
 const FURTHEST: usize = 6;
+const SHORT_CLAUSE: usize = 7;
 const AROUND: usize = 14;
 const MARKS: [char; 9] = [',', '.', '?', '!', ';', ':', '…', '—', '–'];
 
@@ -21,14 +22,15 @@ struct Word<'a> {
     tag: Tag,
 }
 
-/// `None` where there is no tagger.
-pub(super) async fn holes(models: &Models, text: &str) -> Option<Vec<Hole>> {
+/// The holes, and whether the text describes anything as one does. `None` where there is no tagger.
+pub(super) async fn holes(models: &Models, text: &str) -> Option<(Vec<Hole>, bool)> {
     let tags = models.tag(Spoken::words(text)).await.ok()?.words;
     let read = |(chunk, tag): (&'_ str, Tag)| {
         let (start, length) = (chunk.as_ptr().addr() - text.as_ptr().addr(), chunk.trim_end_matches(MARKS).len());
         Word { start, text: &text[start..start + length], mark: &text[start + length..start + chunk.len()], tag }
     };
-    let words: Vec<_> = text.split_whitespace().zip(tags).map(read).collect();
+    let mut words: Vec<_> = text.split_whitespace().zip(tags).map(read).collect();
+    words.split_inclusive_mut(|word| !word.mark.is_empty()).for_each(hedge_whole_or_not_at_all);
     let hedges = runs(&words, |part| part == HolePart::Hedge);
     let descriptions = runs(&words, |part| matches!(part, HolePart::Public | HolePart::Private));
     let gap = |a: &Range<usize>, b: &Range<usize>| a.start.max(b.start).saturating_sub(a.end.min(b.end));
@@ -51,7 +53,18 @@ pub(super) async fn holes(models: &Models, text: &str) -> Option<Vec<Hole>> {
             _ => found.push((hedge, described)),
         }
     }
-    Some(found.into_iter().filter_map(|(hedge, described)| hole(&words, hedge, &described)).collect())
+    let holes = found.into_iter().filter_map(|(hedge, described)| hole(&words, hedge, &described));
+    Some((holes.collect(), !descriptions.is_empty()))
+}
+
+/// A hedge is taken out of the text, and so must not leave half of a short clause behind.
+fn hedge_whole_or_not_at_all(clause: &mut [Word]) {
+    let count = |part| clause.iter().filter(|word| word.tag.hole == part).count();
+    let (hedging, plain) = (count(HolePart::Hedge), count(HolePart::None));
+    if hedging + plain == clause.len() && clause.len() <= SHORT_CLAUSE {
+        let part = if hedging > plain { HolePart::Hedge } else { HolePart::None };
+        clause.iter_mut().for_each(|word| word.tag.hole = part);
+    }
 }
 
 /// The runs of words that have such a part. A word that is cut, or a single other one, does not end a run.

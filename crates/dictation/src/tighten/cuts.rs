@@ -86,6 +86,7 @@ impl Tagged {
             }
         }
         let (mut text, loose) = (Text::default(), loose(&self.said));
+        let opens_a_sentence = |at: usize| self.said.starts_sentence(at) && self.tags[at].has_capital;
         for (index, &at) in order.iter().enumerate() {
             let (mut word, tag, next) = (self.said.words[at].clone(), &self.tags[at], order.get(index + 1).copied());
             let is_at_a_seam = next.unwrap_or(self.said.len()) != at + 1;
@@ -104,6 +105,10 @@ impl Tagged {
             }
             match mark {
                 Mark::None | Mark::Comma if next.is_none() && (is_at_a_seam || loose[at]) => word.punctuate(Mark::Stop),
+                // The cut took the end of the sentence with it.
+                Mark::Comma if is_at_a_seam && word.pauses() && next.is_some_and(opens_a_sentence) => {
+                    word.punctuate(Mark::Stop)
+                }
                 _ if is_at_a_seam => word.punctuate(mark),
                 Mark::Paragraph if loose[at] => word.punctuate(Mark::Stop),
                 Mark::Comma | Mark::Stop | Mark::Question if loose[at] => word.punctuate(mark),

@@ -27,18 +27,29 @@ const EXAMPLES: [(&str, &str); 3] = [
         r#"{"title": null, "date": "Friday", "guest": null}"#,
     ),
 ];
-const CHECKS: [[&str; 4]; 9] = [
-    ["This one is about the Great Stink.", "title", "The Great Stink", "No"],
-    ["Oh, and call this one Worth Its Weight.", "title", "Worth Its Weight", "Yes"],
-    ["Tell the story of Marie Curie.", "guest", "Marie Curie", "No"],
-    ["Ida Moss is coming on to talk about salt.", "guest", "Ida Moss", "Yes"],
-    ["There's a chemist, Bo Lund, who spent years on it.", "guest", "Bo Lund", "No"],
-    ["An episode on why we sleep.", "title", "Why We Sleep", "No"],
-    ["This goes out on the ninth of May.", "date", "the ninth of May", "Yes"],
-    ["The ferry stops running from the 2nd of June.", "date", "the 2nd of June", "No"],
-    ["The fire began on Sunday.", "date", "Sunday", "No"],
+const SORT: &str = "Someone dictates a note about a thing that is to be made. For each sentence, say which field of the \
+    form it fills in for that thing, or `none`. Most sentences only tell of its subject, and fill in none.";
+const SORTED: [(&str, &str); 16] = [
+    ("This one is about the Great Stink.", NONE),
+    ("Oh, and call this one Worth Its Weight.", "title"),
+    ("Tell the story of Marie Curie.", NONE),
+    ("Ida Moss is coming on to talk about salt.", "guest"),
+    ("The ferry stops running from the 2nd of June.", NONE),
+    ("This goes out on the ninth of May.", "date"),
+    ("There's a chemist, Bo Lund, who spent years on it.", NONE),
+    ("For a name I thought nobody's home.", "title"),
+    ("Gardening special.", NONE),
+    ("I want it live by Thursday, before the match.", "date"),
+    ("We record on Sunday, and Tom brings the cables.", NONE),
+    ("I've got Dr. Ana Ruiz, she runs the lab, and she's said yes.", "guest"),
+    ("The book is called Silent Spring, and it changed everything.", NONE),
+    ("It's going to be titled A Bridge Too Near.", "title"),
+    ("I asked Sam Oke, but he can't make it.", NONE),
+    ("The fire began on the 2nd of September.", NONE),
 ];
-const SURE: f32 = 0.6;
+const NONE: &str = "none";
+/// Of a longer text, only the first and last sentences are read.
+const MOST_SENTENCES: usize = 40;
 const MOST_FIELDS: usize = 12;
 const LONGEST_VALUE: usize = 100;
 const LONGEST_TEXT: usize = 6_000;
@@ -59,14 +70,14 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
     let is_open = |(name, field): &(&String, &Value)| !args.contains_key(*name) && kind(field).is_some();
     let open: Vec<_> =
         schema["properties"].as_object().into_iter().flatten().filter(is_open).take(MOST_FIELDS).collect();
-    let stated = stated(models, &open, draft, cx).await;
+    let names: Vec<_> = open.iter().map(|(name, _)| name.as_str()).collect();
+    let telling = telling_sentences(models, &names, draft, cx).await;
+    let stated = stated(models, &open, &telling, cx).await;
     for (name, field) in open {
         let words = stated[name].as_str().unwrap_or_default().trim().trim_matches(['"', '“', '”', '.', ',']);
         let fits =
             |it: &Value| sayso_workflow::schema::Schema::compile(field).is_ok_and(|schema| schema.check(it).is_ok());
-        if let Some(value) = value(name, field, words, draft, today).filter(fits)
-            && is_said_outright(models, name, words, draft, cx).await
-        {
+        if let Some(value) = value(name, field, words, &telling, today).filter(fits) {
             args.insert(name.clone(), value);
         }
     }
@@ -80,26 +91,26 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
     Ok(args.into())
 }
 
-/// A small model fills every field that it can find any words for, so it is asked again about each, with just its sentence.
-async fn is_said_outright(models: &Models, name: &str, words: &str, draft: &str, cx: &Cx) -> bool {
-    if models.kind(ROLE) == ModelKind::Hosted {
-        return true;
+/// A small model fills every field that it can find any words for, so it is shown only the sentences that are about one.
+async fn telling_sentences(models: &Models, fields: &[&str], draft: &str, cx: &Cx) -> String {
+    if models.kind(ROLE) != ModelKind::Embedded || fields.is_empty() {
+        return draft.into();
     }
-    let (text, lower) = (Text::read(draft), words.to_lowercase());
-    let mut sentences = text.sentences().into_iter().map(|it| text.part(it).to_string());
-    let sentence = sentences.find(|it| it.to_lowercase().contains(&lower)).unwrap_or_else(|| show::clip(draft, 1500));
-    let asked = |sentence: &str, name: &str, words: &str| {
-        format!("Sentence: {sentence}\nDoes it say outright that the {name} is “{words}”?")
-    };
-    let choices = Shape::Choice(vec!["Yes".into(), "No".into()]);
-    let mut request = Request::new("Answer Yes or No.", asked(&sentence, name, words)).shape(choices);
-    request.messages.splice(
-        0..0,
-        CHECKS.iter().flat_map(|it| [Message::user(asked(it[0], it[1], it[2])), Message::assistant(it[3])]),
-    );
-    let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
-    tracing::debug!("whether {words:?} is the {name}: {} {:?}", reply.text, reply.confidence);
-    reply.text == "Yes" && reply.confidence.is_none_or(|it| it.text >= SURE)
+    let (text, mut telling) = (Text::read(draft), Vec::new());
+    let all = text.sentences();
+    let is_near_an_end = |at: usize| at.min(all.len() - 1 - at) < MOST_SENTENCES / 2;
+    let sentences = all.iter().enumerate().filter(|(at, _)| is_near_an_end(*at)).map(|(_, it)| it.clone());
+    let asked = |fields: &str, sentence: &str| format!("{sentence}\n({fields} or {NONE}?)");
+    for sentence in sentences.map(|it| show::clip(&text.part(it).to_string(), 400)).collect::<Vec<_>>() {
+        let choices = Shape::Choice(fields.iter().chain([&NONE]).map(ToString::to_string).collect());
+        let mut request = Request::new(SORT, asked(&fields.join(", "), &sentence)).shape(choices);
+        let example = |it: &(&str, &str)| [Message::user(asked("title, date, guest", it.0)), Message::assistant(it.1)];
+        request.messages.splice(0..0, SORTED.iter().flat_map(example));
+        let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
+        tracing::debug!("{sentence:?} gives {} {:?}", reply.text, reply.confidence);
+        telling.extend(fields.contains(&reply.text.as_str()).then_some(sentence));
+    }
+    telling.join(" ")
 }
 
 /// A title that the tool insists on may be the model's, as any prose may. An id, a date or a person may not.
@@ -120,7 +131,7 @@ fn kind(field: &Value) -> Option<&str> {
 
 /// The words that the model takes for each field, or null.
 async fn stated(models: &Models, fields: &[(&String, &Value)], draft: &str, cx: &Cx) -> Value {
-    if fields.is_empty() || models.kind(ROLE) == ModelKind::None {
+    if fields.is_empty() || draft.is_empty() || models.kind(ROLE) == ModelKind::None {
         return Value::Null;
     }
     let described = |(name, field): &(&String, &Value)| match field["description"].as_str() {

@@ -12,7 +12,6 @@ const LONGEST_STUMP: usize = 2;
 const SHORTEST_FALSE_START: usize = 4;
 /// One word that is said twice with nothing between may be meant ("had had"), and is unless there is this much doubt.
 const SOME_DOUBT: f32 = 0.1;
-const SURE: f32 = 0.8;
 
 pub fn mend(said: &Text, tags: &mut [Tag]) {
     let cuts: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Cut).collect();
@@ -26,24 +25,8 @@ pub fn mend(said: &Text, tags: &mut [Tag]) {
         if start > 0 && said.key(end - 1) == "paragraph" {
             tags[start - 1].mark = Mark::Paragraph;
         }
-        // In punctuated speech, a doubtful cut that ends inside a clause leaves that clause whole.
-        let clause = (start..end).rev().take_while(|at| !said.words[*at].pauses()).last().unwrap_or(end)..end;
-        let leaves_one_word = said.sentence(end).start >= start && said.sentence(end).end == end + 1;
-        let is_doubtful = leaves_one_word || clause.clone().any(|at| tags[at].doubt < SURE);
-        let follows_a_pause = clause.start > 0 && said.words[clause.start - 1].pauses();
-        if is_doubtful
-            && follows_a_pause
-            && clause.clone().any(|at| !is_function_word(said.key(at)))
-            && end < tags.len()
-        {
-            tags[clause].iter_mut().for_each(|tag| tag.fate = Fate::Kept);
-        }
-        // "It's, it's about smell."
-        let stutters = cut.len() > 1 && said.key(end - 2) == said.key(end - 1) && said.key(end) != said.key(end - 1);
-        if stutters && is_function_word(said.key(end - 1)) && !said.words[end - 1].pauses() && end < tags.len() {
-            tags[end - 1].fate = Fate::Kept;
-        }
     }
+    keep_one_copy(said, tags);
     let kept: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Kept).collect();
     for length in (1..=LONGEST_REPEAT).rev() {
         for (first, second) in kept.windows(2 * length).map(|it| it.split_at(length)) {
@@ -60,6 +43,24 @@ pub fn mend(said: &Text, tags: &mut [Tag]) {
             {
                 first.iter().for_each(|at| tags[*at].fate = Fate::Cut);
             }
+        }
+    }
+}
+
+/// "The third step, sorry, the fifth" may lose either "the", and the tagger, torn between them, sometimes takes both.
+fn keep_one_copy(said: &Text, tags: &mut [Tag]) {
+    let cuts: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Cut).collect();
+    for cut in cuts.chunk_by(|a, b| b - a <= 1 + LONGEST_STUMP) {
+        let (start, end) = (cut[0], cut[cut.len() - 1] + 1);
+        let is_a_copy = |length: &usize| {
+            (0..*length).all(|at| said.key(start + at) == said.key(end - length + at) && !said.after_pause(end - at))
+                && (start + length..end).all(|at| tags[at].fate == Fate::Cut)
+        };
+        // Another copy may already be kept, just before the cut or just after it.
+        let is_lost =
+            |length: &usize| said.key(end) != said.key(start) && said.before(start) != said.key(start + length - 1);
+        if let Some(length) = (1..=LONGEST_REPEAT.min((end - start) / 2)).rev().find(is_a_copy).filter(is_lost) {
+            (start..end).for_each(|at| tags[at].fate = if at < end - length { Fate::Cut } else { Fate::Kept });
         }
     }
 }
