@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use sayso_models::{Fate, HolePart, Mark, Models, Spoken, Tag};
-use sayso_text::among;
+use sayso_text::{among, cardinal};
 
 use super::holes::{Hole, Knower, wanted};
 use crate::tighten::wants_more;
@@ -48,7 +48,12 @@ pub(super) async fn holes(models: &Models, text: &str) -> Option<(Vec<Hole>, boo
         let described: Vec<_> = near.filter(|at| words[*at].tag.fate != Fate::Cut).collect();
         match found.last_mut() {
             // "I forget the name, it starts with a K" is one hole.
-            Some((earlier, _)) if gap(earlier, &hedge) <= 2 => earlier.end = hedge.end,
+            Some((earlier, _))
+                if gap(earlier, &hedge) <= 2
+                    && !descriptions.iter().any(|it| (earlier.end..hedge.start).contains(&it.start)) =>
+            {
+                earlier.end = hedge.end
+            }
             Some((_, earlier)) if described.iter().any(|it| earlier.contains(it)) => {}
             _ => found.push((hedge, described)),
         }
@@ -57,13 +62,28 @@ pub(super) async fn holes(models: &Models, text: &str) -> Option<(Vec<Hole>, boo
     Some((holes.collect(), !descriptions.is_empty()))
 }
 
-/// A hedge is taken out of the text, and so must not leave half of a short clause behind.
+/// A hedge is taken out of the text, and so must neither leave half of a short clause behind nor take a fact with it.
 fn hedge_whole_or_not_at_all(clause: &mut [Word]) {
     let count = |part| clause.iter().filter(|word| word.tag.hole == part).count();
     let (hedging, plain) = (count(HolePart::Hedge), count(HolePart::None));
     if hedging + plain == clause.len() && clause.len() <= SHORT_CLAUSE {
         let part = if hedging > plain { HolePart::Hedge } else { HolePart::None };
         clause.iter_mut().for_each(|word| word.tag.hole = part);
+    }
+    let is_a_fact = |(at, word): (usize, &Word)| {
+        let is_a_name = at > 0
+            && word.text.starts_with(char::is_uppercase)
+            && word.text.len() > 3
+            && !word.text.contains(['\'', '’']);
+        let is_a_number =
+            word.text.contains(|c: char| c.is_ascii_digit()) || cardinal(word.text).is_some_and(|it| it > 1);
+        word.tag.hole == HolePart::Hedge && (is_a_name || is_a_number)
+    };
+    if clause.iter().enumerate().any(is_a_fact) && clause.len() <= AROUND {
+        clause
+            .iter_mut()
+            .filter(|word| word.tag.hole == HolePart::Hedge)
+            .for_each(|word| word.tag.hole = HolePart::Public);
     }
 }
 

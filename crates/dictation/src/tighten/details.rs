@@ -35,11 +35,11 @@ const SORTED: [(&str, &str); 16] = [
     ("Tell the story of Marie Curie.", NONE),
     ("Ida Moss is coming on to talk about salt.", "guest"),
     ("The ferry stops running from the 2nd of June.", NONE),
-    ("This goes out on the ninth of May.", "date"),
+    ("This goes out on the ninth of May, and tell Tom to book the room, because it fills up.", "date"),
     ("There's a chemist, Bo Lund, who spent years on it.", NONE),
     ("For a name I thought nobody's home.", "title"),
     ("Gardening special.", NONE),
-    ("I want it live by Thursday, before the match.", "date"),
+    ("We edit on the 3rd and I want it live by Thursday, before the match.", "date"),
     ("We record on Sunday, and Tom brings the cables.", NONE),
     ("I've got Dr. Ana Ruiz, she runs the lab, and she's said yes.", "guest"),
     ("The book is called Silent Spring, and it changed everything.", NONE),
@@ -47,6 +47,19 @@ const SORTED: [(&str, &str); 16] = [
     ("I asked Sam Oke, but he can't make it.", NONE),
     ("The fire began on the 2nd of September.", NONE),
 ];
+const DAY: &str = "Someone dictates a note about a thing that is to be made. Say what happens on the day in question: the \
+    thing itself is `due`, it is `prepared`, or some `other` event takes place.";
+const DAYS: [[&str; 3]; 8] = [
+    ["The ferry stops running from the 2nd of June.", "the 2nd of June", "other"],
+    ["This goes out on the ninth of May, and tell Tom to book the room.", "the ninth of May", "due"],
+    ["We record on Sunday, and it's live on Thursday.", "Sunday", "prepared"],
+    ["Tell people that entries close on Friday.", "Friday", "other"],
+    ["We edit on the 3rd and it lands June 5th.", "June 5th", "due"],
+    ["The choir's concert on April 12 has a new hall.", "April 12", "other"],
+    ["Up on Monday, since the other one isn't ready.", "Monday", "due"],
+    ["I'm off to Leeds on the 8th to collect interviews.", "the 8th", "prepared"],
+];
+const SURE: f32 = 0.8;
 const NONE: &str = "none";
 /// Of a longer text, only the first and last sentences are read.
 const MOST_SENTENCES: usize = 40;
@@ -70,14 +83,15 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
     let is_open = |(name, field): &(&String, &Value)| !args.contains_key(*name) && kind(field).is_some();
     let open: Vec<_> =
         schema["properties"].as_object().into_iter().flatten().filter(is_open).take(MOST_FIELDS).collect();
-    let names: Vec<_> = open.iter().map(|(name, _)| name.as_str()).collect();
-    let telling = telling_sentences(models, &names, draft, cx).await;
+    let telling = telling_sentences(models, &open, draft, today, cx).await;
     let stated = stated(models, &open, &telling, cx).await;
     for (name, field) in open {
         let words = stated[name].as_str().unwrap_or_default().trim().trim_matches(['"', '“', '”', '.', ',']);
         let fits =
             |it: &Value| sayso_workflow::schema::Schema::compile(field).is_ok_and(|schema| schema.check(it).is_ok());
-        if let Some(value) = value(name, field, words, &telling, today).filter(fits) {
+        if let Some(value) = value(name, field, words, &telling, today).filter(fits)
+            && (!is_date(name, field) || is_the_day(models, words, &telling, cx).await)
+        {
             args.insert(name.clone(), value);
         }
     }
@@ -92,18 +106,27 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
 }
 
 /// A small model fills every field that it can find any words for, so it is shown only the sentences that are about one.
-async fn telling_sentences(models: &Models, fields: &[&str], draft: &str, cx: &Cx) -> String {
-    if models.kind(ROLE) != ModelKind::Embedded || fields.is_empty() {
+async fn telling_sentences(models: &Models, open: &[(&String, &Value)], draft: &str, today: Date, cx: &Cx) -> String {
+    if models.kind(ROLE) != ModelKind::Embedded || open.is_empty() {
         return draft.into();
     }
+    let (fields, system) =
+        (Vec::from_iter(open.iter().map(|it| it.0.as_str())), format!("{SORT}\n\n{}", described(open)));
     let (text, mut telling) = (Text::read(draft), Vec::new());
     let all = text.sentences();
     let is_near_an_end = |at: usize| at.min(all.len() - 1 - at) < MOST_SENTENCES / 2;
     let sentences = all.iter().enumerate().filter(|(at, _)| is_near_an_end(*at)).map(|(_, it)| it.clone());
     let asked = |fields: &str, sentence: &str| format!("{sentence}\n({fields} or {NONE}?)");
     for sentence in sentences.map(|it| show::clip(&text.part(it).to_string(), 400)).collect::<Vec<_>>() {
+        // Code sees a day more surely than the model does, and `is_the_day` then weighs it.
+        if open.iter().any(|it| is_date(it.0, it.1))
+            && sayso_text::dates(&sentence, today).iter().any(|day| *day >= today)
+        {
+            telling.push(sentence);
+            continue;
+        }
         let choices = Shape::Choice(fields.iter().chain([&NONE]).map(ToString::to_string).collect());
-        let mut request = Request::new(SORT, asked(&fields.join(", "), &sentence)).shape(choices);
+        let mut request = Request::new(&system, asked(&fields.join(", "), &sentence)).shape(choices);
         let example = |it: &(&str, &str)| [Message::user(asked("title, date, guest", it.0)), Message::assistant(it.1)];
         request.messages.splice(0..0, SORTED.iter().flat_map(example));
         let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
@@ -111,6 +134,28 @@ async fn telling_sentences(models: &Models, fields: &[&str], draft: &str, cx: &C
         telling.extend(fields.contains(&reply.text.as_str()).then_some(sentence));
     }
     telling.join(" ")
+}
+
+fn is_date(name: &str, field: &Value) -> bool {
+    field["format"] == "date" || name_parts(name).iter().any(|part| among(part, "date day"))
+}
+
+/// A text names many days, so a small model is asked again about the one that it took, with just its sentence.
+async fn is_the_day(models: &Models, words: &str, draft: &str, cx: &Cx) -> bool {
+    if models.kind(ROLE) == ModelKind::Hosted {
+        return true;
+    }
+    let (text, lower) = (Text::read(draft), words.to_lowercase());
+    let mut sentences = text.sentences().into_iter().map(|it| text.part(it).to_string());
+    let sentence = sentences.find(|it| it.to_lowercase().contains(&lower)).unwrap_or_else(|| show::clip(draft, 1500));
+    let asked = |sentence: &str, words: &str| format!("{sentence}\n(What happens on “{words}”?)");
+    let choices = Shape::Choice(["due", "prepared", "other"].map(Into::into).into());
+    let mut request = Request::new(DAY, asked(&sentence, words)).shape(choices);
+    let example = |it: &[&str; 3]| [Message::user(asked(it[0], it[1])), Message::assistant(it[2])];
+    request.messages.splice(0..0, DAYS.iter().flat_map(example));
+    let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
+    tracing::debug!("whether {words:?} is the day: {} {:?}", reply.text, reply.confidence);
+    reply.text == "due" && reply.confidence.is_none_or(|it| it.text >= SURE)
 }
 
 /// A title that the tool insists on may be the model's, as any prose may. An id, a date or a person may not.
@@ -129,22 +174,26 @@ fn kind(field: &Value) -> Option<&str> {
     kinds.find(|kind| among(kind, "string integer number") || *kind == "array" && field["items"]["type"] == "string")
 }
 
+fn described(fields: &[(&String, &Value)]) -> String {
+    let line = |(name, field): &(&String, &Value)| match field["description"].as_str() {
+        Some(description) => format!("{name} ({})", show::clip(description, 200)),
+        None => (*name).clone(),
+    };
+    fields.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// The words that the model takes for each field, or null.
 async fn stated(models: &Models, fields: &[(&String, &Value)], draft: &str, cx: &Cx) -> Value {
     if fields.is_empty() || draft.is_empty() || models.kind(ROLE) == ModelKind::None {
         return Value::Null;
     }
-    let described = |(name, field): &(&String, &Value)| match field["description"].as_str() {
-        Some(description) => format!("{name} ({})", show::clip(description, 200)),
-        None => (*name).clone(),
-    };
     let form = |fields: &str, text: &str| format!("{}\n{}", enclose("fields", fields), enclose("text", text));
     let properties: Map<_, _> = fields
         .iter()
         .map(|(name, _)| ((*name).clone(), json!({ "type": ["string", "null"], "maxLength": LONGEST_VALUE + 1 })))
         .collect();
     let schema = json!({ "type": "object", "required": Vec::from_iter(properties.keys()), "properties": properties, "additionalProperties": false });
-    let asked = form(&fields.iter().map(described).collect::<Vec<_>>().join("\n"), &show::clip(draft, LONGEST_TEXT));
+    let asked = form(&described(fields), &show::clip(draft, LONGEST_TEXT));
     let mut request = Request::new(SYSTEM, asked).shape(Shape::Json(schema));
     let example =
         |(text, filled): &(&str, &str)| [Message::user(form("title\ndate\nguest", text)), Message::assistant(*filled)];
@@ -159,9 +208,8 @@ async fn stated(models: &Models, fields: &[(&String, &Value)], draft: &str, cx: 
 fn value(name: &str, field: &Value, words: &str, draft: &str, today: Date) -> Option<Value> {
     let is_said =
         words.len() <= LONGEST_VALUE && !words.is_empty() && draft.to_lowercase().contains(&words.to_lowercase());
-    let is_date = field["format"] == "date" || name_parts(name).iter().any(|part| among(part, "date day"));
     match kind(field)? {
-        "string" if is_date => {
+        "string" if is_date(name, field) => {
             let (said, days) = (sayso_text::dates(draft, today), |words: &str| sayso_text::dates(words, today));
             // In "Thursday the 28th of January", the weekday names no second day.
             let (first, rest) = words.split_once(' ').unwrap_or_default();

@@ -30,8 +30,12 @@ pub fn mend(said: &Text, tags: &mut [Tag]) {
     let kept: Vec<_> = (0..tags.len()).filter(|at| tags[*at].fate == Fate::Kept).collect();
     for length in (1..=LONGEST_REPEAT).rev() {
         for (first, second) in kept.windows(2 * length).map(|it| it.split_at(length)) {
+            // A correction that starts over, and was cut from its middle.
+            let starts_over = length > 1 && first[length - 1] + 1 < second[0];
             let is_plain = |at: &usize| {
-                !said.words[*at].fixed && !said.words[*at].ends_sentence() && values::at(said, *at).is_none()
+                !said.words[*at].fixed
+                    && !said.words[*at].ends_sentence()
+                    && (starts_over || values::at(said, *at).is_none())
             };
             let is_same =
                 first.iter().zip(second).all(|(a, b)| said.key(*a) == said.key(*b) && tags[*b].fate == Fate::Kept);
@@ -39,7 +43,7 @@ pub fn mend(said: &Text, tags: &mut [Tag]) {
             if is_same
                 && is_a_slip
                 && first.iter().all(is_plain)
-                && !(first[0]..second[0]).any(|at| said.words[at].ends_sentence())
+                && (starts_over || !(first[0]..second[0]).any(|at| said.words[at].ends_sentence()))
             {
                 first.iter().for_each(|at| tags[*at].fate = Fate::Cut);
             }

@@ -157,14 +157,12 @@ fn a_phone_shows_the_diff_and_can_allow_the_session() {
     assert_eq!([decision(&hook.answer()), &it.verdict(&it.edit())], ["allow", "allow"]);
 }
 
-/// A model did a real job of four parts on a small Python project. It knew nothing of the rules.
-#[test]
-fn a_recorded_coding_run_needs_few_taps() {
+/// Replays what a model did in a real job on a small project. It knew nothing of the rules.
+fn taps_in(recording: &str, files: &[&str]) -> usize {
     let it = Coding::with_starter_rules();
-    let calls = include_str!("coding_run.jsonl").replace("/PROJECT", it.project.to_str().unwrap());
-    fs::create_dir(it.project.join("ledger"))
-        .and_then(|()| fs::write(it.project.join("ledger/__main__.py"), ""))
-        .unwrap();
+    let calls = recording.replace("/PROJECT", it.project.to_str().unwrap());
+    let make = |file: PathBuf| fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, "")).unwrap();
+    files.iter().for_each(|file| make(it.project.join(file)));
     let mut taps = Vec::new();
     for call in calls.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let answer = it.ask(&it.event(call["tool_name"].as_str().unwrap(), call["tool_input"].clone())).unwrap_or_else(
@@ -176,10 +174,16 @@ fn a_recorded_coding_run_needs_few_taps() {
             },
         );
         assert_eq!(decision(&answer), "allow", "{call}");
-        if let Some(file) = call["tool_input"]["file_path"].as_str().map(PathBuf::from) {
-            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, "")).unwrap();
-        }
+        call["tool_input"]["file_path"].as_str().into_iter().for_each(|file| make(file.into()));
     }
     println!("{} taps:\n{}", taps.len(), taps.join("\n"));
-    assert!(calls.lines().count() == 100 && taps.len() <= 10);
+    assert_eq!(calls.lines().count(), 100);
+    taps.len()
+}
+
+#[test]
+fn a_recorded_coding_run_needs_few_taps() {
+    let python = taps_in(include_str!("python_run.jsonl"), &["ledger/__main__.py"]);
+    let node = taps_in(include_str!("node_run.jsonl"), &["bin/sitegen.js"]);
+    assert!(python <= 10 && node <= 10, "{python} and {node}");
 }
