@@ -40,6 +40,9 @@ pub trait Disk: Debug + Send + Sync {
 
     fn exists(&self, path: &str) -> bool;
 
+    /// The names in a folder, which is given by its absolute path. There are none if it cannot be read.
+    fn names_in(&self, folder: &str) -> Vec<String>;
+
     /// The real path of Sayso's home.
     fn home(&self) -> String;
 

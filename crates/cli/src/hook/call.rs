@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use sayso_engine::gateway::AgentCall;
-use sayso_policy::gate::coding_agent::{EDIT, FETCH, Hook, OTHER, READ, SHELL, WRITE};
+use sayso_policy::gate::coding_agent::{EDIT, FETCH, Hook, OTHER, READ, SHELL, WRITE, is_secret};
 use sayso_text::{Kind, cited, tokenise};
 use sayso_unix::{expand_home, real_path};
 use serde_json::{Map, Value, json};
@@ -107,8 +107,10 @@ impl Call {
             ),
         };
         let given = event["cwd"].as_str().filter(|it| it.starts_with('/')).map(PathBuf::from);
-        let project =
-            project(agent, event).or(given.clone()).context("the event does not say which folder it is in")?;
+        // With only the shell's folder to go by, one such as `.ssh` or `.git` is no project.
+        let is_hidden = |folder: &PathBuf| folder.file_name().is_some_and(|it| is_secret(&it.to_string_lossy()));
+        let guessed = given.clone().map(|folder| if is_hidden(&folder) { "/".into() } else { folder });
+        let project = project(agent, event).or(guessed).context("the event does not say which folder it is in")?;
         let (cwd, served) = (given.unwrap_or(project.clone()), served(agent, event, name));
         let known = TOOLS.iter().find(|(_, names, _)| names.contains(&name) && served.is_none());
         let translated = known.map(|(tool, _, arguments)| translate(tool, arguments, &input, &cwd)).transpose()?;
@@ -149,7 +151,9 @@ impl Call {
             return Ok(edited["input"].clone());
         }
         let names = [edited, shown].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        for name in names.filter(|name| edited[name] != shown[name]) {
+        // An edit that gives no `cwd` was judged in the project's own folder.
+        let is_implied = |name: &str| name == "cwd" && edited[name].is_null() && shown[name] == self.asked.project;
+        for name in names.filter(|name| edited[name] != shown[name] && !is_implied(name)) {
             let keys = self.arguments.iter().find(|it| it.0 == name).map_or(&[][..], |it| it.1);
             let key = keys.iter().find(|key| !input[key].is_null()).filter(|_| !edited[name].is_null());
             // Sayso took a relative path from the project.

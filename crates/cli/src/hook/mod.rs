@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, FromArgMatches};
 use sayso_engine::gateway::{AgentOutcome, Permission};
 use serde_json::Value;
@@ -68,7 +68,7 @@ pub fn answer(agent: Agent, options: Options) -> Exit {
             Ok(News::Answer(answer)) => break answer,
             Ok(News::Asking(speaker)) => {
                 format = speaker;
-                late = "nobody decided in time. Make the very same call again to go on waiting for approval".into();
+                late = "nobody decided in time, or Sayso is paused. Make the very same call again to go on waiting".into();
             }
             Err(RecvTimeoutError::Timeout) => break Answer::denial(&late),
             Err(RecvTimeoutError::Disconnected) => break Answer::denial("the hook broke down"),
@@ -107,7 +107,8 @@ fn ask(agent: Agent, options: &Options, news: &mpsc::Sender<News>) -> Result<Ans
         Moment::Before => runtime.block_on(permission(&connection?, read()?))?,
         // These cannot stop anything, and must not disturb the agent.
         Moment::After { succeeded, error } => {
-            let tell = async { connection?.report(&AgentOutcome { call: read()?.asked, succeeded, error }).await };
+            let outcome = |call: Call| AgentOutcome { call: call.asked, succeeded, error, was_refused: false };
+            let tell = async { connection?.report(&outcome(read()?)).await };
             drop(runtime.block_on(tell));
             Answer::Nothing
         }
@@ -131,9 +132,15 @@ async fn permission(connection: &Connection, mut call: Call) -> Result<Answer> {
             Permission::Deny { reason } => return Ok(Answer::denial(&reason)),
             Permission::Allow { reason, args } => {
                 let is_unchanged = before == change::Original::read(&call.asked);
-                ensure!(is_unchanged, "the file changed after this call was shown. Read it, and make the call again");
-                let input = args.map(|args| call.input_for(&args)).transpose()?;
-                return Ok(Answer::Allow { reason, input });
+                let input = match is_unchanged {
+                    true => args.map(|args| call.input_for(&args)).transpose(),
+                    false => Err(anyhow!("the file changed after this call was shown. Read it, and make the call again")),
+                };
+                if let Err(why) = &input {
+                    let (call, error) = (call.asked, Some(why.to_string()));
+                    drop(connection.report(&AgentOutcome { call, succeeded: None, error, was_refused: true }).await);
+                }
+                return Ok(Answer::Allow { reason, input: input? });
             }
         }
     }

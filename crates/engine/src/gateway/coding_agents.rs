@@ -5,6 +5,7 @@
 use jiff::Timestamp;
 use sayso_machine::id::{PromptId, RunId};
 use sayso_machine::run::GatewayCall;
+use sayso_machine::status::{Origin, Status};
 use sayso_policy::gate::coding_agent::Hook;
 use sayso_policy::gate::{Ruling, Verdict};
 use sayso_policy::principal::Principal;
@@ -60,6 +61,9 @@ pub struct AgentOutcome {
     /// Null if the agent does not say.
     pub succeeded: Option<bool>,
     pub error: Option<String>,
+    /// Whether the hook could not pass its permission on, for the reason in `error`.
+    #[serde(default)]
+    pub was_refused: bool,
 }
 
 /// That an approval has been used, under its run's id. Several hooks may wait for one, and each would make the call.
@@ -171,9 +175,27 @@ impl Gateway {
 
     pub async fn record_outcome(&self, by: &Principal, outcome: &AgentOutcome) -> Result<(), Error> {
         let (mut payload, mut batch) = (outcome.call.payload(&outcome.call.args), Batch::default());
-        payload["status"] = json!(outcome.succeeded.map(|it| if it { "succeeded" } else { "failed" }));
-        payload["error"] = json!(outcome.error.as_ref().map(|error| sayso_text::show::clip(error, 500)));
-        batch.audit(&by.name, "made_by_agent", None, &payload);
+        let error = json!(outcome.error.as_ref().map(|error| sayso_text::show::clip(error, 500)));
+        if outcome.was_refused {
+            payload["reason"] = error;
+        } else {
+            payload["status"] = json!(outcome.succeeded.map(|it| if it { "succeeded" } else { "failed" }));
+            payload["error"] = error;
+        }
+        batch.audit(&by.name, if outcome.was_refused { "refused" } else { "made_by_agent" }, None, &payload);
         self.storage.commit(batch).await.map(drop)
+    }
+
+    /// Withdraws the cards of a session that has ended, since nobody is left to make their calls.
+    pub async fn withdraw_calls_of(&self, by: &Principal, session: &str) -> Result<(), Error> {
+        for id in self.runs_of_open_calls().await? {
+            let Ok(run) = self.runs.get(by, &id).await else { continue };
+            let is_its = matches!(&run.origin, Origin::Gateway { hook: Some(hook), .. } if hook.session.as_deref() == Some(session));
+            if is_its && run.requester == by.name && run.status == Status::Waiting {
+                // A person may be deciding it just now.
+                drop(self.runs.cancel(by, &id).await);
+            }
+        }
+        Ok(())
     }
 }

@@ -46,18 +46,16 @@ impl<'a> ResolvedCall<'a> {
         let strict = || rules.iter().map(|(_, rule)| *rule).filter(is_strict);
         let conditions =
             |tool: &str| strict().filter(|it| it.names(tool)).filter_map(|it| it.when.as_ref()).collect::<Vec<_>>();
+        let guards_paths = || strict().any(|it| it.when.as_ref().is_some_and(|when| when.reads_field("args", "path")));
+        if matches!(tool, SHELL | READ) && guards_paths() {
+            let named = gate.named_files(tool, &args);
+            let read = gate.paths_read(&named, args["glob"].as_str());
+            deed.changes.extend(read.iter().map(|path| (READ, json!({ "path": path }))));
+            let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
+            deed.changes.extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
+        }
         match (tool, args["command"].as_str()) {
-            ("shell.run", Some(line)) => deed.add_line(tool, line, &args, &conditions(tool)),
-            (SHELL, Some(line)) => {
-                deed.add_line(tool, line, &args, &conditions(tool));
-                if strict().any(|rule| rule.when.as_ref().is_some_and(|when| when.reads_field("args", "path"))) {
-                    let named = gate.named_files(tool, &args);
-                    let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
-                    deed.changes.extend(named.paths.iter().map(|path| (READ, call(path))));
-                    deed.changes
-                        .extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
-                }
-            }
+            ("shell.run" | SHELL, Some(line)) => deed.add_line(tool, line, &args, &conditions(tool)),
             (READ | WRITE | EDIT, _) => {
                 let paths = args["path"].as_array().map_or(std::slice::from_ref(&args["path"]), Vec::as_slice);
                 deed.wholes.extend(paths.iter().map(|path| with(&args, "path", path)));

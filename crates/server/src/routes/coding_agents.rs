@@ -27,6 +27,7 @@ pub async fn outcome(State(api): State<Api>, caller: Caller, Body(outcome): Body
 }
 
 pub async fn end_session(State(api): State<Api>, caller: Caller, Path(id): Path<String>) -> Result<NoContent> {
+    api.engine.gateway.withdraw_calls_of(&caller.principal, &id).await?;
     api.engine.grants.end_session(&caller.principal, &id).await?;
     Ok(NoContent)
 }

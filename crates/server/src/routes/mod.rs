@@ -115,7 +115,7 @@ fn private_table() -> Routes {
         .post("/v1/coding-agent/outcomes", "Record what came of a coding agent's call", coding_agents::outcome)
         .delete(
             "/v1/coding-agent/sessions/{id}",
-            "End the grants of a coding agent's session",
+            "End the grants and the open approvals of a coding agent's session",
             coding_agents::end_session,
         )
         .get("/v1/doctor", "Check the home", home::doctor)

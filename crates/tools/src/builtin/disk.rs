@@ -31,6 +31,11 @@ impl Disk for Builtins {
         Path::new(path).exists()
     }
 
+    fn names_in(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into()).collect()
+    }
+
     fn home(&self) -> String {
         self.real_path(&self.home.to_string_lossy())
     }

@@ -86,8 +86,19 @@ pub async fn findings() -> Vec<Finding> {
 }
 
 async fn fault(agent: Agent) -> Option<String> {
+    match gating_command(agent).await {
+        Ok(command) => install::prove(agent, &command).await.err().map(|error| format!("{error:#}")),
+        Err(why) => Some(why),
+    }
+}
+
+/// The hook's command, or why the agent would not run it.
+async fn gating_command(agent: Agent) -> Result<String, String> {
     let Some(command) = settings::installed_command(agent) else {
-        return Some(format!("its own shell and edits are not gated; run `sayso hook install {}`", agent.key()));
+        return Err(match input::read_json(&agent.hooks_file()) {
+            Err(error) if agent.hooks_file().exists() => format!("its settings cannot be read: {error:#}"),
+            _ => format!("its own shell and edits are not gated; run `sayso hook install {}`", agent.key()),
+        });
     };
     let own = agent.folder().file_name().map(|name| Path::new(name).to_owned()).unwrap_or_default();
     let is_off = |file: &std::path::PathBuf| {
@@ -96,10 +107,10 @@ async fn fault(agent: Agent) -> Option<String> {
     if let Some(file) =
         [agent.hooks_file(), own.join("settings.json"), own.join("settings.local.json")].into_iter().find(is_off)
     {
-        return Some(format!("it is not gated, because `{}` switches its hooks off", file.display()));
+        return Err(format!("it is not gated, because `{}` switches its hooks off", file.display()));
     }
     if agent == Agent::Codex && !codex::is_trusted().await {
-        return Some("its hook is not trusted, so it is not gated; run `sayso hook install codex`, or trust it under `/hooks` in Codex".into());
+        return Err("its hook is not trusted, so it is not gated; run `sayso hook install codex`, or trust it under `/hooks` in Codex".into());
     }
-    install::prove(agent, &command).await.err().map(|error| format!("{error:#}"))
+    Ok(command)
 }

@@ -23,7 +23,15 @@ fn only_ordinary_files_of_the_project_are_read_unasked() {
     }
     assert_eq!(it.verdict(&it.event("Grep", json!({ "pattern": "KEY" }))), "allow");
     assert_eq!(it.verdict(&it.event("Grep", json!({ "pattern": "KEY", "glob": "{.env,x}" }))), "ask");
+    for (glob, verdict) in [("*env", "ask"), ("*", "ask"), ("*.yaml", "ask"), ("**/*.{js,ts}", "allow")] {
+        assert_eq!(it.verdict(&it.event("Grep", json!({ "pattern": "KEY", "glob": glob }))), verdict, "{glob}");
+    }
+    assert_eq!(it.verdict(&it.event("Glob", json!({ "pattern": "**/*" }))), "allow");
     assert_eq!(it.verdict(&it.bash("ls")), "ask");
+
+    let mut among_keys = it.event("Read", json!({ "file_path": "config" }));
+    among_keys["cwd"] = json!(it.sayso.root().join(".ssh"));
+    assert_eq!(it.verdict(&among_keys), "ask");
 
     let mut at_home = it.event("Read", json!({ "file_path": it.project.join("src/a.ini") }));
     at_home["cwd"] = json!(it.sayso.root());
@@ -60,6 +68,10 @@ fn the_starter_rules_allow_only_commands_that_look() {
         "rg -uu KEY",
         "rg -g .env KEY",
         "rg -g '*' KEY",
+        "rg -t sh KEY",
+        "diff -N . src",
+        "git diff --no-index . src",
+        "wc --f=list.txt",
         "sed -i 1p src/a.ini",
         "sed -n 1p -i src/a.ini",
         "sort -o x",
@@ -70,6 +82,28 @@ fn the_starter_rules_allow_only_commands_that_look() {
     ];
     for (commands, verdict) in [(&allowed[..], "allow"), (&asked, "ask")] {
         commands.iter().for_each(|command| assert_eq!(it.verdict(&it.bash(command)), verdict, "{command}"));
+    }
+}
+
+#[test]
+fn a_pattern_or_a_folder_gets_the_verdict_of_what_it_names() {
+    let it = Coding::with_starter_rules();
+    it.sayso.add_config("[[rules]]\ntool = 'coding_agent.read'\nwhen = 'args.path.startsWith(\"private/\")'\nverdict = 'deny'");
+    fs::create_dir(it.project.join("private")).unwrap();
+    fs::write(it.project.join("private/pay.csv"), "").unwrap();
+    std::os::unix::fs::symlink(".env", it.project.join("notes.txt")).unwrap();
+    std::os::unix::fs::symlink("/etc", it.project.join("out")).unwrap();
+    for (event, verdict) in [
+        (it.bash("cat priv*/pay.csv"), "deny"),
+        (it.bash("cat */*.csv"), "deny"),
+        (it.bash("rg x private"), "deny"),
+        (it.event("Grep", json!({ "pattern": "x", "path": it.project.join("private") })), "deny"),
+        (it.event("Grep", json!({ "pattern": "x", "glob": "private/*.csv" })), "deny"),
+        (it.bash("cat *.txt"), "ask"),
+        (it.bash("cat o*/*.conf"), "ask"),
+        (it.bash("cat s*/*.py"), "allow"),
+    ] {
+        assert_eq!(it.verdict(&event), verdict, "{event}");
     }
 }
 

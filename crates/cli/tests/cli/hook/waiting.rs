@@ -43,9 +43,10 @@ fn the_agent_hears_a_yes_a_note_and_an_edit() {
         ("cursor", &cursor, "/permission", json!("deny")),
     ] {
         let hook = it.start(agent, event);
-        it.decide(&it.card(), json!({ "decision": "approve", "args": { "command": "git push", "cwd": it.project } }));
+        it.decide(&it.card(), json!({ "decision": "approve", "args": { "command": "git push" } }));
         assert_eq!(hook.answer().pointer(place), Some(&wanted), "{agent}");
     }
+    assert_has(&it.audit("refused").last().unwrap().to_string(), "cannot be passed on");
 }
 
 #[test]
@@ -101,6 +102,7 @@ fn a_sessions_grant_is_narrow_and_ends_with_it() {
         (it.bash("lint -q x src/b.py src/a.ini 2>&1 && git status"), "allow"),
         (it.bash("lint -q x --pdb src/b.py"), "ask"),
         (it.bash("lint -q y src/b.py"), "ask"),
+        (it.bash("lint -q x ."), "ask"),
         (it.bash("lint -q x /etc/hosts"), "ask"),
         (it.bash("lint -q x src/b.py > out"), "ask"),
         (it.bash("cargo test -p b -- --nocapture"), "allow"),
@@ -117,7 +119,9 @@ fn a_sessions_grant_is_narrow_and_ends_with_it() {
     ] {
         assert_eq!(it.verdict(&event), verdict, "{event}");
     }
+    let (left_waiting, _) = it.ask(&it.bash("make")).unwrap_err();
     it.start("claude-code", &with("hook_event_name", json!("SessionEnd"))).answer();
+    assert_eq!(decision(&left_waiting.answer()), "deny");
     assert_eq!(it.verdict(&it.edit()), "ask");
     assert_eq!(it.owner.get("/v1/grants").ok()["items"], json!([]));
 }

@@ -2,7 +2,8 @@
 //! touch.
 
 use sayso_text::among;
-use sayso_workflow::shell::{self, Word};
+use sayso_workflow::glob::Pattern;
+use sayso_workflow::shell;
 use serde_json::Value;
 
 use super::{EDIT, OTHER, READ, SHELL, WRITE};
@@ -84,7 +85,11 @@ impl Gate<'_> {
                 let paths = paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice).iter();
                 let paths = paths.filter_map(Value::as_str).map(|path| self.agents_path(path, None)).collect();
                 let leaves = |glob: &str| is_secret(glob) || glob.starts_with(['/', '~']) || glob.contains("..");
-                let is_open = args["glob"].as_str().is_some_and(|glob| glob.split([',', ' ', '{', '}']).any(leaves));
+                // A search's glob brings in the files that Git ignores, too.
+                let is_wide = |glob: &str| !args["pattern"].is_null() && !is_narrow(glob);
+                let is_open = args["glob"]
+                    .as_str()
+                    .is_some_and(|glob| is_wide(glob) || glob.split([',', ' ', '{', '}']).any(leaves));
                 Named { paths, is_open, ..Named::default() }
             }
             _ => Named { is_open: true, ..Named::default() },
@@ -102,9 +107,14 @@ impl Gate<'_> {
             let real = |text: &str| Vec::from_iter(folders.iter().map(|cwd| self.agents_path(text, Some(cwd))));
             let words = command.assignments.iter().chain(command.words.iter().skip(1)).chain(command.redirections());
             for word in words {
-                named.is_open |= word.expands || word.is_pattern && !is_narrow(word) || named.paths.len() > MOST_PATHS;
+                let is_wide = || !is_narrow(&word.text) || word.text.contains('{') || word.text.contains("**");
+                named.is_open |= word.expands || word.is_pattern && is_wide();
                 let room = MOST_PATHS.saturating_sub(named.paths.len()) + 1;
                 named.paths.extend(possible_paths(&word.text).take(room).flat_map(real));
+                if word.is_pattern && named.paths.len() <= MOST_PATHS {
+                    named.paths.extend(folders.iter().flat_map(|cwd| self.matching_files(&word.text, cwd)));
+                }
+                named.is_open |= named.paths.len() > MOST_PATHS;
             }
             named.redirected.extend(command.redirections().flat_map(|word| real(&word.text)));
             named.runs_sayso |= command.program() == "sayso";
@@ -118,6 +128,43 @@ impl Gate<'_> {
             }
         }
         named
+    }
+
+    /// The real paths that the shell would put in a pattern's place. Past [`MOST_PATHS`], only some of them.
+    fn matching_files(&self, pattern: &str, cwd: &str) -> Vec<String> {
+        let Some(disk) = &self.policy.disk else { return Vec::new() };
+        let mut found = vec![String::new()];
+        for part in self.whole_path(pattern, cwd).split('/').skip(1) {
+            let glob = Pattern::new(part).ok().filter(|_| part.contains(['*', '?', '[']));
+            let names = |folder: &str| match &glob {
+                Some(glob) => {
+                    let is_meant = |name: &String| {
+                        name == part || glob.matches(name) && (part.starts_with('.') || !name.starts_with('.'))
+                    };
+                    disk.names_in(&format!("{folder}/")).into_iter().filter(is_meant).collect()
+                }
+                None => vec![part.to_owned()],
+            };
+            let below = |folder: &String| Vec::from_iter(names(folder).iter().map(|name| format!("{folder}/{name}")));
+            found = found.iter().flat_map(below).take(MOST_PATHS + 1).collect();
+        }
+        let is_cut = found.len() > MOST_PATHS;
+        found.iter().filter(|path| is_cut || disk.exists(path)).map(|path| self.agents_path(path, None)).collect()
+    }
+
+    pub(super) fn is_folder(&self, real_path: &str) -> bool {
+        self.policy.disk.as_ref().is_some_and(|disk| disk.exists(&format!("{real_path}/.")))
+    }
+
+    /// What a rule on reading is held against: each file that the call names, a folder with its `/` too, and the glob of
+    /// a search below its folder.
+    pub(in crate::gate) fn paths_read(&self, named: &Named, glob: Option<&str>) -> Vec<String> {
+        let forms = |path: &String| {
+            let own = self.below_project(path).unwrap_or(path);
+            let folder = (own != "." && self.is_folder(path)).then(|| format!("{own}/"));
+            [Some(own.to_owned()), folder, glob.map(|glob| normal(&format!("{own}/{glob}")))]
+        };
+        named.paths.iter().flat_map(forms).flatten().collect()
     }
 
     /// Whether all the files that a call names are ordinary ones in the project.
@@ -183,10 +230,12 @@ fn possible_paths(word: &str) -> impl Iterator<Item = &str> {
     own.into_iter().chain(values.filter(|_| !word.contains(' '))).filter(|it| !it.is_empty())
 }
 
-/// Whether a pattern can match only files of one kind, as `src/*.rs` can.
-fn is_narrow(pattern: &Word) -> bool {
-    let ending = pattern.text.rsplit_once('.').map(|it| it.1);
-    !pattern.text.contains(['{', '[', '?'])
-        && ending
-            .is_some_and(|it| !it.is_empty() && it.chars().all(char::is_alphanumeric) && !among(it, "json yaml yml"))
+/// Whether a pattern can match only kinds of file that hold no settings, as `src/*.rs` and `*.{js,ts}` can.
+fn is_narrow(pattern: &str) -> bool {
+    let is_plain = |it: &str| !it.is_empty() && it.chars().all(char::is_alphanumeric) && !among(it, "json yaml yml");
+    pattern.rsplit_once('.').is_some_and(|(stem, endings)| {
+        let choices = endings.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+        !stem.contains(['{', '[', '?', ',', ' '])
+            && choices.map_or(is_plain(endings), |all| all.split(',').all(is_plain))
+    })
 }

@@ -132,8 +132,10 @@ impl Gate<'_> {
     fn shape(&self, command: &Command, cwd: &str) -> String {
         let first = command.words.iter().skip(1).position(|word| !word.text.starts_with('-')).map_or(0, |at| at + 1);
         // A bare word may be the name of a task, and of a folder too.
-        let is_a_file =
-            |text: &str| text.contains(['/', '.']) && !text.starts_with('-') && self.is_in_project(text, cwd);
+        let is_a_file = |text: &str| {
+            let is_a_path = text.contains(['/', '.']) && !text.starts_with('-');
+            is_a_path && self.is_in_project(text, cwd) && !self.is_folder(&self.agents_path(text, Some(cwd)))
+        };
         let words = command.words.iter().enumerate().map(|(at, word)| match at > first && is_a_file(&word.text) {
             true => "<files>".into(),
             false => shell::spell([word]),
