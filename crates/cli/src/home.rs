@@ -3,11 +3,14 @@
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use etcetera::BaseStrategy;
 use jiff::tz::TimeZone;
 use sayso_config::Config;
+use sayso_engine::Draft;
+use sayso_models::Models;
 use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +106,18 @@ impl Home {
         }
         let config = Config::parse(&input::read(file)?, std::env::home_dir().as_deref());
         config.map_err(|mistakes| anyhow!(mistakes.render(&file.to_string_lossy())))
+    }
+
+    /// Begins an edit of the settings.
+    pub fn edit(&self) -> Result<Draft> {
+        self.create()?;
+        // Its errors show the lines at fault.
+        self.config()?;
+        Ok(Draft::open(&self.0)?)
+    }
+
+    pub fn models(&self) -> Result<Arc<Models>> {
+        Ok(Models::with_environment(&self.config()?, &sayso_engine::environment_of(&self.0)))
     }
 
     /// The zone that times are shown in.

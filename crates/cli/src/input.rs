@@ -30,29 +30,6 @@ pub fn read(path: &Path) -> Result<String> {
     sayso_text::decode(&bytes).with_context(|| format!("cannot read `{}`", path.display()))
 }
 
-/// Puts `text`, as [`read`] would give it, in a file's place in one step, so that no reader and no crash sees half of it.
-/// A link stays a link. With `is_secret`, only its owner can read it afterwards.
-pub fn replace(file: &Path, text: &str, is_secret: bool) -> Result<()> {
-    let file = &crate::unix::real_path(file);
-    let save = || {
-        let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-        // UTF-16 becomes UTF-8. The mark stays, since Windows tools that wrote one rely on it.
-        let old = std::fs::read(file).unwrap_or_default();
-        let mark = if encoding_rs::Encoding::for_bom(&old).is_some() { "\u{feff}" } else { "" };
-        let ending = if old.contains(&b'\r') { "\r\n" } else { "\n" };
-        io::Write::write_all(&mut new, format!("{mark}{}", text.replace('\n', ending)).as_bytes())?;
-        if let Ok(old) = std::fs::metadata(file) {
-            crate::unix::keep_owner(new.as_file(), &old);
-            if !is_secret {
-                new.as_file().set_permissions(old.permissions())?;
-            }
-        }
-        new.as_file().sync_all()?;
-        new.persist(file).map(drop).map_err(|failed| failed.error)
-    };
-    save().with_context(|| format!("cannot write `{}`, so it is as it was", file.display()))
-}
-
 pub fn read_json(path: &Path) -> Result<Value> {
     json::parse(&read(path)?).map_err(|mistake| anyhow!(mistake.render(&path.to_string_lossy())))
 }

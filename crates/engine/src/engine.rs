@@ -27,7 +27,7 @@ use crate::storage::disk_space::DiskSpace;
 use crate::storage::feed::Notices;
 use crate::workflows::Library;
 use crate::{
-    Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Rules, Runs, Schedules, Service, Settings,
+    Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Rules, Runs, Schedules, Service, Settings, SettingsEditor,
     Storage, Tasks, Upkeep, Webhooks, Workflows, audit, gateway, grants, identity, planning, replicas, rules, runs,
     schedules, settings, storage, tasks, upkeep, webhooks, workflows,
 };
@@ -58,6 +58,7 @@ pub struct EngineParts {
     pub gateway: Gateway,
     pub identity: Identity,
     pub audit: Audit,
+    pub settings_editor: SettingsEditor,
     pub upkeep: Upkeep,
 }
 
@@ -65,7 +66,8 @@ impl Engine {
     /// Opens the store. No run moves and no server or model starts until something needs it.
     pub async fn open(setup: Setup) -> Result<Self, Error> {
         let store = sayso_store::open(&setup.home, setup.config.store.as_deref()).await?;
-        let (models, audited) = (Models::new(&setup.config), Audited::read(store.as_ref()).await?);
+        let models = Models::with_environment(&setup.config, &crate::environment_of(&setup.home));
+        let audited = Audited::read(store.as_ref()).await?;
         audited.1.refuse_to_lose_rules(&setup.config)?;
         let engine = Self::with_parts(setup, store, models, audited);
         if let Some(replica) = engine.runs.replica() {
@@ -189,6 +191,14 @@ impl Engine {
             rules: rules.clone(),
             runs: runs.clone(),
         });
+        let settings_editor = SettingsEditor::from(settings::editor::SettingsEditorParts {
+            storage: storage.clone(),
+            settings: settings.clone(),
+            rules: rules.clone(),
+            planning: planning.clone(),
+            grants: grants.clone(),
+            audit: audit.clone(),
+        });
         let upkeep = Upkeep::from(upkeep::UpkeepParts {
             storage: storage.clone(),
             tasks: tasks.clone(),
@@ -218,6 +228,7 @@ impl Engine {
             gateway,
             identity,
             audit,
+            settings_editor,
             upkeep,
         })
     }

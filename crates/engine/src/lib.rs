@@ -52,6 +52,9 @@ pub use sayso_tools::{Attempt, Login, LoginOptions, read_document, survey, work_
 pub use schedules::{Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Schedules, Target};
 pub use service::Service;
 pub use settings::Settings;
+pub use settings::draft::{Draft, Trust, check_server_name};
+pub use settings::editor::{ModelChoice, NewRule, NewServer, SettingsEditor, SettingsView};
+pub use settings::keys::environment_of;
 pub use settings::file::{LAST_SETTINGS, refuse_lost_settings};
 pub use storage::Storage;
 pub use storage::batch::Batch;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::RwLock;
 use sayso_config::{Config, ModelConfig, ModelRole, Provider};
 use sayso_telemetry::Queue;
 use sayso_telemetry::metrics::{MODEL_CALLS, MODEL_TOKENS};
@@ -29,8 +30,7 @@ const MOST_HOSTED_CALLS: usize = 1024;
 const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
 
 pub struct Models {
-    model: Arc<dyn LanguageModel>,
-    role_models: BTreeMap<ModelRole, Arc<dyn LanguageModel>>,
+    chosen: RwLock<Chosen>,
     /// `None` beside a model that a test supplied.
     embedded: Option<Embedded>,
     /// One that a test supplied.
@@ -42,15 +42,14 @@ pub struct Models {
     queue: OnceLock<Queue>,
 }
 
-impl Models {
-    /// Instant: nothing is loaded or downloaded until it is needed.
-    pub fn new(config: &Config) -> Arc<Self> {
-        Self::with_environment(config, &Environment::process())
-    }
+/// The language model of each role.
+struct Chosen {
+    model: Arc<dyn LanguageModel>,
+    role_models: BTreeMap<ModelRole, Arc<dyn LanguageModel>>,
+}
 
-    pub fn with_environment(config: &Config, environment: &Environment) -> Arc<Self> {
-        let board = ProgressBoard::default();
-        let embedded = Embedded::new(environment, &board);
+impl Chosen {
+    fn new(config: &Config, environment: &Environment, embedded: &Embedded) -> Self {
         let alone = |table, config: &ModelConfig| -> Arc<dyn LanguageModel> {
             let service = match config.provider {
                 Provider::None => return Arc::new(Absent(ModelError::NoModel)),
@@ -71,9 +70,22 @@ impl Models {
             }
             (main, _) => main,
         };
+        let role_models = config.role_models.iter().map(|(role, config)| (*role, build(config))).collect();
+        Self { model: build(&config.model), role_models }
+    }
+}
+
+impl Models {
+    /// Instant: nothing is loaded or downloaded until it is needed.
+    pub fn new(config: &Config) -> Arc<Self> {
+        Self::with_environment(config, &Environment::process())
+    }
+
+    pub fn with_environment(config: &Config, environment: &Environment) -> Arc<Self> {
+        let board = ProgressBoard::default();
+        let embedded = Embedded::new(environment, &board);
         Arc::new(Self {
-            model: build(&config.model),
-            role_models: config.role_models.iter().map(|(role, config)| (*role, build(config))).collect(),
+            chosen: RwLock::new(Chosen::new(config, environment, &embedded)),
             embedded: Some(embedded),
             speech: Speech::new(&config.voice, environment, &board),
             cache_dir: environment.cache_dir(),
@@ -109,8 +121,7 @@ impl Models {
         let (environment, board) = (Environment::process(), ProgressBoard::default());
         let (cache_dir, speech) = (environment.cache_dir(), Speech::new(&Default::default(), &environment, &board));
         Arc::new(Self {
-            model,
-            role_models: BTreeMap::new(),
+            chosen: RwLock::new(Chosen { model, role_models: BTreeMap::new() }),
             embedded: None,
             speech,
             cache_dir,
@@ -120,8 +131,16 @@ impl Models {
         })
     }
 
-    fn model(&self, role: ModelRole) -> &dyn LanguageModel {
-        self.role_models.get(&role).unwrap_or(&self.model).as_ref()
+    /// Later calls go to the language models of `config`. Those in progress end where they began.
+    pub fn switch(&self, config: &Config, environment: &Environment) {
+        if let Some(embedded) = &self.embedded {
+            *self.chosen.write() = Chosen::new(config, environment, embedded);
+        }
+    }
+
+    fn model(&self, role: ModelRole) -> Arc<dyn LanguageModel> {
+        let chosen = self.chosen.read();
+        Arc::clone(chosen.role_models.get(&role).unwrap_or(&chosen.model))
     }
 
     pub fn kind(&self, role: ModelRole) -> ModelKind {
@@ -161,7 +180,8 @@ impl Models {
     /// Counts the calls in progress from now on. No call is refused, because a run's step has no one to try again: it
     /// is for the caller to take on no new work while the queue is full.
     pub fn queue(&self, limit: Option<usize>) -> Queue {
-        let is_embedded = self.role_models.values().chain([&self.model]).any(|it| it.kind() == ModelKind::Embedded);
+        let chosen = self.chosen.read();
+        let is_embedded = chosen.role_models.values().chain([&chosen.model]).any(|it| it.kind() == ModelKind::Embedded);
         let usual = if is_embedded { MOST_EMBEDDED_CALLS } else { MOST_HOSTED_CALLS };
         self.queue.get_or_init(|| Queue::new("model_calls", limit.unwrap_or(usual))).clone()
     }

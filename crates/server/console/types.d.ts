@@ -14,8 +14,11 @@ type Page = (visit: Visit) => HTMLElement | Promise<HTMLElement>;
 interface Me {
   name: string;
   role: "owner" | "approver" | "agent";
-  session: { id: string; csrf: string; has_password: boolean; may_reset: boolean } | null;
+  session: { id: string; csrf: string; has_password: boolean; may_reset: boolean; is_fresh: boolean } | null;
 }
+interface Settings { servers: ServerSettings[]; rules: { verdict: string; text: string }[] }
+interface ServerSettings { name: string; reached_by: string; tools: { name: string; description: string; marked: boolean; trusted: boolean }[] }
+interface Replay { calls: number; warnings: string[]; changed: { run: string; caller: string; tool: string; args: unknown; now: { verdict: string }; then: { verdict: string } }[] }
 interface Person { name: string; role: string; joined: boolean; has_password: boolean }
 interface Session { id: string; name: string; device: string; created_at: string }
 interface Token { name: string; role: string; created_at: string; made_by: string }

@@ -102,3 +102,26 @@ pub fn real_path(path: &Path) -> PathBuf {
         |link: &PathBuf| Some(step(&link.parent().filter(|_| link.is_absolute())?.join(link.read_link().ok()?)));
     std::iter::successors(Some(step(path)), follow).take(MOST_LINKS).last().unwrap_or_else(|| path.into())
 }
+
+/// Puts `text` in a file's place in one step, so that no reader and no crash sees half of it. A link stays a link, and
+/// the line endings stay as they were. With `is_secret`, only its owner can read it afterwards.
+pub fn replace_text(file: &Path, text: &str, is_secret: bool) -> io::Result<()> {
+    let file = &real_path(file);
+    let save = || {
+        let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+        // UTF-16 becomes UTF-8. The mark stays, since Windows tools that wrote one rely on it.
+        let old = std::fs::read(file).unwrap_or_default();
+        let mark = if encoding_rs::Encoding::for_bom(&old).is_some() { "\u{feff}" } else { "" };
+        let ending = if old.contains(&b'\r') { "\r\n" } else { "\n" };
+        io::Write::write_all(&mut new, format!("{mark}{}", text.replace('\n', ending)).as_bytes())?;
+        if let Ok(old) = std::fs::metadata(file) {
+            keep_owner(new.as_file(), &old);
+            if !is_secret {
+                new.as_file().set_permissions(old.permissions())?;
+            }
+        }
+        new.as_file().sync_all()?;
+        new.persist(file).map(drop).map_err(|failed| failed.error)
+    };
+    save().map_err(|why| io::Error::other(format!("cannot write `{}`, so it is as it was: {why}", file.display())))
+}

@@ -42,6 +42,11 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// Whether its server says that it only reads.
+    pub fn is_marked_read_only(&self) -> bool {
+        self.annotations.as_ref().is_some_and(|hints| hints["readOnlyHint"] == true)
+    }
+
     /// The MCP requests, other than calls, that pass the gate. To the rules each is a tool, such as
     /// `mail.resources/read`, whose arguments are the request's parameters.
     pub const READS: [&str; 2] = ["resources/read", "prompts/get"];

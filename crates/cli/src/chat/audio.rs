@@ -14,7 +14,7 @@ use crate::unix;
 /// Shows the transcript, and gives it.
 pub async fn transcript(cx: &Context, file: &Path) -> Result<String> {
     let audio = std::fs::read(unix::expand_home(file)).with_context(|| format!("cannot read `{}`", file.display()))?;
-    let (models, mut indicator) = (Models::new(&cx.client.home.config()?), Indicator::default());
+    let (models, mut indicator) = (cx.client.home.models()?, Indicator::default());
     let mut progress = models.progress();
     let mut hearing = std::pin::pin!(models.speech().transcribe(audio));
     let heard = loop {

@@ -18,7 +18,7 @@ use crate::output::{self, Printout, table};
 const SHORTLIST: usize = 5;
 
 pub async fn each_line(cx: &Context) -> Result<Printout> {
-    let models = Models::new(&cx.client.home.config()?);
+    let models = cx.client.home.models()?;
     let answer = async |row: Request| Ok(json!(detect(&models, &row.text, &row.tools()?, &Cx::default()).await));
     jsonl::each(r#"{"text": "…", "tools": […]}"#, answer).await?;
     Ok(Printout::default())
@@ -27,7 +27,7 @@ pub async fn each_line(cx: &Context) -> Result<Printout> {
 pub async fn one(cx: &Context, text: &str, catalog: Option<&Path>) -> Result<Printout> {
     let (search, catalog) = tools::searchable(cx, catalog).await?;
     let tools: Vec<_> = search.rank(&catalog, text, SHORTLIST).await.hits.into_iter().map(|hit| hit.tool).collect();
-    let found = detect(&Models::new(&cx.client.home.config()?), text, &tools, &Cx::default()).await;
+    let found = detect(&cx.client.home.models()?, text, &tools, &Cx::default()).await;
     found.notice.iter().for_each(|notice| output::remark(&format!("Judged by code alone: {notice}")));
     Printout::of(cx.json, &found, |found: &Detection| match (found.ask, found.missing.as_slice()) {
         (false, _) => "No question is needed.".into(),

@@ -42,7 +42,7 @@ pub async fn run(cx: &Context, command: Eval) -> Result<Printout> {
             let own = tools::of_home(cx).await?;
             let catalog = Catalog::new(own.tools().chain(more.iter().flat_map(Catalog::tools)).cloned());
             let (search, catalog) = tools::warmed(cx, catalog).await?;
-            let models = Models::new(&cx.client.home.config()?);
+            let models = cx.client.home.models()?;
             let propose = async |request: &PlanRequest<'_>, cx: &_| first_proposal(&models, &search, request, cx).await;
             let scored =
                 plan::eval::score(propose, &catalog, &cx.client.home.workspace().to_string_lossy(), &jsonl).await;

@@ -39,7 +39,7 @@ struct McpTool {
 
 /// Answers each line of standard input with a line of `{"text", "calls"}`.
 pub async fn run(cx: &Context) -> Result<Printout> {
-    let models = Models::new(&cx.client.home.config()?);
+    let models = cx.client.home.models()?;
     for line in Lines::of_stdin() {
         let line = line?.map_err(anyhow::Error::msg)?;
         let reply =

@@ -68,7 +68,7 @@ pub async fn of_home(cx: &Context) -> Result<Catalog> {
 
 /// `catalog`, with a search over it that is ready.
 pub async fn warmed(cx: &Context, catalog: Catalog) -> Result<(ToolSearch, Arc<Catalog>)> {
-    let (models, catalog) = (Models::new(&cx.client.home.config()?), Arc::new(catalog));
+    let (models, catalog) = (cx.client.home.models()?, Arc::new(catalog));
     let (search, mut progress) = (ToolSearch::new(models.clone()), models.progress());
     let shown = async {
         let mut indicator = Indicator::default();

@@ -16,6 +16,7 @@ use crate::{Batch, Error, Identity, Kind, Stored, ids};
 pub const SESSION_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// For this long after a link was used, its session may replace a forgotten password.
 const RESET_WINDOW: SignedDuration = SignedDuration::from_hours(1);
+const FRESH_FOR: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Session {
@@ -54,6 +55,8 @@ pub struct SignedIn {
     pub has_password: bool,
     /// Whether a new password needs no proof of the old one.
     pub may_reset: bool,
+    /// Whether it signed in within the last quarter of an hour.
+    pub is_fresh: bool,
 }
 
 fn is_live(it: &impl Kind) -> bool {
@@ -131,6 +134,7 @@ impl Identity {
             principal: Principal::new(session.name, account.role).on(Surface::Console),
             session: session.id,
             has_password,
+            is_fresh: ids::now() < session.created_at + FRESH_FOR,
         })
     }
 

@@ -1,6 +1,9 @@
 //! The settings in force, and the tools that they give.
 
+pub(crate) mod draft;
+pub(crate) mod editor;
 pub(crate) mod file;
+pub(crate) mod keys;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,6 +1,6 @@
-// Choosing or changing one's password.
+// Choosing or changing one's password, and proving it again.
 
-import { identify, me, post } from "../lib/api.js";
+import { identify, me, path, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ask, field, toast } from "./controls.js";
 
@@ -29,4 +29,23 @@ export function choosePassword(done) {
       done();
     },
   );
+}
+
+/**
+ * For a form whose change needs a fresh sign-in: the field that it may need, and what to do before it sends.
+ * @returns {Promise<{input: Child, prove: () => Promise<void>}>}
+ */
+export async function freshSignIn() {
+  await identify();
+  const password = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const why = "You signed in more than 15 minutes ago, and this change needs a fresh sign-in.";
+  const input = me.session?.has_password ? field("Your password", password, why) : h("p", "note", `${why} Choose a password on the People page first.`);
+  const prove = async () => {
+    const old = me.session;
+    if (!old || old.is_fresh || !old.has_password) return;
+    await post("/v1/sign-in", { name: me.name, password: password.value });
+    await identify();
+    await remove(path`/v1/sessions/${old.id}`);
+  };
+  return { input: !me.session?.is_fresh && input, prove };
 }

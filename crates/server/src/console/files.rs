@@ -14,7 +14,7 @@ use crate::problem::{Problem, Result};
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
-const PAGES: [&str; 15] = [
+const PAGES: [&str; 16] = [
     "/",
     "/sign-in",
     "/inbox",
@@ -30,6 +30,7 @@ const PAGES: [&str; 15] = [
     "/gate",
     "/audit",
     "/people",
+    "/settings",
 ];
 
 const POLICY: [(HeaderName, &str); 5] = [

@@ -6,6 +6,7 @@ mod files;
 mod pages;
 mod people;
 mod session;
+mod settings;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -59,6 +60,7 @@ pub fn private() -> Routes {
         .get("/v1/workflows/{name}/source", "Give a workflow's file", pages::source)
         .get("/v1/firings", "Read a timing and give its next firings", pages::firings)
         .get("/v1/audit/latest", "List the audit trail, newest first", pages::latest_audit)
+        .and(settings::routes())
 }
 
 /// A link that signs one browser in, once.

@@ -94,7 +94,7 @@ pub async fn current(caller: Caller, credential: Option<Extension<Credential>>) 
 fn described(principal: &Principal, session: Option<(&SignedIn, &str)>) -> Json<WhoAmI> {
     let session = session.map(|(who, secret)| {
         let csrf = cookie::csrf_token(secret);
-        json!({ "id": who.session, "csrf": csrf, "has_password": who.has_password, "may_reset": who.may_reset })
+        json!({ "id": who.session, "csrf": csrf, "has_password": who.has_password, "may_reset": who.may_reset, "is_fresh": who.is_fresh })
     });
     Json(WhoAmI { name: principal.name.clone(), role: principal.role, session })
 }
@@ -106,13 +106,20 @@ pub struct NewPassword {
     password: String,
 }
 
+pub type Browser = Option<Extension<Credential>>;
+
+/// Who is signed in. A token is refused.
+pub fn browser(credential: &Browser) -> Result<&SignedIn> {
+    let refusal = || Problem::new(StatusCode::FORBIDDEN, "this is done from a signed-in browser, and not with a token");
+    Ok(credential.as_ref().and_then(|it| it.session()).ok_or_else(refusal)?.0)
+}
+
 pub async fn set_password(
     State(api): State<Api>,
-    credential: Option<Extension<Credential>>,
+    credential: Browser,
     Body(new): Body<NewPassword>,
 ) -> Result<NoContent> {
-    let refusal = || Problem::new(StatusCode::FORBIDDEN, "a password is set from a signed-in browser");
-    let (who, _) = credential.as_ref().and_then(|it| it.session()).ok_or_else(refusal)?;
+    let who = browser(&credential)?;
     if !who.may_reset {
         api.attempts.count(&who.principal.name)?;
     }

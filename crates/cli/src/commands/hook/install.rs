@@ -14,7 +14,7 @@ use tokio::io::AsyncWriteExt;
 use super::{STARTER_RULES, codex, present, settings};
 use crate::commands::Context;
 use crate::commands::init::ask;
-use crate::commands::mcp::{Draft, is_attended, own_command};
+use crate::commands::mcp::{is_attended, own_command};
 use crate::hook::{self, Agent, Connection};
 use crate::output::{Exit, Printout, remark};
 use crate::{input, remote, unix};
@@ -75,7 +75,7 @@ impl Change {
 
     fn save(&self) -> Result<()> {
         self.file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        if self.before == self.after { Ok(()) } else { input::replace(&self.file, &self.after, false) }
+        if self.before == self.after { Ok(()) } else { sayso_unix::replace_text(&self.file, &self.after, false) }
     }
 }
 
@@ -124,8 +124,11 @@ pub async fn install(cx: &Context, options: Install) -> Result<Printout> {
     } else {
         remark("\n`sayso hook rules` prints starter rules, for whoever runs Sayso to add to sayso.toml.");
     }
-    let mut items = Vec::new();
+    let (mut items, mut exit) = (Vec::new(), Exit::Done);
     for agent in agents {
+        if super::gating_command(agent).await.is_err() {
+            exit = Exit::Error;
+        }
         items.push(json!({ "agent": agent.key(), "name": agent.name(), "file": agent.hooks_file(), "fault": super::fault(agent).await }));
     }
     let line = |it: &Value| match (it["name"].as_str().unwrap_or_default(), it["fault"].as_str()) {
@@ -133,7 +136,8 @@ pub async fn install(cx: &Context, options: Install) -> Result<Printout> {
         (name, Some(fault)) => format!("{name} has the hook, but {fault}."),
     };
     remark("");
-    Printout::of(cx.json, &json!({ "items": items }), |_| items.iter().map(line).collect::<Vec<_>>().join("\n"))
+    let words = |_: &Value| items.iter().map(line).collect::<Vec<_>>().join("\n");
+    Ok(Printout::of(cx.json, &json!({ "items": items }), words)?.exit(exit))
 }
 
 async fn new_token(cx: &Context, agent: Agent) -> Result<String> {
@@ -146,7 +150,7 @@ fn keep(file: &Path, connection: &Connection) -> Result<()> {
     let folder = file.parent().unwrap_or(file);
     unix::create_private_folder(folder).with_context(|| format!("cannot make `{}`", folder.display()))?;
     std::fs::write(folder.join(".gitignore"), "*\n")?;
-    input::replace(file, &serde_json::to_string(connection)?, true)
+    sayso_unix::replace_text(file, &serde_json::to_string(connection)?, true)
 }
 
 async fn set_trust_in_codex(trusted: bool) -> Result<()> {
@@ -168,7 +172,7 @@ fn offer_starter_rules(cx: &Context, is_wanted: bool, asks: bool) -> Result<()> 
         remark(&format!("\n{STARTER_RULES}"));
     }
     if is_wanted || asks && ask::whether("Add these rules, so that commands that only look need no approval?", true)? {
-        let mut draft = Draft::open(home)?;
+        let mut draft = home.edit()?;
         draft.append(STARTER_RULES)?;
         draft.save()?;
         remark(&format!("\nThe starter rules were added to `{}`.", home.config_file().display()));

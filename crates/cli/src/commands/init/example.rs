@@ -14,7 +14,7 @@ use toml_edit::DocumentMut;
 
 use super::podcast::{self, Podcast};
 use crate::commands::Context;
-use crate::commands::mcp::{Draft, Trust};
+use sayso_engine::{Draft, Trust};
 use crate::home::Home;
 use crate::output::Printout;
 use crate::unix;
@@ -104,7 +104,7 @@ pub async fn add(cx: &Context, example: Example, own: &Podcast) -> Result<Printo
         example == Example::Podcast || !own.is_given(),
         "a server, a tool and rules go only with `--example podcast`"
     );
-    let (mut draft, mut outcome) = (Draft::open(home)?, Added { next: example.how_to_start(home), ..Added::default() });
+    let (mut draft, mut outcome) = (home.edit()?, Added { next: example.how_to_start(home), ..Added::default() });
     outcome.notice = (example == Example::Podcast).then_some(podcast::NOTICE);
     let (mut files, mut changes) = (Vec::new(), Vec::new());
     for (name, text) in example.files() {

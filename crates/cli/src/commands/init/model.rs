@@ -3,17 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use sayso_config::ModelRole;
 use sayso_models::{Cx, ModelError, ModelKind, Models, Request};
-use toml_edit::{Item, Table, value};
 
 use super::ask;
-use crate::commands::mcp::Draft;
+use sayso_engine::Draft;
 use crate::holder::explained;
 use crate::home::Home;
 use crate::output::remark;
 
 const ROLE: ModelRole = ModelRole::Answerer;
-/// The keys of `[model]` that belong to one provider. One provider's key and address must never go to another.
-const OWN_KEYS: [&str; 5] = ["name", "base_url", "api_key_env", "path", "context_tokens"];
 
 struct Offer {
     word: &'static str,
@@ -91,7 +88,7 @@ pub async fn choose(home: &Home) -> Result<()> {
         drafted(home, offer, &answers)?.save()?;
         remark("Saved. A server that is running takes the new model when it next starts.");
     }
-    try_out(&Models::new(&home.config()?)).await
+    try_out(&*home.models()?).await
 }
 
 fn picked(answer: &str) -> Result<Option<&'static Offer>> {
@@ -105,14 +102,8 @@ fn picked(answer: &str) -> Result<Option<&'static Offer>> {
 
 /// The settings with this model in place of the old one, checked but not saved.
 fn drafted(home: &Home, offer: &Offer, answers: &[(&str, String)]) -> Result<Draft> {
-    let mut draft = Draft::open(home)?;
-    draft.edit(|document| {
-        if let Some(model) = document.entry("model").or_insert(Item::Table(Table::new())).as_table_like_mut() {
-            OWN_KEYS.iter().for_each(|key| drop(model.remove(key)));
-            *model.entry("provider").or_insert(Item::None) = value(offer.provider);
-            answers.iter().for_each(|(key, answer)| drop(model.insert(key, value(answer))));
-        }
-    })?;
+    let mut draft = home.edit()?;
+    draft.set_model(offer.provider, answers)?;
     Ok(draft)
 }
 

@@ -8,7 +8,8 @@ use sayso_config::Transport;
 use sayso_workflow::tool::Tool;
 use serde_json::json;
 
-use crate::commands::mcp::{Draft, checked, survey, transport_of};
+use sayso_engine::Draft;
+use crate::commands::mcp::{survey, transport_of};
 use crate::home::Home;
 
 /// The example's own server, and its tool.
@@ -55,7 +56,7 @@ impl Podcast {
         let known = draft.config.servers.get(given).map(|server| (given.as_str(), server.clone()));
         let (name, server) = match known {
             Some(known) => known,
-            None => (SERVER, checked(SERVER, &transport(given)?)?),
+            None => (SERVER, Draft::checked(SERVER, &transport(given)?)?),
         };
         let is_new = match draft.config.servers.get(name) {
             Some(own) if own.transport != server.transport => bail!("you have another server called `{name}`"),

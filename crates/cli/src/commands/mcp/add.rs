@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use sayso_config::{Config, ServerConfig, Transport};
+use sayso_config::Transport;
+use sayso_engine::{Draft, check_server_name};
 
-use super::settings::{self, Draft};
 use super::trust::{self, Choice};
 use super::{Context, pair};
 use crate::output::Printout;
@@ -42,32 +42,18 @@ pub struct Add {
 
 pub async fn run(cx: &Context, add: Add) -> Result<Printout> {
     let (home, name, transport) = (&cx.client.home, &add.name, add.transport()?);
-    vacant(&home.config()?, name)?;
-    let server = settings::checked(name, &transport)?;
+    check_server_name(&home.config()?, name)?;
+    let server = Draft::checked(name, &transport)?;
     let unfit = |error| anyhow!("`{name}` was not added: {error:#}. With `--no-check` it is added all the same");
     let tools = if add.no_check { None } else { trust::survey(home, name, &server).await.map_err(unfit)? };
     let trust = add.choice.settle(tools.as_deref())?.unwrap_or_default();
 
-    let mut draft = Draft::open(home)?;
-    vacant(&draft.config, name)?;
+    let mut draft = home.edit()?;
+    check_server_name(&draft.config, name)?;
     draft.add(name, &transport)?;
     draft.trust(name, &trust)?;
     draft.save()?;
     trust::outcome(cx, &format!("Added `{name}`. "), name, tools.as_deref(), &trust)
-}
-
-fn vacant(config: &Config, name: &str) -> Result<()> {
-    let usable = ServerConfig::usable_name(name);
-    if usable != name {
-        bail!(
-            "`{name}` cannot name a server; try `{usable}`. A name is a lowercase letter, then lowercase letters, \
-             digits and `-`, and not that of a group of built-in tools"
-        );
-    }
-    if config.servers.contains_key(name) {
-        bail!("there is already a server called `{name}`; choose another name, or `sayso mcp remove {name}` first");
-    }
-    Ok(())
 }
 
 /// An address, or a command and its arguments.

@@ -9,7 +9,7 @@ use sayso_config::{ServerConfig, Transport};
 use sayso_import::{Section, Translator};
 use serde_json::{Value, json};
 
-use super::settings::{self, Draft};
+use sayso_engine::Draft;
 use super::trust::{self, Choice};
 use super::{Context, pair};
 use crate::args::DEFAULT_ADDRESS;
@@ -54,7 +54,7 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let Some(dialect) = sections.first().map(|it| it.dialect) else {
         bail!("`{file}` lists no servers under `mcpServers`, `servers`, `mcp_servers`, `context_servers` or `mcp`");
     };
-    let mut draft = Draft::open(home)?;
+    let mut draft = home.edit()?;
     let (moved, mut remarks) = take_over(&mut draft, &sections, &import.input.iter().cloned().collect());
     if moved.is_empty() {
         bail!("nothing was imported from `{file}`:\n{}", remarks.join("\n"));
@@ -133,7 +133,7 @@ fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String,
                 let mut translator = Translator::new(section, answers, &input::read)?;
                 let transport = translator.transport(fields)?;
                 let wanted = ServerConfig::usable_name(entry);
-                let read = settings::checked(&wanted, &transport)?.transport;
+                let read = Draft::checked(&wanted, &transport)?.transport;
                 // A name is shared only with the very same server, so importing again changes nothing.
                 let fits = |name: &String| {
                     draft.config.servers.get(name).is_none_or(|it| sayso_import::is_same_server(&it.transport, &read))

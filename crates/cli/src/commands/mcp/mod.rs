@@ -3,7 +3,6 @@
 mod add;
 mod import;
 mod login;
-mod settings;
 mod trust;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -19,7 +18,6 @@ use serde_json::json;
 
 pub use self::add::transport_of;
 pub use self::import::own_command;
-pub use self::settings::{Draft, Trust, checked};
 pub use self::trust::{is_attended, survey};
 use super::Context;
 use crate::output::{Printout, remark, table};
@@ -120,7 +118,7 @@ async fn remove(cx: &Context, name: &str) -> Result<Printout> {
         cx.client.delete(&format!("/v1/grants/{}", grant.id)).await?;
         remark(&format!("Revoked grant {}: {}", grant.id, grant.scope()));
     }
-    let mut draft = Draft::open(&cx.client.home)?;
+    let mut draft = cx.client.home.edit()?;
     draft.remove(name)?;
     let has_rules = draft.config.rules.iter().any(|rule| rule.pattern().starts_with(&format!("{name}.")));
     draft.save()?;

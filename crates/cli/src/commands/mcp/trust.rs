@@ -11,7 +11,7 @@ use sayso_text::show;
 use sayso_workflow::tool::Tool;
 use serde_json::json;
 
-use super::settings::{Draft, Trust};
+use sayso_engine::Trust;
 use super::{Context, known, login};
 use crate::commands::tools::summary;
 use crate::holder::explained;
@@ -50,7 +50,7 @@ pub async fn run(cx: &Context, name: &str, choice: &Choice) -> Result<Printout> 
 }
 
 pub fn keep(home: &Home, name: &str, trust: &Trust) -> Result<()> {
-    let mut draft = Draft::open(home)?;
+    let mut draft = home.edit()?;
     draft.trust(name, trust)?;
     draft.save()
 }
@@ -97,10 +97,6 @@ impl Choice {
     }
 }
 
-fn is_marked(tool: &Tool) -> bool {
-    tool.annotations.as_ref().is_some_and(|hints| hints["readOnlyHint"] == true)
-}
-
 /// The tools that `answer` names. They are kept by name, so a tool that the server adds later is not trusted.
 fn pick(answer: &str, tools: Option<&[Arc<Tool>]>) -> Result<Vec<String>> {
     let mut picked: Vec<&str> = Vec::new();
@@ -110,7 +106,7 @@ fn pick(answer: &str, tools: Option<&[Arc<Tool>]>) -> Result<Vec<String>> {
         // These two words come first, so that a server cannot name a tool after one.
         match (word.to_lowercase().as_str(), tools) {
             ("none", _) => {}
-            ("marked", Some(tools)) => picked.extend(tools.iter().filter(|it| is_marked(it)).map(|it| it.own_name())),
+            ("marked", Some(tools)) => picked.extend(tools.iter().filter(|it| it.is_marked_read_only()).map(|it| it.own_name())),
             ("marked", None) => bail!("the tools are not known yet, so name them, or give `--trust-read-only`"),
             (_, None) => picked.push(word),
             _ => picked.push(numbered.or_else(|| names().find(|name| *name == word)).ok_or_else(|| {
@@ -125,12 +121,12 @@ fn pick(answer: &str, tools: Option<&[Arc<Tool>]>) -> Result<Vec<String>> {
 }
 
 fn is_trusted(tool: &Tool, trust: &Trust) -> bool {
-    (trust.marked && is_marked(tool)) || trust.named.iter().any(|name| name == tool.own_name())
+    (trust.marked && tool.is_marked_read_only()) || trust.named.iter().any(|name| name == tool.own_name())
 }
 
 fn listing(tools: &[Arc<Tool>], trust: Option<&Trust>) -> String {
     let row = |(at, tool): (usize, &Arc<Tool>)| {
-        let read_only = match (trust.is_some_and(|trust| is_trusted(tool, trust)), is_marked(tool)) {
+        let read_only = match (trust.is_some_and(|trust| is_trusted(tool, trust)), tool.is_marked_read_only()) {
             (true, _) => "trusted",
             (false, true) => "marked",
             (false, false) => "",
@@ -142,7 +138,7 @@ fn listing(tools: &[Arc<Tool>], trust: Option<&Trust>) -> String {
 
 /// The tools, and then `done` and what is trusted.
 pub fn outcome(cx: &Context, done: &str, name: &str, tools: Option<&[Arc<Tool>]>, trust: &Trust) -> Result<Printout> {
-    let item = |tool: &Arc<Tool>| json!({ "name": tool.own_name(), "marked": is_marked(tool), "trusted": is_trusted(tool, trust) });
+    let item = |tool: &Arc<Tool>| json!({ "name": tool.own_name(), "marked": tool.is_marked_read_only(), "trusted": is_trusted(tool, trust) });
     let items = tools.map(|tools| tools.iter().map(item).collect::<Vec<_>>());
     Printout::of(cx.json, &json!({ "name": name, "tools": items }), |_| {
         let shown = tools.map(|it| listing(it, Some(trust)) + "\n\n").unwrap_or_default();

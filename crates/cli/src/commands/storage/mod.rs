@@ -16,7 +16,6 @@ pub use self::backup::backup;
 pub use self::restore::{Restore, restore};
 pub use self::swap::refuse_to_drive_a_replaced_store;
 use super::Context;
-use super::mcp::Draft;
 use crate::holder::explained;
 use crate::home::{Holder, Home, Lock};
 use crate::output::Printout;
@@ -40,7 +39,7 @@ pub async fn recover(home: &Home) -> Result<()> {
 pub async fn store(cx: &Context, Store::Copy { url }: Store) -> Result<Printout> {
     let home = &cx.client.home;
     let _lock = take(home, "store copy")?;
-    let mut settings = Draft::open(home)?;
+    let mut settings = home.edit()?;
     let current = settings.config.store.clone();
     if url.is_some() && current.is_some() && url != current {
         bail!("`store` in sayso.toml names another database; leave out the URL to copy to that one");

@@ -10,7 +10,7 @@ use sayso_policy::gate::{Rule, Verdict};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
 use super::archive;
-use crate::commands::mcp::Draft;
+use sayso_engine::Draft;
 use crate::home::Home;
 
 /// Where the backup's file goes if the home keeps its own.
@@ -33,7 +33,7 @@ pub fn choose(unpacked: &Home, own: &Config, is_later: bool) -> Result<Vec<Strin
         file.write_all(source.as_bytes()).and_then(|()| file.sync_all())?;
         other = &backup;
     }
-    let mut draft = Draft::open(unpacked)?;
+    let mut draft = unpacked.edit()?;
     let tables = other.source.as_deref().unwrap_or_default().parse().map(|mut it| take_rules(&mut it))?;
     let lacks = |(rule, _): &(&Rule, Table)| rule.verdict != Verdict::Allow && !has(&draft.config, rule);
     let missing: Vec<_> = other.rules.iter().zip(tables).filter(lacks).collect();

@@ -1,0 +1,40 @@
+// Adding an MCP server, and choosing which of its tools need no approval.
+
+import { path, post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { ask, field, toast } from "./controls.js";
+import { freshSignIn } from "./password.js";
+
+export async function addServer() {
+  const plain = { autocapitalize: "off", autocomplete: "off", spellcheck: "false" };
+  const [name, target] = [h("input", { ...plain, required: true }), h("input", { ...plain, required: true, class: "mono" })];
+  const [secrets, fresh] = [h("textarea", { ...plain, class: "mono", rows: 2 }), await freshSignIn()];
+  const inputs = [
+    field("Name", name, "Its tools will be called NAME.tool."),
+    field("Address or command", target, "A command starts a program on Sayso’s machine, with Sayso’s rights."),
+    field("Headers or variables", secrets, "NAME=VALUE on each line. The values are never shown again."),
+    fresh.input,
+  ];
+  ask("Add an MCP server", inputs, "Try it and add", async () => {
+    const lines = secrets.value.split("\n").filter((line) => line.trim());
+    const pairs = lines.map((line, at) => {
+      const [, key, value] = /^\s*([^=:\s]+)\s*[=:](.*)$/.exec(line) ?? [];
+      if (!key || value === undefined) throw new Error(`line ${at + 1} of the headers or variables is not NAME=VALUE`);
+      return [key, value.trim()];
+    });
+    await fresh.prove();
+    await post("/v1/settings/servers", { name: name.value.trim(), target: target.value, secrets: Object.fromEntries(pairs) });
+    toast("The server is added. Each of its tools asks until you trust it.");
+  });
+}
+
+/** @param {ServerSettings} server */
+export function chooseTrusted({ name, tools }) {
+  const boxes = tools.map((tool) => h("input", { type: "checkbox", value: tool.name, checked: tool.trusted }));
+  const inputs = [
+    h("p", {}, "A tool that you trust as read-only runs without approval. A mark is the server’s own claim."),
+    tools.map((tool, at) => h("label", { class: "tick", title: tool.description }, boxes[at], h("span", {}, tool.name, tool.marked && " (marked read-only)"))),
+  ];
+  const trusted = () => boxes.filter((box) => box.checked).map((box) => box.value);
+  ask(`Trust tools of ${name}`, inputs, "Save", () => post(path`/v1/settings/servers/${name}`, { read_only: trusted() }));
+}
