@@ -170,7 +170,7 @@ impl Builder<'_> {
         if !phrase.clocks.is_empty() || !phrase.parts.is_empty() {
             return Err("give the hours as a span, as in `every hour from 9 to 17`".into());
         }
-        if phrase.window.is_none() && weekdays == "*" {
+        if phrase.window.is_none() && weekdays == "*" && !phrase.on_the_hour {
             let first = match first_day.filter(|day| *day > self.now.date()) {
                 Some(day) => self.at(day, Time::midnight())?,
                 None => self.now.timestamp().checked_add(every).map_err(|_| "that is too far away")?,

@@ -35,6 +35,8 @@ pub(crate) struct Phrase {
     pub parts: Vec<DayPart>,
     /// "between 9 and 5"
     pub window: Option<(Clock, Clock)>,
+    /// "on the hour": counted from midnight, and not from now.
+    pub on_the_hour: bool,
     pub zone: Option<TimeZone>,
     pub start: Option<Day>,
     pub end: Option<End>,
@@ -55,7 +57,8 @@ type Part = fn(&mut Phrase, &mut Cursor) -> Option<()>;
 impl Phrase {
     /// The longest phrase at the cursor.
     pub fn read(cursor: &mut Cursor) -> Option<Self> {
-        const PARTS: [Part; 12] = [
+        const PARTS: [Part; 13] = [
+            Phrase::on_the_hour,
             Phrase::month_days,
             Phrase::every,
             Phrase::adverb,
@@ -160,6 +163,22 @@ impl Phrase {
         })?;
         cursor.skip("sharp");
         (self.clocks.is_empty() && (opened || clocks.iter().all(|it| !it.bare))).then(|| self.clocks = clocks)
+    }
+
+    fn on_the_hour(&mut self, cursor: &mut Cursor) -> Option<()> {
+        let Some(Period::Length(every)) = self.period else { return None };
+        cursor.run(&["on", "the", "hour"]).then_some(())?;
+        let divides = |whole: i64, part: i64| whole.checked_rem(part) == Some(0);
+        let seconds = every.as_secs();
+        let in_hours = divides(seconds, 3600) && divides(DAY.as_secs(), seconds);
+        let in_minutes = divides(seconds, 60) && divides(3600, seconds);
+        if !in_hours && !in_minutes {
+            self.fault = Some(
+                "on the hour, a schedule repeats in hours that divide a day, or minutes that divide an hour".into(),
+            );
+        }
+        self.on_the_hour = true;
+        Some(())
     }
 
     fn window(&mut self, cursor: &mut Cursor) -> Option<()> {

@@ -95,7 +95,6 @@ impl Phrase {
         } else {
             cursor.word(|word| duration::unit(word).filter(|_| word.len() > 2))?
         };
-        cursor.run(&["on", "the", "hour"]);
         self.repeat(if unit * count == DAY { Period::Days } else { Period::Length(unit * count) })
     }
 

@@ -57,6 +57,17 @@ const LOOSE_NAMES: [(&str, &str); 6] = [
     ("Asia/Kolkata", "indian"),
 ];
 
+/// Names that browsers still report, and that some systems no longer have.
+const FORMER_NAMES: [(&str, &str); 7] = [
+    ("Africa/Asmara", "africa/asmera"),
+    ("America/Argentina/Buenos_Aires", "america/buenos_aires"),
+    ("Asia/Ho_Chi_Minh", "asia/saigon"),
+    ("Asia/Kathmandu", "asia/katmandu"),
+    ("Asia/Kolkata", "asia/calcutta"),
+    ("Asia/Yangon", "asia/rangoon"),
+    ("Europe/Kyiv", "europe/kiev"),
+];
+
 /// The zone of a place or an abbreviation, in lowercase, that no zone is named after.
 pub fn zone_of(place: &str) -> Option<&'static str> {
     look_up(&OTHER_NAMES, place)
@@ -90,6 +101,7 @@ pub(crate) fn known_zone(name: &str) -> Option<TimeZone> {
     let place = [" time", " standard", " daylight", " summer"].iter().fold(&*name, |it, end| it.trim_end_matches(end));
     let name = place.replace(' ', "_");
     let alias = zone_of(&place.replace('_', " ")).or_else(|| look_up(&LOOSE_NAMES, place));
+    let alias = alias.or_else(|| look_up(&FORMER_NAMES, &name));
     let found = TimeZone::get(alias.unwrap_or(&name)).ok().or_else(|| {
         let in_city = |zone: &String| zone.rsplit('/').next().is_some_and(|city| city.eq_ignore_ascii_case(&name));
         TimeZone::get(&tz::db().available().map(|zone| zone.to_string()).filter(in_city).min()?).ok()
