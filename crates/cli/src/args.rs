@@ -123,8 +123,11 @@ pub enum Command {
     /// Run workflows at set times
     #[command(subcommand)]
     Schedule(Schedule),
-    /// List the home's workflows
-    Workflows,
+    /// List the home's workflows, or copy, rename or delete one
+    Workflows {
+        #[command(subcommand)]
+        command: Option<Workflows>,
+    },
     /// Check workflow files against this home's tools
     Check {
         #[arg(required = true, value_name = "FILE")]
@@ -321,6 +324,18 @@ pub enum Schedule {
     Run { id: String },
     /// Delete a schedule
     Remove { id: String },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Workflows {
+    /// List the schedules, workflows and webhooks that use a workflow
+    Uses { name: String },
+    /// Save a copy of a workflow under another name
+    Copy { name: String, to: String },
+    /// Rename a workflow that nothing uses
+    Rename { name: String, to: String },
+    /// Delete a workflow that nothing uses
+    Delete { name: String },
 }
 
 #[derive(Debug, Args)]

@@ -49,6 +49,7 @@ pub use rules::{Pause, Rules};
 pub use runs::prompts::{PromptKind, PromptQuery, PromptView};
 pub use runs::{RunQuery, Runs, Start};
 pub use sayso_tools::{Attempt, Login, LoginOptions, read_document, survey, work_if_asked};
+pub use schedules::uses::WorkflowUse;
 pub use schedules::{Missed, NewSchedule, Overlap, ScheduleChange, ScheduleStatus, ScheduleView, Schedules, Target};
 pub use service::Service;
 pub use settings::Settings;

@@ -16,6 +16,7 @@ mod inputs;
 pub mod json;
 mod mermaid;
 mod model;
+mod naming;
 mod order;
 pub mod schema;
 pub mod shell;
@@ -24,10 +25,11 @@ mod syntax;
 pub mod template;
 pub mod tool;
 
-pub use check::{Env, check, check_value, name_of};
+pub use check::{Env, check, check_value, name_of, valid_name};
 pub use editor::json_schema;
 pub use mermaid::mermaid;
 pub use model::{Action, Block, Job, Limits, OnError, Provenance, Retry, Step, Workflow};
+pub use naming::{renamed, runs_workflow};
 pub use syntax::MOST_OPTIONS;
 
 pub use crate::document::to_yaml;

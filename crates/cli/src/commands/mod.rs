@@ -63,7 +63,7 @@ pub fn holder_mode(command: &Command) -> HolderMode {
         }
         Hook(_) | Mcp { .. } | Rules { .. } | Grant(_) | Pause | Audit(_) => HolderMode::Brief,
         Resume | AskAgain { .. } | Schedule(self::Schedule::Run { .. }) => HolderMode::Drive,
-        Runs(_) | Approvals { .. } | Schedule(_) | Workflows | Check { .. } | Graph { .. } | Schema => {
+        Runs(_) | Approvals { .. } | Schedule(_) | Workflows { .. } | Check { .. } | Graph { .. } | Schema => {
             HolderMode::Brief
         }
         Init(_) | Doctor { .. } | Service(_) | Completions { .. } | Man => HolderMode::Brief,
@@ -91,7 +91,7 @@ pub async fn run(command: Command, cx: &Context) -> Result<Printout> {
         Command::Deny(decision) => decide::deny(cx, decision).await,
         Command::Answer { id, answer, decline } => decide::answer(cx, &id, (!decline).then(|| answer.join(" "))).await,
         Command::Schedule(command) => schedules::run(cx, command).await,
-        Command::Workflows => workflows::list(cx).await,
+        Command::Workflows { command } => workflows::run(cx, command).await,
         Command::Check { files } => workflows::check(cx, &files).await,
         Command::Graph { workflow } => workflows::graph(cx, workflow).await,
         Command::Schema => Ok(Printout::text(serde_json::to_string_pretty(&sayso_workflow::json_schema())?)),

@@ -53,9 +53,15 @@ fn listing(cx: &Context, schedules: &[ScheduleView]) -> String {
     if schedules.iter().any(|it| it.status == ScheduleStatus::Active && !it.served) {
         remark("No server is running to fire schedules: start `sayso serve`, and keep it running.");
     }
+    for it in schedules.iter().filter(|it| it.status != ScheduleStatus::Ended) {
+        if let Some(fault) = &it.fault {
+            remark(&show::line(&format!("The schedule `{}` cannot run: {fault}.", it.id)));
+        }
+    }
     let zone = cx.client.home.zone();
     let row = |it: &ScheduleView| {
         let next = match (it.status, it.next.first()) {
+            (ScheduleStatus::Active, _) if it.fault.is_some() => "cannot run".into(),
             (ScheduleStatus::Active, Some(next)) => card::moment(*next, &zone),
             (ScheduleStatus::Paused, _) => "paused".into(),
             _ => "ended".into(),

@@ -1,15 +1,16 @@
-//! Listing, checking and drawing workflows, and reading the one that a command names.
+//! Listing, managing, checking and drawing workflows, and reading the one that a command names.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use sayso_engine::{Page, WorkflowFile};
+use sayso_engine::{Page, WorkflowFile, WorkflowUse};
 use sayso_server::Problem;
 use sayso_text::show;
 use sayso_workflow::Workflow;
 use serde_json::{Map, Value, json};
 
 use super::Context;
+use crate::args::Workflows;
 use crate::client::escaped;
 use crate::input;
 use crate::output::{Exit, Printout, table};
@@ -33,7 +34,7 @@ impl Named {
     async fn checked(&self, cx: &Context) -> Result<Workflow> {
         match &self.source {
             Some(source) => cx.client.post("/v1/check", &json!({ "source": source, "file": self.name })).await,
-            None => cx.client.get(&format!("/v1/workflows/{}", escaped(&self.name))).await,
+            None => cx.client.get(&route(&self.name, "")).await,
         }
     }
 
@@ -64,7 +65,36 @@ fn typed(text: &str, schema: &Value) -> Value {
     sayso_workflow::json::strict(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
 }
 
-pub async fn list(cx: &Context) -> Result<Printout> {
+pub async fn run(cx: &Context, command: Option<Workflows>) -> Result<Printout> {
+    match command {
+        None => list(cx).await,
+        Some(Workflows::Uses { name }) => {
+            let uses: Page<WorkflowUse> = cx.client.get(&route(&name, "/uses")).await?;
+            let row = |it: &WorkflowUse| [it.kind.clone(), it.name.clone(), it.when.clone().unwrap_or_default()];
+            Printout::of(cx.json, &uses, |uses| {
+                table(["KIND", "NAME", "WHEN"], uses.items.iter().map(row), "Nothing uses it.")
+            })
+        }
+        Some(Workflows::Copy { name, to }) => {
+            let saved: Value = cx.client.post(&route(&name, "/copy"), &json!({ "to": to })).await?;
+            Printout::of(cx.json, &saved, |_| show::line(&format!("Copied `{name}` to `{to}`.")))
+        }
+        Some(Workflows::Rename { name, to }) => {
+            let saved: Value = cx.client.post(&route(&name, "/rename"), &json!({ "to": to })).await?;
+            Printout::of(cx.json, &saved, |_| show::line(&format!("Renamed `{name}` to `{to}`.")))
+        }
+        Some(Workflows::Delete { name }) => {
+            cx.client.delete(&route(&name, "")).await?;
+            Printout::of(cx.json, &json!({ "deleted": name }), |_| show::line(&format!("Deleted `{name}`.")))
+        }
+    }
+}
+
+fn route(name: &str, rest: &str) -> String {
+    format!("/v1/workflows/{}{rest}", escaped(name))
+}
+
+async fn list(cx: &Context) -> Result<Printout> {
     let files: Page<WorkflowFile> = cx.client.get("/v1/workflows").await?;
     Printout::of(cx.json, &files, |files| {
         let row = |file: &WorkflowFile| {

@@ -50,3 +50,4 @@ mod terminal;
 mod tree;
 mod upgrades;
 mod webhooks;
+mod workflows;

@@ -90,7 +90,7 @@ impl Schedules {
         Ok(self.storage.documents::<Schedule>().await?.into_iter().filter_map(|it| it.value.version).collect())
     }
 
-    async fn version_of(&self, schedule: &Schedule) -> Result<Version, Error> {
+    pub(super) async fn version_of(&self, schedule: &Schedule) -> Result<Version, Error> {
         match &schedule.version {
             Some(hash) => self.workflows.version(hash).await,
             None => self.workflows.get(&schedule.workflow).await,

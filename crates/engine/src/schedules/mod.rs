@@ -2,25 +2,30 @@
 
 mod firing;
 mod restore;
+pub(crate) mod uses;
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use sayso_machine::id::ConversationId;
 use sayso_machine::status::RunView;
 use sayso_policy::gate::Grant;
 use sayso_policy::principal::Principal;
 use sayso_text::schedule::Timing;
+use sayso_workflow::digest;
 use sayso_workflow::schema::DateTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Batch, Cluster, Error, Kind, Rules, Runs, Service, Settings, Storage, Stored, Tasks, Version, Workflows, ids,
 };
 
 pub(crate) const KIND: &str = "schedule";
+/// As many as `ids::new_id` gives.
+const ID_DIGITS: usize = 14;
 
 /// What to do about firings that fell due while no server ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +70,8 @@ pub struct NewSchedule {
     pub grants: Vec<Grant>,
     /// Committed together with the schedule.
     pub with: Batch,
+    /// An idempotency key, and the request that it came with. A repeat gives the first one's schedule.
+    pub once: Option<(String, Value)>,
 }
 
 impl NewSchedule {
@@ -80,6 +87,7 @@ impl NewSchedule {
             overlap: Overlap::default(),
             grants: Vec::new(),
             with: Batch::default(),
+            once: None,
         }
     }
 }
@@ -90,7 +98,11 @@ impl NewSchedule {
 pub struct ScheduleChange {
     /// In words or cron. What they do not mention stays too.
     pub when: Option<String>,
-    /// The same, read already.
+    /// With a time zone, `when` is a whole new timing, and is read in that zone.
+    pub zone: Option<String>,
+    /// Replaces all the inputs. Other inputs end the grants that were given for the schedule.
+    pub input: Option<Map<String, Value>>,
+    /// The timing, read already.
     #[serde(skip)]
     pub timing: Option<Timing>,
     pub missed: Option<Missed>,
@@ -115,6 +127,9 @@ struct Schedule {
     next_at: Option<Timestamp>,
     /// Ids sort only to the second.
     made_at: Timestamp,
+    /// The digest of the request that made it, if that had an idempotency key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    request: Option<String>,
 }
 
 impl Kind for Schedule {
@@ -152,6 +167,12 @@ pub struct ScheduleView {
     pub overlap: Overlap,
     /// Whether a server is running to fire it.
     pub served: bool,
+    /// Why it cannot start a run: its workflow is gone, has mistakes, or does not take its inputs.
+    #[serde(default)]
+    pub fault: Option<String>,
+    /// Whether it runs a plan that is stored with it, and not a saved workflow.
+    #[serde(default)]
+    pub fixed: bool,
 }
 
 /// Keeps and fires schedules.
@@ -168,8 +189,40 @@ pub struct SchedulesParts {
 }
 
 impl Schedules {
-    pub async fn create(&self, by: &Principal, new: NewSchedule) -> Result<ScheduleView, Error> {
+    pub async fn create(&self, by: &Principal, mut new: NewSchedule) -> Result<ScheduleView, Error> {
         Error::unless_person(by, "schedule a workflow")?;
+        let Some((key, request)) = new.once.take() else {
+            return self.create_as(by, ids::new_id('s'), None, new).await;
+        };
+        // The id comes from the key, so the store lets only one of two requests through.
+        let digits: String = digest::of_json(&json!([by.name, key])).chars().rev().take(ID_DIGITS).collect();
+        let (id, request) = (format!("s{digits}"), Some(digest::of_json(&request)));
+        let error = match self.create_as(by, id.clone(), request.clone(), new).await {
+            Ok(made) => return Ok(made),
+            Err(error) => error,
+        };
+        match self.storage.document::<Schedule>(&id).await? {
+            Some(first) if first.value.request == request => Ok(self.schedule_view(first).await),
+            Some(_) => {
+                Err(Error::Invalid(format!("an earlier request with other values already made the schedule `{id}`")))
+            }
+            None => Err(error),
+        }
+    }
+
+    /// The zone called `named`, or else the server's.
+    pub fn zone(&self, named: Option<&str>) -> Result<TimeZone, Error> {
+        let Some(name) = named else { return Ok(self.settings.zone().clone()) };
+        sayso_text::time::zone(name).map_err(Error::Invalid)
+    }
+
+    async fn create_as(
+        &self,
+        by: &Principal,
+        key: String,
+        request: Option<String>,
+        new: NewSchedule,
+    ) -> Result<ScheduleView, Error> {
         let next_at = Some(first_firing(&new.timing)?);
         let mut batch = new.with;
         let (version, fixed) = match new.target {
@@ -194,8 +247,8 @@ impl Schedules {
             paused: false,
             next_at,
             made_at: Timestamp::now(),
+            request,
         };
-        let key = ids::new_id('s');
         for mut grant in new.grants {
             Error::unless_owner(by, "give a grant")?;
             grant.schedule = grant.schedule.map(|(_, version)| (key.clone(), version));
@@ -208,11 +261,16 @@ impl Schedules {
     pub async fn list(&self, by: &Principal) -> Result<Vec<ScheduleView>, Error> {
         let mut all = self.storage.documents::<Schedule>().await?;
         all.sort_by_key(|it| it.value.made_at);
-        Ok(all.into_iter().filter(|it| by.sees(&it.value.requester.name)).map(|it| self.schedule_view(it)).collect())
+        all.retain(|it| by.sees(&it.value.requester.name));
+        let mut views = Vec::new();
+        for stored in all {
+            views.push(self.schedule_view(stored).await);
+        }
+        Ok(views)
     }
 
     pub async fn get(&self, by: &Principal, id: &str) -> Result<ScheduleView, Error> {
-        Ok(self.schedule_view(self.stored_schedule(by, id).await?))
+        Ok(self.schedule_view(self.stored_schedule(by, id).await?).await)
     }
 
     /// What falls due during a pause is not made up for.
@@ -231,14 +289,30 @@ impl Schedules {
     pub async fn change(&self, by: &Principal, id: &str, change: ScheduleChange) -> Result<ScheduleView, Error> {
         let mut stored = self.stored_schedule(by, id).await?;
         let schedule = &mut stored.value;
-        let read =
-            change.when.map(|when| schedule.timing.changed(&when, ids::now())).transpose().map_err(Error::Invalid)?;
+        let read = match (&change.when, &change.zone) {
+            (Some(when), Some(zone)) => Some(Timing::parse(when, ids::now(), &self.zone(Some(zone.as_str()))?)),
+            (Some(when), None) => Some(schedule.timing.changed(when, ids::now())),
+            (None, Some(_)) => return Err(Error::Invalid("`zone` needs `when`".into())),
+            (None, None) => None,
+        };
+        let read = read.transpose().map_err(Error::Invalid)?;
+        let mut batch = Batch::default();
+        if let Some(input) = change.input.map(Value::Object).filter(|it| *it != schedule.input) {
+            // Its runs are made in its maker's name, and its grants were given for the inputs that it had.
+            if schedule.requester.name != by.name {
+                Error::unless_owner(by, "change the inputs of someone else's schedule")?;
+            }
+            self.version_of(schedule).await?.workflow.bind_inputs(&input).map_err(Error::Invalid)?;
+            self.revoke_grants(by, id, &mut batch).await?;
+            batch.audit(&by.name, "schedule_inputs_changed", None, &json!({ "schedule": id, "input": input }));
+            schedule.input = input;
+        }
         if let Some(timing) = read.or(change.timing) {
             (schedule.next_at, schedule.timing) = (Some(first_firing(&timing)?), timing);
         }
         schedule.missed = change.missed.unwrap_or(schedule.missed);
         schedule.overlap = change.overlap.unwrap_or(schedule.overlap);
-        self.save_schedule(by, "schedule_changed", stored, Batch::default()).await
+        self.save_schedule(by, "schedule_changed", stored, batch).await
     }
 
     /// Runs that it has started go on.
@@ -246,12 +320,17 @@ impl Schedules {
         let stored = self.stored_schedule(by, id).await?;
         let mut batch = Batch::default();
         batch.unschedule(&by.name, &stored);
+        self.revoke_grants(by, id, &mut batch).await?;
+        self.rules.change_policy(batch).await?;
+        Ok(self.view_with(stored, None))
+    }
+
+    async fn revoke_grants(&self, by: &Principal, id: &str, batch: &mut Batch) -> Result<(), Error> {
         let policy = self.rules.policy().await?;
         let own =
             policy.grants.iter().filter(|grant| grant.schedule.as_ref().is_some_and(|(schedule, _)| schedule == id));
         own.for_each(|grant| batch.revoke(&by.name, &grant.id));
-        self.rules.change_policy(batch).await?;
-        Ok(self.schedule_view(stored))
+        Ok(())
     }
 
     /// Those that `name` made.
@@ -291,10 +370,15 @@ impl Schedules {
         );
         self.rules.change_policy(batch).await?;
         self.cluster.schedule_alarm.set(value.due_at());
-        Ok(self.schedule_view(stored))
+        Ok(self.schedule_view(stored).await)
     }
 
-    fn schedule_view(&self, Stored { key, value, .. }: Stored<Schedule>) -> ScheduleView {
+    async fn schedule_view(&self, stored: Stored<Schedule>) -> ScheduleView {
+        let fault = self.fault_of(&stored.value).await;
+        self.view_with(stored, fault)
+    }
+
+    fn view_with(&self, Stored { key, value, .. }: Stored<Schedule>, fault: Option<String>) -> ScheduleView {
         let later = |at: &Timestamp| value.timing.next_after(ids::now().max(*at));
         ScheduleView {
             id: key,
@@ -313,6 +397,8 @@ impl Schedules {
             missed: value.missed,
             overlap: value.overlap,
             served: self.fires_schedules(),
+            fault,
+            fixed: value.version.is_some(),
         }
     }
 }

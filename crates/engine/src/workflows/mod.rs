@@ -1,5 +1,6 @@
 //! The workflow files in the home. They are looked at on every use, so an edit needs no restart.
 
+mod copies;
 pub(crate) mod versions;
 
 use std::collections::{BTreeMap, HashMap};
@@ -213,11 +214,7 @@ impl Workflows {
     /// Checks `source`, and writes it to the home under `name`. Without `replace`, a name in use is a conflict.
     pub async fn save(&self, by: &Principal, name: &str, source: &str, replace: bool) -> Result<PathBuf, Error> {
         Error::unless_person(by, "save a workflow")?;
-        if name.is_empty() || name.len() > 64 || !name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
-            return Err(Error::Invalid(format!(
-                "`{name}` cannot name a workflow; use up to 64 letters, digits, `-` and `_`"
-            )));
-        }
+        sayso_workflow::valid_name(name).map_err(Error::Invalid)?;
         self.cluster.consult().await?;
         let checked =
             self.check(source).await.map_err(|found| Error::Invalid(found.render(&format!("{name}.yaml"))))?;

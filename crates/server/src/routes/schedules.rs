@@ -11,12 +11,12 @@ use sayso_engine::{Missed, NewSchedule, Overlap, Page, ScheduleChange, ScheduleV
 use sayso_text::schedule::Timing;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::runs::Wait;
 use super::{whole, workflows};
 use crate::Api;
-use crate::extract::{Body, Caller, Path, Query};
+use crate::extract::{Body, Caller, IdempotencyKey, Path, Query};
 use crate::problem::{Problem, Result};
 use crate::reply::Created;
 
@@ -27,6 +27,8 @@ pub struct New {
     /// The text of the file that `workflow` names.
     source: Option<String>,
     when: String,
+    /// The time zone in which `when` is read, unless it names one. By default, the server's.
+    zone: Option<String>,
     input: Option<Map<String, Value>>,
     conversation: Option<String>,
     workspace: Option<PathBuf>,
@@ -36,8 +38,16 @@ pub struct New {
 
 type One = Result<Json<ScheduleView>>;
 
-pub async fn create(State(api): State<Api>, caller: Caller, Body(new): Body<New>) -> Result<Created<ScheduleView>> {
-    let timing = Timing::parse(&new.when, Timestamp::now(), api.engine.zone()).map_err(Problem::invalid)?;
+pub async fn create(
+    State(api): State<Api>,
+    caller: Caller,
+    IdempotencyKey(key): IdempotencyKey,
+    Body(new): Body<New>,
+) -> Result<Created<ScheduleView>> {
+    let request =
+        json!([new.workflow, new.source, new.when, new.zone, new.input, new.conversation, new.missed, new.overlap]);
+    let zone = api.engine.schedules.zone(new.zone.as_deref())?;
+    let timing = Timing::parse(&new.when, Timestamp::now(), &zone).map_err(Problem::invalid)?;
     Chat::conversation(&caller.principal, new.conversation.as_deref())?;
     let target = match new.source {
         None => Target::Named(new.workflow),
@@ -49,6 +59,7 @@ pub async fn create(State(api): State<Api>, caller: Caller, Body(new): Body<New>
         conversation: new.conversation,
         missed: new.missed.unwrap_or_default(),
         overlap: new.overlap.unwrap_or_default(),
+        once: key.map(|key| (key, request)),
         ..NewSchedule::new(target, timing)
     };
     Ok(Created(api.engine.schedules.create(&caller.principal, schedule).await?))

@@ -1,9 +1,10 @@
-//! Listing, checking and saving workflows.
+//! Listing, checking, saving and deleting workflows.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use sayso_engine::{Page, Version, WorkflowFile};
+use axum::response::NoContent;
+use sayso_engine::{Page, Version, WorkflowFile, WorkflowUse};
 use sayso_workflow::Workflow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub async fn check(
 pub struct Saved {
     name: String,
     path: String,
+    /// The schedules that cannot run it as it now is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 /// The body is the file itself, or `{"source"}` with the file in it.
@@ -66,5 +70,45 @@ pub async fn save(
     let source = serde_json::from_str::<Check>(&body).map_or(body, |wrapped| wrapped.source);
     let replace = extract::text(&headers, "if-none-match") != Some("*");
     let path = api.engine.workflows.save(&caller.principal, &name, &source, replace).await?;
-    Ok(Json(Saved { name, path: path.to_string_lossy().into() }))
+    saved(&api, &caller, name, path).await
+}
+
+async fn saved(api: &Api, caller: &Caller, name: String, path: std::path::PathBuf) -> Result<Json<Saved>> {
+    let warnings = api.engine.schedules.warnings_about(&caller.principal, &name).await?;
+    Ok(Json(Saved { name, path: path.to_string_lossy().into(), warnings }))
+}
+
+pub async fn uses(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<Json<Page<WorkflowUse>>> {
+    Ok(whole(api.engine.schedules.uses_of(&caller.principal, &name).await?))
+}
+
+pub async fn delete(State(api): State<Api>, caller: Caller, Path(name): Path<String>) -> Result<NoContent> {
+    api.engine.schedules.delete_workflow(&caller.principal, &name).await?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewWorkflowName {
+    to: String,
+}
+
+pub async fn rename(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(NewWorkflowName { to }): Body<NewWorkflowName>,
+) -> Result<Json<Saved>> {
+    let path = api.engine.schedules.rename_workflow(&caller.principal, &name, &to).await?;
+    saved(&api, &caller, to, path).await
+}
+
+pub async fn copy(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(NewWorkflowName { to }): Body<NewWorkflowName>,
+) -> Result<Json<Saved>> {
+    let path = api.engine.workflows.copy(&caller.principal, &name, &to).await?;
+    saved(&api, &caller, to, path).await
 }

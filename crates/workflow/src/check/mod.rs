@@ -105,7 +105,7 @@ impl Checker<'_> {
 }
 
 /// A name is also the name of a file, so it can hold nothing that leads out of a folder.
-fn valid_name(name: &str) -> Result<String, String> {
+pub fn valid_name(name: &str) -> Result<String, String> {
     let name = name.trim();
     let fits = |c: char| c.is_ascii_alphanumeric() || "-_. ".contains(c) || !c.is_ascii();
     if !name.is_empty()
