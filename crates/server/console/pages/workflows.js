@@ -4,10 +4,11 @@ import { get, path, post, remove } from "../lib/api.js";
 import { h, keyed } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { capital, moment, when } from "../lib/format.js";
+import { stringify } from "../lib/json.js";
 import { go } from "../lib/router.js";
-import { ask, badge, button, dotted, empty, header, row, section } from "../parts/controls.js";
+import { ask, badge, button, dotted, empty, explained, header, row, section } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { addSchedule, startRun } from "../parts/launch.js";
+import { addSchedule, changeSchedule, startRun } from "../parts/launch.js";
 import { plain, ticked } from "../parts/text.js";
 
 /** @type {Page} */
@@ -62,11 +63,16 @@ function workflowRow(it) {
   );
 }
 
+/** @param {string} text */
+const clipped = (text) => ([...text].length > 80 ? `${[...text].slice(0, 80).join("")}…` : text);
+
 /** @param {Schedule} it */
 function scheduleRow(it) {
   const [url, paused, [next, ...later]] = [path`/v1/schedules/${it.id}`, it.status === "paused", it.next];
   const firings =
     it.status === "active" && next && h("p", {}, "Next ", when(next), ": ", dotted(...[next, ...later].map(moment)));
+  const inputs = Object.entries(it.input ?? {}).map(([name, value]) => plain(`${name}: ${clipped(stringify(value))}`));
+  const status = it.fault && it.status === "active" ? h("span", "badge bad", "Cannot run") : badge(it.status);
   const confirm = () =>
     ask(
       "Remove this schedule?",
@@ -75,9 +81,14 @@ function scheduleRow(it) {
       () => remove(url),
     );
   return row(
-    [h("a", { href: path`/runs?trigger=${it.id}` }, plain(it.title)), " ", badge(it.status)],
-    [dotted(capital(it.when), `for ${it.requester}`), firings],
-    button("Run now", async () => go(path`/runs/${(await post(`${url}/run`)).id}`), { look: "small" }),
+    [h("a", { href: path`/runs?trigger=${it.id}` }, plain(it.title)), " ", status],
+    [
+      dotted(capital(it.when), `for ${it.requester}`),
+      inputs.length > 0 && h("p", {}, dotted(...inputs)),
+      it.fault ? h("p", "fault", explained(it.fault)) : firings,
+    ],
+    !it.fault && button("Run now", async () => go(path`/runs/${(await post(`${url}/run`)).id}`), { look: "small" }),
+    button("Change", () => changeSchedule(it), { look: "small" }),
     it.status !== "ended" &&
       button(paused ? "Resume" : "Pause", () => post(`${url}/${paused ? "resume" : "pause"}`), { look: "small" }),
     button("Remove", confirm, { look: "small quiet" }),

@@ -5,6 +5,10 @@ import { Exact, isObject, parse, stringify } from "../lib/json.js";
 import { field, select } from "./controls.js";
 import { hasHidden } from "./text.js";
 
+/** The names of texts in which a line break is a mistake, so that Enter submits the form. */
+const ONE_LINE =
+  /(^|[_-])(path|file|filename|folder|dir|directory|source|destination|from|to|url|name|id|title|subject)$/i;
+
 /** @typedef {{element: HTMLElement, read: () => unknown}} Input `read` gives undefined to leave the value out. */
 
 /** @param {Schema} schema @param {Fields} values @returns {{element: HTMLElement, read: () => Fields}} */
@@ -24,12 +28,20 @@ export function schemaForm(schema, values) {
   };
 }
 
-/** The form of a workflow's inputs, where one with no default is required. @param {Record<string, Schema>} inputs */
-export function inputsForm(inputs) {
-  return schemaForm(
-    { properties: inputs, required: Object.keys(inputs).filter((it) => inputs[it]?.default === undefined) },
-    {},
-  );
+/**
+ * The form of a workflow's inputs, where one with no default is required and may not be blank.
+ * @param {Record<string, Schema>} inputs @param {Fields} values
+ */
+export function inputsForm(inputs, values = {}) {
+  const required = Object.keys(inputs).filter((it) => inputs[it]?.default === undefined);
+  const form = schemaForm({ properties: inputs, required }, values);
+  const read = () => {
+    const given = form.read();
+    const blank = required.find((it) => typeof given[it] === "string" && given[it].trim() === "");
+    if (blank !== undefined) throw new Error(`\`${blank}\` is required`);
+    return given;
+  };
+  return { element: form.element, read };
 }
 
 /** @param {Schema} schema @param {unknown} value */
@@ -53,7 +65,7 @@ function input(name, schema, value, required) {
         ? String(value)
         : stringify(value, 2);
   const choices = schema.enum ?? (kind === "boolean" ? [true, false] : null);
-  const control = choices ? choice(choices, value, required) : box(kind, shown, schema);
+  const control = choices ? choice(choices, value, required) : box(name, kind, shown, schema);
   const [untouched, isText] = [control.value, kind === "string" && !choices];
   const hints = [
     schema.description,
@@ -84,12 +96,14 @@ function choice(choices, value, required) {
   );
 }
 
-/** @param {string} kind @param {string} shown @param {Schema} schema */
-function box(kind, shown, schema) {
+/** @param {string} name @param {string} kind @param {string} shown @param {Schema} schema */
+function box(name, kind, shown, schema) {
   const placeholder = schema.default !== undefined && schema.default !== null && stringify(schema.default);
   const common = { class: "mono", spellcheck: "false", autocapitalize: "off", placeholder };
   const rows = Math.min(12, shown.split("\n").length + Math.floor(shown.length / 70));
-  const control = ["number", "integer"].includes(kind) ? h("input", common) : h("textarea", { ...common, rows });
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, "_");
+  const isLine = kind === "string" && ONE_LINE.test(words) && !/[\r\n]/.test(shown);
+  const control = isLine || ["number", "integer"].includes(kind) ? h("input", common) : h("textarea", { ...common, rows });
   control.value = shown;
   return control;
 }

@@ -6,11 +6,18 @@ import { moment } from "../lib/format.js";
 import { explained, field } from "./controls.js";
 import { ticked } from "./text.js";
 
-export function timingField() {
-  const input = h("input", { required: true, placeholder: "every weekday at 8", autocapitalize: "off" });
+/** The browser's time zone, in which timings are read unless they name another. */
+export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** @param {Firings} it */
+const zoneOf = (it) => it.when.slice(it.when.lastIndexOf("("));
+
+/** With `current`, the timing in force, it may be left empty. @param {string} [current] */
+export function timingField(current) {
+  const input = h("input", { required: !current, placeholder: "every weekday at 8", autocapitalize: "off" });
   const preview = h("div", { class: "firings", role: "status" });
   /** @returns {Promise<Firings>} */
-  const firings = () => get(path`/v1/firings?when=${input.value}`);
+  const firings = () => get(path`/v1/firings?when=${input.value}&zone=${zone}`);
   /** @param {Firings} it */
   const described = (it) => [
     h("strong", {}, it.when),
@@ -30,9 +37,20 @@ export function timingField() {
       if (input.value === typed) fill(preview, shown);
     }, 250);
   };
+  async function withZone() {
+    const [words, wanted] = [input.value, zoneOf(await firings())];
+    for (const spelt of [words, `${words} ${zone}`]) {
+      const found = await get(path`/v1/firings?when=${spelt}`).catch(() => null);
+      if (found && zoneOf(found) === wanted) return spelt;
+    }
+    throw new Error("name the time zone, as in `every weekday at 8 Berlin time`");
+  }
+  const hint = current ? `Now ${current}. Leave this empty to keep that.` : "In words, or as a cron line.";
   return {
-    element: h("div", "form", field("When", input, "In words, or as a cron line."), preview),
-    /** The words, once the server has understood them. */
-    read: () => firings().then(() => input.value),
+    element: h("div", "form", field("When", input, hint), preview),
+    /** The fields of a request, or none if it was left empty. */
+    fields: () => (current && !input.value.trim() ? {} : { when: input.value, zone }),
+    /** The words for a chat, which name the zone where the server would assume another. */
+    read: withZone,
   };
 }

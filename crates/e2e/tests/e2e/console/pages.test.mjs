@@ -129,3 +129,62 @@ test("no page has a serious barrier, at either size or in either theme", async (
   }
   assert.deepEqual(found, []);
 });
+
+const NOW = "steps:\n  - { id: now, tool: time.now }";
+
+test("a draft outlives its tab, can be discarded and brought back, and replaces nobody's work unasked", async (t) => {
+  const stage = await Stage.open(t);
+  stage.workflow("clock", NOW);
+  const first = await stage.browser();
+  const source = (page) => page.getByRole("textbox", { name: "The workflow" });
+  await first.goto("/workflows/clock");
+  await source(first).waitFor();
+  stage.workflow("clock", `description: theirs\n${NOW}`);
+  await button(first, "Run").click();
+  await sees(first, "Someone has saved another version");
+  const mine = `name: clock\ndescription: mine\n${NOW}\n`;
+  await source(first).fill(mine);
+  const page = await first.context().newPage();
+  await first.close();
+
+  await page.goto("/workflows/clock");
+  assert.equal(await source(page).inputValue(), mine);
+  await button(page, "Discard changes").click();
+  assert.match(await source(page).inputValue(), /theirs/);
+  await button(page, "Undo discard").click();
+  assert.equal(await source(page).inputValue(), mine);
+  await button(page, "Save").click();
+  await button(page, "Replace it").waitFor();
+});
+
+test("a schedule takes the browser's zone, shows its fault and is mended; its workflow is then renamed", async (t) => {
+  const stage = await Stage.open(t);
+  stage.workflow("clock", NOW);
+  const page = await stage.browser({ timezoneId: "Asia/Tokyo" });
+  const dialog = page.getByRole("dialog");
+  await page.goto("/workflows");
+  await button(page, "Schedule clock").click();
+  await page.getByLabel("When").fill("every weekday at 8");
+  await button(dialog, "Schedule").click();
+  await sees(page.locator(".rows"), "weekday at 08:00 (Asia/Tokyo)");
+
+  stage.workflow("clock", `inputs:\n  path: { type: string }\n${NOW}`);
+  await page.reload();
+  await sees(page, "Cannot run");
+  await button(page, "Change").click();
+  await button(dialog, "Save").click();
+  await sees(dialog, "is required");
+  await dialog.getByLabel("path").fill("a.txt");
+  await page.keyboard.press("Enter");
+  await sees(page, 'path: "a.txt"');
+
+  await button(page, "Remove").click();
+  await button(dialog, "Remove").click();
+  await sees(page, "Nothing is scheduled");
+  await page.goto("/workflows/clock");
+  await button(page, "Rename").click();
+  await page.getByLabel("New name").fill("wall clock");
+  await button(dialog, "Rename").click();
+  await page.waitForURL("/workflows/wall%20clock");
+  await sees(page.getByRole("heading", { level: 1 }), "wall clock");
+});
