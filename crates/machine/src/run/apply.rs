@@ -120,12 +120,17 @@ impl Run {
                 }
                 Phase::Open
             }
-            Change::Called { tool_hash, impact, args } => {
+            Change::Called { tool_hash, impact, args, allowed } => {
                 node.value = args.or(node.value.take());
                 node.call.effect_started |= impact != Impact::Lookup;
                 node.call.approved &= node.call.tool_hash == tool_hash;
-                node.call =
-                    CallState { tool_hash, impact: Some(impact), round: None, ..std::mem::take(&mut node.call) };
+                node.call = CallState {
+                    tool_hash,
+                    impact: Some(impact),
+                    allowed,
+                    round: None,
+                    ..std::mem::take(&mut node.call)
+                };
                 self.tool_calls += 1;
                 Phase::Calling
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use sayso_policy::gate;
-use sayso_policy::gate::Verdict;
+use sayso_policy::gate::{Ruling, Verdict};
 use sayso_workflow::tool::{Continuation, Impact, Outcome, Tool};
 use serde_json::{Value, json};
 
@@ -60,7 +60,7 @@ impl Machine<'_> {
             (Verdict::Deny, _) => {
                 self.finish(
                     node,
-                    Ending { private: private(), withheld: Some((Verdict::Deny, args)), ..denied(&ruling.reason) },
+                    Ending { private: private(), withheld: Some((Verdict::Deny, args)), ..denied_by(ruling) },
                 );
             }
             _ if self.run.must_suspect(node, &tool) => self.suspect(node, args),
@@ -71,11 +71,11 @@ impl Machine<'_> {
                     return Ok(());
                 }
                 if self.hold_unless_consented(node, &tool, &args, ruling.reason) {
-                    self.call(node, tool, args, None);
+                    self.call(node, tool, args, None, None);
                 }
             }
             _ if self.env.policy.stops(&tool) => self.hold(node, &tool, args, gate::PAUSED.into()),
-            (Verdict::Ask | Verdict::Allow, Standing::Covered) => self.call(node, tool, args, None),
+            (Verdict::Ask | Verdict::Allow, Standing::Covered) => self.call(node, tool, args, None, Some(ruling)),
         }
         Ok(())
     }
@@ -85,9 +85,20 @@ impl Machine<'_> {
         self.change(node, Change::Held { approval, tool_hash: tool.hash().into() });
     }
 
-    fn call(&mut self, node: NodeId, tool: Arc<Tool>, args: Value, continuation: Option<Continuation>) {
+    fn call(
+        &mut self,
+        node: NodeId,
+        tool: Arc<Tool>,
+        args: Value,
+        continuation: Option<Continuation>,
+        ruling: Option<Ruling>,
+    ) {
+        let allowed = ruling.filter(|it| it.verdict == Verdict::Allow).map(Box::new);
         let new_args = (self.run.nodes[node].value.as_ref() != Some(&args)).then(|| args.clone());
-        self.change(node, Change::Called { tool_hash: tool.hash().into(), impact: tool.impact, args: new_args });
+        self.change(
+            node,
+            Change::Called { tool_hash: tool.hash().into(), impact: tool.impact, args: new_args, allowed },
+        );
         let gate = self.gate_at(node);
         let is_confined = tool.name == "shell.run" && gate.confines(&args, self.is_owners_code(node));
         let bounds = Box::new(Bounds { screen: gate.screen(&tool.name, &args), is_confined });
@@ -171,8 +182,8 @@ impl Machine<'_> {
                 self.finish(node, Ending::failed(format!("`{}` changed while it waited for an answer", tool.name)));
             }
             Ok(tool) => match self.gate_at(node).judge(&tool, &args) {
-                ruling if ruling.verdict == Verdict::Deny => self.finish(node, denied(&ruling.reason)),
-                _ => self.call(node, tool, args, Some(continuation)),
+                ruling if ruling.verdict == Verdict::Deny => self.finish(node, denied_by(ruling)),
+                ruling => self.call(node, tool, args, Some(continuation), Some(ruling)),
             },
         }
     }
@@ -258,5 +269,10 @@ impl Machine<'_> {
 }
 
 pub(super) fn denied(reason: &str) -> Ending {
-    Ending::failed(format!("the rules deny this call: {reason}"))
+    denied_by(Ruling { verdict: Verdict::Deny, reason: reason.into(), rule: None })
+}
+
+fn denied_by(ruling: Ruling) -> Ending {
+    let error = format!("the rules deny this call: {}", ruling.reason);
+    Ending { denial: Some(Box::new(ruling)), ..Ending::failed(error) }
 }

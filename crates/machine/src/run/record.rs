@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use sayso_policy::gate::Verdict;
+use sayso_policy::gate::{Ruling, Verdict};
 use sayso_policy::principal::{Principal, Surface};
 use sayso_workflow::agent::Call;
 use sayso_workflow::tool::{Impact, InputRound};
@@ -141,6 +141,9 @@ pub enum Change {
         impact: Impact,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         args: Option<Value>,
+        /// The rule, grant or default that lets the call through without asking.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        allowed: Option<Box<Ruling>>,
     },
     /// A call with these arguments may have been made after the backup was taken.
     Suspected(Value),
@@ -190,11 +193,23 @@ pub struct Ending {
     /// It is the end of a call that stays out of chat services, and that no approval has labelled so.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
+    /// Why the gate refused the call, if that is how it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denial: Option<Box<Ruling>>,
 }
 
 impl Ending {
     pub(super) fn with(status: Status) -> Self {
-        Self { status, output: Value::Null, error: None, note: None, notice: None, withheld: None, private: false }
+        Self {
+            status,
+            output: Value::Null,
+            error: None,
+            note: None,
+            notice: None,
+            withheld: None,
+            private: false,
+            denial: None,
+        }
     }
 
     pub(super) fn succeeded(output: Value) -> Self {

@@ -1,16 +1,21 @@
 //! What else is committed with a transition's records: prompts, conversation events and audit entries.
 
 use jiff::tz::TimeZone;
+use sayso_policy::gate::Ruling;
+use sayso_workflow::bounds::weight;
 use sayso_workflow::{Action, Provenance};
 use serde_json::{Value, json};
 
-use super::record::{Change, Entry, Record};
+use super::record::{Change, Ending, Entry, Record};
 use super::state::{NodeId, Run};
 use crate::event::{Body, Event};
 use crate::id::{ConversationId, PromptId};
 use crate::prompt::{Prompt, PromptStatus, QuestionKind};
 use crate::status::{Origin, Status};
 use crate::{card, list};
+
+/// Heavier arguments are audited where a call is held, made or refused, and not again in its other entries.
+const MOST_REPEATED: usize = 4096;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Report {
@@ -83,7 +88,8 @@ impl Run {
         let (it, tool) = (&self.nodes[node], self.tool_of(node));
         let (action, mut payload) = match change {
             Change::Held { approval, .. } => {
-                ("held", json!({ "approval": approval.id, "digest": approval.digest, "reason": approval.reason }))
+                let (id, digest, reason) = (&approval.id, &approval.digest, &approval.reason);
+                ("held", json!({ "approval": id, "digest": digest, "reason": reason, "args": approval.args }))
             }
             Change::Asked(question) if question.kind == QuestionKind::Uncertain => ("uncertain", json!({})),
             Change::Resolved { prompt, status, value, note, via } => {
@@ -91,14 +97,40 @@ impl Run {
             }
             Change::Called { .. } => ("called", json!({ "args": it.value, "approved": it.call.approved })),
             Change::Late(_) => ("late_result", json!({})),
+            Change::Finished(Ending { denial: Some(ruling), withheld, status, error, .. }) => {
+                let args = withheld.as_ref().map(|(_, args)| args).or(it.value.as_ref());
+                let mut payload = json!({ "status": status, "error": error, "args": args });
+                add_ruling(ruling, &mut payload);
+                ("refused", payload)
+            }
             Change::Finished(ending) if tool.is_some() && (it.attempt > 0 || ending.status == Status::Failed) => {
                 ("finished", json!({ "status": ending.status, "error": ending.error }))
             }
             _ => return None,
         };
+        if it.attempt > 0 && matches!(action, "called" | "finished") {
+            self.add_authority(node, &mut payload);
+        }
+        // By now the step holds the arguments of the card that took a replaced one's place.
+        let is_replaced = matches!(change, Change::Resolved { status: PromptStatus::Replaced, .. });
+        let lacks_args = tool.is_some() && !is_replaced && payload.get("args").is_none();
+        if let Some(args) = it.value.as_ref().filter(|args| lacks_args && weight(args) <= MOST_REPEATED) {
+            payload["args"] = args.clone();
+        }
         payload["step"] = it.path.as_str().into();
         payload["tool"] = tool.into();
+        payload["requester"] = self.spec.requester.name.as_str().into();
         Some((action, payload))
+    }
+
+    /// Who or what let the step's last call through.
+    fn add_authority(&self, node: NodeId, payload: &mut Value) {
+        let call = &self.nodes[node].call;
+        if call.approved {
+            payload["approver"] = call.approver.as_str().into();
+        } else if let Some(ruling) = &call.allowed {
+            add_ruling(ruling, payload);
+        }
     }
 
     fn notice(&self, node: NodeId, change: &Change) -> Option<Event> {
@@ -185,6 +217,11 @@ impl Run {
         };
         Some(Event::record(text))
     }
+}
+
+fn add_ruling(ruling: &Ruling, payload: &mut Value) {
+    payload["reason"] = ruling.reason.as_str().into();
+    payload["rule"] = json!(ruling.rule);
 }
 
 fn prompt_change(change: &Change, by: &str) -> Option<PromptChange> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use sayso_policy::gate::Ruling;
 use sayso_workflow::tool::{Impact, InputRound};
 use sayso_workflow::{Action, Block, OnError, Step, Workflow};
 use serde_json::Value;
@@ -123,6 +124,8 @@ pub(super) struct CallState {
     pub approved: bool,
     /// Who gave the last yes.
     pub approver: String,
+    /// What let the last call through without asking.
+    pub allowed: Option<Box<Ruling>>,
     /// The person who last changed the arguments.
     pub editor: Option<String>,
     /// That of the last call.
