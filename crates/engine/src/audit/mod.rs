@@ -2,6 +2,7 @@
 
 pub(crate) mod explain;
 pub(crate) mod oversight;
+mod search;
 
 use jiff::Timestamp;
 use sayso_machine::id::RunId;
@@ -33,6 +34,9 @@ pub struct AuditView {
 pub struct Verification {
     pub intact: bool,
     pub text: String,
+    /// How many entries of an intact chain have lost their details.
+    #[serde(default)]
+    pub erased: u64,
 }
 
 /// Reads the audit trail, and explains verdicts.
@@ -47,35 +51,26 @@ pub struct AuditParts {
 }
 
 impl Audit {
-    /// Newest first. Entries are numbered without gaps, so a page is a range of numbers.
-    pub async fn latest(
-        &self,
-        by: &Principal,
-        cursor: Option<&str>,
-        limit: Option<usize>,
-    ) -> Result<Page<AuditView>, Error> {
-        let last = match page::position(cursor)? {
-            Some(last) => last,
-            None => self.storage.store.last_audit_seq().await?,
-        };
-        let after = last.saturating_sub(page::size(limit) as u64);
-        let entries = self.entries(by, Some(&after.to_string()), limit).await?.items.into_iter();
-        let items = entries.rev().filter(|entry| entry.seq <= last).collect();
-        Ok(Page { items, next: (after > 0).then(|| after.to_string()) })
-    }
-
     /// The last hash is given, since only a copy of it kept elsewhere shows a chain that was cut short or rewritten.
     pub async fn verify(&self, by: &Principal) -> Result<Verification, Error> {
         Error::unless_person(by, "verify the audit trail")?;
         Ok(match verify_audit(self.storage.store.as_ref()).await? {
-            AuditCheck::Intact { entries: 0, .. } => Verification { intact: true, text: "the chain is empty".into() },
-            AuditCheck::Intact { entries, head, .. } => Verification {
-                intact: true,
-                text: format!("the audit trail is intact up to entry {entries}, whose hash is {head}"),
-            },
+            AuditCheck::Intact { entries: 0, .. } => {
+                Verification { intact: true, text: "the chain is empty".into(), erased: 0 }
+            }
+            AuditCheck::Intact { entries, redacted, head } => {
+                let erased = match redacted {
+                    0 => String::new(),
+                    1 => "the details of 1 entry were erased; otherwise ".into(),
+                    many => format!("the details of {many} entries were erased; otherwise "),
+                };
+                let text = format!("{erased}the audit trail is intact up to entry {entries}, whose hash is {head}");
+                Verification { intact: true, text, erased: redacted }
+            }
             AuditCheck::Broken { seq, fault } => Verification {
                 intact: false,
                 text: format!("at entry {seq}, {fault}; compare the store with a backup"),
+                erased: 0,
             },
         })
     }

@@ -113,6 +113,7 @@ function grantRow(it) {
     it.schedule && "on one schedule",
     `given by ${it.by}`,
     it.until && ["ends ", when(it.until)],
+    h("a", { href: path`/audit?q=${it.id}&action=called,permitted` }, "Its uses"),
   );
   return row(
     h("span", "value", exact(it.text)),

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::extract::{Body, Caller, Path, Query};
 use crate::problem::{Problem, Result};
-use crate::routes::{Paging, checked, whole};
+use crate::routes::{checked, whole};
 use crate::{Api, Progress};
 
 /// Long enough to hear that a download cannot start.
@@ -149,10 +149,23 @@ pub async fn firings(State(api): State<Api>, Query(When { when }): Query<When>) 
     Ok(Json(Firings { when: timing.describe(), assumptions, next }))
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuditSearch {
+    /// Text that the tool, caller, approver or arguments hold, in any letter case; or the id of a grant.
+    q: Option<String>,
+    /// Actions, with commas between them.
+    action: Option<String>,
+    cursor: Option<String>,
+    limit: Option<usize>,
+}
+
 pub async fn latest_audit(
     State(api): State<Api>,
     caller: Caller,
-    Query(Paging { cursor, limit }): Query<Paging>,
+    Query(AuditSearch { q, action, cursor, limit }): Query<AuditSearch>,
 ) -> Result<Json<Page<AuditView>>> {
-    Ok(Json(api.engine.audit.latest(&caller.principal, cursor.as_deref(), limit).await?))
+    let (text, action) = (q.unwrap_or_default(), action.unwrap_or_default());
+    let actions: Vec<_> = action.split(',').map(str::trim).filter(|it| !it.is_empty()).collect();
+    Ok(Json(api.engine.audit.latest(&caller.principal, &text, &actions, cursor.as_deref(), limit).await?))
 }
