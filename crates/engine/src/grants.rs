@@ -68,8 +68,13 @@ pub struct GrantsParts {
 }
 
 impl Grants {
+    /// Giving the same grant again makes no second one: the first then lasts as long as the repeat says.
     pub async fn give(&self, by: &Principal, mut new: NewGrant) -> Result<GrantView, Error> {
         Error::unless_owner(by, "give a grant")?;
+        if let Some(both) = new.free.iter().find(|it| new.args.contains_key(*it)) {
+            let both = show::line(both);
+            return Err(Error::Invalid(format!("`{both}` is both fixed and free; give its value, or leave it free")));
+        }
         if let Some(id) = &new.like {
             let like = match self.runs.prompt(by, id).await?.prompt {
                 Prompt::Approval(it) if !it.is_list() => it,
@@ -110,19 +115,24 @@ impl Grants {
             return Err(Error::Invalid("a grant that lasts no time would cover nothing".into()));
         }
         let until = ids::now().checked_add(new.lasts).map_err(|_| Error::Invalid("that is too long".into()))?;
-        let grant = Grant {
+        let mut grant = Grant {
             id: ids::new_id('g'),
             tool_hash: tool.hash().into(),
             workspace: workspace.filter(|_| Tool::uses_workspace(&name)),
             tool: name,
             caller: self.known_caller(new.caller.as_ref().unwrap_or(&by.name)).await?,
-            free: new.free.into_iter().filter(|it| !new.args.contains_key(it)).collect(),
+            free: new.free,
             args: new.args,
             schedule: None,
             until: Some(until),
             by: by.name.clone(),
             ..Grant::default()
         };
+        let policy = self.rules.policy().await?;
+        let mut lasting = policy.grants.iter().filter(|it| it.until.is_some_and(|until| ids::now() < until));
+        if let Some(same) = lasting.find(|it| **it == Grant { id: it.id.clone(), until: it.until, ..grant.clone() }) {
+            grant.id.clone_from(&same.id);
+        }
         let mut batch = Batch::default();
         batch.give(&grant)?;
         self.rules.change_policy(batch).await?;
