@@ -1,11 +1,12 @@
 // One run, live: what it waits for, its graph and its timeline.
 
-import { get, path, post } from "../lib/api.js";
+import { get, path, post, randomKey, send } from "../lib/api.js";
 import { fill, focus, h, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { counted, moment, sentence, took, when } from "../lib/format.js";
 import { go } from "../lib/router.js";
 import { ask, badge, button, callout, dotted, header, section, toneOf } from "../parts/controls.js";
+import { decisions } from "../parts/decisions.js";
 import { graph, nodeHead } from "../parts/graph.js";
 import { promptCard } from "../parts/prompt-card.js";
 import { factsOf, titleOf } from "../parts/run-row.js";
@@ -28,6 +29,12 @@ const LIVELIEST = [
   "skipped",
 ];
 
+/** The origins of runs that have no saved workflow behind them. */
+const UNSAVED = ["plan", "lookup", "gateway"];
+
+/** The top of the page shows this many failures, and this many characters of each. The timeline has them whole. */
+const [MOST_FAILURES, LONGEST_REASON] = [3, 400];
+
 /** @type {Page} */
 export async function runPage({ id, signal }) {
   const url = path`/v1/runs/${id}`;
@@ -41,9 +48,10 @@ export async function runPage({ id, signal }) {
   /** @type {Map<PlanStep, HTMLElement>} */
   const nodes = new Map();
   const prompts = new Set();
+  const decided = h("div", { hidden: true });
 
-  /** @type {List<PlanStep>} */
-  const outline = await get(`${url}/outline`);
+  /** @type {[List<PlanStep>, List<WorkflowFile>]} */
+  const [outline, saved] = await Promise.all([get(`${url}/outline`), get("/v1/workflows")]);
   const drawing = graph(outline.items, (step) => {
     const node = h("button", { type: "button", class: "node", onclick: () => reveal(step) });
     nodes.set(step, node);
@@ -68,7 +76,7 @@ export async function runPage({ id, signal }) {
     async () => {
       /** @type {Run} */
       const run = await get(url);
-      redraw(head, [run.status, run.tool_calls, run.model_calls], () => heading(run, url));
+      redraw(head, [run.status, run.tool_calls, run.model_calls], () => heading(run, url, saved.items));
       redraw(notes, [run.error, run.wake_at, run.status], () => remarks(run));
       redraw(values, run.outputs, () => [
         Object.keys(run.input ?? {}).length > 0 && labelled("The run’s input", run.input),
@@ -96,6 +104,9 @@ export async function runPage({ id, signal }) {
           step.started_at &&
           button("Rewind to this step", () => rewind(run, step, url), { look: "small", icon: "rewind" }),
       );
+      const past = run.finished_at && (await decisions(url, prompts));
+      fill(decided, past);
+      decided.hidden = !past;
     },
   )();
   return h(
@@ -104,12 +115,15 @@ export async function runPage({ id, signal }) {
     head,
     notes,
     cards,
+    decided,
     h("div", "split", section("Graph", h("div", "card", drawing)), section("Timeline", [timeline, values])),
   );
 }
 
-/** @param {Run} run @param {string} url */
-function heading(run, url) {
+/** @param {Run} run @param {string} url @param {WorkflowFile[]} saved */
+function heading(run, url, saved) {
+  const isRepeatable = run.finished_at && !run.dry && !UNSAVED.includes(run.origin.kind);
+  const current = isRepeatable && saved.find((it) => it.name === run.workflow && !it.error);
   const cancel = () =>
     ask(
       "Cancel this run?",
@@ -132,8 +146,32 @@ function heading(run, url) {
     [h("span", { role: "status" }, badge(run.status)), " ", facts],
     !run.finished_at && button("Cancel the run", cancel, { icon: "stop" }),
     run.status === "expired" && button("Ask again", again, { icon: "rewind" }),
+    current && button("Run again", () => runAgain(run, current)),
   );
 }
+
+/** @param {Run} run @param {WorkflowFile} workflow */
+function runAgain(run, { name, inputs }) {
+  const kept = Object.entries(run.input ?? {}).filter(([it]) => Object.hasOwn(inputs, it));
+  const required = Object.keys(inputs).filter((it) => inputs[it]?.default === undefined);
+  const form = schemaForm({ properties: inputs, required }, Object.fromEntries(kept));
+  const words = "It runs the workflow as it is saved now, from its first step, in your name and in the server’s workspace.";
+  const headers = { "idempotency-key": randomKey() };
+  ask(`Run ${name} again`, [h("p", {}, words), form.element], "Run", async () => {
+    go(path`/runs/${(await send("POST", "/v1/runs", { workflow: name, input: form.read() }, { headers })).id}`);
+  });
+}
+
+/** The error of a step that holds others names the one inside it that failed. @param {Run} run */
+function failures(run) {
+  const failed = run.steps.filter((it) => it.status === "failed" && it.error && !it.id.includes("."));
+  const reason = (/** @type {Step} */ { id, error }) =>
+    callout("bad", "warning", h("span", {}, ticked(sentence(`Step \`${id}\` failed: ${clipped(error ?? "")}`))));
+  return failed.slice(-MOST_FAILURES).map(reason);
+}
+
+/** @param {string} text */
+const clipped = (text) => (text.length > LONGEST_REASON ? `${text.slice(0, LONGEST_REASON)}…` : text);
 
 /** @param {Run} run */
 function remarks(run) {
@@ -141,6 +179,7 @@ function remarks(run) {
   const awaited = run.origin.kind === "gateway" ? "its agent to come back" : "a timer";
   return [
     run.error && callout(toneOf(run.status), "warning", h("span", {}, ticked(sentence(run.error)))),
+    run.status === "failed" && !run.error && failures(run),
     onTimer &&
       run.wake_at &&
       callout("held", "clock", h("span", {}, `It waits for ${awaited}, until ${moment(run.wake_at)}.`)),
@@ -167,7 +206,7 @@ function rewind(run, step, url) {
   const words = h(
     "p",
     {},
-    "A new run starts at this step, and keeps the results before it. A call with effects that once started asks again.",
+    "A new run starts at this step, and keeps the results before it, except those that read an input that you change. A call with effects that once started asks again.",
   );
   ask(`Rewind to ${step.id}`, [words, input.element], "Rewind", async () => {
     go(path`/runs/${(await post(`${url}/rewind`, { step: step.id, input: input.read() })).id}`);

@@ -11,11 +11,30 @@ function needsQuotes(text) {
   );
 }
 
+/** A text with more lines or characters than `LONG` shows only a `START`, so that a card's buttons stay in view. */
+const [LONG, START] = [
+  { lines: 16, characters: 1200 },
+  { lines: 4, characters: 160 },
+];
+
+/** Draws the start of a long text, and the rest in a fold. @param {string} text @param {(part: string) => HTMLElement} draw */
+function folded(text, draw) {
+  const lines = text.split("\n");
+  if (lines.length <= LONG.lines && text.length <= LONG.characters) return draw(text);
+  const first = lines.slice(0, START.lines).join("\n").slice(0, START.characters);
+  // Half of a surrogate pair would show as a hidden character.
+  const start = first.replace(/[\ud800-\udbff]$/, "");
+  const size = lines.length > LONG.lines ? `${lines.length.toLocaleString("en")} lines` : `${text.length.toLocaleString("en")} characters`;
+  const rest = draw(text.slice(start.length).replace(/^\n/, ""));
+  rest.tabIndex = 0;
+  return [draw(start), h("details", "fold rest", h("summary", {}, `Show the rest (${size} in all)`), rest)];
+}
+
 /** @param {unknown} it */
 function value(it) {
-  if (typeof it === "string" && !needsQuotes(it)) return h("span", "value", exact(it));
+  if (typeof it === "string" && !needsQuotes(it)) return folded(it, (part) => h("span", "value", exact(part)));
   const short = stringify(it);
-  return h("span", "value literal", exact(short.length > 60 ? stringify(it, 2) : short));
+  return folded(short.length > 60 ? stringify(it, 2) : short, (part) => h("span", "value literal", exact(part)));
 }
 
 /** Each field on a row, marked if it did not come from the person. @param {Fields} all @param {Sources} sources */
@@ -47,5 +66,6 @@ export function changes(draft) {
 export function preview({ summary, diff, parts }) {
   const line = (/** @type {string} */ text) => [h(text.startsWith("-") ? "del" : text.startsWith("+") ? "ins" : "span", {}, exact(text)), "\n"];
   const commands = parts && h("ol", "commands", parts.map((part) => h("li", {}, h("code", {}, exact(part)))));
-  return h("div", "labelled", h("p", "consequence", ticked(summary)), commands, diff && h("p", "diff mono", diff.split("\n").map(line)));
+  const changed = diff && folded(diff, (part) => h("p", "diff mono", part.split("\n").map(line)));
+  return h("div", "labelled", h("p", "consequence", ticked(summary)), commands, changed);
 }
