@@ -210,3 +210,77 @@ fn an_outline_tells_allowed_held_and_denied_steps_apart() {
     let steps = outline["steps"].as_array().unwrap().iter().map(|it| json!([it["id"], it["gated"], it["denied"]]));
     assert_eq!(steps.collect::<Value>(), json!([["save", true, null], ["now", false, null], ["bin", true, "keep it"]]));
 }
+
+fn found(client: &Client, query: &str) -> Vec<Value> {
+    client.get(&format!("/v1/audit/latest?{query}")).ok()["items"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_search_finds_a_denied_call_with_its_rule_and_pages_through_the_matches() {
+    let sayso = home("[[rules]]\ntool = \"files.write\"\nverdict = \"deny\"\nreason = \"keep it\"");
+    let server = sayso.serve();
+    let owner = owner(&sayso, &server);
+    let runs = [(); 2].map(|()| owner.post("/v1/runs?wait=true", json!({ "workflow": "write" })).ok()["id"].take());
+
+    let first = owner.get("/v1/audit/latest?q=A.TXT&limit=1").ok();
+    let (entry, call) = (&first["items"][0], &first["items"][0]["payload"]);
+    assert_eq!(json!([entry["action"], entry["run"]]), json!(["refused", runs[1]]));
+    assert_eq!(json!([call["rule"], call["reason"], call["requester"]]), json!([1, "keep it", "owner"]));
+    let rest = found(&owner, &format!("q=A.TXT&cursor={}", first["next"].as_str().unwrap()));
+    assert_eq!((rest.len(), &rest[0]["run"]), (1, &runs[0]));
+    assert_eq!(
+        ["action=denied,refused", "q=b.txt", "q=a.txt&action=called"].map(|it| found(&owner, it).len()),
+        [2, 0, 0]
+    );
+}
+
+#[test]
+fn the_audit_trail_names_both_people_and_the_grant_that_was_used() {
+    let sayso = home("");
+    let server = sayso.serve();
+    let owner = owner(&sayso, &server);
+    let ann = invited(&owner, &server, "ann");
+    let start = || owner.post("/v1/runs?wait=true", json!({ "workflow": "write" })).ok();
+    let held = start()["approvals"][0].take();
+    let url = format!("/v1/approvals/{}?wait=true", held["id"].as_str().unwrap());
+    ann.post(&url, json!({ "decision": "approve", "digest": held["digest"] })).ok();
+    let call = found(&owner, "q=ANN&action=finished")[0]["payload"].take();
+    assert_eq!(json!([call["requester"], call["approver"], call["status"]]), json!(["owner", "ann", "succeeded"]));
+
+    let terms = json!({ "tool": "files.write", "args": { "path": "a.txt" }, "free": ["content"] });
+    let grant = owner.post("/v1/grants", terms).ok()["id"].as_str().unwrap().to_owned();
+    let run = start();
+    let uses = found(&owner, &format!("q={grant}&action=called"));
+    assert_eq!((uses.len(), &uses[0]["run"]), (1, &run["id"]));
+    assert_eq!(uses[0]["payload"]["reason"], format!("owner gave grant {grant}"));
+}
+
+#[test]
+fn a_grant_cannot_fix_and_free_one_argument_and_a_repeat_makes_no_second() {
+    let sayso = home("");
+    let server = sayso.serve();
+    let owner = owner(&sayso, &server);
+    let give = |free: &[&str]| {
+        owner.post("/v1/grants", json!({ "tool": "files.write", "args": { "path": "a.txt" }, "free": free }))
+    };
+    assert!((400..500).contains(&give(&["path", "content"]).status));
+    assert_eq!(give(&["content"]).ok()["id"], give(&["content"]).ok()["id"]);
+    assert_eq!(owner.get("/v1/grants").ok()["items"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_rewind_with_a_changed_input_runs_again_the_earlier_step_that_read_it() {
+    let sayso = home("");
+    let source = json!({
+        "name": "greet",
+        "inputs": { "who": { "type": "string", "default": "ann" } },
+        "steps": [{ "id": "first", "set": "${{ inputs.who }}" }, { "id": "second", "set": "${{ steps.first }}" }],
+    });
+    sayso.workflow("greet", &source.to_string());
+    let server = sayso.serve();
+    let owner = owner(&sayso, &server);
+    let old = owner.post("/v1/runs?wait=true", json!({ "workflow": "greet" })).ok();
+    let url = format!("/v1/runs/{}/rewind?wait=true", old["id"].as_str().unwrap());
+    let new = owner.post(&url, json!({ "step": "second", "input": { "who": "bo" } })).ok();
+    assert_eq!([&old, &new].map(|run| run["steps"][1]["output"].as_str()), [Some("ann"), Some("bo")]);
+}

@@ -94,3 +94,48 @@ test("a sentence becomes an edited, approved file by keyboard alone", async (t) 
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await until(() => stage.read("notes.txt") === "typed");
 });
+
+test("a finished run keeps its approver, is found in the audit log, and runs again", async (t) => {
+  const stage = await Stage.open(t);
+  const run = await stage.launch("note", { text: "Quince" });
+  const [{ id, digest }] = run.approvals;
+  await stage.api(`/v1/approvals/${id}?wait=true`, { decision: "approve", digest });
+  const page = await stage.browser();
+  await page.goto("/audit");
+  await page.getByLabel("Search", { exact: true }).fill("quince");
+  await page.getByLabel("Show", { exact: true }).selectOption("Calls let through");
+  await until(async () => (await page.locator(".audit > li").count()) === 1);
+  await sees(page.locator(".audit summary"), "asked by owner · approved by owner");
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export").click()]);
+  assert.equal(download.suggestedFilename(), "sayso-audit.jsonl");
+
+  await page.goto(`/runs/${run.id}`);
+  await sees(page, "Approved by owner");
+  await button(page, "Run again").click();
+  await button(page.getByRole("dialog"), "Run").click();
+  await sees(page.locator(".prompt"), "Quince");
+});
+
+test("on a phone, a long argument is folded and a failure is told at the top", async (t) => {
+  const stage = await Stage.open(t);
+  const long = await stage.launch("note", { text: "a line\n".repeat(3000) });
+  stage.write("workflows/lost.yaml", "name: lost\nsteps:\n  - { id: read, tool: files.read, args: { path: no.txt } }\n");
+  const failed = await stage.launch("lost");
+  const page = await stage.browser({ viewport: { width: 390, height: 844 } });
+  await page.goto(`/runs/${long.id}`);
+  await sees(page.locator(".prompt"), "lines in all");
+  assert.ok((await page.locator(".prompt").boundingBox()).height < 844);
+  await page.goto(`/runs/${failed.id}`);
+  await sees(page.locator(".callout").first(), "Step read failed");
+});
+
+test("the grant form takes away the value of a freed argument, and warns of a wide grant", async (t) => {
+  const stage = await Stage.open(t);
+  const page = await stage.browser();
+  await page.goto("/gate");
+  await button(page, "New grant").click();
+  await page.getByRole("dialog").getByLabel("Tool", { exact: true }).selectOption("files.write");
+  await page.getByRole("checkbox", { name: "path" }).check();
+  await sees(page, "This is a wide grant");
+  assert.equal(await page.getByRole("textbox", { name: "path" }).count(), 0);
+});
