@@ -6,6 +6,7 @@ pub(crate) mod pairings;
 pub(crate) mod passwords;
 pub(crate) mod people;
 pub(crate) mod sessions;
+mod spelling;
 pub(crate) mod tokens;
 
 use crate::{Names, Rules, Runs, Schedules, Service, Storage};

@@ -7,6 +7,7 @@ use sayso_text::show;
 use serde::{Deserialize, Serialize};
 
 use crate::identity::people::Account;
+use crate::identity::spelling;
 use crate::{Error, Kind, Pairing, Service, Storage, TokenInfo};
 
 /// How many holders of a name have left, under the name as it was given.
@@ -52,21 +53,37 @@ impl Names {
         Ok(departed.map_or_else(|| name.into(), |it| format!("{name}#{}", it.value.0.saturating_add(1))))
     }
 
+    /// The person who signs in as `name`: the one with just that name, or else the only one who has it in other capitals.
+    pub(crate) async fn signing_in(&self, name: &str) -> Result<String, Error> {
+        let (holder, typed) = (self.holder(name).await?, spelling::typed(name));
+        let mut people = self.storage.documents::<Account>().await?;
+        people.retain(|it| spelling::typed(given_name(&it.key).0) == typed || spelling::typed(&it.key) == typed);
+        Ok(match people.as_slice() {
+            [only] => only.key.clone(),
+            _ => holder,
+        })
+    }
+
     /// The principal that `what`, a token or a person, would be if it were given `name` and this role.
     pub(crate) async fn check_name(&self, name: &str, role: Role, what: &str) -> Result<String, Error> {
-        let (given, allowed) = (given_name(name).0, |c: char| c.is_alphanumeric() || "-_.@ ".contains(c));
-        let holder = self.holder(given).await?;
-        if !given.starts_with(char::is_alphanumeric)
-            || given.ends_with(' ')
-            || given.len() > 64
-            || !given.chars().all(allowed)
-            || (name != given && name != holder)
-        {
-            let cure = "use up to 64 letters, digits, `-`, `_`, `.` and `@`, beginning with a letter or a digit";
-            return Err(Error::Invalid(format!("`{}` cannot name {what}; {cure}", show::line(name))));
+        let given = given_name(name).0;
+        let (holder, holders) = (self.holder(given).await?, self.name_holders().await?);
+        let refusal = |cure: &str| format!("`{}` cannot name {what}; {cure}", show::line(name));
+        if name != given && name != holder {
+            return Err(Error::Invalid(refusal("leave out the `#` and its number")));
+        }
+        // A name that is in use stays usable, whatever was allowed when it was given.
+        if holders.iter().all(|(taken, _)| *taken != holder) {
+            if let Some(cure) = spelling::fault(given) {
+                return Err(Error::Invalid(refusal(cure)));
+            }
+            if let Some((twin, _)) = holders.iter().find(|it| spelling::look_alike(given_name(&it.0).0, given)) {
+                let cure = format!("it looks like `{twin}`, which is in use, so choose another name");
+                return Err(Error::Conflict(refusal(&cure)));
+            }
         }
         // A name owns runs and conversations, so an agent must never get a person's.
-        match self.name_holders().await?.into_iter().find(|(taken, other)| *taken == holder && *other != role) {
+        match holders.into_iter().find(|(taken, other)| *taken == holder && *other != role) {
             Some((_, other)) => {
                 Err(Error::Conflict(format!("`{name}` already has the role `{}`; choose another name", other.as_str())))
             }

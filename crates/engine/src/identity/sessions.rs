@@ -84,7 +84,7 @@ impl Identity {
 
     /// A wrong name and a wrong password get the same answer, after the same work.
     pub async fn sign_in_by_password(&self, name: &str, password: &str, device: &str) -> Result<String, Error> {
-        let name = &self.names.holder(name).await?;
+        let name = &self.names.signing_in(name).await?;
         let account = self.storage.document::<Account>(name).await?;
         let fits = passwords::verify(password, account.as_ref().and_then(|it| it.value.password.clone())).await?;
         let wrong = || Error::Unauthorized("that name and password do not match".into());

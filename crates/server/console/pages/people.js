@@ -82,7 +82,9 @@ function tokenRow(it) {
 /** @param {string} title @param {[string, string][]} roles @param {string} label @param {(named: {name: string, role: string}) => unknown} make */
 function askNameAndRole(title, roles, label, make) {
   const [name, role] = [h("input", { required: true, maxlength: 64, autocapitalize: "off", autocomplete: "off" }), select(roles)];
-  ask(title, [field("Name", name), field("Role", role)], label, () => make({ name: name.value.trim(), role: role.value }));
+  // A phone's keyboard curls apostrophes, and some keyboards send an accent apart from its letter.
+  const typed = () => name.value.trim().normalize().replaceAll("’", "'");
+  ask(title, [field("Name", name), field("Role", role)], label, () => make({ name: typed(), role: role.value }));
 }
 
 function invite() {

@@ -8,7 +8,7 @@ use axum::response::NoContent;
 use axum::{Extension, Json};
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sayso_engine::{Page, SessionView, SignedIn};
-use sayso_policy::principal::Principal;
+use sayso_policy::principal::{Principal, given_name};
 use sayso_text::show;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,9 @@ impl Default for Attempts {
 impl Attempts {
     fn count(&self, name: &str) -> Result<()> {
         self.by_name.retain_recent();
-        let allowed = self.by_name.check_key(&show::clip(name, 64)).is_ok() && self.all.check().is_ok();
+        // Every spelling that signs in as one person shares one count.
+        let name = given_name(name).0.to_lowercase().replace(['\u{2019}', '\u{2bc}'], "'");
+        let allowed = self.by_name.check_key(&show::clip(&name, 64)).is_ok() && self.all.check().is_ok();
         let why = "there were too many attempts; wait a minute, or use a sign-in link";
         if allowed { Ok(()) } else { Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why).retry_after(60)) }
     }

@@ -100,3 +100,20 @@ test("a second person joins from a phone through the TLS proxy, decides live, an
   await button(owner.getByRole("dialog"), "Remove").click();
   await phone.getByRole("heading", { name: "Sign in" }).waitFor();
 });
+
+test("people are invited under their own names, and sign in whatever the capitals", async (t) => {
+  const stage = await Stage.open(t);
+  const invite = (name) => stage.api("/v1/people", { name, role: "approver" });
+  for (const name of ["Sean O'Brien", "a+b@example.com", "สมศักดิ์"]) {
+    const page = await stage.browser({}, (await invite(name)).url);
+    await sees(page.locator(".me"), name);
+  }
+  await choosePassword(await stage.browser({}, (await invite("Ann")).url));
+  await assert.rejects(invite("ann"), /looks like `Ann`/);
+  const page = await stage.visitor();
+  await page.goto("/");
+  await page.getByLabel("Name").fill("ann");
+  await page.getByLabel("Password").fill(PASSWORD);
+  await page.keyboard.press("Enter");
+  await sees(page.locator(".me"), "Ann");
+});
