@@ -3,6 +3,7 @@
 import { Problem, identify, me } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { follow, on, watch } from "./lib/feed.js";
+import { refreshNotices } from "./lib/notices.js";
 import { go, route } from "./lib/router.js";
 import { refreshWaiting } from "./lib/waiting.js";
 import { auditPage } from "./pages/audit.js";
@@ -64,6 +65,7 @@ if (me.role === "agent") {
   watch(undefined, (changes) => changes.setup, identify);
   follow();
   refreshWaiting().catch(() => {});
+  refreshNotices().catch(() => {});
   route(async () => {
     visit.abort();
     const { signal } = (visit = new AbortController());

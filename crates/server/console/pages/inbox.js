@@ -1,10 +1,14 @@
 // Everything that waits for a person, and one such thing on a page of its own.
 
 import { get, path } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { h, keyed } from "../lib/dom.js";
+import { when } from "../lib/format.js";
+import { dismiss, notices } from "../lib/notices.js";
 import { refreshWaiting, waiting } from "../lib/waiting.js";
-import { button, empty, header, toast } from "../parts/controls.js";
+import { badge, button, dotted, empty, header, row, section, toast } from "../parts/controls.js";
 import { promptCard } from "../parts/prompt-card.js";
+import { titleOf } from "../parts/run-row.js";
+import { plain } from "../parts/text.js";
 
 /** A decided card stays where it is, and new ones come last, so nothing moves under a finger. @type {Page} */
 export async function inboxPage({ signal }) {
@@ -12,22 +16,31 @@ export async function inboxPage({ signal }) {
   const nothing = empty(
     "check",
     "Nothing waits for you",
-    "Held calls, questions and uncertain calls appear here as they happen.",
+    "Held calls, questions, reminders and failures appear here as they happen.",
   );
   const more = button("Show more", () => {
     waiting.pages++;
     return refreshWaiting();
   });
+  const rows = h("ul", "rows");
+  const news = section(
+    "Reminders and failures",
+    rows,
+    button("Dismiss all", () => dismiss(notices.unseen), { look: "small" }),
+  );
   const shown = new Set();
   const draw = () => {
     for (const prompt of waiting.prompts.filter((it) => !shown.has(it.id))) {
       shown.add(prompt.id);
       cards.append(promptCard(prompt, signal));
     }
-    nothing.hidden = waiting.prompts.length > 0;
+    keyed(rows, notices.unseen, (it) => it.id, noticeRow);
+    news.hidden = notices.unseen.length === 0;
+    nothing.hidden = waiting.prompts.length > 0 || !news.hidden;
     more.hidden = !waiting.more;
   };
   waiting.addEventListener("change", draw, { signal });
+  notices.addEventListener("change", draw, { signal });
   await refreshWaiting();
 
   const notify = button(
@@ -51,6 +64,18 @@ export async function inboxPage({ signal }) {
     cards,
     nothing,
     more,
+    news,
+  );
+}
+
+/** @param {import("../lib/notices.js").Notice} notice */
+function noticeRow(notice) {
+  const text = notice.text.length > 400 ? `${notice.text.slice(0, 400)}…` : notice.text;
+  const link = h("a", { href: path`/runs/${notice.run.id}` }, plain(titleOf(notice.run)));
+  return row(
+    [badge(notice.kind === "failure" ? "failed" : "reminder"), " ", plain(text)],
+    dotted(link, when(notice.at)),
+    button("Dismiss", () => dismiss([notice]), { look: "small" }),
   );
 }
 

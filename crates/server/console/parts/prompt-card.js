@@ -1,11 +1,11 @@
 // The frame of an approval or a question. It follows its prompt, and locks once anyone decides it, anywhere.
 
 import { Problem, get, path, post } from "../lib/api.js";
-import { fill, h, newId } from "../lib/dom.js";
+import { fill, h, newId, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { capital, when } from "../lib/format.js";
 import { approval } from "./approval.js";
-import { toast, toneOf } from "./controls.js";
+import { callout, toast, toneOf } from "./controls.js";
 import { icon } from "./icons.js";
 import { question } from "./question.js";
 import { plain } from "./text.js";
@@ -46,7 +46,7 @@ export function promptCard(prompt, signal, say) {
     const { resolution, parked } = await aftermath(now);
     closed.abort();
     if (expiry) expiry.remove();
-    fill(foot, outcome(now));
+    fill(foot, outcome(now), now.type === "approval" && now.status === "approved" && callResult(now, signal));
     showClosed(now, resolution);
     if (parked && now.status === "approved")
       body.append(h("p", "note", "It is waiting for the agent, and lapses if the agent is not back within an hour."));
@@ -75,6 +75,32 @@ export function promptCard(prompt, signal, say) {
   if (prompt.status === "pending") card.dataset.status = "pending";
   else refresh().catch(() => {});
   return card;
+}
+
+/**
+ * Follows an approved call until its run ends, and says so if it did not go through.
+ * @param {Approval} approved @param {AbortSignal} signal
+ */
+function callResult(approved, signal) {
+  const [element, ended] = [h("div", { role: "status", hidden: true }), new AbortController()];
+  const ids = [approved.step, ...Object.keys(approved.covers ?? {})];
+  const read = async () => {
+    /** @type {Run} */
+    const run = await get(path`/v1/runs/${approved.run}`);
+    const calls = run.steps.filter((step) => ids.includes(step.id));
+    const failed = calls.find((step) => step.status === "failed");
+    const words = failed
+      ? `The call then failed: ${failed.error ?? "no reason was given"}`
+      : calls.some((step) => step.status === "uncertain")
+        ? "It is not known whether the call went through."
+        : run.status === "failed" && `The run then failed: ${run.error ?? "no reason was given"}`;
+    element.hidden = !words;
+    redraw(element, words, () => words && callout("bad", "warning", plain(words.slice(0, 400))));
+    if (run.finished_at) ended.abort();
+  };
+  const open = AbortSignal.any([signal, ended.signal]);
+  watch(open, (changes) => changes.runs.includes(approved.run), read)().catch(() => {});
+  return element;
 }
 
 /** The journal has what a closed prompt lacks: the edit, the answer and the note. @param {Prompt} prompt */

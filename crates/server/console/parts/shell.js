@@ -3,6 +3,7 @@
 import { me, path, remove } from "../lib/api.js";
 import { fill, focus, h } from "../lib/dom.js";
 import { on } from "../lib/feed.js";
+import { notices } from "../lib/notices.js";
 import { waiting } from "../lib/waiting.js";
 import { button, toast, toasts } from "./controls.js";
 import { brand, icon } from "./icons.js";
@@ -73,11 +74,13 @@ export function shell() {
   );
 
   const entitle = () => {
-    const number = waiting.prompts.length > 0 ? `${waiting.prompts.length}${waiting.more ? "+" : ""}` : "";
+    const total = waiting.prompts.length + notices.unseen.length;
+    const number = total > 0 ? `${total}${waiting.more ? "+" : ""}` : "";
     fill(count, number);
     document.title = `${number && `(${number}) `}${main.querySelector("h1")?.textContent ?? ""} · Sayso`;
   };
   waiting.addEventListener("change", entitle);
+  notices.addEventListener("change", entitle);
   on("online", (online) => fill(offline, !online && "Reconnecting to Sayso… Nothing is lost."));
 
   /** @param {string} place @param {HTMLElement} page */

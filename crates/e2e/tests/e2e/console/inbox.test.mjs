@@ -206,3 +206,25 @@ test("an agent's held call is denied at the link that the gateway gives, and the
   await page.getByRole("link", { name: "See the run" }).click();
   await sees(page, "through the gateway");
 });
+
+test("a reminder, and an approved call that fails, stay in the inbox until they are dismissed", async (t) => {
+  const stage = await Stage.open(t);
+  stage.workflow("remind", "steps:\n  - { id: it, tool: notify.send, args: { text: Water the plants } }");
+  stage.workflow("send", `steps:\n  - { id: it, tool: http.post, args: { url: "${stage.peer.url}/hook", body: hi } }`);
+  const page = await stage.browser();
+  await stage.launch("remind");
+  await until(async () => (await page.title()).startsWith("(1)"));
+  await page.getByRole("link", { name: "Inbox" }).first().click();
+  await sees(page, "Water the plants");
+
+  await stage.launch("send");
+  stage.peer.server.removeAllListeners("request");
+  stage.peer.server.on("request", (_, response) => response.writeHead(400).end("no"));
+  await button(page, "Approve").click();
+  await sees(page.locator(".prompt"), "The call then failed");
+  await page.reload();
+  await until(async () => (await page.title()).startsWith("(2)"));
+  await button(page, "Dismiss all").click();
+  await page.reload();
+  await sees(page, "Nothing waits for you");
+});

@@ -1,0 +1,76 @@
+// Failures and reminders, which need no decision and must still be seen. They are read from the list of runs.
+
+import { list, me } from "./api.js";
+import { on, watch } from "./feed.js";
+
+/** @typedef {{id: string, kind: "failure" | "reminder", text: string, at: string, run: Run}} Notice */
+
+const PAGE = 50;
+/** How far back a page looks when it opens or reconnects. After that, the newest runs are enough. */
+const FIRST_PAGES = 4;
+const MOST_DISMISSED = 2000;
+
+export const notices = Object.assign(new EventTarget(), {
+  /** @type {Notice[]} Those not dismissed, oldest first. */
+  unseen: [],
+});
+
+/** @type {Map<string, Notice>} */
+const found = new Map();
+let pages = FIRST_PAGES;
+
+const storageKey = () => `dismissed:${me.name}`;
+const dismissed = () => localStorage.getItem(storageKey())?.split(" ") ?? [];
+
+/** @param {Run} run @returns {Notice[]} */
+function noticesOf(run) {
+  if (run.dry) return [];
+  const isMine = run.requester === me.name || run.origin.kind === "webhook";
+  /** @type {Notice[]} */
+  const all = run.steps
+    .filter((step) => isMine && step.tool === "notify.send" && step.status === "succeeded")
+    .map((step) => ({
+      id: `${run.id}/${encodeURIComponent(step.id)}`,
+      kind: "reminder",
+      text: String(step.args?.text ?? ""),
+      at: step.finished_at ?? run.started_at,
+      run,
+    }));
+  const held = run.steps.find((step) => step.status === "failed" && step.verdict === "ask");
+  // An agent hears of its own failures. A person needs only those of the calls that were held for one.
+  if (held || (run.status === "failed" && run.origin.kind !== "gateway")) {
+    const at = run.finished_at ?? held?.finished_at ?? run.started_at;
+    all.push({ id: run.id, kind: "failure", text: run.error ?? held?.error ?? "", at, run });
+  }
+  return all;
+}
+
+function announce() {
+  const gone = new Set(dismissed());
+  notices.unseen = [...found.values()].filter((it) => !gone.has(it.id));
+  notices.unseen.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  notices.dispatchEvent(new Event("change"));
+}
+
+/** @param {Notice[]} seen */
+export function dismiss(seen) {
+  localStorage.setItem(storageKey(), [...dismissed(), ...seen.map((it) => it.id)].slice(-MOST_DISMISSED).join(" "));
+  announce();
+}
+
+addEventListener("storage", ({ key }) => key === storageKey() && announce());
+on("online", (online) => online || (pages = FIRST_PAGES));
+
+export const refreshNotices = watch(
+  undefined,
+  (changes) => changes.runs.length > 0,
+  async () => {
+    // A run that waited for long is far down the whole list by the time that it fails.
+    const lists = await Promise.all(
+      ["", "&status=failed"].map((filter) => list(`/v1/runs?limit=${PAGE}${filter}`, pages)),
+    );
+    pages = 1;
+    for (const notice of lists.flatMap((it) => it.items).flatMap(noticesOf)) found.set(notice.id, notice);
+    announce();
+  },
+);
