@@ -66,7 +66,7 @@ if (me.role === "agent") {
   follow();
   refreshWaiting().catch(() => {});
   refreshNotices().catch(() => {});
-  route(async () => {
+  route(async (top) => {
     visit.abort();
     const { signal } = (visit = new AbortController());
     document.querySelector("dialog")?.close();
@@ -78,6 +78,6 @@ if (me.role === "agent") {
         signal,
       });
     const page = await open().catch((error) => failure(error, signal));
-    if (!signal.aborted) show(place, page);
+    if (!signal.aborted) show(place, page, top);
   });
 }

@@ -7,9 +7,10 @@ import { when } from "../lib/format.js";
 import { go } from "../lib/router.js";
 import { composer } from "../parts/composer.js";
 import { button, callout, explained } from "../parts/controls.js";
+import { prose } from "../parts/markdown.js";
 import { progress } from "../parts/progress.js";
 import { suggestions } from "../parts/suggestions.js";
-import { plain, prose } from "../parts/text.js";
+import { plain } from "../parts/text.js";
 import { Transcript, message, said } from "../parts/transcript.js";
 
 /** @type {string | null} It is never part of an address, so that no link can speak for the person who follows it. */

@@ -83,12 +83,15 @@ export function shell() {
   notices.addEventListener("change", entitle);
   on("online", (online) => fill(offline, !online && "Reconnecting to Sayso… Nothing is lost."));
 
-  /** @param {string} place @param {HTMLElement} page */
-  return (place, page) => {
+  /** @param {string} place @param {HTMLElement} page @param {number} top */
+  return (place, page, top) => {
+    if (place === "chat") sessionStorage.setItem("last-chat", location.pathname);
+    const chat = links.find((link) => link.dataset.place === "chat");
+    chat?.setAttribute("href", sessionStorage.getItem("last-chat") ?? "/chat");
     const isFirst = !main.firstChild;
     links.forEach((link, at) => (link.ariaCurrent = PLACES[at]?.[2].includes(place) ? "page" : null));
     main.replaceChildren(page);
-    scrollTo(0, 0);
+    scrollTo(0, top);
     entitle();
     const start = page.querySelector("[autofocus]") ?? (isFirst ? null : page.querySelector("h1"));
     if (start instanceof HTMLElement) focus(start);

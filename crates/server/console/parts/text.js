@@ -52,30 +52,3 @@ function recordedLine(line) {
       .map((cell) => h("span", {}, ticked(cell))),
   );
 }
-
-/** A model's text, with the little of Markdown that helps reading. @param {string} text @returns {Child} */
-export function prose(text) {
-  return text
-    .split(/^ *```.*$/m)
-    .map((it, at) =>
-      at % 2
-        ? h("pre", {}, exact(it.replace(/^\n|\n$/g, "")))
-        : it.split(/\n\s*\n/).map((part) => paragraph(part.trim())),
-    );
-}
-
-/** @param {string} text @returns {Child} */
-function paragraph(text) {
-  const strong = (/** @type {string} */ line) =>
-    line.split(/\*\*([^*\n]+)\*\*/).map((it, at) => (at % 2 ? h("strong", {}, ticked(it)) : ticked(it)));
-  const [lead = "", ...items] = text.replace(/^#{1,6} +(.+)$/gm, "**$1**").split(/(?:^|\n)[-*] +/);
-  return [
-    lead && h("p", {}, strong(lead)),
-    items.length > 0 &&
-      h(
-        "ul",
-        {},
-        items.map((it) => h("li", {}, strong(it))),
-      ),
-  ];
-}

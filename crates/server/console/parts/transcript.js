@@ -4,9 +4,10 @@ import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { badge, button } from "./controls.js";
 import { icon } from "./icons.js";
+import { prose } from "./markdown.js";
 import { planCard } from "./plan-card.js";
 import { promptCard } from "./prompt-card.js";
-import { exact, plain, prose, recorded } from "./text.js";
+import { exact, plain, recorded } from "./text.js";
 
 const PAGE = 60;
 

@@ -116,3 +116,36 @@ test("a page outlives a restart, and misses nothing that happened meanwhile", as
   assert.equal(await page.locator(".said", { hasText: "/run note" }).count(), 1);
   assert.equal(await page.getByRole("textbox", { name: "Message" }).inputValue(), "half a thought");
 });
+
+test("an answer's Markdown is drawn, and Chat comes back to its conversation", async (t) => {
+  const { stage, page } = await chat(t);
+  stage.peer.pieces = [
+    "## Files\n\n1. *Plain* text\n   - `nested`\n\n| Kind | Use |\n|---|---|\n| Text | Notes |\n\n",
+    "[Manual](https://example.com/a) and [this](javascript:void(0))",
+  ];
+  await button(page, "New chat").click();
+  await page.waitForURL(/chat\/./);
+  await page.reload();
+  await say(page, "create notes.txt containing hello");
+  await button(page, "Just answer it").click();
+  await button(page, "Plan it").waitFor();
+  await page.getByRole("link", { name: "Runs", exact: true }).click();
+  await page.getByRole("heading", { name: "Runs" }).waitFor();
+  await page.getByRole("link", { name: "Chat", exact: true }).click();
+  const answer = page.locator(".message.model");
+  for (const part of ["h3", "ol em", "ol ul code", "tbody td"]) await answer.locator(part).first().waitFor();
+  assert.deepEqual(await answer.locator("a").allTextContents(), ["https://example.com/a"]);
+});
+
+test("Back returns to the same place in a list", async (t) => {
+  const { stage, page } = await chat(t);
+  for (let run = 0; run < 25; run++) await stage.launch("note");
+  await page.getByRole("link", { name: "Runs", exact: true }).click();
+  const last = page.locator("a.row.run").nth(24);
+  await last.scrollIntoViewIfNeeded();
+  await last.click();
+  await button(page, "Approve").waitFor();
+  await page.goBack();
+  await last.waitFor();
+  assert.ok((await page.evaluate(() => window.scrollY)) > 0);
+});
