@@ -41,6 +41,14 @@ impl ActiveTurn {
         if name.is_empty() || !name.chars().all(char::is_alphabetic) {
             return Ok(Handling::NotMine);
         }
+        // Sent from a plan's card, these mean that plan, and never one that has taken its place.
+        if matches!(name, "save" | "schedule")
+            && let Some(shown) = submission.reply_to.as_ref().filter(|id| id.run().is_none())
+            && self.kept::<Offer>().await?.is_none_or(|offer| offer.id != *shown)
+        {
+            self.tell(format!("That plan has been replaced by a newer one, so it was not {name}d."))?;
+            return Ok(Handling::Handled(Lane::Command));
+        }
         let said = match name {
             "help" | "start" => Ok(HELP.into()),
             "workflows" => Ok(self.list_workflows().await),

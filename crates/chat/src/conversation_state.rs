@@ -39,6 +39,9 @@ pub(crate) struct Request {
     /// What the loop has made of it.
     #[serde(default)]
     pub so_far: Vec<Entry>,
+    /// Whether its plan was changed, so that `words` no longer say what that does.
+    #[serde(default)]
+    pub edited: bool,
 }
 
 /// The conversation's latest plan. It outlives its card, so that it can still be changed or saved.
@@ -68,6 +71,9 @@ pub(crate) struct Offer {
     /// Set if it changes a schedule, and has no steps.
     #[serde(default)]
     pub schedule_edit: Option<ScheduleEdit>,
+    /// Its calls in one line, once it has been edited.
+    #[serde(default)]
+    pub summary: Option<String>,
 }
 
 impl Offer {
@@ -85,6 +91,7 @@ impl Offer {
             calls: Vec::new(),
             schedule: None,
             schedule_edit: None,
+            summary: None,
         }
     }
 
@@ -103,17 +110,36 @@ impl Offer {
         (!self.calls.is_empty() && is_stale).then(|| crate::agent::plan_of_one_agent(&self.request))
     }
 
+    /// What a workflow or a schedule that is made from it says that it does.
+    pub fn description(&self) -> &str {
+        let own = self.written.as_ref().and(self.workflow.description.as_ref());
+        own.or(self.summary.as_ref()).unwrap_or(&self.request.words)
+    }
+
     /// The plan as a workflow file called `name`.
     pub fn yaml(&self, name: &str) -> String {
         let heading = to_yaml(&json!({ "name": name }));
+        let description = to_yaml(&json!({ "description": self.description() }));
         if let Some(written) = &self.written {
-            return heading
-                + &written.lines().filter(|it| !it.starts_with("name:")).flat_map(|it| [it, "\n"]).collect::<String>();
+            return heading + &description + &without_keys(written, &["name:", "description:"]);
         }
-        let mut document = Map::from_iter([("description".to_owned(), self.request.words.as_str().into())]);
-        document.extend(self.plan.document.as_object().cloned().into_iter().flatten().filter(|(key, _)| key != "name"));
+        let mut document = Map::from_iter([("description".to_owned(), self.description().into())]);
+        let is_kept = |key: &str| key != "name" && (key != "description" || self.summary.is_none());
+        document.extend(self.plan.document.as_object().cloned().into_iter().flatten().filter(|(key, _)| is_kept(key)));
         heading + &to_yaml(&document.into())
     }
+}
+
+/// `yaml` without the top-level entries that begin with one of `keys`.
+fn without_keys(yaml: &str, keys: &[&str]) -> String {
+    let mut is_dropped = false;
+    let kept = yaml.lines().filter(|line| {
+        if line.starts_with(|c: char| !c.is_whitespace()) {
+            is_dropped = keys.iter().any(|key| line.starts_with(key));
+        }
+        !is_dropped
+    });
+    kept.flat_map(|line| [line, "\n"]).collect()
 }
 
 impl Kind for Offer {

@@ -89,6 +89,9 @@ impl ActiveTurn {
 
     pub async fn put_up(&mut self, mut offer: Offer) -> Result<(), Error> {
         (offer.shortcut, offer.for_agent) = (self.shortcut(&offer).await?, self.by.person().is_none());
+        if offer.request.edited {
+            offer.summary = self.summary_of(&offer).await?;
+        }
         self.discard::<Asking>();
         self.keep(&offer)?;
         let card = self.plan_card(&offer).await?;

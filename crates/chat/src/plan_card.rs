@@ -69,6 +69,15 @@ impl ActiveTurn {
         Ok(self.is_exposed() && has_private(&gate, &offer.workflow.steps))
     }
 
+    /// The plan's calls in one line, if it has any. Any surface may show it, so it has no private arguments.
+    pub async fn summary_of(&self, offer: &Offer) -> Result<Option<String>, Error> {
+        let policy = self.engine().rules.policy().await?;
+        let workspace = offer.request.workspace.to_string_lossy();
+        let gate = policy.gate(&self.by.name, jiff::Timestamp::now()).within(&workspace);
+        let calls = calls_in_words(&gate, &offer.workflow.steps);
+        Ok((!calls.is_empty()).then(|| show::line(&show::clip(&calls.join("; "), 200))))
+    }
+
     pub async fn plan_card(&self, offer: &Offer) -> Result<Event, Error> {
         let policy = self.engine().rules.policy().await?;
         let (catalog, request) = (self.engine().settings.catalog_soon().await, &offer.request);
@@ -115,6 +124,24 @@ impl ActiveTurn {
         text += &format!("\n{}", card::keys(&choices));
         Ok(Event::new(Body::Plan(card), text).offering(choices))
     }
+}
+
+fn calls_in_words(gate: &Gate<'_>, block: &Block) -> Vec<String> {
+    let mut calls = Vec::new();
+    for step in block.iter() {
+        if let Action::Tool { tool, .. } = &step.action {
+            let args = if is_private(gate, step) { Value::Null } else { details(step, Template::in_words) };
+            let shown = |(name, value): (&String, &Value)| {
+                format!("{name}: {}", show::clip(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), 40))
+            };
+            let args: Vec<_> = args.as_object().into_iter().flatten().map(shown).collect();
+            calls.push(if args.is_empty() { tool.clone() } else { format!("{tool} ({})", args.join(", ")) });
+        }
+        for inner in step.action.blocks() {
+            calls.extend(calls_in_words(gate, inner));
+        }
+    }
+    calls
 }
 
 impl Drawing<'_> {

@@ -54,9 +54,12 @@ impl ActiveTurn {
         if offer.schedule.is_some() || !offer.open && !offer.calls.is_empty() {
             return Ok(false);
         }
-        let mut request = Request { sentence: format!("{}; {words}", offer.request.sentence), ..offer.request.clone() };
+        let sentence = format!("{}; {words}", offer.request.sentence);
+        let mut request = Request { sentence, edited: true, ..offer.request.clone() };
         if let Some(plan) = self.revised_exactly(offer, &request, words).await? {
             if !offer.calls.is_empty() {
+                // Such a plan may be saved as a task in these words, which must then hold the change.
+                request.words = format!("{}; {words}", request.words);
                 request.so_far.extend(offer.as_entry().into_iter().chain([Entry::Said(words.into())]));
             }
             return self.offer(plan, request, offer.calls.clone()).await.map(|()| true);
@@ -92,9 +95,11 @@ impl ActiveTurn {
             return self.move_schedule(offer, id, timing).await;
         }
         let sentence = format!("{}; {words}", offer.request.sentence);
-        let request =
+        let mut request =
             Request { sentence, timing: Some(timing), assumptions: found.assumptions, ..offer.request.clone() };
-        match offer.afresh().or(self.revised_exactly(offer, &request, &found.rest).await?) {
+        let revised = self.revised_exactly(offer, &request, &found.rest).await?;
+        request.edited |= revised.as_ref().is_some_and(|it| it.document != offer.plan.document);
+        match offer.afresh().or(revised) {
             Some(plan) => self.offer(plan, request, Vec::new()).await,
             None => self.put_up(Offer { request, ..offer.again() }).await,
         }
@@ -105,8 +110,11 @@ impl ActiveTurn {
             let read = self.engine().workflows.check(words).await;
             let read =
                 read.map_err(|found| Error::Invalid(format!("that workflow has errors:\n{}", found.render("plan"))));
-            if let Some(workflow) = self.unless_refused(read)? {
-                let edited = Offer::new(offer.request.clone(), Plan::default(), workflow);
+            if let Some(mut workflow) = self.unless_refused(read)? {
+                // A description that came back untouched is of the plan as it was, unless the person wrote it.
+                let is_theirs = offer.written.is_some() && offer.workflow.description.is_some();
+                workflow.description.take_if(|it| !is_theirs && it.as_str() == offer.description());
+                let edited = Offer::new(Request { edited: true, ..offer.request.clone() }, Plan::default(), workflow);
                 return self.put_up(Offer { written: Some(words.into()), ..edited }).await;
             }
         } else if self.revise_plan(offer, words, true).await? {

@@ -41,7 +41,7 @@ impl ActiveTurn {
         let when = timing.describe();
         let new = NewSchedule {
             grants,
-            title: Some(offer.request.words.clone()),
+            title: Some(offer.description().into()),
             workspace: Some(offer.request.workspace.clone()),
             with,
             ..NewSchedule::new(target, timing)

@@ -25,7 +25,7 @@ export function planCard(plan, say) {
       "Save as a workflow",
       field("Name", name, "Letters, digits, - and _."),
       "Save",
-      () => void say(`/save ${name.value}`),
+      () => void say(`/save ${name.value}`, plan.id),
     );
   };
   const schedule = () => {
@@ -34,7 +34,7 @@ export function planCard(plan, say) {
       "Schedule this plan",
       timing.element,
       "Show the plan",
-      async () => void say(`/schedule ${await timing.read()}`),
+      async () => void say(`/schedule ${await timing.read()}`, plan.id),
     );
   };
   return h(

@@ -149,3 +149,14 @@ test("Back returns to the same place in a list", async (t) => {
   await last.waitFor();
   assert.ok((await page.evaluate(() => window.scrollY)) > 0);
 });
+
+test("Save is for the plan that was shown, and not for a newer one from another device", async (t) => {
+  const { stage, page } = await chat(t);
+  await say(page, "create first.txt containing hello");
+  await button(page, "Save").click();
+  await page.getByLabel("Name").fill("mine");
+  await stage.api("/v1/chat", { message: "/workflow create second.txt containing bye" });
+  await button(page.getByRole("dialog"), "Save").click();
+  await sees(page, "so it was not saved");
+  assert.ok((await stage.api("/v1/workflows")).items.every((it) => it.name !== "mine"));
+});
