@@ -25,6 +25,10 @@ pub struct TokenInfo {
     /// Whom it ends with. It is filled in when tokens are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub made_by: Option<String>,
+    /// A digest of the idempotency key that it was asked for with. It is left out when tokens are listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub request: Option<String>,
 }
 
 impl Kind for TokenInfo {
@@ -46,14 +50,33 @@ impl KnownTokens {
 impl Identity {
     /// Returns the token, which is never shown again. With `replace`, the name's other tokens end, and its work goes on.
     pub async fn create_token(&self, by: &Principal, name: &str, role: Role, replace: bool) -> Result<String, Error> {
+        self.create_token_once(by, name, role, replace, None).await
+    }
+
+    /// The same, for a request that may be repeated with its `key`. A secret cannot be given again, so the new token
+    /// takes the place of the one whose reply was lost.
+    pub async fn create_token_once(
+        &self,
+        by: &Principal,
+        name: &str,
+        role: Role,
+        replace: bool,
+        key: Option<&str>,
+    ) -> Result<String, Error> {
         Error::unless_owner(by, "manage tokens")?;
         let name = &self.names.check_name(name, role, "a token").await?;
         let token = format!("sayso_{}", ids::secret()?);
         let mut batch = Batch::default();
+        let request = key.map(|key| digest::of_json(&json!([by.name, name, key])));
         if replace {
             self.withdraw_tokens(&by.name, name, &mut batch).await?;
+        } else if request.is_some() {
+            for lost in self.storage.documents::<TokenInfo>().await?.iter().filter(|it| it.value.request == request) {
+                batch.delete::<TokenInfo>(&lost.key);
+                batch.audit(&by.name, "token_revoked", None, &json!({ "name": name }));
+            }
         }
-        let info = TokenInfo { name: name.into(), role, created_at: ids::now(), made_by: None };
+        let info = TokenInfo { name: name.into(), role, created_at: ids::now(), made_by: None, request };
         batch.put_if(&digest::of_bytes(token.as_bytes()), 0, &by.name, &info)?;
         batch.audit(&by.name, "token_created", None, &json!({ "name": name, "role": role }));
         // In its own task, so that a caller who goes away cannot leave a replaced token in the cache.
@@ -70,7 +93,8 @@ impl Identity {
     pub async fn tokens(&self, by: &Principal) -> Result<Vec<TokenInfo>, Error> {
         Error::unless_owner(by, "manage tokens")?;
         let tokens = self.storage.documents_by::<TokenInfo>().await?.into_iter();
-        let mut tokens: Vec<_> = tokens.map(|(by, it)| TokenInfo { made_by: Some(by), ..it.value }).collect();
+        let mut tokens: Vec<_> =
+            tokens.map(|(by, it)| TokenInfo { made_by: Some(by), request: None, ..it.value }).collect();
         tokens.sort_by_key(|token| token.created_at);
         Ok(tokens)
     }

@@ -1,6 +1,6 @@
 // Who and what can sign in: people, their browsers, and tokens.
 
-import { get, me, path, post, remove } from "../lib/api.js";
+import { get, me, path, post, randomKey, remove, send } from "../lib/api.js";
 import { h, keyed, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { capital, moment, when } from "../lib/format.js";
@@ -96,8 +96,9 @@ function pair() {
 }
 
 function newToken() {
+  const headers = { "idempotency-key": randomKey() };
   askNameAndRole("New token", ROLES, "Make the token", async (it) => {
-    reveal(`Token for ${it.name}`, "Token", (await post("/v1/tokens", it)).token, h("p", "note", "Copy it now. It is never shown again."));
+    reveal(`Token for ${it.name}`, "Token", (await send("POST", "/v1/tokens", it, { headers })).token, h("p", "note", "Copy it now. It is never shown again."));
   });
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::whole;
 use crate::Api;
-use crate::extract::{Body, Caller, Path};
+use crate::extract::{Body, Caller, IdempotencyKey, Path};
 use crate::problem::Result;
 use crate::reply::{Created, Ended, WithHeaders};
 
@@ -32,9 +32,14 @@ pub struct MadeToken {
 pub async fn create(
     State(api): State<Api>,
     caller: Caller,
+    IdempotencyKey(key): IdempotencyKey,
     Body(new): Body<NewToken>,
 ) -> Result<WithHeaders<Created<MadeToken>>> {
-    let token = api.engine.identity.create_token(&caller.principal, &new.name, new.role, new.replace).await?;
+    let token = api
+        .engine
+        .identity
+        .create_token_once(&caller.principal, &new.name, new.role, new.replace, key.as_deref())
+        .await?;
     Ok(WithHeaders::uncached(Created(MadeToken { name: new.name, role: new.role, token })))
 }
 

@@ -117,3 +117,23 @@ test("people are invited under their own names, and sign in whatever the capital
   await page.keyboard.press("Enter");
   await sees(page.locator(".me"), "Ann");
 });
+
+test("a second press after a lost reply leaves one token, which works", async (t) => {
+  const stage = await Stage.open(t);
+  const page = await stage.browser();
+  await page.getByRole("link", { name: "People" }).click();
+  await button(page, "New token").click();
+  await page.getByLabel("Name").fill("script");
+  let lost = false;
+  await page.route("**/v1/tokens", async (route) => {
+    if (lost || route.request().method() !== "POST") return route.continue();
+    lost = true;
+    await route.fetch();
+    return route.abort();
+  });
+  await button(page, "Make the token").click();
+  await sees(page, "cannot be reached");
+  await button(page, "Make the token").click();
+  await stage.api("/v1/runs", undefined, await page.getByLabel("Token", { exact: true }).inputValue());
+  assert.equal((await stage.api("/v1/tokens")).items.filter((it) => it.name === "script").length, 1);
+});
