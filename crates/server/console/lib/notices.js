@@ -1,6 +1,6 @@
 // Failures and reminders, which need no decision and must still be seen. They are read from the list of runs.
 
-import { list, me } from "./api.js";
+import { get, list, me, path } from "./api.js";
 import { on, watch } from "./feed.js";
 
 /** @typedef {{id: string, kind: "failure" | "reminder", text: string, at: string, run: Run}} Notice */
@@ -22,8 +22,23 @@ let pages = FIRST_PAGES;
 const storageKey = () => `dismissed:${me.name}`;
 const dismissed = () => localStorage.getItem(storageKey())?.split(" ") ?? [];
 
-/** @param {Run} run @returns {Notice[]} */
-function noticesOf(run) {
+/** @type {Map<string, boolean>} By run and step. */
+const decided = new Map();
+
+/** Whether a person decided anything in a run, which only its journal says. @param {Run} run @param {Step} failed */
+async function wasDecided(run, failed) {
+  const key = `${run.id}/${failed.id}`;
+  if (!decided.has(key)) {
+    /** @type {List<JournalEntry>} */
+    const journal = await get(path`/v1/runs/${run.id}/journal`);
+    const resolutions = journal.items.filter((it) => it.record.step?.change.resolved);
+    decided.set(key, resolutions.length > 0);
+  }
+  return decided.get(key);
+}
+
+/** @param {Run} run @returns {Promise<Notice[]>} */
+async function noticesOf(run) {
   if (run.dry) return [];
   const isMine = run.requester === me.name || run.origin.kind === "webhook";
   /** @type {Notice[]} */
@@ -36,11 +51,11 @@ function noticesOf(run) {
       at: step.finished_at ?? run.started_at,
       run,
     }));
-  const held = run.steps.find((step) => step.status === "failed" && step.verdict === "ask");
-  // An agent hears of its own failures. A person needs only those of the calls that were held for one.
-  if (held || (run.status === "failed" && run.origin.kind !== "gateway")) {
-    const at = run.finished_at ?? held?.finished_at ?? run.started_at;
-    all.push({ id: run.id, kind: "failure", text: run.error ?? held?.error ?? "", at, run });
+  const call = run.steps.findLast((step) => step.tool && step.status === "failed");
+  // An agent hears of its own failures, and a workflow may allow for some. Those matter if a person had a say.
+  if ((run.status === "failed" && run.origin.kind !== "gateway") || (call && (await wasDecided(run, call)))) {
+    const at = run.finished_at ?? call?.finished_at ?? run.started_at;
+    all.push({ id: run.id, kind: "failure", text: run.error ?? call?.error ?? "", at, run });
   }
   return all;
 }
@@ -69,8 +84,10 @@ export const refreshNotices = watch(
     const lists = await Promise.all(
       ["", "&status=failed"].map((filter) => list(`/v1/runs?limit=${PAGE}${filter}`, pages)),
     );
+    for (const run of lists.flatMap((it) => it.items)) {
+      for (const notice of await noticesOf(run)) found.set(notice.id, notice);
+    }
     pages = 1;
-    for (const notice of lists.flatMap((it) => it.items).flatMap(noticesOf)) found.set(notice.id, notice);
     announce();
   },
 );

@@ -73,7 +73,7 @@ function noticeRow(notice) {
   const text = notice.text.length > 400 ? `${notice.text.slice(0, 400)}…` : notice.text;
   const link = h("a", { href: path`/runs/${notice.run.id}` }, plain(titleOf(notice.run)));
   return row(
-    [badge(notice.kind === "failure" ? "failed" : "reminder"), " ", plain(text)],
+    [plain(text), " ", badge(notice.kind === "failure" ? "failed" : "reminder")],
     dotted(link, when(notice.at)),
     button("Dismiss", () => dismiss([notice]), { look: "small" }),
   );

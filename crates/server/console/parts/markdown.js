@@ -76,6 +76,7 @@ function blocks(lines, depth) {
     return h("p", { dir: "auto" }, spans([next(), ...take(isText)].join("\n").trim()));
   }
 
+  /** @type {Child[]} */
   const all = [];
   while (at < lines.length) all.push(block());
   return all;
@@ -110,6 +111,7 @@ function table([head = "", , ...rows]) {
 
 /** @param {string} text @returns {Child} */
 function spans(text) {
+  /** @type {Child[]} */
   const all = [];
   let from = 0;
   for (const found of text.matchAll(SPAN)) {
