@@ -3,6 +3,7 @@
 import { Problem, identify, me } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { follow, on, watch } from "./lib/feed.js";
+import { refreshNotices } from "./lib/notices.js";
 import { go, route } from "./lib/router.js";
 import { refreshWaiting } from "./lib/waiting.js";
 import { auditPage } from "./pages/audit.js";
@@ -64,7 +65,8 @@ if (me.role === "agent") {
   watch(undefined, (changes) => changes.setup, identify);
   follow();
   refreshWaiting().catch(() => {});
-  route(async () => {
+  refreshNotices().catch(() => {});
+  route(async (top) => {
     visit.abort();
     const { signal } = (visit = new AbortController());
     document.querySelector("dialog")?.close();
@@ -76,6 +78,6 @@ if (me.role === "agent") {
         signal,
       });
     const page = await open().catch((error) => failure(error, signal));
-    if (!signal.aborted) show(place, page);
+    if (!signal.aborted) show(place, page, top);
   });
 }

@@ -3,6 +3,7 @@
 import { me, path, remove } from "../lib/api.js";
 import { fill, focus, h } from "../lib/dom.js";
 import { on } from "../lib/feed.js";
+import { notices } from "../lib/notices.js";
 import { waiting } from "../lib/waiting.js";
 import { button, toast, toasts } from "./controls.js";
 import { brand, icon } from "./icons.js";
@@ -73,19 +74,24 @@ export function shell() {
   );
 
   const entitle = () => {
-    const number = waiting.prompts.length > 0 ? `${waiting.prompts.length}${waiting.more ? "+" : ""}` : "";
+    const total = waiting.prompts.length + notices.unseen.length;
+    const number = total > 0 ? `${total}${waiting.more ? "+" : ""}` : "";
     fill(count, number);
     document.title = `${number && `(${number}) `}${main.querySelector("h1")?.textContent ?? ""} · Sayso`;
   };
   waiting.addEventListener("change", entitle);
+  notices.addEventListener("change", entitle);
   on("online", (online) => fill(offline, !online && "Reconnecting to Sayso… Nothing is lost."));
 
-  /** @param {string} place @param {HTMLElement} page */
-  return (place, page) => {
+  /** @param {string} place @param {HTMLElement} page @param {number} top */
+  return (place, page, top) => {
+    if (place === "chat") sessionStorage.setItem("last-chat", location.pathname);
+    const chat = links.find((link) => link.dataset.place === "chat");
+    chat?.setAttribute("href", sessionStorage.getItem("last-chat") ?? "/chat");
     const isFirst = !main.firstChild;
     links.forEach((link, at) => (link.ariaCurrent = PLACES[at]?.[2].includes(place) ? "page" : null));
     main.replaceChildren(page);
-    scrollTo(0, 0);
+    scrollTo(0, top);
     entitle();
     const start = page.querySelector("[autofocus]") ?? (isFirst ? null : page.querySelector("h1"));
     if (start instanceof HTMLElement) focus(start);
