@@ -15,6 +15,7 @@ import { inboxPage, promptPage } from "./pages/inbox.js";
 import { peoplePage } from "./pages/people.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
+import { settingsPage } from "./pages/settings.js";
 import { signIn } from "./pages/sign-in.js";
 import { workflowsPage } from "./pages/workflows.js";
 import { button, explained, header } from "./parts/controls.js";
@@ -36,6 +37,7 @@ const PAGES = {
   gate: gatePage,
   audit: auditPage,
   people: peoplePage,
+  settings: settingsPage,
 };
 
 /**

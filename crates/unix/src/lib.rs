@@ -16,7 +16,7 @@ mod terminal;
 
 pub use files::{
     Disk, allow_open_files, anyone_can_write, create_private_folder, disk, expand_home, identity, is_executable,
-    keep_owner, open_private, owner, private_file, private_program, private_scratch, real_path,
+    keep_owner, open_private, owner, private_file, private_program, private_scratch, real_path, replace_text,
 };
 pub use signals::{Signals, Stop};
 pub use socket::{Listener, Stream, connect};

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use sayso_models::Models;
 use sayso_text::show;
 
 use crate::commands::Context;

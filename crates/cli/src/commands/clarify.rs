@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use sayso_models::{Cx, ModelRole, Models};
+use sayso_models::{Cx, ModelRole};
 use sayso_planner::missing::eval::{Report, Request};
 use sayso_planner::missing::{Detection, detect, eval};
 use sayso_text::show;
@@ -27,7 +27,7 @@ pub async fn each_line(cx: &Context) -> Result<Printout> {
 pub async fn one(cx: &Context, text: &str, catalog: Option<&Path>) -> Result<Printout> {
     let (search, catalog) = tools::searchable(cx, catalog).await?;
     let tools: Vec<_> = search.rank(&catalog, text, SHORTLIST).await.hits.into_iter().map(|hit| hit.tool).collect();
-    let found = detect(&cx.client.home.models()?, text, &tools, &Cx::default()).await;
+    let found = detect(&*cx.client.home.models()?, text, &tools, &Cx::default()).await;
     found.notice.iter().for_each(|notice| output::remark(&format!("Judged by code alone: {notice}")));
     Printout::of(cx.json, &found, |found: &Detection| match (found.ask, found.missing.as_slice()) {
         (false, _) => "No question is needed.".into(),

@@ -5,7 +5,6 @@ use std::fmt::Display;
 use anyhow::{Context as _, Result, anyhow};
 use sayso_answer::claims;
 use sayso_engine::Page;
-use sayso_models::Models;
 use sayso_planner::agent::first_proposal;
 use sayso_planner::plan::PlanRequest;
 use sayso_planner::{plan, search};

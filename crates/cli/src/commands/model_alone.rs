@@ -1,7 +1,7 @@
 //! `sayso eval model`: the planner's model with no help from Sayso, for the figures beside ours.
 
 use anyhow::Result;
-use sayso_models::{Cx, Message, ModelError, ModelRole, Models, Reply, Request, Shape, ToolCall, ToolChoice, ToolSpec};
+use sayso_models::{Cx, Message, ModelError, ModelRole, Reply, Request, Shape, ToolCall, ToolChoice, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use sayso_models::Models;
 use sayso_planner::search::{ToolSearch, catalog_from_mcp};
 use sayso_server::{ToolInfo, Tools};
 use sayso_text::show;

@@ -34,3 +34,8 @@ fn people() {
 fn runs() {
     in_chromium("runs");
 }
+
+#[test]
+fn settings() {
+    in_chromium("settings");
+}

@@ -183,6 +183,13 @@ impl Replica {
         self.consult().await
     }
 
+    pub async fn delete_workflow(&self, mut batch: Batch, by: &str, name: &str) -> Result<(), Error> {
+        batch.delete::<Saved>(name);
+        batch.put(WORKFLOWS, by, &Stamp)?;
+        self.cluster.storage.commit(batch).await?;
+        self.consult().await
+    }
+
     /// A replica that was killed keeps its lease for a while, so only one that renews it is taken at its word.
     async fn enlist(&self) -> Result<(), Error> {
         self.all.consistency.serves_since.get_or_init(ids::now);

@@ -22,7 +22,7 @@ export async function gatePage({ signal }) {
     h("ul", "rows timeline audit"),
   ];
   const noGrants = empty("lock", "No grants", "A grant is a standing yes to one narrow kind of call.");
-  const noServers = empty("server", "No MCP servers", ticked("Add them under `[servers]` in sayso.toml."));
+  const noServers = empty("server", "No MCP servers", ["An owner adds them under ", h("a", { href: "/settings" }, "Set-up"), "."]);
   const tools = toolList();
 
   // These wait for servers that are starting, and the page does not wait for them.

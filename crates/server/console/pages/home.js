@@ -13,7 +13,7 @@ import { progress } from "../parts/progress.js";
 import { runRow } from "../parts/run-row.js";
 import { serverStatus, checkAgainLater } from "../parts/servers.js";
 import { suggestions } from "../parts/suggestions.js";
-import { exact, ticked } from "../parts/text.js";
+import { exact } from "../parts/text.js";
 import { sendOnArrival } from "./chat.js";
 
 /** @param {import("../parts/icons.js").Icon} picture @param {string} title @param {Child[]} body */
@@ -83,7 +83,7 @@ export async function homePage({ signal }) {
           badge(serverStatus(server)),
         ),
       ),
-      it.servers.length === 0 && h("p", "note", ticked("Add MCP servers under `[servers]` in sayso.toml.")),
+      it.servers.length === 0 && h("p", "note", "No MCP servers yet."),
     );
 
   let state = "";
@@ -131,7 +131,7 @@ export async function homePage({ signal }) {
     header("Say what you want done", "Sayso answers, or shows a plan. Nothing goes out without a person’s say-so."),
     notices,
     section("Try a sentence", suggestions(trySentence)),
-    section("This Sayso", tiles),
+    section("This Sayso", tiles, me.role === "owner" && h("a", { class: "button", href: "/settings" }, "Set up Sayso")),
     latest,
   );
 }

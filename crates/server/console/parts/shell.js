@@ -2,6 +2,7 @@
 
 import { me, path, remove } from "../lib/api.js";
 import { fill, focus, h } from "../lib/dom.js";
+import { dropDrafts } from "../lib/drafts.js";
 import { on } from "../lib/feed.js";
 import { notices } from "../lib/notices.js";
 import { waiting } from "../lib/waiting.js";
@@ -11,7 +12,7 @@ import { pauseNotice } from "./pause.js";
 
 /** @type {[label: string, icon: import("./icons.js").Icon, paths: string[]][]} */
 const PLACES = [
-  ["Home", "home", [""]],
+  ["Home", "home", ["", "settings"]],
   ["Inbox", "inbox", ["inbox", "approvals", "questions"]],
   ["Chat", "chat", ["chat"]],
   ["Runs", "runs", ["runs"]],
@@ -37,6 +38,7 @@ async function signOut() {
   if (!me.session) return toast("This page is signed in by a token, which the People page revokes.");
   await remove(path`/v1/sessions/${me.session.id}`);
   sessionStorage.clear();
+  dropDrafts();
   location.assign("/");
 }
 

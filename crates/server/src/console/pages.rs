@@ -132,6 +132,7 @@ pub async fn source(State(api): State<Api>, caller: Caller, Path(name): Path<Str
 #[serde(deny_unknown_fields)]
 pub struct When {
     when: String,
+    zone: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -142,9 +143,9 @@ pub struct Firings {
     next: Vec<Timestamp>,
 }
 
-pub async fn firings(State(api): State<Api>, Query(When { when }): Query<When>) -> Result<Json<Firings>> {
-    let now = Timestamp::now();
-    let (timing, assumptions) = Timing::parse_noting(&when, now, api.engine.zone()).map_err(Problem::invalid)?;
+pub async fn firings(State(api): State<Api>, Query(When { when, zone }): Query<When>) -> Result<Json<Firings>> {
+    let (now, zone) = (Timestamp::now(), api.engine.schedules.zone(zone.as_deref())?);
+    let (timing, assumptions) = Timing::parse_noting(&when, now, &zone).map_err(Problem::invalid)?;
     let next: Vec<_> = timing.upcoming(now).take(3).collect();
     Ok(Json(Firings { when: timing.describe(), assumptions, next }))
 }

@@ -25,7 +25,7 @@ use sayso_text::show;
 
 pub use self::chat::{LINES, Line, Progress};
 pub use self::gate::GateInfo;
-pub use self::home::{ModelInfo, Paging, ToolInfo, Tools};
+pub use self::home::{ModelInfo, ToolInfo, Tools};
 pub use self::oauth_client::client_document_url;
 pub use self::workflows::checked;
 use crate::Api;

@@ -75,7 +75,7 @@ impl Change {
 
     fn save(&self) -> Result<()> {
         self.file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        if self.before == self.after { Ok(()) } else { sayso_unix::replace_text(&self.file, &self.after, false) }
+        if self.before == self.after { Ok(()) } else { Ok(sayso_unix::replace_text(&self.file, &self.after, false)?) }
     }
 }
 
@@ -150,7 +150,7 @@ fn keep(file: &Path, connection: &Connection) -> Result<()> {
     let folder = file.parent().unwrap_or(file);
     unix::create_private_folder(folder).with_context(|| format!("cannot make `{}`", folder.display()))?;
     std::fs::write(folder.join(".gitignore"), "*\n")?;
-    sayso_unix::replace_text(file, &serde_json::to_string(connection)?, true)
+    Ok(sayso_unix::replace_text(file, &serde_json::to_string(connection)?, true)?)
 }
 
 async fn set_trust_in_codex(trusted: bool) -> Result<()> {

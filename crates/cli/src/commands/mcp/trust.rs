@@ -52,7 +52,7 @@ pub async fn run(cx: &Context, name: &str, choice: &Choice) -> Result<Printout> 
 pub fn keep(home: &Home, name: &str, trust: &Trust) -> Result<()> {
     let mut draft = home.edit()?;
     draft.trust(name, trust)?;
-    draft.save()
+    Ok(draft.save()?)
 }
 
 /// The server's tools, or `None` if it wants a sign-in and nobody is there to give one.

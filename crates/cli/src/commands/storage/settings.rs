@@ -10,7 +10,6 @@ use sayso_policy::gate::{Rule, Verdict};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
 use super::archive;
-use sayso_engine::Draft;
 use crate::home::Home;
 
 /// Where the backup's file goes if the home keeps its own.
@@ -52,7 +51,7 @@ pub fn choose(unpacked: &Home, own: &Config, is_later: bool) -> Result<Vec<Strin
         }
     })?;
     draft.set_store(own.store.as_deref())?;
-    draft.save().map(|()| notes)
+    Ok(draft.save().map(|()| notes)?)
 }
 
 fn take_rules(document: &mut DocumentMut) -> ArrayOfTables {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { PHONE, Stage, barriers, button, outside, say, sees } from "./stage.mjs";
+import { PHONE, Stage, barriers, button, outside, say, sees, until } from "./stage.mjs";
 
 const KEY = "sk-typed-into-the-console-123456";
 
@@ -45,6 +45,8 @@ test("an owner sets up a model, a real server and a rule, and approves a task", 
   await button(page, "Save").click();
   await sees(otherTab, "1 trusted as read-only");
 
+  const write = { tool: "files.write", args: { path: "a.txt", content: "Hello" } };
+  stage.workflow("note", `steps:\n  - ${JSON.stringify({ id: "save", ...write })}`);
   await stage.launch("note");
   const rule = await submit(page, "Write a rule", { Tool: "files.write", Verdict: "deny" }, "Which past calls would this change?");
   await sees(rule, "files.write: ask → deny");
@@ -56,9 +58,10 @@ test("an owner sets up a model, a real server and a rule, and approves a task", 
   await page.getByRole("link", { name: "Say what you want done" }).click();
   await say(page, "Why is the sky blue?");
   await sees(page, "A scripted answer.");
-  await say(page, `/call notes.write_file ${JSON.stringify({ path: path.join(notes, "a.txt"), content: "Hello" })}`);
+  stage.peer.call = { tool: "write_file", args: { path: path.join(notes, "a.txt"), content: "Hello" } };
+  await say(page, "Write Hello to a new file called a.txt, on the notes server");
   await button(page, "Approve").click();
-  await sees(page, "Successfully wrote");
+  await until(() => fs.existsSync(path.join(notes, "a.txt")) && fs.statSync(path.join(notes, "a.txt")).size > 0);
   assert.equal(fs.readFileSync(path.join(notes, "a.txt"), "utf8"), "Hello");
 
   const audit = (await stage.api("/v1/audit?limit=500")).items;

@@ -43,18 +43,24 @@ outputs: \${{ steps.choice }}`,
 
 /** Stands in for a model, and for a site that records what it is sent. */
 async function peer() {
-  const it = { posts: [], pieces: ["A scripted answer."] };
+  const it = { posts: [], keys: [], pieces: ["A scripted answer."] };
   const chunk = (delta, finish_reason) =>
     `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
   it.server = http.createServer(async (request, response) => {
     const body = Buffer.concat(await request.toArray()).toString();
     if (!request.url.endsWith("/chat/completions")) return response.end(String(it.posts.push(body)));
+    it.keys.push(request.headers.authorization);
+    const offered = JSON.parse(body).tools?.find((tool) => it.call && tool.function.name.endsWith(it.call.tool));
+    const call = offered && { name: offered.function.name, arguments: JSON.stringify(it.call.args) };
+    const tool_calls = call && [{ index: 0, id: "1", type: "function", function: call }];
+    if (call) it.call = null;
     if (!JSON.parse(body).stream) {
-      const message = { role: "assistant", content: it.pieces.join("") };
+      const message = { role: "assistant", content: call ? "" : it.pieces.join(""), tool_calls };
       response.setHeader("content-type", "application/json");
       return response.end(JSON.stringify({ choices: [{ index: 0, message, finish_reason: "stop" }] }));
     }
     response.setHeader("content-type", "text/event-stream");
+    if (call) return response.end(`${chunk({ tool_calls }, "tool_calls")}data: [DONE]\n\n`);
     for await (const content of it.pieces) response.write(chunk({ content }, null));
     response.end(`${chunk({}, "stop")}data: [DONE]\n\n`);
   });
@@ -78,13 +84,13 @@ export class Stage {
   faults = [];
   port = 0;
 
-  static async open(test, { config = "", tables = "", provider = "openai" } = {}) {
+  static async open(test, { config = "", tables = "", provider = "openai", empty = false } = {}) {
     const stage = new Stage();
     stage.peer = await peer();
     const hosted = `name = "scripted"\nbase_url = "${stage.peer.url}/v1"\napi_key_env = "KEY"`;
     const model = `[model]\nprovider = "${provider}"\n${provider === "openai" ? hosted : ""}`;
-    stage.write("sayso.toml", `${config}\n${model}\n[http]\nallow_private = true\n${tables}`);
-    for (const [name, rest] of Object.entries(WORKFLOWS)) stage.workflow(name, rest);
+    if (!empty) stage.write("sayso.toml", `${config}\n${model}\n[http]\nallow_private = true\n${tables}`);
+    for (const [name, rest] of Object.entries(empty ? {} : WORKFLOWS)) stage.workflow(name, rest);
     test.after(() => stage.close());
     stage.token = stage.run("token", "create", "owner", "--role", "owner");
     await stage.start();
