@@ -20,7 +20,9 @@ impl Gate<'_> {
     pub(super) fn may_hold(&self, rule: &Rule, tool: &str, args: &Value) -> bool {
         let may_contain = |name: &str, text: &str| match args[name].as_str() {
             Some(path) if name == "path" && matches!(tool, READ | WRITE | EDIT) => {
-                self.spellings_of_agents_path(rule, path).iter().any(|it| it.contains(text))
+                let is_near = |part| path.contains(part) || self.workspace.is_some_and(|it| it.contains(part));
+                (rule.links.get().is_none_or(|links| !links.is_empty()) || text.split('/').all(is_near))
+                    && self.spellings_of_agents_path(rule, path).iter().any(|it| it.contains(text))
             }
             Some(_) if PATHS.contains(&name) && tool.starts_with("files.") => true,
             own => own.is_none_or(|it| it.contains(text)),

@@ -91,12 +91,9 @@ impl<'a> Gate<'a> {
         let wholes = deed.wholes.iter().map(|whole| (tool, whole)).filter(|_| !tool.starts_with("files."));
         let parts: Vec<_> = wholes.chain(deed.parts.iter().map(|(tool, args)| (*tool, args))).collect();
         strict.retain(|(_, rule)| {
-            let changes = deed.changes.iter().map(|(tool, args)| (*tool, args)).filter(|_| reads(rule, "path"));
-            parts
-                .iter()
-                .copied()
-                .chain(changes)
-                .any(|(tool, args)| self.may_hold(rule, tool, args) && rule.names(tool) && self.holds(rule, tool, args))
+            let changes = if reads(rule, "path") { &deed.changes[..] } else { &[] };
+            let mut calls = parts.iter().copied().chain(changes.iter().map(|(tool, args)| (*tool, args)));
+            calls.any(|(tool, args)| rule.names(tool) && self.holds(rule, tool, args))
                 || self.holds_for_a_search(rule, tool, &deed)
         });
         strict.extend(allows.iter().filter(|(_, rule)| is_blanket(rule) || is_exact(rule) || takes_part(rule)));

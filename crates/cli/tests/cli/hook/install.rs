@@ -45,7 +45,9 @@ fn install_keeps_the_other_settings_and_uninstall_gives_them_back() {
 fn install_says_what_it_could_not_prove_and_spoils_nothing() {
     let sayso = home_with(&[]);
     assert_has(&sayso.run(&["hook", "install"]).stderr, "no coding agent was found");
-    assert_has(&sayso.run(&["hook", "install", "codex"]).ok(), "its hook is not trusted");
+    let untrusted = sayso.run(&["hook", "install", "codex"]);
+    assert_eq!(untrusted.code, Some(1));
+    assert_has(&untrusted.stdout, "its hook is not trusted");
     assert_has(&sayso.run(&["doctor"]).ok(), "its hook is not trusted");
     assert!(!sayso.run(&["rules"]).ok().contains("coding_agent"));
 

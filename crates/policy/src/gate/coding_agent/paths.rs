@@ -1,6 +1,8 @@
 //! The files that a coding agent's call names: whether they are ordinary ones in its project, or ones that it must never
 //! touch.
 
+use std::collections::BTreeSet;
+
 use sayso_text::among;
 use sayso_workflow::glob::Pattern;
 use sayso_workflow::shell;
@@ -164,7 +166,7 @@ impl Gate<'_> {
             let folder = (own != "." && self.is_folder(path)).then(|| format!("{own}/"));
             [Some(own.to_owned()), folder, glob.map(|glob| normal(&format!("{own}/{glob}")))]
         };
-        named.paths.iter().flat_map(forms).flatten().collect()
+        BTreeSet::from_iter(&named.paths).into_iter().flat_map(forms).flatten().collect()
     }
 
     /// Whether all the files that a call names are ordinary ones in the project.
