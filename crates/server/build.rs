@@ -23,6 +23,8 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
         let path = entry?.path();
         if path.is_dir() {
             collect(&path, files)?;
+        } else if path.ends_with("service-worker.js") {
+            // It is served at the root, and no page loads it.
         } else if path.extension().is_some_and(|it| it == "js" || it == "css" || it == "svg") {
             files.push(path);
         }

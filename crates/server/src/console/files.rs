@@ -14,6 +14,13 @@ use crate::problem::{Problem, Result};
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
+/// What an installed console needs at an address that outlasts an upgrade: the path, the type and the content.
+const AT_ROOT: [(&str, &str, &[u8]); 3] = [
+    ("/app-icon.png", "image/png", include_bytes!("../../console/app-icon.png")),
+    ("/manifest.json", "application/manifest+json", include_bytes!("../../console/manifest.json")),
+    ("/service-worker.js", "text/javascript; charset=utf-8", include_bytes!("../../console/service-worker.js")),
+];
+
 const PAGES: [&str; 16] = [
     "/",
     "/sign-in",
@@ -37,7 +44,8 @@ const POLICY: [(HeaderName, &str); 5] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+         manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+         require-trusted-types-for 'script'; trusted-types service-worker",
     ),
     (header::X_FRAME_OPTIONS, "DENY"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -65,6 +73,10 @@ static PAGE: LazyLock<String> = LazyLock::new(|| {
 
 pub fn routes() -> Router<Api> {
     let files = Router::new().route("/assets/{edition}/{*name}", get(file));
+    let files = AT_ROOT.into_iter().fold(files, |routes, (path, kind, content)| {
+        let headers = move || [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache")];
+        routes.route(path, get(move || async move { (POLICY, headers(), content) }))
+    });
     PAGES.into_iter().fold(files, |routes, path| routes.route(path, get(page)))
 }
 
