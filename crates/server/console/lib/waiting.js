@@ -2,6 +2,7 @@
 
 import { get, list, path } from "./api.js";
 import { on, watch } from "./feed.js";
+import { isPushOn } from "./push.js";
 import { go } from "./router.js";
 
 export const waiting = Object.assign(new EventTarget(), {
@@ -54,7 +55,7 @@ const addressOf = (prompt) => path`/${prompt.type}s/${prompt.id}`;
 
 /** It names no arguments, since it may show on a locked screen. @param {Prompt} prompt */
 function notify(prompt) {
-  if (document.hasFocus() || window.Notification?.permission !== "granted") return;
+  if (document.hasFocus() || isPushOn() || window.Notification?.permission !== "granted") return;
   const body = prompt.type === "approval" ? `${prompt.requester} asks to call ${prompt.tool}` : "A run has a question";
   try {
     const notice = new Notification("Sayso needs you", { body, tag: prompt.id });
