@@ -1,4 +1,4 @@
-// Failures and reminders, which need no decision and must still be seen. They are read from the list of runs.
+// Failures, reminders and broken schedules, which need no decision and must still be seen.
 
 import { get, list, me, path } from "./api.js";
 import { on, watch } from "./feed.js";
@@ -13,6 +13,8 @@ const MOST_DISMISSED = 2000;
 export const notices = Object.assign(new EventTarget(), {
   /** @type {Notice[]} Those not dismissed, oldest first. */
   unseen: [],
+  /** @type {Schedule[]} Those that are active and cannot run. They stay until that changes. */
+  broken: [],
 });
 
 /** @type {Map<string, Notice>} */
@@ -76,7 +78,19 @@ export function dismiss(seen) {
 addEventListener("storage", ({ key }) => key === storageKey() && announce());
 on("online", (online) => online || (pages = FIRST_PAGES));
 
-export const refreshNotices = watch(
+export const refreshBroken = watch(
+  undefined,
+  // A file that was edited by hand is no change of its own, and shows at the next one.
+  (changes) => changes.setup || changes.runs.length > 0,
+  async () => {
+    /** @type {List<Schedule>} */
+    const schedules = await get("/v1/schedules");
+    notices.broken = schedules.items.filter((it) => it.fault && it.status === "active");
+    announce();
+  },
+);
+
+const refreshRuns = watch(
   undefined,
   (changes) => changes.runs.length > 0,
   async () => {
@@ -91,3 +105,5 @@ export const refreshNotices = watch(
     announce();
   },
 );
+
+export const refreshNotices = () => Promise.all([refreshRuns(), refreshBroken()]);

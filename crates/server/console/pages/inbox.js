@@ -3,9 +3,10 @@
 import { get, path } from "../lib/api.js";
 import { h, keyed } from "../lib/dom.js";
 import { when } from "../lib/format.js";
-import { dismiss, notices } from "../lib/notices.js";
+import { dismiss, notices, refreshBroken } from "../lib/notices.js";
 import { refreshWaiting, waiting } from "../lib/waiting.js";
-import { badge, button, dotted, empty, header, row, section, toast } from "../parts/controls.js";
+import { badge, button, dotted, empty, explained, header, row, section } from "../parts/controls.js";
+import { notifyButton } from "../parts/notify-button.js";
 import { promptCard } from "../parts/prompt-card.js";
 import { titleOf } from "../parts/run-row.js";
 import { plain } from "../parts/text.js";
@@ -28,6 +29,8 @@ export async function inboxPage({ signal }) {
     rows,
     button("Dismiss all", () => dismiss(notices.unseen), { look: "small" }),
   );
+  const schedules = h("ul", "rows");
+  const broken = section("Broken schedules", schedules);
   const shown = new Set();
   const draw = () => {
     for (const prompt of waiting.prompts.filter((it) => !shown.has(it.id))) {
@@ -36,27 +39,14 @@ export async function inboxPage({ signal }) {
     }
     keyed(rows, notices.unseen, (it) => it.id, noticeRow);
     news.hidden = notices.unseen.length === 0;
-    nothing.hidden = waiting.prompts.length > 0 || !news.hidden;
+    keyed(schedules, notices.broken, (it) => it.id, brokenRow);
+    broken.hidden = notices.broken.length === 0;
+    nothing.hidden = waiting.prompts.length > 0 || !news.hidden || !broken.hidden;
     more.hidden = !waiting.more;
   };
   waiting.addEventListener("change", draw, { signal });
   notices.addEventListener("change", draw, { signal });
-  await refreshWaiting();
-
-  const notify = button(
-    "Notify me",
-    async () => {
-      const allowed = (await Notification.requestPermission()) === "granted";
-      notify.hidden = allowed;
-      toast(
-        allowed
-          ? "This browser will tell you while a tab of Sayso is open."
-          : "This browser blocks notifications from Sayso.",
-      );
-    },
-    { icon: "bell" },
-  );
-  notify.hidden = window.Notification?.permission !== "default";
+  const [notify] = await Promise.all([notifyButton(), refreshWaiting(), refreshBroken()]);
   return h(
     "div",
     "page narrow",
@@ -64,7 +54,17 @@ export async function inboxPage({ signal }) {
     cards,
     nothing,
     more,
+    broken,
     news,
+  );
+}
+
+/** @param {Schedule} it */
+function brokenRow(it) {
+  return row(
+    [plain(it.title), " ", h("span", "badge bad", "Cannot run")],
+    [dotted(it.when, `for ${it.requester}`), h("p", "fault", explained(it.fault ?? ""))],
+    h("a", { class: "button small", href: "/workflows" }, "Open schedules"),
   );
 }
 
