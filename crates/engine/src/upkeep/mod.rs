@@ -5,6 +5,7 @@ pub(crate) mod definitions;
 pub(crate) mod health;
 pub(crate) mod restore;
 pub(crate) mod retention;
+pub(crate) mod trash;
 
 use sayso_store::Millis;
 
