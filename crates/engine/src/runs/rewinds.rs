@@ -45,6 +45,31 @@ impl Runs {
         self.start_from(by, &old, again(by, &old, version), inherited, Some(once)).await
     }
 
+    /// The runs that were made from this one, and that `by` may see. Oldest first.
+    pub async fn rewinds(&self, by: &Principal, id: &RunId) -> Result<Vec<RunId>, Error> {
+        let (old, _) = self.visible(by, id, None).await?;
+        let family = self.storage.document::<Family>(self.first_of_family(&old).await?.as_str()).await?;
+        let mut found = Vec::new();
+        for later in family.map(|it| it.value.0).unwrap_or_default() {
+            let Some(run) = self.relative(&later).await? else { continue };
+            if matches!(&run.spec().origin, Origin::Rewind { from } if from == id)
+                && by.sees(&run.spec().requester.name)
+            {
+                found.push(later);
+            }
+        }
+        Ok(found)
+    }
+
+    async fn first_of_family(&self, run: &Run) -> Result<RunId, Error> {
+        let (mut first, mut origin) = (run.id().clone(), Some(run.spec().origin.clone()));
+        while let Some(Origin::Rewind { from }) = origin {
+            origin = self.relative(&from).await?.map(|run| run.spec().origin.clone());
+            first = from;
+        }
+        Ok(first)
+    }
+
     /// The new run joins the family in the commit that starts it, so of two at once only one starts unaware.
     async fn start_from(
         &self,
@@ -54,11 +79,7 @@ impl Runs {
         mut inherited: Inherited,
         once: Option<Once>,
     ) -> Result<RunView, Error> {
-        let (mut first, mut origin) = (old.id().clone(), Some(old.spec().origin.clone()));
-        while let Some(Origin::Rewind { from }) = origin {
-            origin = self.relative(&from).await?.map(|run| run.spec().origin.clone());
-            first = from;
-        }
+        let first = self.first_of_family(old).await?;
         let stored = self.storage.document::<Family>(first.as_str()).await?;
         let (version, mut family) = stored.map_or_else(|| (0, vec![first.clone()]), |it| (it.version, it.value.0));
         for id in &family {

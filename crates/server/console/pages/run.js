@@ -76,8 +76,10 @@ export async function runPage({ id, signal }) {
     async () => {
       /** @type {Run} */
       const run = await get(url);
+      /** @type {string[]} */
+      const later = run.finished_at ? (await get(`${url}/rewinds`)).runs : [];
       redraw(head, [run.status, run.tool_calls, run.model_calls], () => heading(run, url, saved.items));
-      redraw(notes, [run.error, run.wake_at, run.status], () => remarks(run));
+      redraw(notes, [run.error, run.wake_at, run.status, later], () => [remarks(run), rewinds(later)]);
       redraw(values, run.outputs, () => [
         Object.keys(run.input ?? {}).length > 0 && labelled("The run’s input", run.input),
         run.outputs !== null && labelled("The run’s output", run.outputs),
@@ -198,6 +200,15 @@ function remarks(run) {
         ),
       ),
   ];
+}
+
+/** @param {string[]} ids */
+function rewinds(ids) {
+  const links = ids.map((id, at) => [
+    at > 0 && ", ",
+    h("a", { href: path`/runs/${id}` }, ids.length > 1 ? `later run ${at + 1}` : "a later run"),
+  ]);
+  return ids.length > 0 && callout("", "rewind", h("span", {}, "It was taken up again in ", links, "."));
 }
 
 /** @param {Run} run @param {Step} step @param {string} url */
