@@ -6,7 +6,7 @@ use sayso_machine::prompt::PromptStatus;
 use sayso_machine::run::{Change, Input, Record};
 use sayso_machine::status::Status;
 use sayso_policy::gate::Grant;
-use sayso_policy::principal::{Principal, given_name};
+use sayso_policy::principal::{Principal, Role, given_name, goes_by};
 use sayso_store::RunRow;
 use serde_json::json;
 
@@ -14,7 +14,7 @@ use crate::identity::names::{Departed, Loss, WayIn};
 use crate::identity::pairings::Offer;
 use crate::identity::people::Link;
 use crate::identity::sessions::Session;
-use crate::{Batch, Error, Identity, Kind, Pairing, TokenInfo};
+use crate::{Batch, Error, Identity, Kind, Pairing, TokenInfo, ids, rule_text};
 
 impl Identity {
     /// Who leaves if `name` suffers `loss`: they, if it was their last way in, and all whose last one a leaver made.
@@ -33,6 +33,22 @@ impl Identity {
             };
             leavers.push(next.clone());
         }
+    }
+
+    /// The rules that someone can approve now, and nobody could if the person `name` were removed.
+    pub async fn rules_needing(&self, by: &Principal, name: &str) -> Result<Vec<String>, Error> {
+        Error::unless_owner(by, "manage people")?;
+        let name = self.account(&self.names.holder(name).await?).await?.key;
+        let leavers = self.leavers(&name, Loss::Everything).await?;
+        let mut people = self.names.name_holders().await?;
+        people.retain(|(_, role)| *role >= Role::Approver);
+        let all_leave = |approvers: &[String]| {
+            let named: Vec<_> = people.iter().filter(|(who, _)| approvers.iter().any(|it| goes_by(who, it))).collect();
+            !named.is_empty() && named.iter().all(|(who, _)| leavers.contains(who))
+        };
+        let policy = self.rules.policy().await?;
+        let in_force = policy.rules.iter().filter(|rule| rule.until.is_none_or(|until| until > ids::now()));
+        Ok(in_force.filter(|rule| rule.terms.approvers.as_deref().is_some_and(all_leave)).map(rule_text).collect())
     }
 
     /// Ends each `T` that `maker` made, and names those that were for others.

@@ -1,5 +1,6 @@
 //! People and agents: their names, accounts, sessions, tokens and pairings.
 
+mod changes;
 pub(crate) mod departure;
 pub(crate) mod names;
 pub(crate) mod pairings;

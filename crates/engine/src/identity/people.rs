@@ -24,6 +24,8 @@ pub(crate) struct Account {
     /// An Argon2 hash.
     pub password: Option<String>,
     pub joined: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     pub created_at: Timestamp,
 }
 
@@ -33,7 +35,7 @@ impl Kind for Account {
 
 impl Account {
     fn new(role: Role) -> Self {
-        Self { id: ids::new_id('u'), role, password: None, joined: false, created_at: ids::now() }
+        Self { id: ids::new_id('u'), role, password: None, joined: false, zone: None, created_at: ids::now() }
     }
 }
 
@@ -61,6 +63,9 @@ pub struct PersonView {
     /// Whether they have ever signed in.
     pub joined: bool,
     pub has_password: bool,
+    /// Their time zone, if one was set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
 }
@@ -80,6 +85,7 @@ impl Identity {
             role: value.role,
             joined: value.joined,
             has_password: value.password.is_some(),
+            zone: value.zone,
             created_at: value.created_at,
         };
         let mut people: Vec<_> = self.storage.documents().await?.into_iter().map(view).collect();

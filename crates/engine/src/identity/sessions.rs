@@ -57,6 +57,7 @@ pub struct SignedIn {
     pub may_reset: bool,
     /// Whether it signed in within the last quarter of an hour.
     pub is_fresh: bool,
+    pub zone: Option<String>,
 }
 
 fn is_live(it: &impl Kind) -> bool {
@@ -135,6 +136,7 @@ impl Identity {
             session: session.id,
             has_password,
             is_fresh: ids::now() < session.created_at + FRESH_FOR,
+            zone: account.zone,
         })
     }
 

@@ -1,6 +1,6 @@
 // Who and what can sign in: people, their browsers, and tokens.
 
-import { get, me, path, post, randomKey, remove, send } from "../lib/api.js";
+import { get, identify, me, path, post, randomKey, remove, send } from "../lib/api.js";
 import { h, keyed, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { capital, moment, when } from "../lib/format.js";
@@ -8,7 +8,7 @@ import { ask, button, callout, dotted, empty, field, header, reveal, row, sectio
 import { choosePassword } from "../parts/password.js";
 import { revoke } from "../parts/revoke.js";
 import { showPairingLink, telegramPanel } from "../parts/telegram.js";
-import { ticked } from "../parts/text.js";
+import { exact, ticked } from "../parts/text.js";
 
 /** @type {[string, string][]} */
 const ROLES = [
@@ -25,14 +25,15 @@ export async function peoplePage({ signal }) {
   const [own, people, sessions, tokens] = [h("ul", "rows"), h("ul", "rows"), h("ul", "rows"), h("ul", "rows")];
   const noTokens = empty("lock", "No tokens", "A token lets a script or an agent use the API and the gateway.");
   const phones = h("div", "stack");
-  const drawOwn = () => redraw(own, me.session, () => row(me.name, dotted(capital(me.role), me.session?.has_password === false && "no password yet"),
+  const drawOwn = () => redraw(own, me.session, () => row(me.name, dotted(capital(me.role), me.session?.zone, me.session?.has_password === false && "no password yet"),
     me.session && button(me.session.has_password ? "Change password" : "Choose a password", () => choosePassword(drawOwn), { look: "small" }),
+    button("Time zone", () => chooseZone(me.name, me.session?.zone), { look: "small" }),
     button("Link for another device", () => newLink(me.name), { look: "small" }),
   ));
   await watch(signal, (changes) => changes.setup, async () => {
     const owners = (/** @type {string} */ url) => (isOwner ? get(url) : { items: [], next: null });
-    /** @type {[List<Session>, List<Person>, List<Token>]} */
-    const [open, all, made] = await Promise.all([get("/v1/sessions"), owners("/v1/people"), owners("/v1/tokens")]);
+    /** @type {[List<Session>, List<Person>, List<Token>, void]} */
+    const [open, all, made] = await Promise.all([get("/v1/sessions"), owners("/v1/people"), owners("/v1/tokens"), identify()]);
     drawOwn();
     keyed(sessions, open.items, (it) => it.id, sessionRow);
     keyed(people, all.items, (it) => it.name, personRow);
@@ -55,12 +56,40 @@ export async function peoplePage({ signal }) {
 
 /** @param {Person} it */
 function personRow(it) {
-  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. Their waiting runs, schedules and grants end, and so do the tokens and links that they made for others. What they did stays in the record.");
-  const confirm = () => ask(`Remove ${it.name}?`, words, "Remove", () => revoke(path`/v1/people/${it.name}`));
-  return row(it.name, dotted(capital(it.role), it.joined ? !it.has_password && "no password yet" : "has not signed in yet"),
+  const isFixed = [me.name, "owner"].includes(it.name);
+  return row(it.name, dotted(capital(it.role), it.zone, it.joined ? !it.has_password && "no password yet" : "has not signed in yet"),
+    !isFixed && button("Role", () => chooseRole(it), { look: "small", name: `Role of ${it.name}` }),
+    it.name !== me.name && button("Time zone", () => chooseZone(it.name, it.zone), { look: "small", name: `Time zone of ${it.name}` }),
     it.name !== me.name && button("New link", () => newLink(it.name), { look: "small", name: `New link for ${it.name}` }),
-    ![me.name, "owner"].includes(it.name) && button("Remove", confirm, { look: "small quiet", name: `Remove ${it.name}` }),
+    !isFixed && button("Remove", () => confirmRemoval(it.name), { look: "small quiet", name: `Remove ${it.name}` }),
   );
+}
+
+/** @param {Person} it */
+function chooseRole({ name, role: current }) {
+  const role = select(PEOPLES_ROLES, current);
+  const hint = "It applies at once to their browsers, their Telegram pairing and the tokens with their name.";
+  const words = "If they become an approver, the links that they made for others end, with the browsers that those signed in. The tokens and pairings that they made for others stay, so check those.";
+  ask(`Role of ${name}`, [field("Role", role, hint), current === "owner" && h("p", "note", words)], "Change the role", () => post(path`/v1/people/${name}/role`, { role: role.value }));
+}
+
+/** @param {string} name @param {string | null} [current] */
+function chooseZone(name, current) {
+  const zone = h("input", { value: current ?? "", maxlength: 64, autocapitalize: "off", autocomplete: "off" });
+  const hint = "A city, or a name such as Europe/Berlin. Chat and new schedules use it. If it is empty, chat uses the server’s zone, and the schedule form uses the browser’s.";
+  ask(`Time zone of ${name}`, field("Time zone", zone, hint), "Save", () => post(path`/v1/people/${name}/zone`, { zone: zone.value.trim() || null }));
+}
+
+/** @param {string} name */
+async function confirmRemoval(name) {
+  /** @type {Removal} */
+  const { rules_without_approver: rules } = await get(path`/v1/people/${name}/removal`);
+  const warning = rules.length > 0 && [
+    callout("held", "warning", h("span", {}, `Without ${name}, nobody can approve the calls that ${rules.length > 1 ? "these rules hold" : "this rule holds"}.`)),
+    rules.map((it) => h("p", "value", exact(it))),
+  ];
+  const words = h("p", {}, "Their browsers are signed out, and their links and tokens stop working. Their waiting runs, schedules and grants end, and so do the tokens and links that they made for others. What they did stays in the record.");
+  ask(`Remove ${name}?`, [warning, words], "Remove", () => revoke(path`/v1/people/${name}`));
 }
 
 /** @param {Session} it */
