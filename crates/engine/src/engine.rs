@@ -27,6 +27,7 @@ use crate::storage::disk_space::DiskSpace;
 use crate::storage::feed::Notices;
 use crate::workflows::Library;
 use crate::{
+    Push, push,
     Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Rules, Runs, Schedules, Service, Settings, SettingsEditor,
     Storage, Tasks, Upkeep, Webhooks, Workflows, audit, gateway, grants, identity, planning, replicas, rules, runs,
     schedules, settings, storage, tasks, upkeep, webhooks, workflows,
@@ -60,6 +61,7 @@ pub struct EngineParts {
     pub audit: Audit,
     pub settings_editor: SettingsEditor,
     pub upkeep: Upkeep,
+    pub push: Push,
 }
 
 impl Engine {
@@ -213,6 +215,13 @@ impl Engine {
             identity: identity.clone(),
             audit: audit.clone(),
         });
+        let push = Push::from(push::PushParts {
+            storage: storage.clone(),
+            tasks: tasks.clone(),
+            settings: settings.clone(),
+            runs: runs.clone(),
+            identity: identity.clone(),
+        });
         Self::from(EngineParts {
             storage,
             tasks,
@@ -230,6 +239,7 @@ impl Engine {
             audit,
             settings_editor,
             upkeep,
+            push,
         })
     }
 

@@ -16,6 +16,7 @@ mod net;
 mod oauth;
 mod toolbox;
 
+pub use builtin::PushEndpoint;
 pub use call::{CallContext, Called, Relay};
 pub use documents::delimited::rows_as_csv;
 pub use documents::read_document;

@@ -30,6 +30,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     held.engine.rules.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     held.api.drive();
     held.engine.schedules.fire_schedules();
+    held.engine.push.start_sending()?;
 
     let stop = CancellationToken::new();
     tokio::spawn(stop.clone().run_until_cancelled_owned(held.api.telegram.clone().run()));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const WRITE: &str = "name: write\nsteps:\n  - { id: save, tool: files.write, args: { path: a.txt, content: hi } }\n";
 const PASSWORD: &str = "correct horse battery";
 
-fn home(config: &str) -> Sayso {
+pub fn home(config: &str) -> Sayso {
     let sayso = crate::scene::sayso();
     sayso.config(&format!("{config}\n[model]\nprovider = \"none\"\n")).workflow("write", WRITE);
     sayso
@@ -26,11 +26,11 @@ fn sign_in(server: &Server, proof: Value) -> (Client, Client) {
     (bare, page)
 }
 
-fn owner(sayso: &Sayso, server: &Server) -> Client {
+pub fn owner(sayso: &Sayso, server: &Server) -> Client {
     sign_in(server, code(&sayso.run(&["link"]).ok())).1
 }
 
-fn invited(owner: &Client, server: &Server, name: &str) -> Client {
+pub fn invited(owner: &Client, server: &Server, name: &str) -> Client {
     let link = owner.post("/v1/people", json!({ "name": name, "role": "approver" })).ok();
     sign_in(server, code(link["url"].as_str().unwrap())).1
 }

@@ -33,6 +33,7 @@ mod plans;
 mod podcast;
 mod policy;
 mod proxies;
+mod push;
 mod replies;
 mod retention;
 mod revocation;

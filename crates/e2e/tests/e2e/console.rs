@@ -31,6 +31,11 @@ fn people() {
 }
 
 #[test]
+fn phone() {
+    in_chromium("phone");
+}
+
+#[test]
 fn runs() {
     in_chromium("runs");
 }

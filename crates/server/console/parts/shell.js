@@ -76,7 +76,7 @@ export function shell() {
   );
 
   const entitle = () => {
-    const total = waiting.prompts.length + notices.unseen.length;
+    const total = waiting.prompts.length + notices.unseen.length + notices.broken.length;
     const number = total > 0 ? `${total}${waiting.more ? "+" : ""}` : "";
     fill(count, number);
     document.title = `${number && `(${number}) `}${main.querySelector("h1")?.textContent ?? ""} · Sayso`;

@@ -5,6 +5,7 @@ mod feed;
 mod files;
 mod pages;
 mod people;
+mod push;
 mod session;
 mod settings;
 
@@ -60,6 +61,7 @@ pub fn private() -> Routes {
         .get("/v1/workflows/{name}/source", "Give a workflow's file", pages::source)
         .get("/v1/firings", "Read a timing and give its next firings", pages::firings)
         .get("/v1/audit/latest", "List the audit trail, newest first", pages::latest_audit)
+        .and(push::routes())
         .and(settings::routes())
 }
 

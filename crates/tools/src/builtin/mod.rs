@@ -9,6 +9,7 @@ mod email;
 mod fetch;
 mod files;
 mod http;
+mod push;
 mod shell;
 mod system;
 mod time;
@@ -29,6 +30,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::files::decode;
+pub use self::push::PushEndpoint;
 use crate::call::{Called, Limit};
 
 /// How a built-in tool did not succeed. A bare message is a failure.
