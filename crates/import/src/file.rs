@@ -33,6 +33,8 @@ pub struct Section {
     pub off: BTreeMap<String, String>,
     /// What the owner should know about the rest of the file.
     pub notes: Vec<String>,
+    /// Pasted text may not copy from this machine's files or variables.
+    pub(crate) is_pasted: bool,
 }
 
 impl Section {
@@ -78,9 +80,20 @@ pub fn sections(file: &Path, root: &Value) -> Result<Vec<Section>> {
                 project,
                 off: BTreeMap::new(),
                 notes: limits::notes_on_file(dialect, root),
+                is_pasted: false,
             });
         }
     }
+    Ok(sections)
+}
+
+/// The lists in text that was pasted. No file is read for them.
+pub fn pasted_sections(text: &str) -> Result<Vec<Section>> {
+    let name = Path::new("the text");
+    let root = crate::parse(name, text)?;
+    let mut sections = sections(name, &root)?;
+    crate::note_switches(&mut sections, (name, &root), |_| Ok(Value::Null))?;
+    sections.iter_mut().for_each(|it| it.is_pasted = true);
     Ok(sections)
 }
 

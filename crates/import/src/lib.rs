@@ -16,7 +16,7 @@ mod translate;
 pub use dialect::Dialect;
 pub use entry::goes_through_sayso;
 pub use environment::{advice_on_variables, is_same_server};
-pub use file::{Section, sections};
+pub use file::{Section, pasted_sections, sections};
 pub use switches::note_switches;
 pub use syntax::{parse, write};
 pub use translate::{ReadFile, Translator, anchor};

@@ -88,8 +88,15 @@ impl<'a> Translator<'a> {
         Ok(Transport::Stdio { command, args, env, cwd: cwd.or(self.section.project.clone()).or(needed) })
     }
 
+    fn read_file(&self, file: &Path) -> Result<String> {
+        if self.section.is_pasted {
+            bail!("it names a file to read, which pasted settings may not; put the values in its place");
+        }
+        (self.read)(file)
+    }
+
     fn env_file(&self, file: &str) -> Result<BTreeMap<String, String>> {
-        let text = (self.read)(&self.folder.join(expand_home(Path::new(file))))?;
+        let text = self.read_file(&self.folder.join(expand_home(Path::new(file))))?;
         env_file::read(&text).map_err(|line| anyhow!("line {line} of `{file}` is not `NAME=value`"))
     }
 
@@ -150,6 +157,11 @@ impl<'a> Translator<'a> {
     fn variable(&mut self, variable: Variable, key: &str, later: bool) -> Result<String> {
         let shown = |path: &Path| path.to_string_lossy().into_owned();
         let (name, cure) = match variable.name.split_once(':').unwrap_or(("", variable.name)) {
+            ("", "workspaceFolder" | "workspaceRoot" | "workspaceFolderBasename" | "CLAUDE_PROJECT_DIR")
+                if self.section.is_pasted && self.section.project.is_none() =>
+            {
+                bail!("its `{key}` uses `${{{}}}`; put the project's folder in its place", variable.name)
+            }
             ("", "workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR") => return Ok(shown(&self.folder)),
             ("", "workspaceFolderBasename") => return Ok(shown(self.folder.file_name().unwrap_or_default().as_ref())),
             ("", "userHome") => return Ok(shown(&expand_home(Path::new("~")))),
@@ -158,7 +170,7 @@ impl<'a> Translator<'a> {
                 (name.to_owned(), String::new())
             }
             ("file", file) if matches!(self.section.dialect, Dialect::Windsurf | Dialect::Opencode) => {
-                let text = (self.read)(&self.section.folder.join(expand_home(Path::new(file))))?;
+                let text = self.read_file(&self.section.folder.join(expand_home(Path::new(file))))?;
                 self.notes
                     .push(format!("its `{key}` now holds the text of `{file}`, and will not follow a change to it"));
                 return Ok(if later { verbatim(text.trim()) } else { text.trim().into() });
@@ -169,7 +181,11 @@ impl<'a> Translator<'a> {
                     return Ok(if later { verbatim(answer) } else { answer.into() });
                 }
                 let name = id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                (name, format!(", or import with `--input {id}=VALUE`"))
+                if self.section.is_pasted {
+                    (name, ", or put the value in its place".into())
+                } else {
+                    (name, format!(", or import with `--input {id}=VALUE`"))
+                }
             }
             _ => bail!("its `{key}` uses `${{{}}}`, which only the agent can fill in", variable.name),
         };
@@ -179,6 +195,10 @@ impl<'a> Translator<'a> {
                 return Ok(format!("${{{name}}}"));
             };
             return Ok(format!("${{{name}:-{default}}}"));
+        }
+        if self.section.is_pasted {
+            let missing = || anyhow!("its `{key}` uses the variable `{name}`; put the value in its place");
+            return variable.or_default(None).ok_or_else(missing);
         }
         let value = variable.or_default(std::env::var(&name).ok());
         let value =

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use crate::update::Place;
 
-/// The file in the home that `sayso telegram setup` keeps the token in.
-pub const TOKEN_FILE: &str = "telegram-token";
+/// The file in the home that keeps a token that was pasted.
+const TOKEN_FILE: &str = "telegram-token";
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// Telegram serves bots no larger one.
 pub const LARGEST_FILE: usize = 20 << 20;
@@ -76,6 +76,24 @@ impl Bot {
     pub(crate) fn token(config: &TelegramConfig, home: &Path) -> Option<String> {
         let found = [std::env::var(&config.token_env).ok(), std::fs::read_to_string(home.join(TOKEN_FILE)).ok()];
         found.into_iter().flatten().map(|token| token.trim().to_owned()).find(|token| !token.is_empty())
+    }
+
+    /// The token that the variable gives, which comes before a stored one.
+    pub fn token_in_variable(config: &TelegramConfig) -> Option<String> {
+        std::env::var(&config.token_env).ok().filter(|token| !token.trim().is_empty())
+    }
+
+    /// Checks the token, takes the bot's updates from any other program's webhook, and gives its username.
+    pub async fn take_over(&self, config: &TelegramConfig) -> Result<String, Fault> {
+        let username = self.username().await?;
+        if !config.webhook {
+            self.delete_webhook().await?;
+        }
+        Ok(username)
+    }
+
+    pub fn store_token(&self, home: &Path) -> std::io::Result<()> {
+        sayso_unix::replace_text(&home.join(TOKEN_FILE), &self.token, true)
     }
 
     /// Tells this bot's records from another's. It stays the same when a token is replaced.

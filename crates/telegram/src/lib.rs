@@ -25,7 +25,7 @@ mod thread;
 mod undelivered;
 mod update;
 
-pub use bot::{Bot, Fault, TOKEN_FILE};
+pub use bot::{Bot, Fault};
 pub use restore::after_restore;
 pub use service::{PairingLink, Status, Telegram};
 pub use undelivered::Undelivered;

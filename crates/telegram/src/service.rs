@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use qrcodegen::{QrCode, QrCodeEcc};
 use sayso_chat::Chat;
-use sayso_engine::{Engine, Error, Finding, Kind, Pairing};
+use sayso_engine::{Engine, Error, Finding, Kind, Pairing, SignedIn};
 use sayso_policy::principal::{Principal, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -123,6 +123,27 @@ impl Telegram {
         let username = bot.username().await?;
         let session = Session::start(self.chat.clone(), bot, username, stop).await;
         session.map_err(|error| Fault::Unreachable(error.to_string()))
+    }
+
+    /// Checks and stores a token, serves its bot from now on, and gives the bot's username.
+    pub async fn use_token(&self, who: &SignedIn, token: &str) -> Result<String, Error> {
+        let (editor, config) = (&self.engine().settings_editor, self.engine().config().telegram.clone());
+        editor.check_fresh(who, "connect a Telegram bot")?;
+        if Bot::token_in_variable(&config).is_some() {
+            let variable = &config.token_env;
+            return Err(Error::Conflict(format!("the bot's token comes from `{variable}`, so change that variable")));
+        }
+        let refused = |fault: Fault| match fault {
+            Fault::BadToken => Error::Invalid("Telegram does not know that token; copy it from @BotFather".into()),
+            fault => Error::Unavailable(fault.to_string()),
+        };
+        let bot = self.bot(token.trim()).map_err(refused)?;
+        let username = bot.take_over(&config).await.map_err(refused)?;
+        let stored = bot.store_token(self.engine().storage.home());
+        stored.map_err(|error| Error::Internal(format!("the token cannot be stored: {error}")))?;
+        self.nudge.notify_one();
+        editor.record(who, json!({ "telegram_bot": username })).await?;
+        Ok(username)
     }
 
     /// With no `role`, a name that is already known keeps its own, and a new one is an approver's.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use jiff::tz::TimeZone;
-use sayso_config::{Config, ServerConfig};
+use sayso_config::{Config, EmailConfig, ServerConfig};
 use sayso_machine::permit::{Bounds, Call, Permit};
 use sayso_policy::gate::Screen;
 use sayso_policy::preview::Disk;
@@ -50,6 +50,13 @@ impl Toolbox {
     /// It needs a Tokio runtime.
     pub fn rearrange(&self, servers: &BTreeMap<String, ServerConfig>) {
         self.0.servers.arrange(servers);
+    }
+
+    /// Puts `[email]` in force. Without one there is no `email.send`.
+    pub fn use_mail(&self, config: Option<&EmailConfig>) {
+        if self.0.builtins.use_mail(config) {
+            self.0.listing.set_builtins(self.0.builtins.tools());
+        }
     }
 
     /// Starts connecting to the MCP servers, side by side and in the background. A second call does nothing.

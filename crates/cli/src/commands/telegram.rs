@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use sayso_engine::Pairing;
 use sayso_machine::card;
-use sayso_telegram::{Bot, PairingLink, Status, TOKEN_FILE};
+use sayso_telegram::{Bot, PairingLink, Status};
 use sayso_text::show;
 use serde_json::json;
 
@@ -64,7 +64,7 @@ pub async fn run(cx: &Context, command: Telegram) -> Result<Printout> {
 async fn setup(cx: &Context) -> Result<Printout> {
     let home = &cx.client.home;
     let config = home.config()?.telegram;
-    let from_variable = std::env::var(&config.token_env).ok().filter(|token| !token.trim().is_empty());
+    let from_variable = Bot::token_in_variable(&config);
     let token = match from_variable.clone() {
         Some(token) => token,
         None => {
@@ -73,16 +73,10 @@ async fn setup(cx: &Context) -> Result<Printout> {
         }
     };
     let bot = Bot::new(&config, token.trim())?;
-    let username = bot.username().await?;
-    if !config.webhook {
-        bot.delete_webhook().await?;
-    }
+    let username = bot.take_over(&config).await?;
     if from_variable.is_none() {
         home.create()?;
-        let path = home.path().join(TOKEN_FILE);
-        let stored = unix::open_private(&path)
-            .and_then(|mut file| file.set_len(0).and_then(|()| file.write_all(token.as_bytes())));
-        stored.with_context(|| format!("cannot store the token in `{}`", path.display()))?;
+        bot.store_token(home.path()).context("cannot store the token")?;
     }
     remark(&format!("Connected to @{}. It answers while `sayso serve` runs.", show::line(&username)));
     pair(cx, "owner", None).await

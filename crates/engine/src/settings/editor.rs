@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 
 use super::draft::{Draft, Trust, check_server_name, no_server};
 use super::keys;
+use super::mail::MailView;
+use super::sign_in::SignIns;
 use crate::rules::settings_audit::{reached_by, rule_text};
 use crate::{Audit, Batch, Error, Grants, Login, Planning, Replay, Rules, Service, Settings, SignedIn, Storage};
 
@@ -58,12 +60,15 @@ pub struct NewRule {
 pub struct SettingsView {
     servers: Vec<ServerView>,
     rules: Vec<RuleView>,
+    mail: Option<MailView>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct ServerView {
     name: String,
     reached_by: String,
+    /// Null for a server that takes no sign-in.
+    signed_in: Option<bool>,
     tools: Vec<ToolView>,
 }
 
@@ -92,6 +97,7 @@ pub struct SettingsEditorParts {
     pub(crate) planning: Planning,
     pub(crate) grants: Grants,
     pub(crate) audit: Audit,
+    pub(crate) sign_ins: SignIns,
 }
 
 impl SettingsEditor {
@@ -108,15 +114,25 @@ impl SettingsEditor {
         };
         let servers = config.servers.iter().map(|(name, server)| {
             let own = catalog.tools().filter(|it| it.name.split('.').next() == Some(name) && !it.is_read());
-            ServerView { name: name.clone(), reached_by: reached_by(server), tools: own.map(|it| tool(it)).collect() }
+            let signed_in = Login::of(self.storage.home(), name, &server.transport).map(|it| it.exists());
+            ServerView {
+                name: name.clone(),
+                reached_by: reached_by(server),
+                signed_in,
+                tools: own.map(|it| tool(it)).collect(),
+            }
         });
         let rules = config.rules.iter().map(|rule| RuleView { verdict: rule.verdict, text: rule_text(rule) });
-        Ok(SettingsView { servers: servers.collect(), rules: rules.collect() })
+        Ok(SettingsView {
+            servers: servers.collect(),
+            rules: rules.collect(),
+            mail: config.email.as_ref().map(MailView::of),
+        })
     }
 
     /// A hosted model is kept only once it has answered.
     pub async fn choose_model(&self, who: &SignedIn, choice: ModelChoice) -> Result<(), Error> {
-        require_fresh(who, "change the model")?;
+        self.check_fresh(who, "change the model")?;
         let key = choice.key.as_deref().map(str::trim).filter(|key| !key.is_empty());
         key.into_iter().for_each(secrets::register);
         let variable = key.map(|_| keys::VARIABLE.into());
@@ -135,16 +151,16 @@ impl SettingsEditor {
         let (draft, home) = (drafted().await?, self.storage.home());
         // The old key goes first, so that no crash leaves it with the new address.
         let not_kept = |error| Error::Invalid(format!("the key cannot be kept: {error}"));
-        keys::keep(home, None).map_err(not_kept)?;
+        keys::keep(home, keys::MODEL_KEY_FILE, None).map_err(not_kept)?;
         draft.save()?;
-        keys::keep(home, key).map_err(not_kept)?;
+        keys::keep(home, keys::MODEL_KEY_FILE, key).map_err(not_kept)?;
         self.planning.models.switch(&config, &keys::environment_of(home));
         self.record(who, json!({ "model": self.planning.models.describe(ModelRole::Answerer) })).await
     }
 
     /// It is added only if it answers or asks for a sign-in. None of its tools is trusted yet.
     pub async fn add_server(&self, who: &SignedIn, new: NewServer) -> Result<(), Error> {
-        require_fresh(who, "add a server")?;
+        self.check_fresh(who, "add a server")?;
         let (name, transport, home) = (&new.name, new.transport()?, self.storage.home());
         check_server_name(&self.draft(who).await?.config, name)?;
         let server = Draft::checked(name, &transport)?;
@@ -212,18 +228,29 @@ impl SettingsEditor {
         self.record(who, json!({ "removed_rule": text })).await
     }
 
-    async fn draft(&self, who: &SignedIn) -> Result<Draft, Error> {
-        Error::unless_owner(&who.principal, "change the settings")?;
+    /// Fails unless `who` may make a change that starts a program, or gives Sayso a secret or an address for one.
+    pub fn check_fresh(&self, who: &SignedIn, what: &str) -> Result<(), Error> {
+        Error::unless_owner(&who.principal, what)?;
+        if who.is_fresh { self.check_alone() } else { Err(Error::Forbidden(format!("sign in again to {what}"))) }
+    }
+
+    fn check_alone(&self) -> Result<(), Error> {
         if self.storage.replicas.is_some() {
             return Err(Error::Conflict("each replica has a sayso.toml of its own, so change those files".into()));
         }
+        Ok(())
+    }
+
+    pub(super) async fn draft(&self, who: &SignedIn) -> Result<Draft, Error> {
+        Error::unless_owner(&who.principal, "change the settings")?;
+        self.check_alone()?;
         let home = self.storage.home().to_owned();
         let opened = tokio::task::spawn_blocking(move || Draft::open(&home)).await;
         opened.map_err(|error| Error::Internal(error.to_string()))?
     }
 
     /// Puts the file in force, and says in the audit trail whose edit it was.
-    async fn record(&self, who: &SignedIn, change: Value) -> Result<(), Error> {
+    pub async fn record(&self, who: &SignedIn, change: Value) -> Result<(), Error> {
         self.rules.policy().await?;
         let mut batch = Batch::default();
         batch.audit(&who.principal.name, "settings_edited", None, &change);
@@ -231,14 +258,8 @@ impl SettingsEditor {
     }
 }
 
-/// For what starts a program, or sends the server's keys to an address.
-fn require_fresh(who: &SignedIn, what: &str) -> Result<(), Error> {
-    Error::unless_owner(&who.principal, what)?;
-    if who.is_fresh { Ok(()) } else { Err(Error::Forbidden(format!("sign in again to {what}"))) }
-}
-
 /// The fields that are not blank.
-fn given<const N: usize>(fields: [(&'static str, Option<String>); N]) -> Vec<(&'static str, String)> {
+pub(super) fn given<const N: usize>(fields: [(&'static str, Option<String>); N]) -> Vec<(&'static str, String)> {
     let trimmed = fields.into_iter().filter_map(|(key, text)| Some((key, text?.trim().to_owned())));
     trimmed.filter(|(_, text)| !text.is_empty()).collect()
 }

@@ -1,5 +1,6 @@
-//! The settings in force. An edit to the servers, the rules, the webhooks, the gateway, `expire_after` or the replicas in
-//! `sayso.toml` is picked up before the next call, and a broken one changes nothing. The rest is read once, at the start.
+//! The settings in force. An edit to the servers, the rules, the webhooks, the gateway, `[email]`, `expire_after` or the
+//! replicas in `sayso.toml` is picked up before the next call, and a broken one changes nothing. The rest is read once,
+//! at the start.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -53,6 +54,7 @@ impl State {
 impl SettingsFile {
     pub fn new(home: &Path, config: Config, audited: (u64, Audited)) -> Self {
         register_secrets(&config);
+        super::keys::read(home, sayso_tools::MAIL_PASSWORD_FILE);
         let file = home.join("sayso.toml");
         let mut state = State { stamp: stamp(&file), config: Arc::default(), fault: None, audited, is_audited: false };
         state.set(config, |config| keep_copy(home, config));
@@ -110,11 +112,32 @@ impl SettingsFile {
         match read {
             Ok(new) => {
                 register_secrets(&new);
-                let Config { source, servers, server_tables, rules, expire_after, replicas, webhooks, gateway, .. } =
-                    new;
+                let Config {
+                    source,
+                    servers,
+                    server_tables,
+                    rules,
+                    expire_after,
+                    replicas,
+                    webhooks,
+                    gateway,
+                    email,
+                    ..
+                } = new;
                 let rest = Config::clone(&state.config);
                 state.set(
-                    Config { source, servers, server_tables, rules, expire_after, replicas, webhooks, gateway, ..rest },
+                    Config {
+                        source,
+                        servers,
+                        server_tables,
+                        rules,
+                        expire_after,
+                        replicas,
+                        webhooks,
+                        gateway,
+                        email,
+                        ..rest
+                    },
                     apply,
                 );
             }

@@ -3,7 +3,10 @@
 pub(crate) mod draft;
 pub(crate) mod editor;
 pub(crate) mod file;
+pub(crate) mod import;
 pub(crate) mod keys;
+pub(crate) mod mail;
+pub(crate) mod sign_in;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,9 +37,13 @@ impl Settings {
         self.file.config()
     }
 
-    /// Takes in any edit to the rules and the servers.
+    /// Takes in any edit to the rules, the servers and the mail server.
     pub async fn reload(&self) {
-        if self.file.refresh(|new| self.toolbox.rearrange(&new.servers)).await {
+        let apply = |new: &Config| {
+            self.toolbox.rearrange(&new.servers);
+            self.toolbox.use_mail(new.email.as_ref());
+        };
+        if self.file.refresh(apply).await {
             self.policy_alarm.set(Some(Timestamp::UNIX_EPOCH));
         }
     }

@@ -3,21 +3,36 @@
 import { path, post } from "../lib/api.js";
 import { h, svg } from "../lib/dom.js";
 import { capital, moment, when } from "../lib/format.js";
-import { ask, button, callout, dotted, reveal, row } from "./controls.js";
+import { ask, button, callout, dotted, field, reveal, row, toast } from "./controls.js";
+import { freshSignIn } from "./password.js";
 import { revoke } from "./revoke.js";
-import { ticked } from "./text.js";
 
 /** The light border that a scanner needs, in squares. */
 const MARGIN = 4;
 
 /** @param {TelegramStatus} status @param {() => void} pair */
 export function telegramPanel(status, pair) {
-  if (!status.has_token) return h("p", "note", ticked("There is no bot yet. `sayso telegram setup` connects one."));
+  if (!status.has_token) return h("p", "note", "There is no bot yet. ", h("a", { href: "/settings" }, "Connect one in Set-up"), ".");
   return [
     undelivered(status),
     h("ul", "rows", status.people.map(pairedRow)),
     h("div", "actions", button("Pair a phone", pair, { icon: "plus" })),
   ];
+}
+
+export async function connectBot() {
+  const [token, fresh] = [h("input", { type: "password", required: true, autocomplete: "off" }), await freshSignIn()];
+  const inputs = [
+    h("p", {}, "In Telegram, send /newbot to @BotFather, and give the bot a name. Any other program that uses this bot stops getting its messages."),
+    field("Bot’s token", token, "It is kept on the server, and never shown again."),
+    fresh.input,
+  ];
+  ask("Connect a Telegram bot", inputs, "Check it and connect", async () => {
+    await fresh.prove();
+    /** @type {{username: string}} */
+    const bot = await post("/v1/settings/telegram", { token: token.value });
+    toast(`Connected to @${bot.username}. Pair a phone to talk to it.`);
+  });
 }
 
 /** @param {TelegramStatus} status */

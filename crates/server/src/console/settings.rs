@@ -1,4 +1,4 @@
-//! Set-up in the browser: the model, the MCP servers and the rules.
+//! Set-up in the browser: the model, the MCP servers, the rules, Telegram and mail.
 
 use axum::Json;
 use axum::extract::State;
@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
         .post("/v1/settings/rules", "Add a rule", add_rule)
         .post("/v1/settings/rules/test", "Say which past calls a new rule would change", test_rule)
         .post("/v1/settings/rules/remove", "Remove a rule", remove_rule)
+        .and(super::connections::routes())
 }
 
 async fn show(State(api): State<Api>, who: Browser) -> Result<Json<SettingsView>> {

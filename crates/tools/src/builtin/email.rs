@@ -1,5 +1,8 @@
 //! `email.send`, over SMTP. Connecting and sending are separate steps, since only the second can lose a message.
 
+use std::path::Path;
+use std::time::Duration;
+
 use lettre::Message;
 use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes};
@@ -8,6 +11,7 @@ use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::transport::smtp::{self, SMTP_PORT, SUBMISSION_PORT, SUBMISSIONS_PORT};
 use sayso_config::{EmailConfig, EmailSecurity};
+use sayso_policy::secrets;
 use sayso_text::show::clip;
 use serde::Deserialize;
 use serde_json::json;
@@ -15,6 +19,11 @@ use serde_json::json;
 use super::{Answer, Fault, Progress};
 use crate::net::CONNECT_TIMEOUT;
 
+/// What `password_env` names when the password was typed into the console. A variable of this name comes first.
+pub const MAIL_PASSWORD_VARIABLE: &str = "SAYSO_MAIL_PASSWORD";
+/// Where in the home that password is kept.
+pub const MAIL_PASSWORD_FILE: &str = "local/mail-password";
+const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 const NO_PASSWORDS: &str = "Microsoft 365 turns passwords for SMTP off by default, so even the right one is refused. Its \
                             administrator can turn on Authenticated SMTP for the mailbox; or else use another mail \
                             server under `[email]` in sayso.toml, or an MCP server for Outlook";
@@ -26,15 +35,17 @@ pub(super) struct Email {
     body: String,
 }
 
-pub(super) async fn send(args: Email, config: &EmailConfig, progress: &Progress) -> Answer {
+pub(super) async fn send(args: Email, config: &EmailConfig, home: &Path, progress: &Progress) -> Answer {
     let first_line = || clip(args.body.trim().lines().next().unwrap_or_default(), 60);
     let subject = args.subject.unwrap_or_else(first_line).replace(char::is_control, " ");
     let message = compose(&config.from, &args.to, &subject, args.body).map_err(Fault::NotSent)?;
     let host = &config.host;
-    let mut connection = connect(config, credentials(config).map_err(Fault::NotSent)?).await.map_err(|error| {
-        let cure = if refuses_passwords(host, &error) { NO_PASSWORDS } else { "check `[email]` in sayso.toml" };
-        Fault::NotSent(format!("the mail server `{host}` cannot be used: {error}; {cure}"))
-    })?;
+    let kept = std::fs::read_to_string(home.join(MAIL_PASSWORD_FILE)).ok().inspect(|it| secrets::register(it));
+    let mut connection =
+        connect(config, credentials(config, kept).map_err(Fault::NotSent)?).await.map_err(|error| {
+            let cure = if refuses_passwords(host, &error) { NO_PASSWORDS } else { "check `[email]` in sayso.toml" };
+            Fault::NotSent(format!("the mail server `{host}` cannot be used: {error}; {cure}"))
+        })?;
 
     progress.commit();
     connection.send(message.envelope(), &message.formatted()).await.map_err(|error| {
@@ -48,6 +59,19 @@ pub(super) async fn send(args: Email, config: &EmailConfig, progress: &Progress)
     // The message is accepted, so a slow goodbye must not hold up the result.
     tokio::spawn(async move { tokio::time::timeout(CONNECT_TIMEOUT, connection.quit()).await });
     Ok(json!({ "sent_to": args.to, "subject": subject }))
+}
+
+/// Connects and signs in, as if `password` were the kept one, and sends nothing.
+pub async fn try_mail(config: &EmailConfig, password: Option<String>) -> Result<(), String> {
+    let EmailConfig { host, from, .. } = config;
+    from.parse::<Mailbox>().map_err(|_| format!("`{from}` is not an email address"))?;
+    let connected = tokio::time::timeout(LONGEST_TRIAL, connect(config, credentials(config, password)?)).await;
+    let mut connection = connected.map_err(|_| format!("`{host}` did not answer in time"))?.map_err(|error| {
+        let cure = if refuses_passwords(host, &error) { format!("; {NO_PASSWORDS}") } else { String::new() };
+        format!("`{host}` cannot be used: {error}{cure}")
+    })?;
+    let _ = tokio::time::timeout(CONNECT_TIMEOUT, connection.quit()).await;
+    Ok(())
 }
 
 /// Whether Microsoft's mail service turned the sign-in away: by its own codes, or by any such refusal from its hosts.
@@ -67,10 +91,11 @@ fn compose(from: &str, to: &str, subject: &str, body: String) -> Result<Message,
     message.body(body).map_err(|error| format!("the message cannot be made: {error}"))
 }
 
-fn credentials(config: &EmailConfig) -> Result<Option<Credentials>, String> {
+fn credentials(config: &EmailConfig, kept: Option<String>) -> Result<Option<Credentials>, String> {
     let Some(username) = &config.username else { return Ok(None) };
     let name = config.password_env.as_ref().ok_or("`[email]` has a `username` but no `password_env`")?;
-    let password = std::env::var(name).map_err(|_| format!("`{name}` is not set; put the mail password in it"))?;
+    let password = std::env::var(name).ok().or(kept.filter(|_| name == MAIL_PASSWORD_VARIABLE));
+    let password = password.ok_or_else(|| format!("`{name}` is not set; put the mail password in it"))?;
     Ok(Some(Credentials::new(username.clone(), password)))
 }
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
+use parking_lot::Mutex;
 use sayso_config::{Config, EmailConfig, HttpConfig, WebConfig};
 use sayso_machine::permit::{Bounds, Call};
 use sayso_policy::gate::Screen;
@@ -28,6 +29,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+pub use self::email::{MAIL_PASSWORD_FILE, MAIL_PASSWORD_VARIABLE, try_mail};
 pub(crate) use self::files::decode;
 use crate::call::{Called, Limit};
 
@@ -77,7 +79,7 @@ pub(crate) struct Builtins {
     zone: TimeZone,
     http: HttpConfig,
     web: WebConfig,
-    email: Option<EmailConfig>,
+    email: Mutex<Option<EmailConfig>>,
 }
 
 impl Builtins {
@@ -87,15 +89,20 @@ impl Builtins {
             zone,
             http: config.http.clone(),
             web: config.web.clone(),
-            email: config.email.clone(),
+            email: Mutex::new(config.email.clone()),
         }
+    }
+
+    /// Says whether that turned `email.send` on or off.
+    pub fn use_mail(&self, config: Option<&EmailConfig>) -> bool {
+        std::mem::replace(&mut *self.email.lock(), config.cloned()).is_some() != config.is_some()
     }
 
     /// The tools that the config turns on.
     pub fn tools(&self) -> Vec<Arc<Tool>> {
         let listing: Value = serde_json::from_str(include_str!("catalog.json")).unwrap_or_default();
         let is_on = |tool: &Tool| match tool.name.as_str() {
-            "email.send" => self.email.is_some(),
+            "email.send" => self.email.lock().is_some(),
             "web.wikipedia" => self.web.wikipedia.is_some(),
             "web.search" => self.web.search_url.is_some(),
             _ => true,
@@ -145,11 +152,12 @@ impl Builtins {
 
     async fn run(self: Arc<Self>, call: Call, workspace: PathBuf, progress: Arc<Progress>) -> Answer {
         let Call { tool, args, .. } = call;
-        let Self { http, web, email, .. } = &*self;
-        match (tool.name.as_str(), email, &web.wikipedia, &web.search_url) {
+        let Self { http, web, home, .. } = &*self;
+        let email = self.email.lock().clone();
+        match (tool.name.as_str(), &email, &web.wikipedia, &web.search_url) {
             ("http.get", ..) => http::get(parse(args)?, http, &progress).await,
             ("http.post", ..) => http::post(parse(args)?, http, &progress).await,
-            ("email.send", Some(config), ..) => email::send(parse(args)?, config, &progress).await,
+            ("email.send", Some(config), ..) => email::send(parse(args)?, config, home, &progress).await,
             ("web.wikipedia", _, Some(base), _) => web::wikipedia(parse(args)?, base, &progress).await,
             ("web.search", .., Some(template)) => web::search(parse(args)?, template, &progress).await,
             ("time.now", ..) => time::now(parse(args)?, &self.zone),

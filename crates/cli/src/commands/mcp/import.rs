@@ -1,15 +1,15 @@
 //! `sayso mcp import`. It never writes to the agent's file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
-use sayso_config::{ServerConfig, Transport};
-use sayso_import::{Section, Translator};
+use sayso_config::ServerConfig;
+use sayso_engine::Moved;
+use sayso_import::Section;
 use serde_json::{Value, json};
 
-use sayso_engine::Draft;
 use super::trust::{self, Choice};
 use super::{Context, pair};
 use crate::args::DEFAULT_ADDRESS;
@@ -40,14 +40,6 @@ pub struct Import {
     no_check: bool,
 }
 
-/// An entry of the agent's file, and the server of Sayso's that now stands for it.
-struct Moved {
-    section: usize,
-    entry: String,
-    server: String,
-    is_new: bool,
-}
-
 pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let (home, file) = (&cx.client.home, import.file.display());
     let mut sections = agents::servers_in(&import.file)?;
@@ -55,12 +47,11 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
         bail!("`{file}` lists no servers under `mcpServers`, `servers`, `mcp_servers`, `context_servers` or `mcp`");
     };
     let mut draft = home.edit()?;
-    let (moved, mut remarks) = take_over(&mut draft, &sections, &import.input.iter().cloned().collect());
+    let (moved, mut remarks) = draft.take_over(&sections, &import.input.iter().cloned().collect(), &input::read);
     if moved.is_empty() {
         bail!("nothing was imported from `{file}`:\n{}", remarks.join("\n"));
     }
-    let notes: BTreeSet<_> = sections.iter().flat_map(|it| &it.notes).collect();
-    remarks.extend(notes.into_iter().map(|note| format!("Note: the file's {note}.")));
+    remarks.extend(draft.advice_on(&sections, &moved));
     let agent = dialect.agent().or_else(|| agents::agent_of(&import.file)).unwrap_or("agent");
     let agent = import.name.unwrap_or_else(|| agent.to_lowercase().replace(' ', "-"));
     let token =
@@ -69,10 +60,7 @@ pub async fn run(cx: &Context, import: Import) -> Result<Printout> {
     let url = url.map_or_else(|| format!("http://{DEFAULT_ADDRESS}"), |url| url.trim_end_matches('/').into());
     let servers = draft.config.servers.clone();
     draft.save()?;
-    let is_started =
-        |it: &Moved| servers.get(&it.server).is_some_and(|it| matches!(it.transport, Transport::Stdio { .. }));
-    remarks.extend(moved.iter().any(|it| it.is_new && is_started(it)).then(sayso_import::advice_on_variables));
-    remarks.drain(..).for_each(|it| remark(&it));
+    remarks.iter().for_each(|it| remark(it));
 
     let asks = !import.no_check && trust::is_attended();
     if !asks {
@@ -116,53 +104,6 @@ fn nothing_trusted(why: &str, moved: &[Moved]) -> String {
         "This import trusted nothing, since {why}. A tool needs approval until you trust it as read-only: run {}.",
         Vec::from_iter(commands).join(", ")
     )
-}
-
-/// Adds each server that can be moved to `draft`, and says what became of every entry.
-fn take_over(draft: &mut Draft, sections: &[Section], answers: &BTreeMap<String, String>) -> (Vec<Moved>, Vec<String>) {
-    let (mut moved, mut remarks) = (Vec::<Moved>::new(), Vec::new());
-    for (at, section) in sections.iter().enumerate() {
-        for (entry, fields) in &section.servers {
-            let mut take = || {
-                if sayso_import::goes_through_sayso(fields) {
-                    bail!("it goes through Sayso already");
-                }
-                if let Some(why) = section.off.get(entry) {
-                    bail!("{why}");
-                }
-                let mut translator = Translator::new(section, answers, &input::read)?;
-                let transport = translator.transport(fields)?;
-                let wanted = ServerConfig::usable_name(entry);
-                let read = Draft::checked(&wanted, &transport)?.transport;
-                // A name is shared only with the very same server, so importing again changes nothing.
-                let fits = |name: &String| {
-                    draft.config.servers.get(name).is_none_or(|it| sayso_import::is_same_server(&it.transport, &read))
-                };
-                let numbered = (2..).map(|number| format!("{wanted}-{number}"));
-                let server = [wanted.clone()].into_iter().chain(numbered).find(fits).unwrap_or_default();
-                let is_new = !draft.config.servers.contains_key(&server);
-                if is_new {
-                    draft.add(&server, &transport)?;
-                }
-                Ok((Moved { section: at, entry: entry.clone(), server, is_new }, translator.notes))
-            };
-            match take() {
-                Ok((it, notes)) => {
-                    let done = if it.is_new { "Added" } else { "Already had" };
-                    let renamed = if it.server == *entry { String::new() } else { format!(" as `{}`", it.server) };
-                    remarks.push(format!("{done} `{entry}`{renamed}."));
-                    remarks.extend(notes.iter().map(|note| format!("  Note: {note}.")));
-                    moved.push(it);
-                }
-                Err(why) => {
-                    let why = format!("{why:#}");
-                    remarks
-                        .push(format!("Left `{entry}` as it is: {why}{}", if why.ends_with('?') { "" } else { "." }));
-                }
-            }
-        }
-    }
-    (moved, remarks)
 }
 
 /// With a client of its own, so that the home is free again while the person is asked.
