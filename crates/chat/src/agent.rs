@@ -199,7 +199,7 @@ impl ActiveTurn {
             return self.offer_schedule_edit(request, &text("id"), args["when"].as_str()).await;
         }
         if matches!(tool, REMIND | SCHEDULE) {
-            let timing = Timing::parse_noting(&text("when"), Timestamp::now(), self.engine().zone());
+            let timing = Timing::parse_noting(&text("when"), Timestamp::now(), self.zone());
             let Some((timing, assumptions)) = self.unless_refused(timing.map_err(Error::Invalid))? else {
                 return Ok(());
             };

@@ -121,6 +121,7 @@ impl Chat {
     ) -> Result<Turn, Error> {
         let conversation = Self::conversation(by, conversation)?;
         let mut turn = ActiveTurn::new(self.clone(), by.clone(), conversation, Timestamp::now(), options);
+        turn.load_zone().await?;
         turn.welcome_back().await?;
         turn.end(Lane::Command).await
     }

@@ -242,7 +242,11 @@ impl Chat {
         self.0.continuations.followed.lock().insert(id.clone());
         let mut turn = ActiveTurn::new(self.clone(), by, conversation, now, TurnOptions::default());
         engine.tasks.spawn(async move {
-            match async { turn.after_the_end(&run).await.and(turn.end(Lane::Work).await) }.await {
+            let followed = async {
+                turn.load_zone().await?;
+                turn.after_the_end(&run).await.and(turn.end(Lane::Work).await)
+            };
+            match followed.await {
                 Ok(_) => {}
                 Err(error) => {
                     tracing::error!("the request behind run {} cannot go on: {error}", run.id);

@@ -34,7 +34,7 @@ impl ActiveTurn {
                 && history.last_request().is_some_and(|(last, _)| last != words);
         let is_plain = request.effects == Some(Effects::Proposed) && request.quoted.is_none();
         (is_plain && !goes_on && words.len() <= LONGEST_REQUEST).then(|| {
-            let today = Timestamp::now().to_zoned_datetime(self.engine().zone().clone()).date();
+            let today = Timestamp::now().to_zoned_datetime(self.zone().clone()).date();
             let catalog = self.engine().settings.catalog_now();
             let tools: Vec<_> = catalog.tools().map(|tool| tool.hash()).collect();
             digest::of_json(&json!([words, workspace.to_string_lossy(), sayso_text::dates(words, today), tools]))

@@ -278,7 +278,7 @@ impl ActiveTurn {
         Ok(match sayso_route::route(words).lane {
             sayso_route::Lane::Social => true,
             sayso_route::Lane::Work if !is_an_edit && words.split_whitespace().count() > 2 => {
-                let timed = schedule::find(words, Timestamp::now(), self.engine().zone());
+                let timed = schedule::find(words, Timestamp::now(), self.zone());
                 let words = timed.map_or_else(|| words.into(), |found| found.rest);
                 let request = Request { words, workspace: self.workspace(), ..Request::default() };
                 matches!(self.exact(&request).await?, Some(Proposal::Plan(_)))

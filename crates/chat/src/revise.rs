@@ -44,7 +44,7 @@ impl ActiveTurn {
                 Some(Found { rest: String::new(), ..schedule::find(&sentence, Timestamp::now(), old.zone())? })
             }),
             // Beside calls that a model wrote, a single time is more likely a new argument.
-            None => schedule::find(words, Timestamp::now(), self.engine().zone())
+            None => schedule::find(words, Timestamp::now(), self.zone())
                 .filter(|found| offer.calls.is_empty() || found.timing.as_ref().is_ok_and(|it| !it.is_once())),
         };
         if let Some(found) = found.filter(|found| found.timing.is_ok()) {

@@ -73,7 +73,7 @@ impl ActiveTurn {
     async fn add_schedule(&self, workflow: &str, rest: &str) -> Result<String, Error> {
         let (when, input) = rest.split_at(rest.find(['{', '｛']).unwrap_or(rest.len()));
         let timing =
-            Timing::parse(&unquoted(when.trim()), Timestamp::now(), self.engine().zone()).map_err(Error::Invalid)?;
+            Timing::parse(&unquoted(when.trim()), Timestamp::now(), self.zone()).map_err(Error::Invalid)?;
         let new = NewSchedule::new(Target::Named(workflow_called(self.engine(), workflow)), timing);
         self.make_schedule(NewSchedule {
             input: inputs(input)?.unwrap_or_default(),
@@ -99,7 +99,7 @@ impl ActiveTurn {
 
     pub async fn schedule_line(&self, schedule: &ScheduleView) -> String {
         let state = match (schedule.status, schedule.next.first()) {
-            (ScheduleStatus::Active, Some(next)) => format!("next {}", card::moment(*next, self.engine().zone())),
+            (ScheduleStatus::Active, Some(next)) => format!("next {}", card::moment(*next, self.zone())),
             (ScheduleStatus::Paused, _) => "paused".into(),
             _ => "ended".into(),
         };
@@ -131,7 +131,7 @@ impl ActiveTurn {
 
     pub async fn schedule_command(&mut self, rest: &str) -> Result<(), Error> {
         let (engine, by) = (self.engine().clone(), self.by.clone());
-        let timed = sayso_text::schedule::find(rest, Timestamp::now(), engine.zone());
+        let timed = sayso_text::schedule::find(rest, Timestamp::now(), self.zone());
         // Only words that are a time and nothing else are about the last plan; `add NAME WHEN` is not.
         if let Some(found) = timed.filter(|found| !found.rest.contains(char::is_alphanumeric) && by.person().is_some())
             && let Some(offer) = self.kept::<Offer>().await?.filter(|offer| offer.schedule_edit.is_none())

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use sayso_engine::{ActingTurn, Activity, Batch, Engine, Error, Listener, Posted};
 use sayso_machine::card;
 use sayso_machine::event::{Body, Event, Lane, Submission, Turn};
@@ -29,6 +30,7 @@ pub(crate) struct ActiveTurn {
     pub by: Principal,
     pub conversation: ConversationId,
     arrival: Timestamp,
+    zone: TimeZone,
     /// Nothing that was shown after this can be what a typed reply means.
     pub horizon: Timestamp,
     /// Nor can an event after this one, where the surface says how far it had got.
@@ -65,6 +67,7 @@ impl ActiveTurn {
         let cx = Cx { requester: by.name.clone(), cancel: options.cancel.clone(), ..Cx::default() };
         let (batch, events) = (Batch::default(), Vec::new());
         Self {
+            zone: chat.engine().zone().clone(),
             chat,
             by,
             conversation,
@@ -95,6 +98,17 @@ impl ActiveTurn {
         &self.chat.0.engine
     }
 
+    /// The zone in which times are read and shown.
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    /// Takes the person's own zone in place of the server's, if they have one.
+    pub async fn load_zone(&mut self) -> Result<(), Error> {
+        self.zone = self.engine().identity.zone_for(&self.by, None).await?;
+        Ok(())
+    }
+
     pub fn workspace(&self) -> PathBuf {
         self.options.workspace.clone().unwrap_or_else(|| self.engine().settings.default_workspace().into())
     }
@@ -116,6 +130,7 @@ impl ActiveTurn {
 
     pub async fn take(mut self, mut submission: Submission) -> Result<Turn, Error> {
         (self.seen, self.spoken) = (submission.seen, submission.spoken);
+        self.load_zone().await?;
         self.horizon = self.horizon.min(self.engine().cluster.horizon(&self.conversation, self.arrival).await?);
         let words =
             submission.message.replace("\r\n", "\n").replace(|c: char| c.is_control() && !c.is_whitespace(), "");
@@ -233,7 +248,7 @@ impl ActiveTurn {
 
     /// Where a run stands that reports elsewhere, and what it waits for.
     fn standing(&self, run: &RunView) -> String {
-        let until = run.wake_at.map(|at| card::moment(at, self.engine().zone()));
+        let until = run.wake_at.map(|at| card::moment(at, self.zone()));
         match (run.status, &run.origin, until) {
             (Status::Running, ..) => "is now running. It goes on; `/cancel` stops it.".into(),
             (Status::Waiting, ..) if !run.approvals.is_empty() || !run.questions.is_empty() => "needs you.".into(),

@@ -136,8 +136,8 @@ impl ActiveTurn {
     pub async fn card(&self, open: &Open) -> Result<Event, Error> {
         let draw = if self.by.person().is_some() { card::of_prompt } else { card::for_agent };
         Ok(match open {
-            Open::Approval(it) => draw(&Prompt::Approval(it.clone()), self.engine().zone()),
-            Open::Question(it) => draw(&Prompt::Question(it.clone()), self.engine().zone()),
+            Open::Approval(it) => draw(&Prompt::Approval(it.clone()), self.zone()),
+            Open::Question(it) => draw(&Prompt::Question(it.clone()), self.zone()),
             Open::Plan(it) => self.plan_card(&it.value).await?,
             Open::Asking(it) => card::of_question(&it.as_question()),
         })

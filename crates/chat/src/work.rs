@@ -50,7 +50,7 @@ impl ActiveTurn {
         let workspace = self.workspace();
         let mut request =
             Request { sentence: sentence.into(), words: words.clone(), workspace, quoted, ..Request::default() };
-        if let Some(found) = schedule::find(&words, Timestamp::now(), self.engine().zone()) {
+        if let Some(found) = schedule::find(&words, Timestamp::now(), self.zone()) {
             let rest = Request {
                 words: found.rest,
                 timing: found.timing.clone().ok(),
@@ -191,7 +191,7 @@ impl ActiveTurn {
                 self.engine().settings.catalog_now()
             },
             workspace: request.workspace.to_string_lossy().into_owned(),
-            now: Timestamp::now().to_zoned_datetime(self.engine().zone().clone()),
+            now: Timestamp::now().to_zoned_datetime(self.zone().clone()),
             facts: self.facts().await?,
             earlier: self.history().await?.earlier,
         })
@@ -203,7 +203,7 @@ impl ActiveTurn {
         if !sentence.split_whitespace().any(is_a_start) {
             return None;
         }
-        let timed = schedule::find(sentence, Timestamp::now(), self.engine().zone());
+        let timed = schedule::find(sentence, Timestamp::now(), self.zone());
         self.workflow_in(timed.as_ref().map_or(sentence, |found| &found.rest))
     }
 

@@ -194,6 +194,7 @@ impl Engine {
             runs: runs.clone(),
         });
         let settings_editor = SettingsEditor::from(settings::editor::SettingsEditorParts {
+            sign_ins: settings::sign_in::SignIns::default(),
             storage: storage.clone(),
             settings: settings.clone(),
             rules: rules.clone(),

@@ -15,6 +15,7 @@ import { inboxPage, promptPage } from "./pages/inbox.js";
 import { peoplePage } from "./pages/people.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
+import { serverSignInPage } from "./pages/server-sign-in.js";
 import { settingsPage } from "./pages/settings.js";
 import { signIn } from "./pages/sign-in.js";
 import { workflowsPage } from "./pages/workflows.js";
@@ -38,6 +39,7 @@ const PAGES = {
   audit: auditPage,
   people: peoplePage,
   settings: settingsPage,
+  "server-sign-in": serverSignInPage,
 };
 
 /**

@@ -14,7 +14,7 @@ type Page = (visit: Visit) => HTMLElement | Promise<HTMLElement>;
 interface Me {
   name: string;
   role: "owner" | "approver" | "agent";
-  session: { id: string; csrf: string; has_password: boolean; may_reset: boolean; is_fresh: boolean } | null;
+  session: { id: string; csrf: string; has_password: boolean; may_reset: boolean; is_fresh: boolean; zone: string | null } | null;
 }
 interface Settings { servers: ServerSettings[]; rules: { verdict: string; text: string }[] }
 interface ServerSettings { name: string; reached_by: string; tools: { name: string; description: string; marked: boolean; trusted: boolean }[] }

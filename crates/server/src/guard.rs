@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use sayso_engine::{Engine, SignedIn};
-use sayso_policy::principal::Role;
+use sayso_policy::principal::{Principal, Role};
 
 use crate::console::cookie;
 use crate::extract::{Caller, bearer, text};
@@ -41,11 +41,16 @@ impl Credential {
         }
     }
 
-    pub async fn still_holds(&self, engine: &Engine) -> bool {
+    /// Whom it stands for now, if anyone.
+    pub async fn holder(&self, engine: &Engine) -> Option<Principal> {
         match self {
-            Self::Token(token) => engine.identity.authenticate(token).await.is_ok(),
-            Self::Cookie { secret, .. } => engine.identity.signed_in(secret).await.is_ok(),
+            Self::Token(token) => engine.identity.authenticate(token).await.ok(),
+            Self::Cookie { secret, .. } => engine.identity.signed_in(secret).await.ok().map(|who| who.principal),
         }
+    }
+
+    pub async fn still_holds(&self, engine: &Engine) -> bool {
+        self.holder(engine).await.is_some()
     }
 }
 

@@ -15,8 +15,10 @@ mod mcp;
 mod net;
 mod oauth;
 mod toolbox;
+pub mod trash;
 
 pub use builtin::PushEndpoint;
+pub use builtin::{MAIL_PASSWORD_FILE, MAIL_PASSWORD_VARIABLE, try_mail};
 pub use call::{CallContext, Called, Relay};
 pub use documents::delimited::rows_as_csv;
 pub use documents::read_document;

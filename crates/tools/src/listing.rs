@@ -27,7 +27,7 @@ pub struct Change {
 
 pub(crate) struct Listing {
     pub changes: broadcast::Sender<Change>,
-    builtins: Vec<Arc<Tool>>,
+    builtins: Mutex<Vec<Arc<Tool>>>,
     offers: Mutex<BTreeMap<String, Offer>>,
     catalog: Mutex<Arc<Catalog>>,
 }
@@ -35,7 +35,7 @@ pub(crate) struct Listing {
 impl Listing {
     pub fn new(builtins: Vec<Arc<Tool>>) -> Self {
         let catalog = Mutex::new(Arc::new(Catalog::new(builtins.clone())));
-        Self { changes: broadcast::Sender::new(256), builtins, offers: Mutex::default(), catalog }
+        Self { changes: broadcast::Sender::new(256), builtins: Mutex::new(builtins), offers: Mutex::default(), catalog }
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -58,16 +58,26 @@ impl Listing {
             Some(offer) => offers.insert(server.into(), offer),
             None => offers.remove(server),
         };
-        let mut catalog = Catalog::new(offers.values().flatten().flatten().chain(&self.builtins).cloned());
-        for (server, offer) in offers.iter() {
+        self.rebuild(&offers);
+        if changed {
+            self.announce(server, List::Tools);
+        }
+    }
+
+    pub fn set_builtins(&self, builtins: Vec<Arc<Tool>>) {
+        *self.builtins.lock() = builtins;
+        self.rebuild(&self.offers.lock());
+    }
+
+    fn rebuild(&self, offers: &BTreeMap<String, Offer>) {
+        let builtins = self.builtins.lock().clone();
+        let mut catalog = Catalog::new(offers.values().flatten().flatten().cloned().chain(builtins));
+        for (server, offer) in offers {
             if let Err(reason) = offer {
                 catalog.mark_down(server, reason);
             }
         }
         *self.catalog.lock() = Arc::new(catalog);
-        if changed {
-            self.announce(server, List::Tools);
-        }
     }
 
     pub fn announce(&self, server: &str, list: List) {

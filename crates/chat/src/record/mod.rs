@@ -17,7 +17,7 @@ use crate::words::sentence;
 impl ActiveTurn {
     /// `None` if the question is about something else.
     pub async fn answer_from_record(&self, words: &str) -> Result<Option<String>, Error> {
-        let now = Timestamp::now().to_zoned_datetime(self.engine().zone().clone());
+        let now = Timestamp::now().to_zoned_datetime(self.zone().clone());
         let Some(question) = record::read(words, &now) else { return Ok(None) };
         let text = match question {
             RecordQuestion::Runs { about, .. } if self.is_about_their_files(words, &about).await? => return Ok(None),

@@ -139,7 +139,7 @@ impl ActiveTurn {
                 if matches!(status, PromptStatus::Approved | PromptStatus::Denied) =>
             {
                 let tool = run.steps.iter().find(|step| step.id == *path)?.tool.as_ref()?;
-                let at = card::moment(entry.at, self.engine().zone());
+                let at = card::moment(entry.at, self.zone());
                 Some(format!("\n  {} {} the call to {} on {at}", entry.by, status.as_str(), show::line(tool)))
             }
             _ => None,
@@ -149,7 +149,7 @@ impl ActiveTurn {
     }
 
     async fn run_line(&self, run: &RunView) -> Result<String, Error> {
-        let (at, dry) = (card::moment(run.started_at, self.engine().zone()), if run.dry { " (a dry run)" } else { "" });
+        let (at, dry) = (card::moment(run.started_at, self.zone()), if run.dry { " (a dry run)" } else { "" });
         let title = if self.hides_run(run).await? { PRIVATE_TITLE } else { title(run) };
         Ok(format!("{}  {at}  {}{dry}  {}", run.id, run.status, show::line(&show::clip(title, 80))))
     }

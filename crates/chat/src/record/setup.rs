@@ -73,7 +73,7 @@ impl ActiveTurn {
             Setup::Surroundings => format!(
                 "The workspace is {}, and the time zone is {}.",
                 self.workspace().display(),
-                self.engine().zone().iana_name().unwrap_or("the system's")
+                self.zone().iana_name().unwrap_or("the system's")
             ),
         }
     }

@@ -11,6 +11,11 @@ fn in_chromium(script: &str) {
 }
 
 #[test]
+fn changes() {
+    in_chromium("changes");
+}
+
+#[test]
 fn chat() {
     in_chromium("chat");
 }
@@ -38,6 +43,11 @@ fn phone() {
 #[test]
 fn runs() {
     in_chromium("runs");
+}
+
+#[test]
+fn connections() {
+    in_chromium("connections");
 }
 
 #[test]

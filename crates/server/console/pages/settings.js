@@ -12,6 +12,7 @@ import { addServer, chooseTrusted, importServers, signInTo } from "../parts/serv
 import { checkAgainLater, serverStatus } from "../parts/servers.js";
 import { connectBot } from "../parts/telegram.js";
 import { exact } from "../parts/text.js";
+import { trashSection } from "../parts/trash.js";
 
 /** @type {Page} */
 export async function settingsPage({ signal }) {
@@ -45,6 +46,7 @@ export async function settingsPage({ signal }) {
       button("Import servers", () => importServers(imported)), button("Add a server", addServer, { icon: "plus" })),
     section("Rules", rules, button("Write a rule", writeRule, { icon: "plus" })),
     section("Telegram and mail", connections),
+    trashSection(signal),
     section("Then", h("p", {}, h("a", { href: "/chat" }, "Say what you want done"), ", and approve it.")),
   );
 }

@@ -1,13 +1,13 @@
 // An input for when something should run, which shows its next firings as it is typed.
 
-import { get, path } from "../lib/api.js";
+import { get, me, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { explained, field } from "./controls.js";
 import { ticked } from "./text.js";
 
-/** The browser's time zone, in which timings are read unless they name another. */
-export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+/** The person's time zone, or else the browser's, in which timings are read unless they name another. */
+const zone = () => me.session?.zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** @param {Firings} it */
 const zoneOf = (it) => it.when.slice(it.when.lastIndexOf("("));
@@ -17,7 +17,7 @@ export function timingField(current) {
   const input = h("input", { required: !current, placeholder: "every weekday at 8", autocapitalize: "off" });
   const preview = h("div", { class: "firings", role: "status" });
   /** @returns {Promise<Firings>} */
-  const firings = () => get(path`/v1/firings?when=${input.value}&zone=${zone}`);
+  const firings = () => get(path`/v1/firings?when=${input.value}&zone=${zone()}`);
   /** @param {Firings} it */
   const described = (it) => [
     h("strong", {}, it.when),
@@ -39,7 +39,7 @@ export function timingField(current) {
   };
   async function withZone() {
     const [words, wanted] = [input.value, zoneOf(await firings())];
-    for (const spelt of [words, `${words} ${zone}`]) {
+    for (const spelt of [words, `${words} ${zone()}`]) {
       const found = await get(path`/v1/firings?when=${spelt}`).catch(() => null);
       if (found && zoneOf(found) === wanted) return spelt;
     }
@@ -49,7 +49,7 @@ export function timingField(current) {
   return {
     element: h("div", "form", field("When", input, hint), preview),
     /** The fields of a request, or none if it was left empty. */
-    fields: () => (current && !input.value.trim() ? {} : { when: input.value, zone }),
+    fields: () => (current && !input.value.trim() ? {} : { when: input.value, zone: zone() }),
     /** The words for a chat, which name the zone where the server would assume another. */
     read: withZone,
   };

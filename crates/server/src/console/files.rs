@@ -21,7 +21,7 @@ const AT_ROOT: [(&str, &str, &[u8]); 3] = [
     ("/service-worker.js", "text/javascript; charset=utf-8", include_bytes!("../../console/service-worker.js")),
 ];
 
-const PAGES: [&str; 16] = [
+const PAGES: [&str; 17] = [
     "/",
     "/sign-in",
     "/inbox",
@@ -38,6 +38,7 @@ const PAGES: [&str; 16] = [
     "/audit",
     "/people",
     "/settings",
+    "/server-sign-in",
 ];
 
 const POLICY: [(HeaderName, &str); 5] = [

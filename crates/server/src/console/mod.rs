@@ -2,12 +2,15 @@
 
 pub mod cookie;
 mod feed;
+mod connections;
 mod files;
 mod pages;
 mod people;
 mod push;
+mod rewinds;
 mod session;
 mod settings;
+mod trash;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -62,7 +65,10 @@ pub fn private() -> Routes {
         .get("/v1/firings", "Read a timing and give its next firings", pages::firings)
         .get("/v1/audit/latest", "List the audit trail, newest first", pages::latest_audit)
         .and(push::routes())
+        .and(people::routes())
+        .and(rewinds::routes())
         .and(settings::routes())
+        .and(trash::routes())
 }
 
 /// A link that signs one browser in, once.

@@ -143,8 +143,12 @@ pub struct Firings {
     next: Vec<Timestamp>,
 }
 
-pub async fn firings(State(api): State<Api>, Query(When { when, zone }): Query<When>) -> Result<Json<Firings>> {
-    let (now, zone) = (Timestamp::now(), api.engine.schedules.zone(zone.as_deref())?);
+pub async fn firings(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(When { when, zone }): Query<When>,
+) -> Result<Json<Firings>> {
+    let (now, zone) = (Timestamp::now(), api.engine.identity.zone_for(&caller.principal, zone.as_deref()).await?);
     let (timing, assumptions) = Timing::parse_noting(&when, now, &zone).map_err(Problem::invalid)?;
     let next: Vec<_> = timing.upcoming(now).take(3).collect();
     Ok(Json(Firings { when: timing.describe(), assumptions, next }))

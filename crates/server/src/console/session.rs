@@ -96,7 +96,7 @@ pub async fn current(caller: Caller, credential: Option<Extension<Credential>>) 
 fn described(principal: &Principal, session: Option<(&SignedIn, &str)>) -> Json<WhoAmI> {
     let session = session.map(|(who, secret)| {
         let csrf = cookie::csrf_token(secret);
-        json!({ "id": who.session, "csrf": csrf, "has_password": who.has_password, "may_reset": who.may_reset, "is_fresh": who.is_fresh })
+        json!({ "id": who.session, "csrf": csrf, "has_password": who.has_password, "may_reset": who.may_reset, "is_fresh": who.is_fresh, "zone": who.zone })
     });
     Json(WhoAmI { name: principal.name.clone(), role: principal.role, session })
 }

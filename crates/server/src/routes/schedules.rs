@@ -27,7 +27,7 @@ pub struct New {
     /// The text of the file that `workflow` names.
     source: Option<String>,
     when: String,
-    /// The time zone in which `when` is read, unless it names one. By default, the server's.
+    /// The time zone in which `when` is read, unless it names one. By default, the caller's, or else the server's.
     zone: Option<String>,
     input: Option<Map<String, Value>>,
     conversation: Option<String>,
@@ -46,7 +46,7 @@ pub async fn create(
 ) -> Result<Created<ScheduleView>> {
     let request =
         json!([new.workflow, new.source, new.when, new.zone, new.input, new.conversation, new.missed, new.overlap]);
-    let zone = api.engine.schedules.zone(new.zone.as_deref())?;
+    let zone = api.engine.identity.zone_for(&caller.principal, new.zone.as_deref()).await?;
     let timing = Timing::parse(&new.when, Timestamp::now(), &zone).map_err(Problem::invalid)?;
     Chat::conversation(&caller.principal, new.conversation.as_deref())?;
     let target = match new.source {

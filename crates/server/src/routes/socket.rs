@@ -187,7 +187,7 @@ impl Link {
 
     async fn still_signed_in(&mut self) -> Option<()> {
         match &self.credential {
-            Some(credential) => credential.still_holds(&self.api.engine).await.then_some(()),
+            Some(credential) => credential.holder(&self.api.engine).await.map(|now| self.by.role = now.role),
             None => Some(()),
         }
     }
