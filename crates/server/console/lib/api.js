@@ -36,7 +36,7 @@ async function request(method, url, body, { headers, signal }) {
   const response = await fetch(url, {
     method,
     signal,
-    body: body === undefined ? null : stringify(body),
+    body: body === undefined ? null : body instanceof ArrayBuffer ? body : stringify(body),
     headers: { "content-type": "application/json", "x-csrf-token": me.session?.csrf ?? "", ...headers },
   }).catch(() => Promise.reject(unreachable()));
   if (response.ok) return response;
@@ -61,6 +61,18 @@ export async function send(method, url, body, options = {}) {
 export const get = (/** @type {string} */ url) => send("GET", url);
 export const post = (/** @type {string} */ url, /** @type {unknown} */ body = {}) => send("POST", url, body);
 export const remove = (/** @type {string} */ url) => send("DELETE", url);
+
+/** The server's limit on a body. Far past it the server hangs up, and its reason would be lost. */
+const LARGEST_FILE_MIB = 2;
+
+/** Stores a file in the workspace, and gives its path there. @param {File} file @returns {Promise<string>} */
+export async function upload(file) {
+  if (file.size > LARGEST_FILE_MIB * 2 ** 20)
+    throw new Problem(413, `it is larger than ${LARGEST_FILE_MIB} MiB; copy it into the workspace another way`);
+  const bytes = await file.arrayBuffer().catch(() => Promise.reject(new Error("it is a folder, or cannot be read")));
+  const headers = { "content-type": "application/octet-stream" };
+  return (await send("POST", path`/v1/uploads?name=${file.name}`, bytes, { headers })).path;
+}
 
 /**
  * The first `pages` pages of a list.

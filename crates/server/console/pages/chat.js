@@ -7,6 +7,7 @@ import { when } from "../lib/format.js";
 import { go } from "../lib/router.js";
 import { composer } from "../parts/composer.js";
 import { button, callout, explained } from "../parts/controls.js";
+import { lookups } from "../parts/lookups.js";
 import { prose } from "../parts/markdown.js";
 import { progress } from "../parts/progress.js";
 import { suggestions } from "../parts/suggestions.js";
@@ -74,14 +75,20 @@ export async function chatPage({ id, signal }) {
       new AbortController(),
       h("div", "stack", h("span", { class: "dots", role: "img", "aria-label": "Working" })),
     ];
-    const [words, own] = [h("div", "words"), h("div", "transcript", said(submission.message), waiting)];
-    let text = "";
+    const looked = lookups(() => stop.abort());
+    const own = h("div", "transcript", said(submission.message), looked.element, waiting);
+    let [words, text] = [h("div", "words"), ""];
     pending.append(own);
     [welcome.hidden, pinned] = [true, true];
     const done = input.working(() => stop.abort());
     try {
       await takeTurn(submission, key, stop.signal, (line) => {
-        if (line.progress) fill(waiting, waiting.firstChild, progress(line.progress));
+        if (line.progress?.state === "looking_up") {
+          looked.add(line.progress.tool);
+          fill(waiting, waiting.firstChild);
+        } else if (line.progress) fill(waiting, waiting.firstChild, progress(line.progress));
+        // What a model says after a look-up is a new message.
+        if (line.event?.type === "message" && line.event.source === "model") [words, text] = [h("div", "words"), ""];
         if (line.event) refresh().catch(() => {});
         if (!line.text) return;
         if (!text) waiting.before(message("model", words));
@@ -129,6 +136,7 @@ export async function chatPage({ id, signal }) {
     scroller,
     input.element,
   );
+  input.takeDrops(page);
   return page;
 }
 

@@ -1,9 +1,10 @@
 // Where a message is typed. What was typed outlives a reload.
 
-import { me } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { button } from "./controls.js";
+import { me, upload } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { button, explained } from "./controls.js";
 import { icon } from "./icons.js";
+import { exact } from "./text.js";
 
 /**
  * @param {string} conversation
@@ -41,20 +42,67 @@ export function composer(conversation, shown, send) {
     name: "Stop waiting for the reply",
   });
   stop.hidden = true;
+
+  const [adding, faults] = [h("p", { class: "note", role: "status" }), h("p", { class: "fault", role: "alert" })];
+  let uploads = 0;
+  /** Stores each file, and puts its path into the message. @param {File[]} files */
+  async function attach(files) {
+    fill(faults);
+    uploads++;
+    for (const file of files) {
+      fill(adding, "Adding ", exact(file.name), "… The message can be sent after that.");
+      try {
+        const stored = await upload(file);
+        input.value += `${/\S$/.test(input.value) ? " " : ""}${stored} `;
+        changed();
+      } catch (error) {
+        faults.append(h("span", {}, exact(file.name), " was not added. ", explained(error), " "));
+      }
+    }
+    if (--uploads === 0) fill(adding);
+    if (hasKeyboard) input.focus();
+  }
+  const picker = h("input", { type: "file", multiple: true, hidden: true });
+  picker.onchange = () => {
+    attach([...(picker.files ?? [])]);
+    picker.value = "";
+  };
+  const pick = button("", () => picker.click(), { look: "quiet", icon: "plus", name: "Add a file" });
+
   const element = h(
     "form",
     "composer",
-    h("div", {}, input, stop, h("button", { class: "button primary", "aria-label": "Send" }, icon("send"))),
+    adding,
+    faults,
+    picker,
+    h("div", {}, pick, input, stop, h("button", { class: "button primary", "aria-label": "Send" }, icon("send"))),
   );
   element.onsubmit = (event) => {
     event.preventDefault();
-    if (!input.value.trim()) return;
+    if (!input.value.trim() || uploads > 0) return;
+    fill(faults);
     send(input.value.trim(), seen);
     input.value = "";
     changed();
   };
   return {
     element,
+    /** Takes the files that are dropped on `area`. Dropped text is left to the browser. @param {HTMLElement} area */
+    takeDrops(area) {
+      const hasFiles = (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes("Files");
+      area.ondragover = (event) => {
+        if (!hasFiles(event)) return;
+        event.preventDefault();
+        element.classList.add("dropping");
+      };
+      area.ondragleave = () => element.classList.remove("dropping");
+      area.ondrop = (event) => {
+        if (!hasFiles(event)) return;
+        event.preventDefault();
+        element.classList.remove("dropping");
+        attach([...(event.dataTransfer?.files ?? [])]);
+      };
+    },
     /** Gives back words that were refused, unless others have been typed since. @param {string} text */
     restore(text) {
       input.value ||= text;

@@ -1,4 +1,4 @@
-//! Turns, whole or streamed, and the events of conversations.
+//! Turns, whole or streamed, the events of conversations, and the files that are dropped into them.
 
 use std::convert::Infallible;
 use std::path::PathBuf;
@@ -19,14 +19,19 @@ use tokio::sync::mpsc;
 
 use super::{LONGEST_WAIT, whole};
 use crate::Api;
-use crate::extract::{self, Body, Caller, IdempotencyKey, Path, Query};
+use crate::extract::{self, Body, Bytes, Caller, IdempotencyKey, Path, Query};
+use crate::openapi::Routes;
 use crate::problem::{Problem, Result};
 use crate::read_queue::ReadTurn;
-use crate::reply::OrStream;
+use crate::reply::{Created, OrStream};
 
 /// The media type of a streamed turn: one [`Line`] on each line.
 pub const LINES: &str = "application/x-ndjson";
 const MOST_EVENTS: usize = 200;
+
+pub fn routes() -> Routes {
+    Routes::default().post("/v1/uploads", "Store the body, byte for byte, as a new file in `uploads/`", upload)
+}
 
 /// A piece of a streamed turn. The last is a `Turn` or a `Problem`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -172,6 +177,28 @@ pub async fn events(
     }
     let next = items.last().filter(|_| items.len() == limit).map(|last| last.seq.to_string());
     Ok(Json(Page { items, next }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FileName {
+    /// It is made safe, and numbered if it is taken.
+    name: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Upload {
+    /// Where the file is in the workspace.
+    path: String,
+}
+
+async fn upload(
+    State(api): State<Api>,
+    caller: Caller,
+    Query(FileName { name }): Query<FileName>,
+    Bytes(bytes, _): Bytes<String>,
+) -> Result<Created<Upload>> {
+    Ok(Created(Upload { path: api.engine.uploads.store(&caller.principal, &name, bytes).await? }))
 }
 
 pub async fn corrections(State(api): State<Api>, caller: Caller) -> Result<Json<Page<Correction>>> {

@@ -160,3 +160,56 @@ test("Save is for the plan that was shown, and not for a newer one from another 
   await sees(page, "so it was not saved");
   assert.ok((await stage.api("/v1/workflows")).items.every((it) => it.name !== "mine"));
 });
+
+test("a look-up shows as it happens, Stop ends it, and an answer names its source", async (t) => {
+  const { stage, page } = await chat(t);
+  stage.write("workspace/a.txt", "Tea.");
+  const ask = (pieces) => {
+    Object.assign(stage.peer, { call: { tool: "read", args: { path: "a.txt" } }, pieces });
+    return say(page, "what is the note a.txt about?");
+  };
+  await ask([new Promise(() => {})]);
+  await sees(page, "1 look-up with files.read");
+  assert.equal(await page.locator(".lookups li").isVisible(), false);
+  await button(page, "Stop").click();
+  await sees(page, "Stopped.");
+  await page.locator(".lookups").waitFor({ state: "detached" });
+  assert.equal((await stage.api("/v1/runs?lookups=true")).items[0].status, "cancelled");
+
+  await ask(["It is about tea."]);
+  await sees(page, "Looked up with files.read");
+});
+
+test("a file that is picked or dropped is stored under a new name, which goes into the message", async (t) => {
+  const { stage, page } = await chat(t);
+  const input = page.getByRole("textbox", { name: "Message" });
+  const pick = async (name, buffer) => {
+    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(page, "Add a file").click()]);
+    await chooser.setFiles({ name, mimeType: "text/plain", buffer });
+  };
+  await input.fill("Compare");
+  await pick("my notes.txt", Buffer.from("first"));
+  await until(async () => (await input.inputValue()) === "Compare uploads/my-notes.txt ");
+  const dataTransfer = await page.evaluateHandle(() => {
+    const dragged = new window.DataTransfer();
+    dragged.items.add(new window.File(["second"], "my notes.txt"));
+    return dragged;
+  });
+  await page.locator(".scroller").dispatchEvent("drop", { dataTransfer });
+  await until(async () => (await input.inputValue()) === "Compare uploads/my-notes.txt uploads/my-notes-2.txt ");
+  assert.deepEqual([stage.read("uploads/my-notes.txt"), stage.read("uploads/my-notes-2.txt")], ["first", "second"]);
+
+  await pick("big.txt", Buffer.alloc(2 ** 21 + 1));
+  await sees(page, "big.txt was not added. It is larger than 2 MiB");
+  await assert.rejects(stage.api("/v1/uploads?name=big.txt", "a".repeat(2 ** 21)), /larger than 2 MiB/);
+  const agent = stage.run("token", "create", "bot", "--role", "agent");
+  await assert.rejects(stage.api("/v1/uploads?name=bot.txt", "a", agent), /only an owner or an approver/);
+  const entries = (await stage.api("/v1/audit?limit=500")).items.filter((it) => it.action === "file_uploaded");
+  assert.deepEqual(
+    entries.map((it) => [it.by, it.payload.name, it.payload.bytes]),
+    [
+      ["owner", "uploads/my-notes.txt", 5],
+      ["owner", "uploads/my-notes-2.txt", 6],
+    ],
+  );
+});
