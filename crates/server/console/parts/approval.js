@@ -6,20 +6,24 @@ import { counted } from "../lib/format.js";
 import { isObject, stringify } from "../lib/json.js";
 import { button, callout, enter, field, form } from "./controls.js";
 import { giveGrant } from "./grant.js";
+import { isStopped, onPause } from "./pause.js";
 import { schemaForm } from "./schema-form.js";
 import { exact, ticked } from "./text.js";
 import { changes, fields, labelled, preview } from "./values.js";
 
-/** @typedef {{step?: string, tool: string, args: Fields, sources?: Sources, context?: string, preview?: Preview}} Call */
+/** @typedef {{step?: string, tool: string, args: Fields, sources?: Sources, origins?: Origins, edited_by?: string, context?: string, preview?: Preview}} Call */
 
 /** A longer list shows this many calls, and folds the rest. */
 const MOST_UNFOLDED = 20;
+
+/** Whether the rules allow the call, and only the pause held it. @param {Prompt} prompt */
+export const heldByPause = (prompt) => prompt.type === "approval" && prompt.reason.startsWith("every effect is paused");
 
 /**
  * Fills the frame, and returns what shows the card once it is closed.
  * @param {Approval} held @param {import("./prompt-card.js").Frame} frame
  */
-export function approval(held, { title, body, foot, decide }) {
+export function approval(held, { title, body, foot, decide, signal }) {
   const { digest } = held;
   const listed = held.covers && /** @type {Call[]} */ (held.args.calls);
   const shown = () => [
@@ -43,19 +47,24 @@ export function approval(held, { title, body, foot, decide }) {
       held.agent && held.agent.like.length > 0 && ["Like this means: ", ticked(held.agent.like.join("; ")), "."],
     );
 
-  let editing = false;
+  const isPaused = () => (listed || [held]).some((call) => isStopped(call.tool));
+  let [editing, paused] = [false, false];
   function offer() {
     editing = false;
+    paused = heldByPause(held) || isPaused();
     fill(body, shown(), why());
     fill(
       foot,
+      paused && !heldByPause(held) && h("p", "note", "It can be approved once the pause is lifted."),
       h(
         "div",
         "actions",
-        button("Approve", () => decide({ decision: "approve", digest }, "Approve"), { look: "yes", icon: "check" }),
+        !paused &&
+          button("Approve", () => decide({ decision: "approve", digest }, "Approve"), { look: "yes", icon: "check" }),
         button("Deny", () => decide({ decision: "deny", digest }, "Deny"), { look: "no", icon: "cross" }),
-        Object.keys(held.args).length > 0 && button("Edit", edit, { icon: "edit" }),
-        Boolean(held.agent?.like.length) &&
+        !paused && Object.keys(held.args).length > 0 && button("Edit", edit, { icon: "edit" }),
+        !paused &&
+          Boolean(held.agent?.like.length) &&
           me.role === "owner" &&
           button("Allow like this for this session", () => decide({ decision: "approve_for_session", digest })),
         button(h("span", "roomy", "Deny with a note"), explain, {
@@ -107,6 +116,8 @@ export function approval(held, { title, body, foot, decide }) {
     : [" asks to call ", h("code", {}, exact(held.tool))];
   fill(title, h("span", "who", exact(held.agent ? `${held.agent.name} (${held.requester})` : held.requester)), what);
   offer();
+  // A form that is being filled in stays, and so does a card that has closed.
+  onPause(signal, () => !heldByPause(held) && paused !== isPaused() && foot.querySelector(".no") && offer());
   return (/** @type {Prompt} */ closed, /** @type {Resolution | undefined} */ resolution) => {
     const edited =
       isObject(resolution?.value) && stringify(resolution.value) !== stringify(held.args) && resolution.value;
@@ -118,6 +129,7 @@ export function approval(held, { title, body, foot, decide }) {
         why(),
       );
     else if (listed && closed.type === "approval" && closed.left_out) fill(body, parted(listed, closed.left_out), why());
+    else if (heldByPause(held)) fill(body, shown(), h("p", "note", "It was held while every effect was paused."));
     else if (editing) fill(body, shown(), why());
     // A grant lifts only the ask that no rule made.
     if (closed.status !== "approved" || me.role !== "owner" || listed || held.agent || !held.reason.endsWith("no rule allows it"))
@@ -135,8 +147,10 @@ async function schemaOf(tool) {
 }
 
 /** @param {Call} call */
-function argumentsOf({ args, sources, preview: shown }) {
-  const given = Object.keys(args).length > 0 ? fields(args, sources) : h("p", "note", "It takes no arguments.");
+function argumentsOf({ args, sources, origins, edited_by, preview: shown }) {
+  // An editor's values are in neither the request nor the workflow.
+  const known = edited_by ? {} : origins;
+  const given = Object.keys(args).length > 0 ? fields(args, sources, known) : h("p", "note", "It takes no arguments.");
   return [given, shown && preview(shown)];
 }
 

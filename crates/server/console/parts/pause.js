@@ -6,6 +6,16 @@ import { watch } from "../lib/feed.js";
 import { when } from "../lib/format.js";
 import { button, callout } from "./controls.js";
 
+/** @type {Set<string>} The tools that the pause holds back now. */
+let stopped = new Set();
+const switched = new EventTarget();
+
+/** @param {string} tool */
+export const isStopped = (tool) => stopped.has(tool);
+
+/** Calls `react` when `isStopped` may have changed. @param {AbortSignal} signal @param {() => void} react */
+export const onPause = (signal, react) => switched.addEventListener("change", react, { signal });
+
 /** @param {GateInfo["paused"]} paused */
 export function pauseSwitch(paused) {
   if (!paused) return button("Pause all effects", () => post("/v1/gate/pause"), { icon: "pause" });
@@ -38,6 +48,10 @@ export function pauseNotice() {
             pauseSwitch(paused),
           ),
       );
+      /** @type {Tool[]} */
+      const tools = paused ? (await get("/v1/tools")).items : [];
+      stopped = new Set(tools.filter((it) => it.impact !== "lookup").map((it) => it.name));
+      switched.dispatchEvent(new Event("change"));
     },
   )().catch(() => {});
   return notice;

@@ -4,7 +4,8 @@ import { Problem, get, path, post } from "../lib/api.js";
 import { fill, h, newId, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { capital, when } from "../lib/format.js";
-import { approval } from "./approval.js";
+import { isObject, stringify } from "../lib/json.js";
+import { approval, heldByPause } from "./approval.js";
 import { callout, toast, toneOf } from "./controls.js";
 import { icon } from "./icons.js";
 import { question } from "./question.js";
@@ -15,6 +16,7 @@ import { plain } from "./text.js";
  * @property {HTMLElement} title
  * @property {HTMLElement} body
  * @property {HTMLElement} foot
+ * @property {AbortSignal} signal aborts when the card closes or its page is left
  * @property {(body: Fields, label?: string) => Promise<void>} decide in a chat, a label is sent as a reply instead
  */
 
@@ -46,10 +48,8 @@ export function promptCard(prompt, signal, say) {
     const { resolution, parked } = await aftermath(now);
     closed.abort();
     if (expiry) expiry.remove();
-    fill(foot, outcome(now), now.type === "approval" && now.status === "approved" && callResult(now, signal));
+    fill(foot, outcome(now), now.type === "approval" && now.status === "approved" && callResult(now, parked, signal));
     showClosed(now, resolution);
-    if (parked && now.status === "approved")
-      body.append(h("p", "note", "It is waiting for the agent, and lapses if the agent is not back within an hour."));
     if (resolution?.note) body.append(h("p", "note", "Their note: ", plain(resolution.note)));
   }
   const closed = new AbortController();
@@ -70,7 +70,7 @@ export function promptCard(prompt, signal, say) {
     }
     await refresh();
   }
-  const frame = { title, body, foot, decide };
+  const frame = { title, body, foot, decide, signal: open };
   const showClosed = prompt.type === "approval" ? approval(prompt, frame) : question(prompt, frame);
   if (prompt.status === "pending") card.dataset.status = "pending";
   else refresh().catch(() => {});
@@ -79,28 +79,41 @@ export function promptCard(prompt, signal, say) {
 
 /**
  * Follows an approved call until its run ends, and says so if it did not go through.
- * @param {Approval} approved @param {AbortSignal} signal
+ * @param {Approval} approved @param {boolean} parked whether it was left for its agent @param {AbortSignal} signal
  */
-function callResult(approved, signal) {
+function callResult(approved, parked, signal) {
   const [element, ended] = [h("div", { role: "status", hidden: true }), new AbortController()];
   const ids = [approved.step, ...Object.keys(approved.covers ?? {})];
   const read = async () => {
     /** @type {Run} */
     const run = await get(path`/v1/runs/${approved.run}`);
     const calls = run.steps.filter((step) => ids.includes(step.id));
-    const failed = calls.find((step) => step.status === "failed");
-    const words = failed
-      ? `The call then failed: ${failed.error ?? "no reason was given"}`
-      : calls.some((step) => step.status === "uncertain")
-        ? "It is not known whether the call went through."
-        : run.status === "failed" && `The run then failed: ${run.error ?? "no reason was given"}`;
-    element.hidden = !words;
-    redraw(element, words, () => words && callout("bad", "warning", plain(words.slice(0, 400))));
+    const [words, waits] = [trouble(calls, run), parked && run.status === "waiting"];
+    element.hidden = !words && !waits;
+    redraw(element, [words, waits], () =>
+      words
+        ? callout("bad", "warning", plain(words.slice(0, 400)))
+        : waits && h("p", "note", "It is waiting for the agent, and lapses if the agent is not back within an hour."),
+    );
     if (run.finished_at) ended.abort();
   };
   const open = AbortSignal.any([signal, ended.signal]);
   watch(open, (changes) => changes.runs.includes(approved.run), read)().catch(() => {});
   return element;
+}
+
+/** What went wrong after an approval, if anything did. @param {Step[]} calls @param {Run} run */
+function trouble(calls, run) {
+  const ended = (/** @type {string} */ status) => calls.find((step) => step.status === status);
+  const failed = ended("failed");
+  if (failed) return `The call then failed: ${failed.error ?? "no reason was given"}`;
+  if (ended("uncertain")) return "It is not known whether the call went through.";
+  // A command that exits with an error is a step that succeeded, so that a workflow can read the code.
+  const code = calls.map((step) => step.tool === "shell.run" && isObject(step.output) && step.output.exit_code).find(Boolean);
+  if (code) return `The command then exited with code ${stringify(code)}.`;
+  if (run.status === "failed") return `The run then failed: ${run.error ?? "no reason was given"}`;
+  if (ended("expired")) return "The call then lapsed.";
+  return ended("cancelled") && "The call was then cancelled.";
 }
 
 /** The journal has what a closed prompt lacks: the edit, the answer and the note. @param {Prompt} prompt */
@@ -119,7 +132,8 @@ function outcome(prompt) {
   const part = out ? ` ${all - out.length} of ${all}` : "";
   const tone = toneOf(status);
   const who = by && !by.startsWith("@") ? ` by ${by}` : "";
-  const words = status === "replaced" ? `Replaced${who} with a newer card` : capital(status) + part + who;
+  const replaced = heldByPause(prompt) && !who ? "The pause was lifted" : `Replaced${who} with a newer card`;
+  const words = status === "replaced" ? replaced : capital(status) + part + who;
   const picture = tone === "good" ? "check" : tone === "bad" ? "cross" : "lock";
   return h(
     "div",

@@ -1,7 +1,8 @@
 // A conversation's stored events, each shown once and in order.
 
 import { get, path } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { h, redraw } from "../lib/dom.js";
+import { watch } from "../lib/feed.js";
 import { badge, button } from "./controls.js";
 import { icon } from "./icons.js";
 import { prose } from "./markdown.js";
@@ -20,6 +21,20 @@ export function message(source, body, ...more) {
 
 /** @param {string} text */
 export const said = (text) => h("p", { class: "said", dir: "auto" }, plain(text));
+
+/** A run's status. One that had not ended is followed until it does. @param {{id: string, status: string}} run @param {AbortSignal} signal */
+function standing({ id, status }, signal) {
+  if (!["running", "waiting", "uncertain"].includes(status)) return badge(status);
+  const [element, ended] = [h("span", {}, badge(status)), new AbortController()];
+  const read = async () => {
+    /** @type {Run} */
+    const now = await get(path`/v1/runs/${id}`);
+    redraw(element, now.status, () => [now.status !== status && h("span", "note", "Now "), badge(now.status)]);
+    if (now.finished_at) ended.abort();
+  };
+  watch(AbortSignal.any([signal, ended.signal]), (changes) => changes.runs.includes(id), read)().catch(() => {});
+  return element;
+}
 
 export class Transcript {
   element = h("div", { class: "transcript", role: "log", "aria-label": "The conversation" });
@@ -86,7 +101,7 @@ export class Transcript {
     // The card that follows says the same, and stays true.
     return needsYou
       ? ""
-      : message("record", recorded(event.text), h("div", "actions", badge(event.status), link), choices);
+      : message("record", recorded(event.text), h("div", "actions", standing(event, this.signal), link), choices);
   }
 
   /** @param {Posted & (Prompt | Plan)} event @param {boolean} isLatest */

@@ -37,10 +37,13 @@ function value(it) {
   return folded(short.length > 60 ? stringify(it, 2) : short, (part) => h("span", "value literal", exact(part)));
 }
 
-/** Each field on a row, marked if it did not come from the person. @param {Fields} all @param {Sources} sources */
-export function fields(all, sources = {}) {
+/** Each field on a row, marked with where it came from. @param {Fields} all @param {Sources} sources @param {Origins} origins */
+export function fields(all, sources = {}, origins = {}) {
+  const written = { class: "tag written", title: "From the request, or from the workflow's own text" };
   const row = (/** @type {[string, unknown]} */ [name, it]) => {
-    const source = Object.hasOwn(sources, name) && h("span", `tag ${sources[name]}`, `from a ${sources[name]}`);
+    const source = Object.hasOwn(sources, name)
+      ? h("span", `tag ${sources[name]}`, `from a ${sources[name]}`)
+      : origins[name] === "words" && h("span", written, "as written");
     return h("div", {}, h("dt", {}, h("span", {}, exact(name)), source), h("dd", {}, value(it)));
   };
   return h("dl", "fields", Object.entries(all).map(row));
