@@ -25,6 +25,7 @@ use crate::settings::file::SettingsFile;
 use crate::storage::conversations::Listeners;
 use crate::storage::disk_space::DiskSpace;
 use crate::storage::feed::Notices;
+use crate::uploads::{Uploads, UploadsParts};
 use crate::workflows::Library;
 use crate::{
     Push, push,
@@ -61,6 +62,7 @@ pub struct EngineParts {
     pub audit: Audit,
     pub settings_editor: SettingsEditor,
     pub upkeep: Upkeep,
+    pub uploads: Uploads,
     pub push: Push,
 }
 
@@ -223,6 +225,7 @@ impl Engine {
             runs: runs.clone(),
             identity: identity.clone(),
         });
+        let uploads = Uploads::from(UploadsParts { storage: storage.clone(), settings: settings.clone() });
         Self::from(EngineParts {
             storage,
             tasks,
@@ -240,6 +243,7 @@ impl Engine {
             audit,
             settings_editor,
             upkeep,
+            uploads,
             push,
         })
     }

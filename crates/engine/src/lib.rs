@@ -25,6 +25,7 @@ mod settings;
 mod storage;
 mod tasks;
 mod upkeep;
+mod uploads;
 mod webhooks;
 mod workflows;
 
@@ -71,6 +72,7 @@ pub use upkeep::Upkeep;
 pub use upkeep::checkup::Finding;
 pub use upkeep::restore::{Access, Restored};
 pub use upkeep::trash::Trash;
+pub use uploads::Uploads;
 pub use webhooks::{Delivery, Webhooks};
 pub use workflows::versions::Version;
 pub use workflows::{WorkflowFile, Workflows};

@@ -157,7 +157,7 @@ fn a_question_does_not_stand_between_a_change_and_its_undo() {
 #[test]
 fn an_edited_plan_is_saved_under_a_description_of_what_it_does() {
     let sayso = crate::scene::sayso();
-    let said = sayso.chat(&["write hi to a.txt", "replace a.txt with b.txt", "edit", "cancel", "cancel"]);
+    let said = sayso.chat(&["write hi to a.txt", "path: b.txt", "edit", "cancel", "cancel"]);
     let description = said.lines().find(|line| line.contains("description:")).unwrap();
     assert!(description.contains("b.txt") && !description.contains("a.txt"), "{said}");
 }

@@ -10,7 +10,7 @@ use sayso_testkit::Sayso;
 use sayso_workflow::Job;
 use serde_json::json;
 
-fn with_the_default_model() -> Sayso {
+pub fn with_the_default_model() -> Sayso {
     let mut sayso = Sayso::new(std::env::var_os("SAYSO_BIN").expect("`cargo xtask e2e` names the binary"));
     let models = Models::new(&Config::default());
     // The harness forbids downloads, so the model is fetched here.

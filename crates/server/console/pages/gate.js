@@ -4,6 +4,7 @@ import { get, me, path, remove } from "../lib/api.js";
 import { h, keyed, redraw } from "../lib/dom.js";
 import { watch } from "../lib/feed.js";
 import { counted, sentence, when } from "../lib/format.js";
+import { refreshAtLapse } from "../lib/lapse.js";
 import { auditRow } from "../parts/audit-row.js";
 import { refusalChart, timeChart } from "../parts/charts.js";
 import { badge, button, callout, dotted, empty, explained, header, row, section } from "../parts/controls.js";
@@ -35,6 +36,7 @@ export async function gatePage({ signal }) {
       tools.show(catalog.items);
       keyed(grants, given.items, (it) => it.id, grantRow);
       noGrants.hidden = given.items.length > 0;
+      refreshAtLapse(given.items, refreshTools);
     },
   );
   const refresh = watch(

@@ -2,7 +2,7 @@
 
 import { Problem, identify, me, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { callout, explained, field, form } from "../parts/controls.js";
+import { callout, explained, field, form, toast } from "../parts/controls.js";
 import { brand } from "../parts/icons.js";
 import { ticked } from "../parts/text.js";
 
@@ -15,6 +15,7 @@ export async function signIn() {
     () => null,
     (error) => !(error instanceof Problem && error.status === 401) && explained(error),
   );
+  if (me.name && refusal) toast([refusal, ` You are still signed in as ${me.name}.`], "bad");
   if (me.name) return;
 
   const name = h("input", { required: true, autocomplete: "username", autocapitalize: "off" });

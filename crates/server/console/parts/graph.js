@@ -34,7 +34,7 @@ export function plannedNode(step) {
     `node ${tone}`,
     nodeHead(step, tone && h("span", `tag ${tone}`, icon("lock"), step.denied ? "Denied" : "Held")),
     step.denied && h("p", "note", "The rules deny it: ", exact(step.denied)),
-    Object.keys(step.args).length > 0 && fields(step.args_in_words ?? step.args, step.sources),
+    Object.keys(step.args).length > 0 && fields(step.args_in_words ?? step.args, step.sources, step.origins),
     step.preview && preview(step.preview),
   );
 }

@@ -123,6 +123,7 @@ fn private_table() -> Routes {
             coding_agents::end_session,
         )
         .get("/v1/doctor", "Check the home", home::doctor)
+        .and(chat::routes())
         .and(crate::console::private())
 }
 
