@@ -29,7 +29,7 @@ const TYPING_PAUSE = 250;
 export async function auditPage({ signal }) {
   const asked = new URLSearchParams(location.search);
   const actions = asked.get("action") ?? "";
-  const search = h("input", { type: "search", value: asked.get("q"), placeholder: "A tool, a name or an argument" });
+  const search = h("input", { type: "search", value: asked.get("q"), placeholder: "Tool, name, text" });
   const kind = select(KINDS.some(([it]) => it === actions) ? KINDS : [...KINDS, [actions, actions]], actions);
   const query = () => path`q=${search.value}&action=${kind.value}`;
   const [rows, nothing] = [h("ul", "rows timeline audit"), h("p", { class: "note", "aria-live": "polite" })];

@@ -34,7 +34,7 @@ export async function homePage({ signal }) {
             "span",
             {},
             waiting.more && "More than ",
-            counted(waiting.prompts.length, "thing"),
+            counted(waiting.prompts.length, "decision"),
             waiting.prompts.length === 1 ? " waits for you." : " wait for you.",
           ),
           h("a", { class: "button small", href: "/inbox" }, "Open the inbox"),

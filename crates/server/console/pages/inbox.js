@@ -2,7 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 import { h, keyed } from "../lib/dom.js";
-import { when } from "../lib/format.js";
+import { sentence, when } from "../lib/format.js";
 import { dismiss, notices, refreshBroken } from "../lib/notices.js";
 import { refreshWaiting, waiting } from "../lib/waiting.js";
 import { badge, button, dotted, empty, explained, header, row, section } from "../parts/controls.js";
@@ -73,7 +73,7 @@ function noticeRow(notice) {
   const text = notice.text.length > 400 ? `${notice.text.slice(0, 400)}…` : notice.text;
   const link = h("a", { href: path`/runs/${notice.run.id}` }, plain(titleOf(notice.run)));
   return row(
-    [plain(text), " ", badge(notice.kind === "failure" ? "failed" : "reminder")],
+    [plain(notice.kind === "failure" ? sentence(text) : text), " ", badge(notice.kind === "failure" ? "failed" : "reminder")],
     dotted(link, when(notice.at)),
     button("Dismiss", () => dismiss([notice]), { look: "small" }),
   );

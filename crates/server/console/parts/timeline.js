@@ -46,7 +46,7 @@ function details(step, actions) {
     "step-body",
     step.error && callout("bad", "warning", ticked(sentence(step.error))),
     step.note && callout("", "clock", ticked(sentence(step.note))),
-    step.verdict && h("p", "note", "Not called in this dry run. The gate would say: ", badge(step.verdict)),
+    step.verdict && h("p", "note", "It was not called. The gate’s verdict: ", badge(step.verdict)),
     step.args && Object.keys(step.args).length > 0 && labelled("Input", step.args),
     step.output !== null &&
       labelled(["prompt", "tighten"].includes(step.kind) ? "Output, written by a model" : "Output", step.output),

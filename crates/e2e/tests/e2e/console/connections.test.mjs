@@ -38,7 +38,7 @@ async function setUp(t, options) {
 
 async function assertAuditedWithout(stage, secret) {
   const audit = (await stage.api("/v1/audit?limit=500")).items;
-  assert.equal(audit.filter((it) => it.action === "settings_edited" && it.actor === "owner").length, 1);
+  assert.equal(audit.filter((it) => it.action === "settings_edited" && it.by === "owner").length, 1);
   assert.ok(!`${JSON.stringify(audit)}${fs.readFileSync(path.join(stage.home, "sayso.toml"))}`.includes(secret));
 }
 

@@ -60,12 +60,13 @@ test("an owner sets up a model, a real server and a rule, and approves a task", 
   await sees(page, "A scripted answer.");
   stage.peer.call = { tool: "write_file", args: { path: path.join(notes, "a.txt"), content: "Hello" } };
   await say(page, "Write Hello to a new file called a.txt, on the notes server");
+  await button(page, "Run").click();
   await button(page, "Approve").click();
   await until(() => fs.existsSync(path.join(notes, "a.txt")) && fs.statSync(path.join(notes, "a.txt")).size > 0);
   assert.equal(fs.readFileSync(path.join(notes, "a.txt"), "utf8"), "Hello");
 
   const audit = (await stage.api("/v1/audit?limit=500")).items;
-  assert.equal(audit.filter((it) => it.action === "settings_edited" && it.actor === "owner").length, 4);
+  assert.equal(audit.filter((it) => it.action === "settings_edited" && it.by === "owner").length, 4);
   assert.ok(!`${JSON.stringify(audit)}${fs.readFileSync(path.join(stage.home, "sayso.toml"))}`.includes(KEY));
 
   await stage.kill();
