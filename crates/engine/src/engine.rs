@@ -177,7 +177,7 @@ impl Engine {
             rules: rules.clone(),
             runs: runs.clone(),
             lookups: Queue::new("lookups", config.limits.moving_runs),
-            turnstiles: Mutex::default(),
+            admission_locks: Mutex::default(),
             keys: Mutex::default(),
         });
         let identity = Identity::from(identity::IdentityParts {

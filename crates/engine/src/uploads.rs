@@ -124,7 +124,7 @@ mod tests {
     fn a_link_is_not_taken_for_the_folder() {
         let workspace = tempfile::tempdir().unwrap();
         std::fs::create_dir(workspace.path().join("home")).unwrap();
-        std::os::unix::fs::symlink("home", workspace.path().join(FOLDER)).unwrap();
+        Dir::open_ambient_dir(workspace.path(), cap_std::ambient_authority()).unwrap().symlink("home", FOLDER).unwrap();
         assert!(open_folder(workspace.path()).is_err());
     }
 }

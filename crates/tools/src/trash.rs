@@ -61,7 +61,8 @@ mod tests {
         for file in ["trash/one/sub/a.txt", "trash/latest/note", "workspace/kept.txt"] {
             fs::write(home.join(file), "12345").unwrap();
         }
-        std::os::unix::fs::symlink(home.join("workspace"), home.join("trash/one/link")).unwrap();
+        let folder = cap_std::fs::Dir::open_ambient_dir(home, cap_std::ambient_authority()).unwrap();
+        folder.symlink("../../workspace", "trash/one/link").unwrap();
         assert_eq!(measure(home).unwrap(), (1, 5));
         empty(home).unwrap();
         assert_eq!(fs::read_dir(home.join("trash")).unwrap().count(), 0);

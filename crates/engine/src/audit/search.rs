@@ -9,8 +9,6 @@ use crate::{Audit, AuditView, Error, Page, page};
 const MOST_SCANNED: u64 = 5000;
 /// How many entries a search reads at once.
 const STRIDE: usize = 100;
-/// The fields of a payload that a search reads. `value` has edited arguments, and answers.
-const SEARCHED: [&str; 6] = ["tool", "requester", "caller", "approver", "args", "value"];
 
 impl Audit {
     /// Newest first: the entries that mention `text` and have one of the `actions`. Either may be empty, to match all.
@@ -47,14 +45,11 @@ impl Audit {
     }
 }
 
-/// `text` is in lower case. A grant's whole id finds its giving, its uses and its end.
+/// `text` is in lower case. A payload's own field names are the same in many entries, and so do not count.
 fn mentions(entry: &AuditView, text: &str) -> bool {
-    let payload = &entry.payload;
-    let used = payload["reason"].as_str().and_then(|it| it.rsplit_once(" gave grant ")).map(|(_, id)| id);
-    let grants = [used, payload["grant"].as_str(), payload["id"].as_str()];
     entry.by.to_lowercase().contains(text)
-        || SEARCHED.into_iter().any(|field| holds(&payload[field], text))
-        || grants.into_iter().flatten().any(|id| id.eq_ignore_ascii_case(text))
+        || entry.action.contains(&text.replace(' ', "_"))
+        || entry.payload.as_object().is_some_and(|fields| fields.values().any(|it| holds(it, text)))
 }
 
 fn holds(value: &Value, text: &str) -> bool {

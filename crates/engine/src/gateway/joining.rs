@@ -64,8 +64,8 @@ impl Gateway {
             Verdict::Allow => policy.stops(tool),
             verdict => verdict == Verdict::Ask,
         });
-        let (line, turnstile) = (self.runs.waiting_calls.line(&call), self.turnstile(&by.name));
-        let _turn = if asks { Some(turnstile.lock().await) } else { None };
+        let (line, admission_lock) = (self.runs.waiting_calls.line(&call), self.admission_lock(&by.name));
+        let _turn = if asks { Some(admission_lock.lock().await) } else { None };
         loop {
             let open = self.storage.document::<OpenCall>(&call).await?;
             if let Some(open) = &open
@@ -161,7 +161,7 @@ impl Gateway {
 }
 
 impl Gateway {
-    fn turnstile(&self, caller: &str) -> Arc<tokio::sync::Mutex<()>> {
-        self.turnstiles.lock().entry(caller.into()).or_default().clone()
+    fn admission_lock(&self, caller: &str) -> Arc<tokio::sync::Mutex<()>> {
+        self.admission_locks.lock().entry(caller.into()).or_default().clone()
     }
 }

@@ -116,7 +116,7 @@ pub struct GatewayParts {
     pub(crate) rules: Rules,
     pub(crate) runs: Runs,
     pub(crate) lookups: sayso_telemetry::Queue,
-    pub(crate) turnstiles: parking_lot::Mutex<std::collections::HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    pub(crate) admission_locks: parking_lot::Mutex<std::collections::HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     pub(crate) keys: parking_lot::Mutex<std::collections::HashMap<i64, seal::Key>>,
 }
 

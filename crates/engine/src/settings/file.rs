@@ -112,34 +112,11 @@ impl SettingsFile {
         match read {
             Ok(new) => {
                 register_secrets(&new);
-                let Config {
-                    source,
-                    servers,
-                    server_tables,
-                    rules,
-                    expire_after,
-                    replicas,
-                    webhooks,
-                    gateway,
-                    email,
-                    ..
-                } = new;
-                let rest = Config::clone(&state.config);
-                state.set(
-                    Config {
-                        source,
-                        servers,
-                        server_tables,
-                        rules,
-                        expire_after,
-                        replicas,
-                        webhooks,
-                        gateway,
-                        email,
-                        ..rest
-                    },
-                    apply,
-                );
+                let mut next = Config::clone(&state.config);
+                (next.source, next.servers, next.server_tables) = (new.source, new.servers, new.server_tables);
+                (next.rules, next.expire_after, next.replicas) = (new.rules, new.expire_after, new.replicas);
+                (next.webhooks, next.gateway, next.email) = (new.webhooks, new.gateway, new.email);
+                state.set(next, apply);
             }
             Err(fault) => tracing::warn!("the settings stay as they were: {fault}"),
         }

@@ -34,7 +34,7 @@ impl SettingsEditor {
     /// `text` is an agent's settings, in JSON or TOML.
     pub async fn import_servers(&self, who: &SignedIn, text: &str) -> Result<Imported, Error> {
         self.check_fresh(who, "import servers")?;
-        let sections = sayso_import::pasted_sections(text);
+        let sections = sayso_import::pasted_sections(&sayso_text::normalise(text));
         let sections = sections.map_err(|why| Error::Invalid(secrets::mask(&format!("{why:#}")).into_owned()))?;
         if sections.is_empty() {
             let keys = "`mcpServers`, `servers`, `mcp_servers`, `context_servers` or `mcp`";

@@ -87,7 +87,7 @@ impl Machine<'_> {
         let it = &self.run.nodes[node];
         let inherited = || self.run.spec.inherited.as_ref()?.editors.get(&it.path);
         approval.edited_by = it.call.editor.as_ref().or_else(inherited).cloned();
-        (approval.notes, approval.drafts) = self.run.annex(node, &approval.args);
+        (approval.notes, approval.drafts) = self.run.notes_and_drafts(node, &approval.args);
         approval.notes.extend(crate::card::recipient_warnings(&approval.args, &approval.sources));
         if let Origin::Gateway { hook: Some(hook), .. } = &self.run.spec.origin {
             let like = self.gate_at(node).kinds_to_grant(tool, &approval.args);

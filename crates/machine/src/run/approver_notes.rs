@@ -10,7 +10,7 @@ use crate::draft::Draft;
 
 impl Run {
     /// The notes and drafts for a call of `node` with `args`, which a person may have edited.
-    pub(super) fn annex(&self, node: NodeId, args: &Value) -> (Vec<String>, Vec<Draft>) {
+    pub(super) fn notes_and_drafts(&self, node: NodeId, args: &Value) -> (Vec<String>, Vec<Draft>) {
         let (mut notes, mut drafts) = (Vec::<String>::new(), Vec::<Draft>::new());
         let authors: Vec<_> = self.upstream(node).into_iter().filter(|it| self.step(*it).action.has_notes()).collect();
         if authors.is_empty() {

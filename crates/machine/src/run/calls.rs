@@ -131,7 +131,7 @@ impl Machine<'_> {
                 self.change(node, Change::Interrupted(round));
                 if key.attempt >= MOST_ROUNDS {
                     self.finish(node, Ending::failed(format!("the tool still wanted more after {MOST_ROUNDS} rounds")));
-                } else if self.run.is_errand() {
+                } else if self.run.is_gateway_call() {
                     self.park(node);
                 } else if patient {
                     self.change(node, Change::Sleeping { until: self.after(SignedDuration::from_secs(1)) });

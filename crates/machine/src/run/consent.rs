@@ -192,7 +192,7 @@ impl Machine<'_> {
             .collect();
         let mut approval = Approval {
             context: (!contexts.is_empty() && !is_long).then(|| contexts.join("\n")),
-            notes: self.run.annex(node, &args).0,
+            notes: self.run.notes_and_drafts(node, &args).0,
             digest: digest::of_json(&json!(covers)),
             covers,
             ..self.bare_approval(node, tool, args, reason.clone())

@@ -64,7 +64,7 @@ impl GatewayCall {
 }
 
 impl Run {
-    pub(super) fn is_errand(&self) -> bool {
+    pub(super) fn is_gateway_call(&self) -> bool {
         matches!(self.spec.origin, Origin::Gateway { .. })
     }
 
@@ -101,7 +101,7 @@ impl Run {
 impl Machine<'_> {
     /// Lets a call that is no longer held go on. An outside agent's first waits for that agent.
     pub fn release(&mut self, node: NodeId, args: Value) {
-        if self.run.is_errand() { self.park(node) } else { self.gate_or_fail(node, args, Standing::Covered) }
+        if self.run.is_gateway_call() { self.park(node) } else { self.gate_or_fail(node, args, Standing::Covered) }
     }
 
     pub fn park(&mut self, node: NodeId) {

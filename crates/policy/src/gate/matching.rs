@@ -1,4 +1,4 @@
-//! Which rules match a call. A deny or an ask holds if it matches any part of the deed. Allows must cover all of it.
+//! Which rules match a call. A deny or an ask holds if it matches any part of what it does. Allows must cover all of it.
 
 use sayso_workflow::tool::Tool;
 use serde_json::Value;
@@ -54,7 +54,7 @@ impl<'a> Gate<'a> {
 
     fn matches_among(&self, rules: Vec<(usize, &'a Rule)>, tool: &str, args: &Value) -> Matches<'a> {
         let runs_commands = matches!(tool, "shell.run" | SHELL);
-        let deed = ResolvedCall::new(self, &rules, tool, args);
+        let resolved = ResolvedCall::new(self, &rules, tool, args);
         let (allows, mut strict): (Vec<_>, Vec<_>) =
             rules.into_iter().partition(|(_, it)| it.verdict == Verdict::Allow);
         let allows: Vec<_> = allows.into_iter().filter(|(_, rule)| rule.names(tool)).collect();
@@ -64,7 +64,7 @@ impl<'a> Gate<'a> {
         let reads = |rule: &Rule, name| rule.when.as_ref().is_some_and(|when| when.reads_field("args", name));
         let is_by_command = |rule: &Rule| runs_commands && reads(rule, "command");
         let covers = |rule: &Rule, whole: &Value| {
-            self.holds(rule, tool, whole) && !(is_by_command(rule) && (deed.has_more || has_env && !reads(rule, "env")))
+            self.holds(rule, tool, whole) && !(is_by_command(rule) && (resolved.has_more || has_env && !reads(rule, "env")))
         };
         let is_exact = |rule: &Rule| {
             let (line, env) = (args["command"].as_str().unwrap_or_default(), args["env"].as_object());
@@ -76,25 +76,25 @@ impl<'a> Gate<'a> {
         };
         let is_blanket = |rule: &Rule| runs_commands && !is_by_command(rule) && self.holds(rule, tool, args);
         let is_covered = |whole| allows.iter().any(|(_, rule)| covers(rule, whole) && !is_blanket(rule));
-        let covered: Vec<_> = deed.wholes.iter().map(is_covered).collect();
+        let covered: Vec<_> = resolved.wholes.iter().map(is_covered).collect();
         let all_are_covered = !covered.is_empty() && !covered.contains(&false);
-        let takes_part = |rule: &Rule| all_are_covered && deed.wholes.iter().any(|whole| covers(rule, whole));
+        let takes_part = |rule: &Rule| all_are_covered && resolved.wholes.iter().any(|whole| covers(rule, whole));
 
-        let suspects = covered.iter().zip(&deed.suspects).filter(|(is_covered, _)| !**is_covered);
+        let suspects = covered.iter().zip(&resolved.suspects).filter(|(is_covered, _)| !**is_covered);
         let is_suspect = |args: &Value| strict.iter().any(|(_, rule)| rule.names(tool) && self.holds(rule, tool, args));
         let suspicion = suspects
             .flat_map(|(_, it)| it)
             .any(is_suspect)
             .then_some("its arguments hold a command that a rule is about");
-        let doubt = deed.doubt.or(suspicion).filter(|_| !allows.iter().any(|(_, rule)| is_exact(rule)));
+        let doubt = resolved.doubt.or(suspicion).filter(|_| !allows.iter().any(|(_, rule)| is_exact(rule)));
 
-        let wholes = deed.wholes.iter().map(|whole| (tool, whole)).filter(|_| !tool.starts_with("files."));
-        let parts: Vec<_> = wholes.chain(deed.parts.iter().map(|(tool, args)| (*tool, args))).collect();
+        let wholes = resolved.wholes.iter().map(|whole| (tool, whole)).filter(|_| !tool.starts_with("files."));
+        let parts: Vec<_> = wholes.chain(resolved.parts.iter().map(|(tool, args)| (*tool, args))).collect();
         strict.retain(|(_, rule)| {
-            let changes = if reads(rule, "path") { &deed.changes[..] } else { &[] };
+            let changes = if reads(rule, "path") { &resolved.changes[..] } else { &[] };
             let mut calls = parts.iter().copied().chain(changes.iter().map(|(tool, args)| (*tool, args)));
             calls.any(|(tool, args)| rule.names(tool) && self.holds(rule, tool, args))
-                || self.holds_for_a_search(rule, tool, &deed)
+                || self.holds_for_a_search(rule, tool, &resolved)
         });
         strict.extend(allows.iter().filter(|(_, rule)| is_blanket(rule) || is_exact(rule) || takes_part(rule)));
         strict.sort_by_key(|(number, _)| *number);
@@ -102,8 +102,8 @@ impl<'a> Gate<'a> {
     }
 
     /// A rule on reading holds for a search of a file. In a folder, a deny with a condition only leaves files out.
-    fn holds_for_a_search(&self, rule: &Rule, tool: &str, deed: &ResolvedCall<'_>) -> bool {
-        let Some(path) = deed.wholes.first().and_then(|args| args["path"].as_str()) else { return false };
+    fn holds_for_a_search(&self, rule: &Rule, tool: &str, resolved: &ResolvedCall<'_>) -> bool {
+        let Some(path) = resolved.wholes.first().and_then(|args| args["path"].as_str()) else { return false };
         let screens = rule.verdict == Verdict::Deny && rule.when.is_some() && (path.ends_with('/') || path == ".");
         tool == "files.search"
             && rule.names("files.read")

@@ -41,7 +41,7 @@ impl<'a> ResolvedCall<'a> {
     /// `rules` are those that may be about it.
     pub fn new(gate: &Gate<'_>, rules: &[(usize, &Rule)], tool: &'a str, args: &Value) -> Self {
         let args = gate.resolved(tool, args);
-        let mut deed = Self::default();
+        let mut resolved = Self::default();
         let is_strict = |rule: &&Rule| rule.verdict != Verdict::Allow;
         let strict = || rules.iter().map(|(_, rule)| *rule).filter(is_strict);
         let conditions =
@@ -50,35 +50,35 @@ impl<'a> ResolvedCall<'a> {
         if matches!(tool, SHELL | READ) && guards_paths() {
             let named = gate.named_files(tool, &args);
             let read = gate.paths_read(&named, args["glob"].as_str());
-            deed.changes.extend(read.iter().map(|path| (READ, json!({ "path": path }))));
+            resolved.changes.extend(read.iter().map(|path| (READ, json!({ "path": path }))));
             let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
-            deed.changes.extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
+            resolved.changes.extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
         }
         match (tool, args["command"].as_str()) {
-            ("shell.run" | SHELL, Some(line)) => deed.add_line(tool, line, &args, &conditions(tool)),
+            ("shell.run" | SHELL, Some(line)) => resolved.add_line(tool, line, &args, &conditions(tool)),
             (READ | WRITE | EDIT, _) => {
                 let paths = args["path"].as_array().map_or(std::slice::from_ref(&args["path"]), Vec::as_slice);
-                deed.wholes.extend(paths.iter().map(|path| with(&args, "path", path)));
+                resolved.wholes.extend(paths.iter().map(|path| with(&args, "path", path)));
                 // To write a file is to edit it, and the other way round.
                 let twin = [(WRITE, EDIT), (EDIT, WRITE)].into_iter().find(|it| it.0 == tool).map(|it| it.1);
-                deed.changes.extend(
+                resolved.changes.extend(
                     twin.into_iter().flat_map(|twin| paths.iter().map(move |path| (twin, json!({ "path": path })))),
                 );
             }
             _ if tool.starts_with("files.") => {
                 let looks_inside = [tool].iter().chain(&IMPLIED).any(|tool| !conditions(tool).is_empty());
-                deed.add_files(gate, tool, args, looks_inside);
+                resolved.add_files(gate, tool, args, looks_inside);
             }
             _ => {
                 let served = args["url"]
                     .as_str()
                     .filter(|_| tool.starts_with("http.") || tool == FETCH)
                     .and_then(address::as_served);
-                deed.parts.extend(served.map(|url| (tool, with(&args, "url", &url.into()))));
-                deed.wholes.push(args);
+                resolved.parts.extend(served.map(|url| (tool, with(&args, "url", &url.into()))));
+                resolved.wholes.push(args);
             }
         }
-        deed
+        resolved
     }
 
     fn add_files(&mut self, gate: &Gate<'_>, tool: &'a str, args: Value, looks_inside: bool) {

@@ -52,7 +52,7 @@ export function auditRow(entry) {
   const about = ["tool", "workflow", "name", "title", ...(RULED.includes(action) ? [] : ["status"])]
     .map((key) => payload?.[key])
     .filter((it) => typeof it === "string");
-  const [label, args] = [outcome(action, payload ?? {}), glimpse(payload?.args)];
+  const [label, args] = [outcome(action, payload ?? {}), glimpse(action === "settings_edited" ? payload : payload?.args)];
   return h(
     "li",
     {},

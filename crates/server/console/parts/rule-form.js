@@ -1,6 +1,6 @@
 // Writing a rule, and seeing what it would have changed before it is saved.
 
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, sentence } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
@@ -23,9 +23,23 @@ export function writeRule() {
     field("Only for", caller, "A person’s or a token’s name. Leave it empty for everyone."),
     field("Reason", reason, "It is shown with the verdict."),
   );
-  fields.oninput = () => fill(outcome);
+  let wasWarned = false;
+  fields.oninput = () => {
+    wasWarned = false;
+    fill(outcome);
+    fields.closest("form")?.querySelector(":scope > .fault")?.replaceChildren();
+  };
   const inputs = [fields, h("div", "actions", button("Which past calls would this change?", test, { look: "small" })), outcome];
-  ask("Write a rule", inputs, "Save the rule", () => post("/v1/settings/rules", rule()));
+  ask("Write a rule", inputs, "Save the rule", async () => {
+    /** @type {[Replay, GateInfo]} */
+    const [replay, gate] = await Promise.all([post("/v1/settings/rules/test", rule()), get("/v1/gate")]);
+    if (!wasWarned && replay.warnings.some((it) => !gate.warnings.includes(it))) {
+      wasWarned = true;
+      fill(outcome, changes(replay));
+      throw new Error("the rule is not saved yet; read the warning, and save again if you mean it");
+    }
+    await post("/v1/settings/rules", rule());
+  });
 }
 
 /** @param {Replay} replay */

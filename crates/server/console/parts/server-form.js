@@ -66,7 +66,7 @@ export function chooseTrusted({ name, tools }) {
   const boxes = tools.map((tool) => h("input", { type: "checkbox", value: tool.name, checked: tool.trusted }));
   const inputs = [
     h("p", {}, "A tool that you trust as read-only runs without approval. A mark is the server’s own claim."),
-    tools.map((tool, at) => h("label", { class: "tick", title: tool.description }, boxes[at], h("span", {}, tool.name, tool.marked && " (marked read-only)"))),
+    tools.map((tool, at) => h("label", { class: "tick", title: tool.description }, boxes[at], h("span", {}, tool.name, tool.marked ? " (marked read-only)" : " (may change things)"))),
   ];
   const trusted = () => boxes.filter((box) => box.checked).map((box) => box.value);
   ask(`Trust tools of ${name}`, inputs, "Save", () => post(path`/v1/settings/servers/${name}`, { read_only: trusted() }));

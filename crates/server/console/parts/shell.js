@@ -45,6 +45,7 @@ async function signOut() {
 /** Draws the shell, and returns what puts a page into it. */
 export function shell() {
   const [main, count, offline] = [h("main"), h("span", "count"), h("p", { class: "offline", role: "status" })];
+  const role = h("small");
   const links = PLACES.map(([label, picture, [first]]) =>
     h(
       "a",
@@ -65,7 +66,7 @@ export function shell() {
       h(
         "div",
         "account",
-        h("span", "me", h("strong", {}, me.name), h("small", {}, me.role)),
+        h("span", "me", h("strong", {}, me.name), role),
         button("", switchTheme, { look: "quiet", icon: "theme", name: "Switch between light and dark" }),
         button("", signOut, { look: "quiet", icon: "leave", name: "Sign out" }),
       ),
@@ -93,6 +94,7 @@ export function shell() {
     const isFirst = !main.firstChild;
     links.forEach((link, at) => (link.ariaCurrent = PLACES[at]?.[2].includes(place) ? "page" : null));
     main.replaceChildren(page);
+    fill(role, me.role);
     scrollTo(0, top);
     entitle();
     const start = page.querySelector("[autofocus]") ?? (isFirst ? null : page.querySelector("h1"));

@@ -157,7 +157,7 @@ pub async fn firings(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuditSearch {
-    /// Text that the tool, caller, approver or arguments hold, in any letter case; or the id of a grant.
+    /// Text that an entry's action, maker or details hold, in any letter case.
     q: Option<String>,
     /// Actions, with commas between them.
     action: Option<String>,

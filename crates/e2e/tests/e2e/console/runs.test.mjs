@@ -42,7 +42,7 @@ test("the editor places a mistake, keeps a draft, tries it dry, and saves and sc
   await source.fill(text("files.write"));
   await button(page, "Dry run").click();
   await page.locator("button.node").click();
-  await sees(page, "Not called in this dry run");
+  await sees(page, "It was not called");
 
   await page.goBack();
   assert.equal(await source.inputValue(), text("files.write"));

@@ -89,3 +89,22 @@ test("a token cannot change the settings, and a model that does not answer is no
   await sees(await submit(page, "Choose a model", wrong, "Try it and save"), "was not changed");
   assert.equal(fs.readFileSync(path.join(stage.home, "sayso.toml"), "utf8"), before);
 });
+
+test("a mistyped rule is warned of, pasted settings may have a byte-order mark, and the log finds both", async (t) => {
+  const stage = await Stage.open(t);
+  const page = await stage.browser();
+  await page.goto("/settings");
+  const dialog = await submit(page, "Write a rule", { Tool: "files.wirte", Verdict: "deny" }, "Save the rule");
+  await sees(dialog, "not saved yet");
+  assert.deepEqual((await stage.api("/v1/gate")).rules, []);
+  await button(dialog, "Save the rule").click();
+  await closed(dialog);
+
+  await button(page, "Import servers").click();
+  await dialog.getByRole("textbox").first().fill('\ufeff{"mcpServers":\r\n{"pasted": {"command": "true"}}}');
+  await button(dialog, "Import").click();
+  await sees(page, "Added");
+  for (const [text, count] of [["Settings edited", 2], ["wirte", 2]]) {
+    assert.equal((await stage.api(`/v1/audit/latest?q=${text}`)).items.length, count, text);
+  }
+});
