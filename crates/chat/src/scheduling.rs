@@ -72,8 +72,7 @@ impl ActiveTurn {
     /// `rest` is when to fire, and then any inputs as JSON.
     async fn add_schedule(&self, workflow: &str, rest: &str) -> Result<String, Error> {
         let (when, input) = rest.split_at(rest.find(['{', '｛']).unwrap_or(rest.len()));
-        let timing =
-            Timing::parse(&unquoted(when.trim()), Timestamp::now(), self.zone()).map_err(Error::Invalid)?;
+        let timing = Timing::parse(&unquoted(when.trim()), Timestamp::now(), self.zone()).map_err(Error::Invalid)?;
         let new = NewSchedule::new(Target::Named(workflow_called(self.engine(), workflow)), timing);
         self.make_schedule(NewSchedule {
             input: inputs(input)?.unwrap_or_default(),

@@ -28,10 +28,9 @@ use crate::storage::feed::Notices;
 use crate::uploads::{Uploads, UploadsParts};
 use crate::workflows::Library;
 use crate::{
-    Push, push,
-    Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Rules, Runs, Schedules, Service, Settings, SettingsEditor,
-    Storage, Tasks, Upkeep, Webhooks, Workflows, audit, gateway, grants, identity, planning, replicas, rules, runs,
-    schedules, settings, storage, tasks, upkeep, webhooks, workflows,
+    Audit, Cluster, Error, Gateway, Grants, Identity, Names, Planning, Push, Rules, Runs, Schedules, Service, Settings,
+    SettingsEditor, Storage, Tasks, Upkeep, Webhooks, Workflows, audit, gateway, grants, identity, planning, push,
+    replicas, rules, runs, schedules, settings, storage, tasks, upkeep, webhooks, workflows,
 };
 
 /// What an engine is opened with. The caller holds the home's lock.

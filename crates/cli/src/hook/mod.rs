@@ -68,7 +68,8 @@ pub fn answer(agent: Agent, options: Options) -> Exit {
             Ok(News::Answer(answer)) => break answer,
             Ok(News::Asking(speaker)) => {
                 format = speaker;
-                late = "nobody decided in time, or Sayso is paused. Make the very same call again to go on waiting".into();
+                late =
+                    "nobody decided in time, or Sayso is paused. Make the very same call again to go on waiting".into();
             }
             Err(RecvTimeoutError::Timeout) => break Answer::denial(&late),
             Err(RecvTimeoutError::Disconnected) => break Answer::denial("the hook broke down"),
@@ -134,7 +135,9 @@ async fn permission(connection: &Connection, mut call: Call) -> Result<Answer> {
                 let is_unchanged = before == change::Original::read(&call.asked);
                 let input = match is_unchanged {
                     true => args.map(|args| call.input_for(&args)).transpose(),
-                    false => Err(anyhow!("the file changed after this call was shown. Read it, and make the call again")),
+                    false => {
+                        Err(anyhow!("the file changed after this call was shown. Read it, and make the call again"))
+                    }
                 };
                 if let Err(why) = &input {
                     let (call, error) = (call.asked, Some(why.to_string()));

@@ -46,7 +46,8 @@ fn real_replies_fit_the_document() {
         let needs_more =
             methods["get"]["parameters"].as_array().is_some_and(|all| all.iter().any(|it| it["required"] == true));
         let needs_a_browser = path.starts_with("/v1/settings") || path == "/v1/session/push";
-        if !needs_more && !needs_a_browser && methods.pointer("/get/responses/200/content/application~1json").is_some() {
+        if !needs_more && !needs_a_browser && methods.pointer("/get/responses/200/content/application~1json").is_some()
+        {
             call(&format!("GET {path}"), "", Value::Null);
         }
     }

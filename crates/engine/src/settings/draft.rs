@@ -204,7 +204,7 @@ fn servers(document: &mut DocumentMut) -> Option<&mut dyn TableLike> {
 }
 
 /// Keeps the comments around a value that is already there.
-fn set(table: &mut dyn TableLike, key: &str, new: Option<Value>) {
+pub(super) fn set(table: &mut dyn TableLike, key: &str, new: Option<Value>) {
     match (table.get_mut(key).and_then(Item::as_value_mut), new) {
         (Some(old), Some(mut new)) => {
             *new.decor_mut() = old.decor().clone();

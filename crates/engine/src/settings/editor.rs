@@ -135,6 +135,7 @@ impl SettingsEditor {
         self.check_fresh(who, "change the model")?;
         let key = choice.key.as_deref().map(str::trim).filter(|key| !key.is_empty());
         key.into_iter().for_each(secrets::register);
+        key.map_or(Ok(()), |_| keys::refuse_if_set(keys::VARIABLE))?;
         let variable = key.map(|_| keys::VARIABLE.into());
         let fields = given([("name", choice.name), ("base_url", choice.base_url), ("api_key_env", variable)]);
         let drafted = async || {

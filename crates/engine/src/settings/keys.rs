@@ -6,6 +6,8 @@ use std::{fs, io};
 use sayso_models::Environment;
 use sayso_policy::secrets;
 
+use crate::Error;
+
 /// What `api_key_env` names then. A variable of this name comes first.
 pub(crate) const VARIABLE: &str = "SAYSO_MODEL_KEY";
 pub(crate) const MODEL_KEY_FILE: &str = "local/model-key";
@@ -19,6 +21,12 @@ pub fn environment_of(home: &Path) -> Environment {
 /// The secret is masked from then on.
 pub(crate) fn read(home: &Path, file: &str) -> Option<String> {
     fs::read_to_string(home.join(file)).ok().inspect(|key| secrets::register(key))
+}
+
+/// The variable would come before a secret that is typed in, and so be sent to an address that it was not meant for.
+pub(crate) fn refuse_if_set(variable: &str) -> Result<(), Error> {
+    let why = || Error::Conflict(format!("`{variable}` is set where Sayso runs, and would be used instead; unset it"));
+    std::env::var_os(variable).map_or(Ok(()), |_| Err(why()))
 }
 
 pub(crate) fn keep(home: &Path, file: &str, key: Option<&str>) -> io::Result<()> {

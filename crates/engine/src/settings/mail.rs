@@ -6,9 +6,9 @@ use sayso_tools::{MAIL_PASSWORD_FILE, MAIL_PASSWORD_VARIABLE};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toml_edit::{Item, Table, value};
+use toml_edit::{Item, Table};
 
-use super::draft::Draft;
+use super::draft::{Draft, set};
 use super::editor::given;
 use super::keys;
 use crate::{Error, SettingsEditor, SignedIn};
@@ -54,6 +54,7 @@ impl SettingsEditor {
         let MailChoice { host, port, security, from, username, password } = choice;
         let password = password.filter(|it| !it.is_empty());
         password.iter().for_each(|it| secrets::register(it));
+        password.as_ref().map_or(Ok(()), |_| keys::refuse_if_set(MAIL_PASSWORD_VARIABLE))?;
         if password.is_some() != username.as_ref().is_some_and(|it| !it.trim().is_empty()) {
             return Err(Error::Invalid("give both a username and a password, or neither".into()));
         }
@@ -88,11 +89,10 @@ impl Draft {
     fn set_mail(&mut self, port: Option<u16>, fields: &[(&str, String)]) -> Result<(), Error> {
         self.edit(|document| {
             if let Some(mail) = document.entry("email").or_insert(Item::Table(Table::new())).as_table_like_mut() {
-                let new = fields.iter().map(|(key, text)| (*key, value(text)));
-                mail.clear();
-                for (key, item) in new.chain(port.map(|port| ("port", value(i64::from(port))))) {
-                    mail.insert(key, item);
+                for key in ["host", "security", "from", "username", "password_env"] {
+                    set(mail, key, fields.iter().find(|it| it.0 == key).map(|(_, text)| text.into()));
                 }
+                set(mail, "port", port.map(|port| i64::from(port).into()));
             }
         })
     }

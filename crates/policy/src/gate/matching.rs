@@ -64,7 +64,8 @@ impl<'a> Gate<'a> {
         let reads = |rule: &Rule, name| rule.when.as_ref().is_some_and(|when| when.reads_field("args", name));
         let is_by_command = |rule: &Rule| runs_commands && reads(rule, "command");
         let covers = |rule: &Rule, whole: &Value| {
-            self.holds(rule, tool, whole) && !(is_by_command(rule) && (resolved.has_more || has_env && !reads(rule, "env")))
+            self.holds(rule, tool, whole)
+                && !(is_by_command(rule) && (resolved.has_more || has_env && !reads(rule, "env")))
         };
         let is_exact = |rule: &Rule| {
             let (line, env) = (args["command"].as_str().unwrap_or_default(), args["env"].as_object());

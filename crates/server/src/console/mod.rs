@@ -1,8 +1,8 @@
 //! The console: its files, the cookie that signs a browser in, and the routes that only its pages need.
 
+mod connections;
 pub mod cookie;
 mod feed;
-mod connections;
 mod files;
 mod pages;
 mod people;

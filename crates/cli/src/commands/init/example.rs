@@ -14,10 +14,10 @@ use toml_edit::DocumentMut;
 
 use super::podcast::{self, Podcast};
 use crate::commands::Context;
-use sayso_engine::{Draft, Trust};
 use crate::home::Home;
 use crate::output::Printout;
 use crate::unix;
+use sayso_engine::{Draft, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Example {

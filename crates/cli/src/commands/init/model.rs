@@ -5,10 +5,10 @@ use sayso_config::ModelRole;
 use sayso_models::{Cx, ModelError, ModelKind, Models, Request};
 
 use super::ask;
-use sayso_engine::Draft;
 use crate::holder::explained;
 use crate::home::Home;
 use crate::output::remark;
+use sayso_engine::Draft;
 
 const ROLE: ModelRole = ModelRole::Answerer;
 

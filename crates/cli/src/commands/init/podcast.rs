@@ -8,9 +8,9 @@ use sayso_config::Transport;
 use sayso_workflow::tool::Tool;
 use serde_json::json;
 
-use sayso_engine::Draft;
 use crate::commands::mcp::{survey, transport_of};
 use crate::home::Home;
+use sayso_engine::Draft;
 
 /// The example's own server, and its tool.
 pub const SERVER: &str = "admin";

@@ -11,13 +11,13 @@ use sayso_text::show;
 use sayso_workflow::tool::Tool;
 use serde_json::json;
 
-use sayso_engine::Trust;
 use super::{Context, known, login};
 use crate::commands::tools::summary;
 use crate::holder::explained;
 use crate::home::Home;
 use crate::output::{Printout, remark, table};
 use crate::unix;
+use sayso_engine::Trust;
 
 const QUESTION: &str = "
 A tool that you trust as read-only runs without approval. The marks are the server's own claims.
@@ -106,7 +106,9 @@ fn pick(answer: &str, tools: Option<&[Arc<Tool>]>) -> Result<Vec<String>> {
         // These two words come first, so that a server cannot name a tool after one.
         match (word.to_lowercase().as_str(), tools) {
             ("none", _) => {}
-            ("marked", Some(tools)) => picked.extend(tools.iter().filter(|it| it.is_marked_read_only()).map(|it| it.own_name())),
+            ("marked", Some(tools)) => {
+                picked.extend(tools.iter().filter(|it| it.is_marked_read_only()).map(|it| it.own_name()))
+            }
             ("marked", None) => bail!("the tools are not known yet, so name them, or give `--trust-read-only`"),
             (_, None) => picked.push(word),
             _ => picked.push(numbered.or_else(|| names().find(|name| *name == word)).ok_or_else(|| {

@@ -88,7 +88,9 @@ fn the_starter_rules_allow_only_commands_that_look() {
 #[test]
 fn a_pattern_or_a_folder_gets_the_verdict_of_what_it_names() {
     let it = Coding::with_starter_rules();
-    it.sayso.add_config("[[rules]]\ntool = 'coding_agent.read'\nwhen = 'args.path.startsWith(\"private/\")'\nverdict = 'deny'");
+    it.sayso.add_config(
+        "[[rules]]\ntool = 'coding_agent.read'\nwhen = 'args.path.startsWith(\"private/\")'\nverdict = 'deny'",
+    );
     fs::create_dir(it.project.join("private")).unwrap();
     fs::write(it.project.join("private/pay.csv"), "").unwrap();
     std::os::unix::fs::symlink(".env", it.project.join("notes.txt")).unwrap();
