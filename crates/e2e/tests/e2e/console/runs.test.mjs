@@ -88,7 +88,8 @@ test("a sentence becomes an edited, approved file by keyboard alone", async (t) 
   await press(button(page, "Approve as edited"));
   await sees(page, "Approved by owner");
   await press(page.getByRole("link", { name: "See the run" }), "Enter", "Shift+Tab");
-  await press(page.locator("summary"));
+  await sees(page.locator(".timeline"), "Succeeded");
+  await press(page.locator(".timeline summary"));
   await press(button(page, "Rewind to this step"));
   await keyboard.press("Escape");
   await page.getByRole("dialog").waitFor({ state: "detached" });
