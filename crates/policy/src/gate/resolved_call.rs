@@ -46,11 +46,19 @@ impl<'a> ResolvedCall<'a> {
         let strict = || rules.iter().map(|(_, rule)| *rule).filter(is_strict);
         let conditions =
             |tool: &str| strict().filter(|it| it.names(tool)).filter_map(|it| it.when.as_ref()).collect::<Vec<_>>();
-        let guards_paths = || strict().any(|it| it.when.as_ref().is_some_and(|when| when.reads_field("args", "path")));
-        if matches!(tool, SHELL | READ) && guards_paths() {
+        let guards_a_path = |rule: &Rule| rule.when.as_ref().is_some_and(|when| when.reads_field("args", "path"));
+        let mut may_show_guarded = false;
+        if matches!(tool, SHELL | READ) && strict().any(guards_a_path) {
             let named = gate.named_files(tool, &args);
             let read = gate.paths_read(&named, args["glob"].as_str());
             resolved.changes.extend(read.iter().map(|path| (READ, json!({ "path": path }))));
+            let guards = Vec::from_iter(strict().filter(|it| it.names(READ) && guards_a_path(it)));
+            let is_guarded = |path: &String| {
+                let call = json!({ "path": path });
+                guards.iter().any(|rule| gate.holds(rule, READ, &call))
+            };
+            may_show_guarded =
+                !guards.is_empty() && gate.files_searched(&named).is_none_or(|all| all.iter().any(is_guarded));
             let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
             resolved.changes.extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
         }
@@ -78,6 +86,7 @@ impl<'a> ResolvedCall<'a> {
                 resolved.wholes.push(args);
             }
         }
+        resolved.doubt = resolved.doubt.or(may_show_guarded.then_some("its search may show a file that a rule guards"));
         resolved
     }
 

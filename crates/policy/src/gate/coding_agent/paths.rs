@@ -25,6 +25,8 @@ const HOOK_SETTINGS: [(&str, &str); 4] = [
 ];
 /// A command line that names more is never taken to stay in the project.
 const MOST_PATHS: usize = 200;
+/// A search of more files is not held against the rules file by file.
+const MOST_SEARCHED: usize = 5000;
 
 /// Whether a path, as seen from the project, is hidden or is named as keys and passwords are.
 pub fn is_secret(path: &str) -> bool {
@@ -48,6 +50,8 @@ pub(in crate::gate) struct Named {
     /// It may reach others too, which cannot be told from its words.
     is_open: bool,
     runs_sayso: bool,
+    /// It reads what is in the folders that it names.
+    searches: bool,
 }
 
 impl Gate<'_> {
@@ -92,7 +96,7 @@ impl Gate<'_> {
                 let is_open = args["glob"]
                     .as_str()
                     .is_some_and(|glob| is_wide(glob) || glob.split([',', ' ', '{', '}']).any(leaves));
-                Named { paths, is_open, ..Named::default() }
+                Named { paths, is_open, searches: !args["pattern"].is_null(), ..Named::default() }
             }
             _ => Named { is_open: true, ..Named::default() },
         }
@@ -119,6 +123,7 @@ impl Gate<'_> {
                 named.is_open |= named.paths.len() > MOST_PATHS;
             }
             named.redirected.extend(command.redirections().flat_map(|word| real(&word.text)));
+            named.searches |= command.program() == "rg";
             named.runs_sayso |= command.program() == "sayso";
             if among(command.program(), "cd pushd popd") {
                 match &command.words[1..] {
@@ -167,6 +172,20 @@ impl Gate<'_> {
             [Some(own.to_owned()), folder, glob.map(|glob| normal(&format!("{own}/{glob}")))]
         };
         BTreeSet::from_iter(&named.paths).into_iter().flat_map(forms).flatten().collect()
+    }
+
+    /// Every file that a search may read, as rules see it. `None` if there are too many.
+    pub(in crate::gate) fn files_searched(&self, named: &Named) -> Option<Vec<String>> {
+        let Some(disk) = self.policy.disk.as_ref().filter(|_| named.searches) else { return Some(Vec::new()) };
+        let (mut open, mut seen) = (named.paths.clone(), BTreeSet::new());
+        while let Some(path) = open.pop() {
+            if seen.len() + open.len() > MOST_SEARCHED {
+                return None;
+            } else if seen.insert(path.clone()) {
+                open.extend(disk.names_in(&path).iter().filter(|it| *it != ".git").map(|it| format!("{path}/{it}")));
+            }
+        }
+        Some(seen.iter().map(|path| self.below_project(path).unwrap_or(path).into()).collect())
     }
 
     /// Whether all the files that a call names are ordinary ones in the project.
