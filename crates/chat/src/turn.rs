@@ -213,8 +213,7 @@ impl ActiveTurn {
     ) -> Result<Option<RunView>, Error> {
         let engine = self.engine().clone();
         if !self.acting {
-            self.acting_for_all =
-                engine.cluster.begin_acting(&self.conversation, self.horizon, &mut self.batch).await?;
+            self.acting_for_all = engine.cluster.begin_acting(&self.conversation, self.horizon).await?;
         }
         self.flush().await?;
         if !std::mem::replace(&mut self.acting, true) {

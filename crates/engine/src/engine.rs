@@ -86,7 +86,7 @@ impl Engine {
         let config = file.config();
         let storage = Storage::from(storage::StorageParts {
             home: setup.home.clone(),
-            replicas: store.is_shared().then(|| Replicas::new(&config)),
+            replicas: store.coordinator().map(|database| Replicas::new(&config, database)),
             store,
             listeners: Listeners::default(),
             notices: Notices::default(),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sayso_machine::id::{ConversationId, PromptId, RunId};
 use sayso_machine::permit::Receipt;
-use tokio::sync::broadcast;
+
+use crate::Coordinator;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
@@ -20,12 +21,8 @@ pub trait Store: Send + Sync {
     /// Applies all of `writes` or none, and returns once they are on disk.
     async fn commit(&self, writes: Vec<Write>) -> Result<Committed, StoreError>;
 
-    /// Whether other processes may use the store at the same time.
-    fn is_shared(&self) -> bool;
-    /// The database's clock, which every process that shares it agrees on.
-    async fn now(&self) -> Result<Millis, StoreError>;
-    /// The hints that any process commits from now on, this one included. A store that is not shared has none.
-    fn hints(&self) -> broadcast::Receiver<Hint>;
+    /// `None` unless other processes may use the store at the same time.
+    fn coordinator(&self) -> Option<&Coordinator>;
 
     /// A run with its whole journal, read at one moment.
     async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError>;
@@ -123,7 +120,7 @@ pub enum Write {
         key: String,
         expect: Expect,
     },
-    /// Tells [`Store::hints`] in every process, if the commit goes ahead. Equal hints may arrive as one.
+    /// Tells [`Coordinator::hints`] in every process, if the commit goes ahead. Equal hints may arrive as one.
     Hint(String),
     Forget(Forget),
 }
@@ -178,7 +175,7 @@ pub struct NewRun {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunRow {
-    /// Rises with each new run; the cursor for paging.
+    /// Rises with each new run; the cursor for paging. Among replicas, a lower one may commit a moment later.
     pub number: u64,
     pub id: RunId,
     pub workflow: String,

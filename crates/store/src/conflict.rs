@@ -10,8 +10,6 @@ pub enum Subject<'a> {
     Prompt(&'a str),
     Conversation(&'a str),
     Document(&'a str, &'a str),
-    /// The last number that was given to a row of this table.
-    Numbering(&'static str),
 }
 
 /// How a subject stands.
@@ -52,10 +50,15 @@ pub fn check(write: &Write, found: Option<Fact>) -> Result<(), StoreError> {
         },
         Write::Event { .. } | Write::Audit { .. } | Write::Hint(_) | Write::Forget(_) => true,
     };
-    match subject(write).filter(|_| !may_go_ahead) {
-        Some(Subject::Run(id)) => Err(StoreError::conflict("run", id)),
-        Some(Subject::Prompt(id)) => Err(StoreError::conflict("prompt", id)),
-        Some(Subject::Document(kind, key)) => Err(StoreError::conflict(kind, key)),
-        Some(Subject::Conversation(_) | Subject::Numbering(_)) | None => Ok(()),
+    if may_go_ahead { Ok(()) } else { of(write).map_or(Ok(()), Err) }
+}
+
+/// The error of a write that may not go ahead, if it is one that can conflict.
+pub fn of(write: &Write) -> Option<StoreError> {
+    match subject(write)? {
+        Subject::Run(id) => Some(StoreError::conflict("run", id)),
+        Subject::Prompt(id) => Some(StoreError::conflict("prompt", id)),
+        Subject::Document(kind, key) => Some(StoreError::conflict(kind, key)),
+        Subject::Conversation(_) => None,
     }
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use api::*;
 pub use audit::{AuditCheck, verify_audit};
-pub use postgres::PostgresStore;
+pub use postgres::{Coordinator, FAILED_OVER, PostgresStore, ReplicaRow, Turn};
 pub use sqlite::SqliteStore;
 
 /// The name of the SQLite store in a home.

@@ -64,7 +64,10 @@ impl Audit {
                     1 => "the details of 1 entry were erased; otherwise ".into(),
                     many => format!("the details of {many} entries were erased; otherwise "),
                 };
-                let text = format!("{erased}the audit trail is intact up to entry {entries}, whose hash is {head}");
+                let mut text = format!("{erased}the audit trail is intact up to entry {entries}, whose hash is {head}");
+                if let Some(database) = self.storage.store.coordinator() {
+                    text += &format!("; newer entries that are not sealed yet: {}", database.unsealed().await?);
+                }
                 Verification { intact: true, text, erased: redacted }
             }
             AuditCheck::Broken { seq, fault } => Verification {

@@ -1,19 +1,20 @@
-//! What it takes for several processes to share one store. With SQLite none of it exists or runs.
+//! What it takes for several processes to share one store. With SQLite none of it exists or runs. PostgreSQL does the
+//! coordinating, through [`Coordinator`].
 //!
 //! | One process could assume | Replicas have |
 //! |---|---|
-//! | A call in flight is its own, or lost | A lease for each process (`members`), and a worker for each call (`workers`) |
-//! | Only it moves a run | A commit that is tried again on the run as it then is (`stepping`) |
-//! | It hears of every commit | Hints, with polling behind them (`notifications`, `following`) |
+//! | A call in flight is its own, or lost | A lease row for each process (`lease`), and a worker for each call (`workers`) |
+//! | Only it moves a run | A commit that the run's row fences, tried again on the run as it then is (`stepping`) |
+//! | It hears of every commit | `NOTIFY`, with polling behind it (`notifications`, `following`) |
 //! | Its caches and files are the truth | A look at the store before each use of the gate (`consistency`, `manifest`) |
-//! | A mutex keeps everyone else out | Locks that end with their holder's lease (`locks`), and `turns` |
+//! | A mutex keeps everyone else out | Rows that are deleted with their holder's lease (`locks`), and `turns` |
 //! | Whatever waits in memory is within reach | Letters to the others (`messages`, `parked`) |
 
 mod consistency;
 mod following;
+mod lease;
 mod locks;
 mod manifest;
-mod members;
 mod messages;
 mod notifications;
 mod parked;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_config::Config;
+use sayso_store::Coordinator;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
@@ -43,10 +45,11 @@ const HEARTBEATS_PER_LEASE: u32 = 5;
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Replicas {
+    database: Coordinator,
     /// Tells this process's hints and letters from the others'.
     process: String,
     lease: Duration,
-    members: members::Members,
+    members: lease::Members,
     consistency: consistency::Consistency,
     signals: notifications::Signals,
     messages: broadcast::Sender<ReplicaMessage>,
@@ -56,11 +59,12 @@ pub(crate) struct Replicas {
 }
 
 impl Replicas {
-    pub fn new(config: &Config) -> Arc<Self> {
+    pub fn new(config: &Config, database: &Coordinator) -> Arc<Self> {
         Arc::new(Self {
+            database: database.clone(),
             process: ids::new_id('n'),
             lease: config.replicas.lease,
-            members: members::Members::default(),
+            members: lease::Members::default(),
             consistency: consistency::Consistency::default(),
             signals: notifications::Signals::default(),
             messages: broadcast::Sender::new(messages::BACKLOG),
@@ -103,7 +107,7 @@ impl std::ops::Deref for SharedRuns {
 impl SharedRuns {
     /// Starts following the others. It takes no lease until it has something to move.
     pub async fn start(&self) -> Result<(), Error> {
-        self.all.spawn(self.clone().hear(self.runs.storage.store.hints()));
+        self.all.spawn(self.clone().hear(self.all.database.hints()));
         self.read_members().await?;
         self.consult().await?;
         self.all.spawn(self.replica.clone().keep_lease());
@@ -114,7 +118,7 @@ impl SharedRuns {
 
     /// The polling behind the hints.
     async fn patrol(self) {
-        let mut roster = self.all.signals.of_kind::<members::Member>();
+        let mut roster = self.all.signals.of(lease::ROSTER);
         loop {
             if tokio::time::timeout(self.all.heartbeat_interval(), roster.changed()).await.is_err() {
                 self.poll();

@@ -18,7 +18,7 @@ use super::{Replicas, SharedRuns};
 use crate::storage::feed::Notice;
 use crate::{Batch, Error, Kind, Storage, ids};
 
-/// Replicas of two versions hear each other during an upgrade: add fields, but never rename one.
+/// Replicas of two versions may hear each other during an upgrade: add fields, but never rename one.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Notification {
@@ -34,6 +34,8 @@ pub(crate) struct Notification {
     setup: bool,
     /// Each one's kind and key.
     documents: Vec<(String, String)>,
+    /// The name of a signal.
+    bell: Option<String>,
 }
 
 impl Notification {
@@ -70,10 +72,6 @@ impl Signals {
         self.by_name.lock().entry(name.into()).or_default().subscribe()
     }
 
-    pub fn of_kind<T: Kind>(&self) -> watch::Receiver<()> {
-        self.of(T::NAME)
-    }
-
     fn ring_all(&self) {
         self.by_name.lock().retain(|_, signal| signal.send(()).is_ok());
     }
@@ -83,7 +81,12 @@ impl Signals {
         let conversations = notification.conversations.iter().map(ConversationId::as_str);
         let documents = notification.documents.iter().flat_map(|(kind, key)| [kind.as_str(), key.as_str()]);
         let signals = self.by_name.lock();
-        for signal in settled.chain(conversations).chain(documents).filter_map(|name| signals.get(name)) {
+        for signal in settled
+            .chain(conversations)
+            .chain(documents)
+            .chain(notification.bell.as_deref())
+            .filter_map(|name| signals.get(name))
+        {
             signal.send_replace(());
         }
     }
@@ -110,9 +113,14 @@ impl Replicas {
         self.signals.ring_for(notification);
     }
 
-    /// A hint with no news. A replica that does not even hear its own knows that hints are not getting through.
-    pub(super) fn sign_of_life(&self) -> Write {
-        Write::Hint("{}".into())
+    pub(super) fn bell_hint(&self, bell: Option<&str>) -> String {
+        serde_json::json!({ "bell": bell }).to_string()
+    }
+
+    /// Rings a signal in every replica, this one included, and waits for nothing.
+    pub(super) fn ring_everywhere(&self, bell: Option<&str>) {
+        let (database, hint) = (self.database.clone(), self.bell_hint(bell));
+        self.spawn(async move { drop(database.notify(&hint).await) });
     }
 }
 
@@ -128,7 +136,11 @@ impl SharedRuns {
                         _ => self.assume_everything(),
                     }
                 }
-                Ok(Hint::Missed) | Err(RecvError::Lagged(_)) => self.assume_everything(),
+                Ok(Hint::Missed) => {
+                    self.forget_caches();
+                    self.assume_everything();
+                }
+                Err(RecvError::Lagged(_)) => self.assume_everything(),
                 Err(RecvError::Closed) => return,
             }
         }
@@ -182,7 +194,7 @@ impl SharedRuns {
 impl Storage {
     /// Rings when any replica may have changed a document of this kind. `None` if the store is not shared.
     pub fn changes_to<T: Kind>(&self) -> Option<watch::Receiver<()>> {
-        self.replicas.as_ref().map(|all| all.signals.of_kind::<T>())
+        self.replicas.as_ref().map(|all| all.signals.of(T::NAME))
     }
 
     /// The same for a commit that leaves `run` not `running`.

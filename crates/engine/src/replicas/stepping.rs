@@ -11,7 +11,7 @@ use sayso_store::Write;
 use sayso_tools::Lease;
 use sayso_workflow::tool::Outcome;
 
-use super::members::Term;
+use super::lease::Term;
 use super::workers::Workers;
 use super::{Replica, SharedRuns};
 use crate::runs::driver::Driver;
@@ -68,7 +68,7 @@ impl SharedRun {
         }
         if !run.status().is_final() {
             let calls = run.calls_in_flight().filter_map(|key| calls.remove_entry(&key.path)).collect();
-            self.workers = Workers { calls, parked, handed_over: run.is_paused() };
+            self.workers = Workers { calls, parked, handed_over: run.is_paused(), failed_over: false };
         }
         for write in &mut batch.writes {
             if let Write::Append { lease: workers, .. } = write {
@@ -104,6 +104,12 @@ impl Driver {
         for attempt in 1..=MOST_ATTEMPTS {
             match self.attempt(inputs.clone()).await {
                 Err(Error::Conflict(_)) => {}
+                // A failover lost it, so nothing can take its results.
+                Err(gone @ Error::NotFound(_)) => {
+                    self.unsaved.clear();
+                    self.pending.drain().for_each(|(_, call)| call.cancel.cancel());
+                    return Err(gone);
+                }
                 Err(error) => {
                     // The commit may have happened all the same, and left intents that nothing here will act on.
                     if self.unsaved.is_empty() && !self.pending.is_empty() {
@@ -166,7 +172,10 @@ impl Driver {
         let fault = runs.storage.in_step().err();
         let barred: Vec<_> = inputs.iter().map(|input| fault.clone().filter(|_| input.may_call())).collect();
         inputs.retain(|input| fault.is_none() || !input.may_call());
-        let recovery = (!lost.is_empty()).then_some(Input::Lost(lost));
+        let recovery = match self.share()?.workers.failed_over {
+            true => Some(Input::Restored),
+            false => (!lost.is_empty()).then_some(Input::Lost(lost)),
+        };
         let (entries, effects, refusals) = self.apply(&mut run, &policy, recovery, inputs);
         batch.record(&runs.rules, &run, epoch, &entries)?;
         let wanted: Vec<_> = run.calls_in_flight().collect();

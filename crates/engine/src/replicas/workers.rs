@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use sayso_machine::status::Status;
-use sayso_store::RunRow;
+use sayso_store::{FAILED_OVER, RunRow};
 use serde::{Deserialize, Serialize};
 
 use super::SharedRuns;
@@ -24,12 +24,18 @@ pub(super) struct Workers {
     /// The last replica to move the run would start no more calls, so another should.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub handed_over: bool,
+    /// The database may have lost commits, so the run may have gone further than its journal says.
+    #[serde(skip)]
+    pub failed_over: bool,
 }
 
 impl Workers {
     /// A run that came from SQLite has none.
     pub fn read(lease: Option<&str>) -> Result<Self, Error> {
-        Ok(lease.map(serde_json::from_str).transpose()?.unwrap_or_default())
+        Ok(match lease {
+            Some(FAILED_OVER) => Self { failed_over: true, ..Self::default() },
+            _ => lease.map(serde_json::from_str).transpose()?.unwrap_or_default(),
+        })
     }
 
     pub fn write(&self) -> Result<Option<String>, Error> {

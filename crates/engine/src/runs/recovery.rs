@@ -8,12 +8,17 @@ use sayso_store::Millis;
 use crate::{Error, Runs, ids};
 
 const PAGE: usize = 128;
+/// How long a replica has a due run to itself.
+const CLAIM: Millis = 2000;
 
 impl Runs {
     pub(crate) async fn fire_timers(self) -> Result<Option<Millis>, Error> {
         let (wakes, now) = (self.storage.store.next_wakes(PAGE).await?, ids::now().as_millisecond());
-        let due = wakes.iter().filter(|(_, at)| *at <= now);
-        let ticks = join_all(due.map(|(run, _)| self.ask(run, Input::Tick))).await;
+        let mut due: Vec<_> = wakes.iter().filter(|(_, at)| *at <= now).map(|(run, _)| run.clone()).collect();
+        if let Some(database) = self.storage.store.coordinator().filter(|_| !due.is_empty()) {
+            due = database.claim_due(now, now + CLAIM, PAGE).await?;
+        }
+        let ticks = join_all(due.iter().map(|run| self.ask(run, Input::Tick))).await;
         ticks.into_iter().try_for_each(|tick| tick.map(drop))?;
         Ok(wakes.first().map(|(_, at)| *at))
     }

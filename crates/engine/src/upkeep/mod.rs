@@ -67,8 +67,8 @@ impl Upkeep {
     /// Recovers every run that is `running` with no driver. A holder of the home may call it to wait for that.
     pub async fn sweep(&self) -> Result<(), Error> {
         self.runs.recover_runs().await?;
-        if let Some(replica) = self.cluster.replica() {
-            replica.tidy().await?;
+        if let Some(database) = self.storage.store.coordinator() {
+            database.tidy().await?;
         }
         self.storage.forget_lapsed::<Link>().await?;
         self.storage.forget_lapsed::<Session>().await?;

@@ -126,7 +126,9 @@ impl Upkeep {
         // Buttons and cursors from after the backup name events by number. No conversation outruns the clock.
         let through = ids::now().as_millisecond().unsigned_abs();
         self.storage.store.commit(vec![Write::Forget(Forget::EventNumbers { through })]).await?;
-        self.cluster.forget_replicas(is_shared).await?;
+        if !is_shared {
+            self.cluster.write_out_workflows().await?;
+        }
         let mut runs = Vec::new();
         for status in Status::OF_RUNS.into_iter().filter(|status| !status.is_final()) {
             runs.extend(self.storage.runs_with(status).await?.into_iter().map(|run| run.id));

@@ -6,11 +6,12 @@ use deadpool_postgres::ClientWrapper;
 use rusqlite::{Connection, params_from_iter};
 use tokio_postgres::error::SqlState;
 
+use super::sealer::Tail;
 use super::server::{IN_USE, Server};
 use super::tables::{self, Table};
-use super::wire::{self, Statement, pipeline};
-use crate::sql::Value;
-use crate::{StoreError, sqlite};
+use super::wire::{self, pipeline};
+use crate::sql::{Value, values};
+use crate::{SETTINGS_ACTIONS, StoreError, sqlite};
 
 /// A statement carries rows until either is reached.
 const MOST_ROWS: usize = 2000;
@@ -56,7 +57,8 @@ impl Whole {
     }
 
     pub async fn is_empty(&self) -> Result<bool, StoreError> {
-        Ok(self.client.query_one(&tables::is_empty(), &[]).await?.try_get(0)?)
+        let sql = format!("{} AND NOT EXISTS (SELECT FROM unsealed WHERE action <> ALL ($1))", tables::is_empty());
+        Ok(self.client.query_one(&sql, &[&SETTINGS_ACTIONS.as_slice()]).await?.try_get(0)?)
     }
 
     /// The id of the retired SQLite store that this is the copy of, or of the restore that filled it.
@@ -69,7 +71,7 @@ impl Whole {
         Ok(self.client.batch_execute("COMMIT").await?)
     }
 
-    /// Writes every row to a new SQLite store at `to`.
+    /// Writes every row to a new SQLite store at `to`, in which every audit entry is sealed.
     pub async fn download(&self, to: &Path) -> Result<(), StoreError> {
         let db = sqlite::open::for_writing(to)?;
         db.execute_batch("BEGIN")?;
@@ -89,13 +91,23 @@ impl Whole {
             }
             self.client.batch_execute("CLOSE everything").await?;
         }
+        let tail = Tail::of(pipeline(&self.client, &Tail::queries(usize::MAX)).await?)?;
+        for (seq, (id, hash)) in (tail.after + 1..).zip(tail.links) {
+            let sql = "SELECT principal, at, action, run, payload_hash, payload FROM unsealed WHERE id = $1";
+            let entry = wire::row(&self.client.query_one(sql, &[&id]).await?)?.0;
+            let sql = "INSERT INTO audit (seq, hash, principal, at, action, run, payload_hash, payload)
+                       VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+            db.execute(sql, params_from_iter(values![seq, hash].into_iter().chain(entry)))?;
+        }
         Ok(db.execute_batch("COMMIT")?)
     }
 
     /// Replaces every row with those of `db`, which nothing else may be writing.
     pub async fn upload(&self, db: &Connection) -> Result<(), StoreError> {
         let all = tables::ALL.map(|table| table.name).join(", ");
-        self.client.batch_execute(&format!("TRUNCATE shelves, {all}")).await?;
+        self.client
+            .batch_execute(&format!("TRUNCATE shelves, unsealed, replicas, locks, turns, letters, {all}"))
+            .await?;
         for table in tables::ALL {
             let mut select = db.prepare(&format!("SELECT {} FROM {}", table.names(), table.name))?;
             let mut rows = select.query_map([], sqlite::wire::row)?.peekable();
@@ -107,9 +119,9 @@ impl Whole {
                         row.iter().map(|it| if let Value::Text(text) = it { text.len() } else { 8 }).sum::<usize>();
                     batch.push(row);
                 }
-                pipeline(&self.client, &[Statement::over(table.insert(), batch)]).await?;
+                pipeline(&self.client, &[table.insert(batch)]).await?;
             }
         }
-        Ok(self.client.batch_execute(&format!("ANALYZE shelves, {all}")).await?)
+        Ok(self.client.batch_execute(&format!("SELECT resume_numbering(); ANALYZE shelves, {all}")).await?)
     }
 }

@@ -1,45 +1,38 @@
-//! Gathers the writes of a whole group into at most one statement for each kind of change.
+//! Folds the writes of a group into one change for each row, with what that row is expected to be.
+//!
+//! The first write to a row says what is expected of it. Later ones are judged here, by what the earlier ones left.
 
 use std::collections::BTreeMap;
 
-use sayso_machine::id::RunId;
+use super::wire::{Statement, unnest};
+use crate::audit::hash_payload;
+use crate::conflict::{Fact, check};
+use crate::sql::{FORMAT, Query, Value, forget, int, values};
+use crate::{Expect, Forget, Millis, NewRun, PromptRow, RecordRow, StoreError, Write};
 
-use super::tables::{AUDIT, DOCUMENTS, EVENTS, PROMPTS, RECORDS, RUNS};
-use super::wire::Statement;
-use crate::audit::{Hash, Link, hash_payload};
-use crate::conflict::Fact;
-use crate::sql::{Query, Value, forget, int, record_key, values};
-use crate::{Millis, NewRun, PromptRow, RecordRow, Write};
-
-const MOVE_RUNS: &str = "
-    UPDATE runs SET seq = new.seq, epoch = new.epoch, status = coalesce(new.status, runs.status),
-        lease_owner = CASE WHEN new.status IS NULL THEN runs.lease_owner ELSE new.lease_owner END,
-        wake_at = CASE WHEN new.status IS NULL THEN runs.wake_at ELSE new.wake_at END,
-        updated_at = coalesce(new.updated_at, runs.updated_at)
-    FROM unnest($1::int8[], $2::int8[], $3::int8[], $4::text[], $5::text[], $6::int8[], $7::int8[])
-        AS new (number, seq, epoch, status, lease_owner, wake_at, updated_at)
-    WHERE runs.number = new.number AND runs.number = ANY ($1)";
-const CLOSE_PROMPTS: &str = "
-    UPDATE prompts SET status = new.status, closed_by = new.closed_by, closed_at = new.closed_at
-    FROM unnest($1::int8[], $2::text[], $3::text[], $4::int8[]) AS new (number, status, closed_by, closed_at)
-    WHERE prompts.number = new.number AND prompts.number = ANY ($1)";
-const REPLACE_DOCUMENTS: &str = "
-    ON CONFLICT (kind, key) DO UPDATE
-    SET version = excluded.version, principal = excluded.principal, due_at = excluded.due_at, body = excluded.body";
-const DELETE_DOCUMENTS: &str = "
-    DELETE FROM documents USING unnest($1::text[], $2::text[]) AS old (kind, key)
-    WHERE documents.kind = old.kind AND documents.key = old.key";
-const HINT: &str = "SELECT pg_notify('sayso', hint) FROM unnest($1::text[]) AS hint";
+/// The types that `commit_group` takes, each with those of its columns.
+const CHANGES: [(&str, &str); 6] = [
+    ("run_change", "int8 text int8 int8 int8 int8 text text int8 int8 text text text text int8"),
+    ("new_record", "text int8 text int8 text int8 text"),
+    ("prompt_change", "int8 text text text int8 text text text text int8 text"),
+    ("document_change", "int8 text text int8 int8 int8 text int8 text"),
+    ("new_event", "text text int8 text"),
+    ("new_entry", "text int8 text text bytea text"),
+];
+/// The epoch that is expected of a run which is new.
+const ABSENT: i64 = -1;
 
 type Rows = Vec<Vec<Value>>;
-/// Written out only for a statement that is needed.
-type Sql = fn() -> String;
 
-/// How a run stands at the end of the group.
 #[derive(Default)]
 struct Run<'a> {
+    place: usize,
     new: Option<&'a NewRun>,
-    fact: Fact,
+    /// The numbers of its last record are not known while it is only claimed.
+    expected_seq: Option<i64>,
+    seq: Option<i64>,
+    expected_epoch: i64,
+    epoch: i64,
     /// `None` unless it was appended to. The lease and the time to wake come with it.
     status: Option<&'static str>,
     lease: Option<&'a String>,
@@ -47,134 +40,153 @@ struct Run<'a> {
     updated_at: Option<Millis>,
 }
 
+struct Prompt<'a> {
+    place: usize,
+    new: Option<&'a PromptRow>,
+    status: &'a str,
+    closed: Option<(&'a String, Millis)>,
+}
+
+#[derive(Default)]
+struct Document<'a> {
+    place: usize,
+    expected: Option<i64>,
+    deletes: i64,
+    /// Since it was last deleted.
+    puts: i64,
+    content: Option<(&'a String, Option<Millis>, &'a String)>,
+}
+
+impl Document<'_> {
+    /// How it stands before a write, which is as that expects if nothing has said otherwise.
+    fn fact(&mut self, place: usize, expect: Expect) -> Option<Fact> {
+        let wanted = match expect {
+            Expect::Any => return None,
+            Expect::Absent => 0,
+            Expect::Version(version) => int(version),
+        };
+        if self.deletes == 0 && self.expected.is_none() {
+            (self.place, self.expected) = (place, Some((wanted - self.puts).max(0)));
+        }
+        let number = self.expected.filter(|_| self.deletes == 0).unwrap_or(0) + self.puts;
+        (number > 0).then(|| Fact { number, ..Fact::default() })
+    }
+}
+
 #[derive(Default)]
 pub struct Changes<'a> {
-    /// The number and the hash of the last audit entry.
-    chain: (u64, Hash),
-    runs: BTreeMap<i64, Run<'a>>,
-    /// `None` for one that is deleted.
-    documents: BTreeMap<(&'a str, &'a str), Option<Vec<Value>>>,
+    runs: BTreeMap<&'a str, Run<'a>>,
+    prompts: BTreeMap<&'a str, Prompt<'a>>,
+    documents: BTreeMap<(&'a str, &'a str), Document<'a>>,
     records: Rows,
-    opened: Rows,
-    closed: Rows,
     events: Rows,
     audit: Rows,
-    hints: Rows,
-    removals: Vec<Query>,
+    pub hints: Rows,
+    pub removals: Vec<Query>,
 }
 
 impl<'a> Changes<'a> {
-    pub fn after(chain: (u64, Hash)) -> Self {
-        Self { chain, ..Self::default() }
-    }
-
-    /// `fact` is how the write's subject stands after it.
-    pub fn add(&mut self, write: &'a Write, fact: Fact) {
+    /// `place` is that of the write in its group.
+    pub fn add(&mut self, place: usize, write: &'a Write) -> Result<(), StoreError> {
         match write {
-            Write::NewRun(run) => self.run(fact).new = Some(run),
-            Write::Append { expected_seq, records, status, wake_at, lease, .. } => {
-                let run = self.run(fact);
+            Write::NewRun(new) => {
+                let run = Run { place, new: Some(new), expected_epoch: ABSENT, seq: Some(0), ..Run::default() };
+                check(write, self.runs.insert(new.id.as_str(), run).map(|_| Fact::default()))?;
+            }
+            Write::Append { run: id, expected_seq, epoch, records, status, wake_at, lease } => {
+                let run = self.run(place, id.as_str(), *epoch);
+                let seq = run.seq.unwrap_or_else(|| *run.expected_seq.insert(int(*expected_seq)));
+                check(write, Some(Fact { number: 0, seq, epoch: run.epoch }))?;
+                // No journal is that long, so the write cannot be about it as it is.
+                let last = u32::try_from(seq.saturating_add(int(records.len())));
+                run.seq = Some(last.map_err(|_| StoreError::conflict("run", id.as_str()))?.into());
                 (run.status, run.lease, run.wake_at) = (Some(*status), lease.as_ref(), *wake_at);
                 run.updated_at = records.last().map(|record| record.at).or(run.updated_at);
-                let keys = record_key(fact.number, 1) + int(*expected_seq)..;
-                for (key, RecordRow { principal, at, step, body }) in keys.zip(records) {
+                for (seq, RecordRow { principal, at, step, body }) in (seq + 1..).zip(records) {
                     let (step, attempt) = step.as_ref().map(|(step, attempt)| (step, *attempt)).unzip();
-                    self.records.push(values![key, principal, *at, step, attempt, body].into());
+                    self.records.push(values![id, seq, principal, *at, step, attempt, body].into());
                 }
             }
-            Write::Claim { .. } => _ = self.run(fact),
-            Write::OpenPrompt(PromptRow {
-                id,
-                run,
-                kind,
-                status,
-                requester,
-                conversation,
-                created_at,
-                closed,
-                body,
-                ..
-            }) => {
-                let (by, at) = closed.as_ref().map(|(by, at)| (by, *at)).unzip();
-                let (number, conversation) = (fact.number, conversation.as_ref());
-                self.opened.push(
-                    values![number, id, run, kind, status, requester, conversation, *created_at, by, at, body].into(),
-                );
+            Write::Claim { run, epoch } => {
+                let run = self.run(place, run.as_str(), *epoch);
+                check(write, Some(Fact { epoch: run.epoch, ..Fact::default() }))?;
+                run.epoch = run.epoch.saturating_add(1);
             }
-            Write::ClosePrompt { status, by, at, .. } => {
-                self.closed.push(values![fact.number, *status, by, *at].into())
+            Write::OpenPrompt(new) => {
+                let closed = new.closed.as_ref().map(|(by, at)| (by, *at));
+                let prompt = Prompt { place, new: Some(new), status: &new.status, closed };
+                check(write, self.prompts.insert(new.id.as_str(), prompt).map(|_| Fact::default()))?;
+            }
+            Write::ClosePrompt { id, status, by, at } => {
+                let pending = Prompt { place, new: None, status: "pending", closed: None };
+                let prompt = self.prompts.entry(id.as_str()).or_insert(pending);
+                check(write, Some(Fact { seq: (prompt.status != "pending").into(), ..Fact::default() }))?;
+                (prompt.status, prompt.closed) = (status, Some((by, *at)));
+            }
+            Write::Put { kind, key, expect, principal, due_at, body } => {
+                let document = self.documents.entry((kind, key)).or_default();
+                check(write, document.fact(place, *expect))?;
+                (document.puts, document.content) = (document.puts + 1, Some((principal, *due_at, body)));
+            }
+            Write::Delete { kind, key, expect } => {
+                let document = self.documents.entry((kind, key)).or_default();
+                check(write, document.fact(place, *expect))?;
+                (document.deletes, document.puts, document.content) = (document.deletes + 1, 0, None);
             }
             Write::Event { conversation, principal, at, body } => {
-                self.events.push(values![conversation, fact.number, principal, *at, body].into());
+                self.events.push(values![conversation, principal, *at, body].into());
             }
             Write::Audit { principal, at, action, run, payload } => {
-                self.extend_audit(principal, *at, action, run.as_ref(), payload);
+                self.audit.push(values![principal, *at, *action, run.as_ref(), hash_payload(payload), payload].into());
             }
-            Write::Put { kind, key, principal, due_at, body, .. } => {
-                let row = values![*kind, key, fact.number, principal, *due_at, body];
-                self.documents.insert((*kind, key.as_str()), Some(row.into()));
+            Write::Forget(what) => {
+                if let Forget::Run(id) = what {
+                    self.removals.push(Query::new("SELECT FROM runs WHERE id = ?1 FOR UPDATE", values![id]));
+                }
+                self.removals.extend(forget::queries(what));
             }
-            Write::Delete { kind, key, .. } => drop(self.documents.insert((*kind, key.as_str()), None)),
-            Write::Forget(what) => self.removals.extend(forget::queries(what)),
             Write::Hint(hint) => self.hints.push(values![hint].into()),
         }
+        Ok(())
     }
 
-    fn run(&mut self, fact: Fact) -> &mut Run<'a> {
-        let run = self.runs.entry(fact.number).or_default();
-        run.fact = fact;
-        run
+    fn run(&mut self, place: usize, id: &'a str, epoch: u64) -> &mut Run<'a> {
+        self.runs.entry(id).or_insert(Run { place, expected_epoch: int(epoch), epoch: int(epoch), ..Run::default() })
     }
 
-    fn extend_audit(&mut self, principal: &str, at: Millis, action: &str, run: Option<&RunId>, payload: &str) {
-        let (seq, payload_hash) = (self.chain.0 + 1, hash_payload(payload));
-        let hash = Link { seq, principal, at, action, run, payload_hash }.hash(&self.chain.1);
-        self.audit.push(values![seq, principal, at, action, run, payload_hash, hash, payload].into());
-        self.chain = (seq, hash);
-    }
+    /// Each row of its answer has the place of a write that conflicts, or else the number of an event.
+    pub fn statement(self, writer: i64, serial: i64) -> Statement {
+        let runs = self.runs.into_iter().map(|(id, run)| {
+            let Run { place, new, expected_seq, seq, expected_epoch, epoch, status, lease, wake_at, updated_at } = run;
+            let moved =
+                values![place, id, expected_seq, expected_epoch, seq, epoch, status, lease, wake_at, updated_at];
+            let new = new.map(|it| values![&it.workflow, &it.requester, it.origin, it.trigger.as_ref(), it.at]);
+            joined(moved, new)
+        });
+        let prompts = self.prompts.into_iter().map(|(id, Prompt { place, new, status, closed })| {
+            let new = new.map(|PromptRow { run, kind, requester, conversation, created_at, body, .. }| {
+                values![run, kind, requester, conversation.as_ref(), *created_at, body]
+            });
+            joined(values![place, id, status, closed.map(|it| it.0), closed.map(|it| it.1)], new)
+        });
+        let documents = self.documents.into_iter().map(|((kind, key), it)| {
+            let content = it.content.map(|(principal, due_at, body)| values![principal, due_at, body]);
+            joined(values![it.place, kind, key, it.expected, it.deletes, it.puts], content)
+        });
+        let all = [runs.collect(), self.records, prompts.collect(), documents.collect(), self.events, self.audit];
 
-    pub fn statements(self) -> Vec<Statement> {
-        let (mut started, mut moved, mut stored, mut deleted) = (Rows::new(), Rows::new(), Rows::new(), Rows::new());
-        for Run { new, fact: Fact { number, seq, epoch }, status, lease, wake_at, updated_at } in
-            self.runs.into_values()
-        {
-            match new {
-                None => moved.push(values![number, seq, epoch, status, lease, wake_at, updated_at].into()),
-                Some(NewRun { id, workflow, requester, origin, trigger, at }) => {
-                    let fixed = values![number, id, workflow, requester, *origin, trigger.as_ref()];
-                    let rest = values![
-                        status.unwrap_or("running"),
-                        seq,
-                        epoch,
-                        lease,
-                        wake_at,
-                        *at,
-                        updated_at.unwrap_or(*at)
-                    ];
-                    started.push(fixed.into_iter().chain(rest).collect());
-                }
-            }
-        }
-        for ((kind, key), row) in self.documents {
-            match row {
-                Some(row) => stored.push(row),
-                None => deleted.push(values![kind, key].into()),
-            }
-        }
-        let all: [(Sql, Rows); _] = [
-            (|| RUNS.insert(), started),
-            (|| MOVE_RUNS.into(), moved),
-            (|| RECORDS.insert(), self.records),
-            (|| PROMPTS.insert(), self.opened),
-            (|| CLOSE_PROMPTS.into(), self.closed),
-            (|| EVENTS.insert(), self.events),
-            (|| AUDIT.insert(), self.audit),
-            (|| DOCUMENTS.insert() + REPLACE_DOCUMENTS, stored),
-            (|| DELETE_DOCUMENTS.into(), deleted),
-            (|| HINT.into(), self.hints),
-        ];
-        let needed = all.into_iter().filter(|(_, rows)| !rows.is_empty());
-        let removals = self.removals.into_iter().map(Statement::from);
-        needed.map(|(sql, rows)| Statement::over(sql(), rows)).chain(removals).collect()
+        let mut statement = Statement::from(Query::new("", values![writer, serial]));
+        let arrays = CHANGES.into_iter().zip(all).map(|((name, columns), rows)| {
+            let rows = unnest(&mut statement, columns.split(' '), rows);
+            format!("ARRAY (SELECT ROW (it.*)::{name} FROM {rows} AS it)")
+        });
+        let arrays = arrays.collect::<Vec<_>>().join(", ");
+        statement.sql =
+            format!("SELECT answer.* FROM commit_group({FORMAT}, $1, $2, {arrays}), unnest(lost, seqs) AS answer");
+        statement
     }
+}
+
+fn joined<const A: usize, const B: usize>(first: [Value; A], rest: Option<[Value; B]>) -> Vec<Value> {
+    first.into_iter().chain(rest.unwrap_or([const { Value::Null }; B])).collect()
 }

@@ -1,8 +1,10 @@
 //! Hears the hints of every process, on a connection of its own.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use tokio::sync::broadcast::Sender;
+use tokio::sync::broadcast::{Receiver, Sender};
+use tokio::task::AbortHandle;
 use tokio_postgres::AsyncMessage;
 
 use super::server::{Server, in_time};
@@ -12,8 +14,34 @@ use crate::{Hint, StoreError};
 const PAUSE: Duration = Duration::from_millis(250);
 /// A connection that only listens would not notice that the server is gone.
 const PING: Duration = Duration::from_secs(10);
+const BACKLOG: usize = 4096;
 
-pub async fn listen(server: Server, hints: Sender<Hint>) {
+pub struct Listener {
+    server: Server,
+    hints: Sender<Hint>,
+    /// Started when someone first wants hints.
+    task: OnceLock<AbortHandle>,
+}
+
+impl Listener {
+    pub fn new(server: Server) -> Self {
+        Self { server, hints: Sender::new(BACKLOG), task: OnceLock::new() }
+    }
+
+    pub fn subscribe(&self) -> Receiver<Hint> {
+        let hints = self.hints.subscribe();
+        self.task.get_or_init(|| tokio::spawn(listen(self.server.clone(), self.hints.clone())).abort_handle());
+        hints
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.task.get().into_iter().for_each(AbortHandle::abort);
+    }
+}
+
+async fn listen(server: Server, hints: Sender<Hint>) {
     loop {
         if let Err(error) = hear(&server, &hints).await {
             tracing::debug!(%error, "hints are not being heard");

@@ -5,8 +5,9 @@ use std::time::Duration;
 use deadpool_postgres::{ClientWrapper, Connect};
 use futures::future::BoxFuture;
 use tokio::task::JoinHandle;
+use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config, Error};
+use tokio_postgres::{Client, Config, Error, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{address, wire};
@@ -16,6 +17,7 @@ use crate::sql::FORMAT;
 const MIGRATIONS: [&str; FORMAT as usize] = [
     include_str!("../../migrations/postgres/0001_journal.sql"),
     include_str!("../../migrations/postgres/0002_marks.sql"),
+    include_str!("../../migrations/postgres/0003_coordination.sql"),
 ];
 
 /// The advisory lock of whoever migrates.
@@ -23,10 +25,12 @@ const MIGRATING: i64 = i64::from_be_bytes(*b"SaysoMig");
 /// The advisory lock that every connection shares, and that a copy or a restore needs for itself.
 pub const IN_USE: i64 = i64::from_be_bytes(*b"SaysoUse");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The same as the server's `tcp_user_timeout`, for a network that is cut.
+const UNACKNOWLEDGED_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server that is silent for this long is taken to be gone.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A process that is suspended in a transaction loses it, and with it the lock that the others wait for.
+/// A process that is suspended while it removes old rows loses that transaction, and its locks.
 ///
 /// Every statement is written for one index. The planner is left no other way, since a plan that was made while a table
 /// was small is kept as it grows.
@@ -54,6 +58,10 @@ impl Server {
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
         config.application_name(config.get_application_name().unwrap_or("sayso").to_owned());
         config.keepalives_idle(config.get_keepalives_idle().min(SILENCE_TIMEOUT));
+        config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(UNACKNOWLEDGED_TIMEOUT));
+        if config.get_hosts().len() > 1 && config.get_target_session_attrs() == TargetSessionAttrs::Any {
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        }
         Ok(Self { place: address::place(&config), config, tls, tls_is_implied })
     }
 
@@ -88,6 +96,7 @@ impl Server {
 
     /// A connection to a store that is in this version's format, which is made or migrated if need be.
     pub async fn prepared(&self) -> Result<ClientWrapper, StoreError> {
+        in_time(self.refuse_pooling()).await?;
         let client = self.session().await?;
         if self.format(&client).await? == Some(FORMAT) {
             return Ok(client);
@@ -105,6 +114,27 @@ impl Server {
             client.batch_execute(&format!("{first}; {migrations}; UPDATE store SET format = {FORMAT}; COMMIT")).await;
         done.map_err(|error| self.refuse(&format!("cannot be set up: {}", wire::cause(&error))))?;
         Ok(client)
+    }
+
+    /// Settings, locks and `LISTEN` belong to a session. A pooler that lends one for each transaction shows itself by
+    /// giving two clients the same, or one client another. This asks before anything is set that others would inherit.
+    async fn refuse_pooling(&self) -> Result<(), StoreError> {
+        let connect = async || {
+            let (client, connection) =
+                self.config.connect(self.tls.clone()).await.map_err(|it| self.unreachable(&it))?;
+            Ok::<_, StoreError>(ClientWrapper::new(client, tokio::spawn(async move { drop(connection.await) })))
+        };
+        let session = async |client: &Client, first: &str| {
+            let answer = client.simple_query(&format!("{first} SELECT pg_backend_pid()")).await?;
+            let row = answer.iter().find_map(|it| if let SimpleQueryMessage::Row(row) = it { Some(row) } else { None });
+            Ok::<_, StoreError>(row.and_then(|row| row.get(0)).map(str::to_owned))
+        };
+        let (one, other) = tokio::try_join!(connect(), connect())?;
+        let first = session(&one, "").await?;
+        let is_pooled = session(&other, "BEGIN;").await? == first || session(&one, "").await? != first;
+        other.batch_execute("COMMIT").await?;
+        let why = "is behind a pooler, such as PgBouncer, in transaction mode; connect directly, or use `pool_mode = session`";
+        if is_pooled { Err(self.refuse(why)) } else { Ok(()) }
     }
 
     /// `None` if there is no schema, and 0 for an empty one.
@@ -137,7 +167,7 @@ impl Connect for Server {
     }
 }
 
-pub fn check_format(format: i64) -> Result<u32, StoreError> {
+fn check_format(format: i64) -> Result<u32, StoreError> {
     match u32::try_from(format).unwrap_or(u32::MAX) {
         found if found > FORMAT => Err(StoreError::Newer { found, supported: FORMAT }),
         found => Ok(found),

@@ -1,5 +1,7 @@
 //! The tables that hold a store's content, and how many rows go into one in a single statement.
 
+use super::wire::{Statement, unnest};
+use crate::sql::Value;
 use crate::{SETTINGS_ACTIONS, SETTINGS_KIND};
 
 pub struct Table {
@@ -8,20 +10,20 @@ pub struct Table {
     columns: &'static str,
 }
 
-pub const RUNS: Table = Table {
+const RUNS: Table = Table {
     name: "runs",
     columns: "number:int8 id workflow requester origin triggered_by status seq:int8 epoch:int8 lease_owner wake_at:int8
               created_at:int8 updated_at:int8",
 };
-pub const RECORDS: Table = Table { name: "records", columns: "key:int8 principal at:int8 step attempt:int8 body" };
-pub const PROMPTS: Table = Table {
+const RECORDS: Table = Table { name: "records", columns: "key:int8 principal at:int8 step attempt:int8 body" };
+const PROMPTS: Table = Table {
     name: "prompts",
     columns: "number:int8 id run kind status requester conversation created_at:int8 closed_by closed_at:int8 body",
 };
-pub const EVENTS: Table = Table { name: "events", columns: "conversation seq:int8 principal at:int8 body" };
-pub const AUDIT: Table =
+const EVENTS: Table = Table { name: "events", columns: "conversation seq:int8 principal at:int8 body" };
+const AUDIT: Table =
     Table { name: "audit", columns: "seq:int8 principal at:int8 action run payload_hash:bytea hash:bytea payload" };
-pub const DOCUMENTS: Table = Table { name: "documents", columns: "kind key version:int8 principal due_at:int8 body" };
+const DOCUMENTS: Table = Table { name: "documents", columns: "kind key version:int8 principal due_at:int8 body" };
 
 const MARKS: Table = Table { name: "marks", columns: "name number:int8" };
 
@@ -50,9 +52,10 @@ impl Table {
         self.columns().map(|(name, _)| name).collect::<Vec<_>>().join(", ")
     }
 
-    /// Takes one array for each column.
-    pub fn insert(&self) -> String {
-        let arrays: Vec<_> = (1..).zip(self.columns()).map(|(n, (_, kind))| format!("${n}::{kind}[]")).collect();
-        format!("INSERT INTO {} ({}) SELECT * FROM unnest({})", self.name, self.names(), arrays.join(", "))
+    pub fn insert(&self, rows: Vec<Vec<Value>>) -> Statement {
+        let mut statement = Statement::plain("");
+        let rows = unnest(&mut statement, self.columns().map(|(_, kind)| kind), rows);
+        statement.sql = format!("INSERT INTO {} ({}) SELECT * FROM {rows}", self.name, self.names());
+        statement
     }
 }

@@ -9,7 +9,10 @@ use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 use crate::StoreError;
-use crate::sql::{Query, Row, Value};
+use crate::sql::{FORMAT, Query, Row, Value};
+
+/// What `commit_group` raises, with the store's format as the message.
+const NEWER_FORMAT: &str = "SY001";
 
 type Fault = Box<dyn std::error::Error + Sync + Send>;
 
@@ -68,7 +71,7 @@ impl FromSql<'_> for Value {
 
 /// SQL whose parameters are `$1`, `$2` and so on. They may be arrays.
 pub struct Statement {
-    sql: String,
+    pub sql: String,
     parameters: Vec<Box<dyn ToSql + Send + Sync>>,
 }
 
@@ -77,14 +80,21 @@ impl Statement {
         Self { sql: sql.into(), parameters: Vec::new() }
     }
 
-    /// Each column of `rows` becomes one array.
-    pub fn over(sql: impl Into<String>, rows: Vec<Vec<Value>>) -> Self {
-        let mut columns = vec![Vec::new(); rows.first().map_or(0, Vec::len)];
+    /// Adds each of the `width` columns of `rows` as one array.
+    pub fn add_columns(&mut self, width: usize, rows: Vec<Vec<Value>>) {
+        let mut columns = vec![Vec::new(); width];
         for row in rows {
             columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         }
-        Self { sql: sql.into(), parameters: columns.into_iter().map(|it| Box::new(it) as _).collect() }
+        self.parameters.extend(columns.into_iter().map(|it| Box::new(it) as _));
     }
+}
+
+/// Adds `rows`, whose columns have these `types`, to the parameters, and gives the SQL that reads them as a table.
+pub fn unnest<'a>(to: &mut Statement, types: impl IntoIterator<Item = &'a str>, rows: Vec<Vec<Value>>) -> String {
+    let arrays: Vec<_> = (to.parameters.len() + 1..).zip(types).map(|(n, kind)| format!("${n}::{kind}[]")).collect();
+    to.add_columns(arrays.len(), rows);
+    format!("unnest({})", arrays.join(", "))
 }
 
 impl From<Query> for Statement {
@@ -137,9 +147,15 @@ impl From<tokio_postgres::Error> for StoreError {
             SqlState::LOCK_NOT_AVAILABLE,
             SqlState::T_R_DEADLOCK_DETECTED,
             SqlState::READ_ONLY_SQL_TRANSACTION,
+            // A standby has no timeline of its own yet.
+            SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE,
         ];
         match error.as_db_error() {
             Some(refusal) if *refusal.code() == SqlState::DISK_FULL => Self::Full,
+            Some(refusal) if *refusal.code() == SqlState::UNIQUE_VIOLATION => Self::Conflict(cause(&error)),
+            Some(refusal) if refusal.code().code() == NEWER_FORMAT => {
+                Self::Newer { found: refusal.message().parse().unwrap_or(u32::MAX), supported: FORMAT }
+            }
             Some(refusal)
                 if refusal.parsed_severity() == Some(Severity::Error) && !passing.contains(refusal.code()) =>
             {

@@ -1,34 +1,31 @@
-//! The one task of a process that writes. Whatever queued up during one commit shares the next.
+//! The one task of a process that commits. Whatever queued up during one commit shares the next.
 //!
-//! A group takes two round trips: one to lock and read what it depends on, and one to write and commit. The writers of
-//! all processes take the same lock. The audit chain needs that, and it makes numbers visible in their order.
+//! A group is one statement, so a process that is frozen or cut off holds no lock. The database keeps the answer to each
+//! writer's last group, so one whose answer was lost is simply sent again.
 
+use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::ClientWrapper;
 use sayso_machine::permit::Receipt;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::changes::Changes;
-use super::facts::Subjects;
-use super::server::{Server, check_format, in_time};
-use super::wire::{Statement, pipeline};
-use crate::audit::{GENESIS, Hash};
-use crate::conflict::Fact;
+use super::server::{Server, in_time};
+use super::wire::{Statement, pipeline, unnest};
+use crate::conflict::{self, subject};
 use crate::sql::{Query, Row, values};
-use crate::{Committed, StoreError, Write};
+use crate::{Committed, Expect, StoreError, Write};
 
-/// Bounds how long the lock is held.
+/// Bounds how long its rows are locked.
 const LARGEST_GROUP: usize = 256;
 /// How long to try to learn what became of a commit whose answer was lost. It covers a restart of the server.
 const OUTCOME_TIMEOUT: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(100);
-
-const LOCK: &str = "SELECT format FROM store FOR UPDATE";
-const CHAIN: &str = "SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1";
-const SIGN: &str = "INSERT INTO writers VALUES (?1, ?2, now()) ON CONFLICT (id) DO UPDATE SET serial = ?2, at = now()";
-const TIDY: &str = "DELETE FROM writers WHERE at < now() - interval '30 days'";
+/// How often a group is sent when other writers keep making a row that it makes.
+const MOST_RACES: u32 = 5;
 
 pub struct Writer(mpsc::UnboundedSender<Job>);
 
@@ -37,13 +34,18 @@ struct Job {
     reply: oneshot::Sender<Result<Committed, StoreError>>,
 }
 
-/// For each commit of a group, how the subject of each write stands after it, or its conflict.
-type Verdicts = Vec<Result<Vec<Fact>, StoreError>>;
+enum Outcome {
+    /// With the number of each event.
+    Done(Vec<u64>),
+    /// Nothing was written, because of the writes at these places.
+    Conflicts(Vec<usize>),
+}
 
 impl Writer {
-    pub fn start(server: Server, client: ClientWrapper) -> Self {
+    /// `has_committed` is told of each group.
+    pub fn start(server: Server, client: ClientWrapper, has_committed: Arc<Notify>) -> Self {
         let (queue, jobs) = mpsc::unbounded_channel();
-        tokio::spawn(Worker { server, client: Some(client), id: random_id(), serial: 0 }.serve(jobs));
+        tokio::spawn(Worker { server, client: Some(client), id: random_id(), serial: 0, has_committed }.serve(jobs));
         Self(queue)
     }
 
@@ -65,125 +67,177 @@ struct Worker {
     /// `None` after any failure, since closing the connection is the sure way to end its transaction.
     client: Option<ClientWrapper>,
     id: i64,
-    /// Counts the transactions that this writer has tried to commit.
+    /// Counts the groups that this writer has sent.
     serial: i64,
+    has_committed: Arc<Notify>,
 }
 
 impl Worker {
     async fn serve(mut self, mut jobs: mpsc::UnboundedReceiver<Job>) {
-        let mut group = Vec::new();
-        while jobs.recv_many(&mut group, LARGEST_GROUP).await > 0 {
-            let verdicts = self.commit(&group).await;
-            if let Err(error) = &verdicts {
-                tracing::warn!(%error, commits = group.len(), "a group of commits failed");
+        let mut waiting = VecDeque::new();
+        loop {
+            if waiting.is_empty() {
+                let Some(first) = jobs.recv().await else { return };
+                waiting.push_back(first);
             }
-            // One commit that the server rejects must not take the others with it.
-            if matches!(verdicts, Err(StoreError::Failed(_))) && group.len() > 1 {
-                for job in std::mem::take(&mut group) {
-                    let alone = vec![job];
-                    let verdicts = self.commit(&alone).await;
-                    answer(alone, verdicts);
+            waiting.extend(std::iter::from_fn(|| jobs.try_recv().ok()));
+            let mut group = waiting.drain(..group_size(&waiting)).collect();
+            match self.commit(&mut group).await {
+                Ok(()) => {}
+                // One commit that the server rejects must not take the others with it.
+                Err(StoreError::Failed(_)) if group.len() > 1 => {
+                    for job in group {
+                        let mut alone = vec![job];
+                        self.commit(&mut alone).await.unwrap_or_else(|error| fail(alone, &error));
+                    }
                 }
-            } else {
-                answer(std::mem::take(&mut group), verdicts);
+                // Those that wait would each take as long to learn the same.
+                Err(error @ (StoreError::Unavailable(_) | StoreError::InDoubt(_))) => {
+                    fail(group, &error);
+                    waiting.extend(std::iter::from_fn(|| jobs.try_recv().ok()));
+                    let unsent =
+                        StoreError::Unavailable(format!("PostgreSQL at {} does not answer", self.server.place));
+                    fail(
+                        waiting.drain(..).collect(),
+                        if let StoreError::InDoubt(_) = error { &unsent } else { &error },
+                    );
+                }
+                Err(error) => fail(group, &error),
             }
         }
     }
 
-    /// A connection may have broken long before it is used, so the first failure to reach the server is not final.
-    async fn commit(&mut self, group: &[Job]) -> Result<Verdicts, StoreError> {
-        let was_connected = self.client.is_some();
-        match self.attempt(group).await {
-            Err(StoreError::Unavailable(_)) if was_connected => self.attempt(group).await,
-            verdicts => verdicts,
+    /// Answers the jobs that conflict, and commits the rest. On a failure, those that have no answer are left.
+    async fn commit(&mut self, group: &mut Vec<Job>) -> Result<(), StoreError> {
+        let mut races = 0;
+        while !group.is_empty() {
+            match self.attempt(group).await {
+                Ok(Outcome::Done(seqs)) => {
+                    let mut seqs = seqs.into_iter();
+                    group.drain(..).for_each(|job| drop(job.reply.send(Ok(acknowledge(job.writes, &mut seqs)))));
+                    self.has_committed.notify_one();
+                }
+                Ok(Outcome::Conflicts(places)) => {
+                    let mut first = 0;
+                    for job in std::mem::take(group) {
+                        let lost = places.iter().find_map(|place| job.writes.get(place.checked_sub(first)?));
+                        first += job.writes.len();
+                        match lost.and_then(conflict::of) {
+                            Some(conflict) => drop(job.reply.send(Err(conflict))),
+                            None => group.push(job),
+                        }
+                    }
+                }
+                Err(StoreError::Conflict(_)) if races < MOST_RACES => races += 1,
+                Err(StoreError::Conflict(why)) => return Err(StoreError::Failed(why)),
+                Err(error) => return Err(error),
+            }
         }
+        Ok(())
     }
 
-    async fn attempt(&mut self, group: &[Job]) -> Result<Verdicts, StoreError> {
-        let client = match self.client.take() {
-            Some(client) => client,
-            None => self.server.session().await?,
-        };
-        let subjects = Subjects::of(group.iter().flat_map(|job| &job.writes));
-        let mut found = locked(&client, vec![Statement::plain(CHAIN), subjects.look_up()]).await?;
-        let mut facts = subjects.facts(found.pop().unwrap_or_default())?;
-        let mut changes = Changes::after(chain_end(found.pop().unwrap_or_default())?);
-        let mut verdicts = Vec::new();
-        for job in group {
-            let verdict = facts.judge(&job.writes);
-            job.writes.iter().zip(verdict.iter().flatten()).for_each(|(write, fact)| changes.add(write, *fact));
-            verdicts.push(verdict);
+    async fn attempt(&mut self, group: &[Job]) -> Result<Outcome, StoreError> {
+        let mut changes = Changes::default();
+        for (place, write) in group.iter().flat_map(|job| &job.writes).enumerate() {
+            if changes.add(place, write).is_err() {
+                return Ok(Outcome::Conflicts(vec![place]));
+            }
         }
-
         self.serial += 1;
-        let mut statements = changes.statements();
-        statements.extend((self.serial == 1).then(|| Statement::plain(TIDY)));
-        statements.extend([Query::new(SIGN, values![self.id, self.serial]).into(), Statement::plain("COMMIT")]);
-        match in_time(pipeline(&client, &statements)).await {
-            Ok(_) => self.client = Some(client),
-            Err(StoreError::Unavailable(why)) => {
-                drop(client);
-                self.inquire(why).await?;
+        let removals: Vec<_> = changes.removals.drain(..).map(Statement::from).collect();
+        // `NOTIFY` holds a lock of the whole server through its commit, so it has one of its own, which flushes nothing.
+        let mut notify = Statement::from(Query::new("", values![self.id]));
+        let hints = unnest(&mut notify, ["text"], std::mem::take(&mut changes.hints));
+        notify.sql = format!(
+            "SELECT pg_notify('sayso', hint) FROM writers, {hints} AS hint WHERE id = $1 AND conflicts IS NULL"
+        );
+        let statements = [changes.statement(self.id, self.serial), notify];
+
+        let mut doubted_since = None::<Instant>;
+        loop {
+            let client = match self.client.take().filter(|client| !client.is_closed()) {
+                Some(client) => Ok(client),
+                None => self.server.session().await,
+            };
+            let failure = match client {
+                Ok(client) => match in_time(send(&client, &statements, &removals)).await {
+                    Ok(outcome) => {
+                        self.client = Some(client);
+                        return Ok(outcome);
+                    }
+                    Err(StoreError::Unavailable(why)) => why,
+                    Err(rejected) => return Err(rejected),
+                },
+                Err(unsent) if doubted_since.is_none() => return Err(unsent),
+                Err(unsent) => unsent.to_string(),
+            };
+            match doubted_since {
+                None => doubted_since = Some(Instant::now()),
+                Some(since) if since.elapsed() > OUTCOME_TIMEOUT => return Err(StoreError::InDoubt(failure)),
+                Some(_) => tokio::time::sleep(PAUSE).await,
             }
-            Err(rejected) => return Err(rejected),
         }
-        Ok(verdicts)
     }
+}
 
-    /// Succeeds if the transaction that was cut off committed. It held the lock, so it has ended once the lock is had.
-    /// Its id could not tell: after a crash, the server may give the same id to another.
-    async fn inquire(&mut self, why: String) -> Result<(), StoreError> {
-        let began = Instant::now();
-        while began.elapsed() < OUTCOME_TIMEOUT {
-            match self.has_signed().await {
-                Ok(true) => return Ok(()),
-                Ok(false) => return Err(StoreError::Unavailable(why)),
-                Err(_) => tokio::time::sleep(PAUSE).await,
-            }
+async fn send(client: &ClientWrapper, both: &[Statement; 2], removals: &[Statement]) -> Result<Outcome, StoreError> {
+    if removals.is_empty() {
+        return outcome(pipeline(client, both).await?);
+    }
+    // These are the statements that SQLite runs too. They lock only what is old.
+    client.batch_execute("BEGIN").await?;
+    let outcome = outcome(pipeline(client, &both[..1]).await?)?;
+    if let Outcome::Done(_) = outcome {
+        pipeline(client, removals).await?;
+    }
+    client.batch_execute("COMMIT").await?;
+    pipeline(client, &both[1..]).await.map(|_| outcome)
+}
+
+fn outcome(answers: Vec<Vec<Row>>) -> Result<Outcome, StoreError> {
+    let (mut places, mut seqs) = (Vec::new(), Vec::new());
+    for mut row in answers.into_iter().take(1).flatten() {
+        places.extend(row.take::<Option<usize>>()?);
+        seqs.extend(row.take::<Option<u64>>()?);
+    }
+    Ok(if places.is_empty() { Outcome::Done(seqs) } else { Outcome::Conflicts(places) })
+}
+
+/// How many of the first jobs can share a commit. None of them expects something of a row that an earlier one changes,
+/// so each conflict is with what is stored. One that removes things goes alone.
+fn group_size(waiting: &VecDeque<Job>) -> usize {
+    let mut changed = HashSet::new();
+    for (count, job) in waiting.iter().enumerate() {
+        let clashes = job.writes.iter().any(|write| match write {
+            Write::Forget(_) => true,
+            Write::Put { expect: Expect::Any, .. } | Write::Delete { expect: Expect::Any, .. } => false,
+            Write::Event { .. } => false,
+            _ => subject(write).is_some_and(|it| changed.contains(&it)),
+        });
+        if clashes || count == LARGEST_GROUP {
+            return count.max(1);
         }
-        Err(StoreError::InDoubt(why))
+        changed.extend(job.writes.iter().filter_map(subject));
     }
-
-    async fn has_signed(&mut self) -> Result<bool, StoreError> {
-        let client = self.server.session().await?;
-        let signed = Query::new("SELECT id FROM writers WHERE id = ?1 AND serial = ?2", values![self.id, self.serial]);
-        let mut found = locked(&client, vec![Statement::plain("COMMIT"), signed.into()]).await?;
-        self.client = Some(client);
-        Ok(found.pop().is_some_and(|rows| !rows.is_empty()))
-    }
+    waiting.len()
 }
 
-/// Begins a transaction, takes the writers' lock and runs `statements`, whose rows end the result.
-async fn locked(client: &ClientWrapper, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
-    let all: Vec<_> = ["BEGIN", LOCK].map(Statement::plain).into_iter().chain(statements).collect();
-    let mut found = in_time(pipeline(client, &all)).await?;
-    // A newer replica may have migrated the store since this one opened it.
-    let store = found.get_mut(1).and_then(Vec::pop);
-    check_format(store.ok_or_else(|| StoreError::Failed("its table `store` is empty".into()))?.take()?)?;
-    Ok(found)
-}
-
-fn chain_end(mut rows: Vec<Row>) -> Result<(u64, Hash), StoreError> {
-    let Some(mut last) = rows.pop() else { return Ok((0, GENESIS)) };
-    let (seq, hash) = (last.take()?, last.take::<Vec<u8>>()?.try_into());
-    Ok((seq, hash.map_err(|_| StoreError::Failed("the last audit entry is damaged".into()))?))
-}
-
-fn answer(group: Vec<Job>, verdicts: Result<Verdicts, StoreError>) {
-    // Even a conflict is withdrawn, since it may have been with a write that is now undone.
-    let verdicts = verdicts.unwrap_or_else(|error| vec![Err(error); group.len()]);
-    for (job, verdict) in group.into_iter().zip(verdicts) {
-        let _ = job.reply.send(verdict.map(|facts| acknowledge(job.writes, facts)));
+fn fail(group: Vec<Job>, error: &StoreError) {
+    if !group.is_empty() {
+        tracing::warn!(%error, commits = group.len(), "a group of commits failed");
     }
+    group.into_iter().for_each(|job| drop(job.reply.send(Err(error.clone()))));
 }
 
 #[expect(clippy::disallowed_methods, reason = "called only once the transaction has committed")]
-fn acknowledge(writes: Vec<Write>, facts: Vec<Fact>) -> Committed {
+fn acknowledge(writes: Vec<Write>, event_seqs: &mut impl Iterator<Item = u64>) -> Committed {
     let mut committed = Committed::default();
-    for (write, fact) in writes.into_iter().zip(facts) {
+    for write in writes {
         match write {
-            Write::Append { run, .. } => committed.receipts.push(Receipt::issue(run, fact.seq.cast_unsigned())),
-            Write::Event { .. } => committed.event_seqs.push(fact.number.cast_unsigned()),
+            Write::Append { run, expected_seq, records, .. } => {
+                committed.receipts.push(Receipt::issue(run, expected_seq + records.len() as u64));
+            }
+            Write::Event { .. } => committed.event_seqs.extend(event_seqs.next()),
             _ => {}
         }
     }

@@ -7,18 +7,17 @@ mod value;
 
 use async_trait::async_trait;
 use sayso_machine::id::{ConversationId, PromptId, RunId};
-use tokio::sync::broadcast;
 
 pub(crate) use self::value::values;
-pub use self::value::{Query, Row, Value, int, record_key};
+pub use self::value::{Cell, Query, Row, Value, int, record_key};
 use crate::{
-    AuditRow, Committed, ConversationRow, Document, EventRange, EventRow, Hint, Journal, LONGEST_HINT, Millis,
+    AuditRow, Committed, ConversationRow, Coordinator, Document, EventRange, EventRow, Journal, LONGEST_HINT, Millis,
     PromptFilter, PromptRow, RunFilter, RunRow, Store, StoreError, Write,
 };
 
 /// The format that this version writes. Migration `n` of either database takes a store from format `n - 1` to `n`, and
 /// never changes once it is released.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -34,14 +33,22 @@ pub trait Database: Send + Sync {
     async fn write(&self, writes: Vec<Write>) -> Result<Committed, StoreError>;
     /// The rows of each query. A later query never sees an earlier state.
     async fn read(&self, queries: Vec<Query>) -> Result<Vec<Vec<Row>>, StoreError>;
-    async fn clock(&self) -> Result<Millis, StoreError>;
-    fn listen(&self) -> broadcast::Receiver<Hint>;
+
+    fn shared_through(&self) -> Option<&Coordinator> {
+        None
+    }
 }
 
 type Reading<T> = fn(Row) -> Result<T, StoreError>;
 
 pub async fn all<T>(db: &impl Database, query: Query, read: Reading<T>) -> Result<Vec<T>, StoreError> {
     db.read(vec![query]).await?.into_iter().flatten().map(read).collect()
+}
+
+/// Whoever reads the audit trail sees all that has committed. A full disk leaves the rest to be read.
+async fn seal(db: &impl Database) -> Result<(), StoreError> {
+    let Some(coordinator) = db.shared_through() else { return Ok(()) };
+    coordinator.seal().await.or_else(|error| if error == StoreError::Full { Ok(()) } else { Err(error) })
 }
 
 #[async_trait]
@@ -53,16 +60,8 @@ impl<D: Database> Store for D {
         self.write(writes).await
     }
 
-    fn is_shared(&self) -> bool {
-        D::DIALECT == Dialect::Postgres
-    }
-
-    async fn now(&self) -> Result<Millis, StoreError> {
-        self.clock().await
-    }
-
-    fn hints(&self) -> broadcast::Receiver<Hint> {
-        self.listen()
+    fn coordinator(&self) -> Option<&Coordinator> {
+        self.shared_through()
     }
 
     async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError> {
@@ -112,10 +111,12 @@ impl<D: Database> Store for D {
     }
 
     async fn last_audit_seq(&self) -> Result<u64, StoreError> {
+        seal(self).await?;
         Ok(all(self, read::last_audit_seq(), |mut row| row.take()).await?.pop().unwrap_or(0))
     }
 
     async fn audit(&self, seq: u64, limit: usize) -> Result<Vec<AuditRow>, StoreError> {
+        seal(self).await?;
         all(self, read::audit(seq, limit), read::audit_row).await
     }
 

@@ -99,7 +99,7 @@ fn look_up(db: &Connection, write: &Write) -> rusqlite::Result<Option<Fact>> {
         Some(Subject::Document(kind, key)) => {
             ("SELECT version, 0, 0 FROM documents WHERE kind = ? AND key = ?", &[kind, key])
         }
-        Some(Subject::Conversation(_) | Subject::Numbering(_)) | None => return Ok(None),
+        Some(Subject::Conversation(_)) | None => return Ok(None),
     };
     let fact = |row: &rusqlite::Row| Ok(Fact { number: row.get(0)?, seq: row.get(1)?, epoch: row.get(2)? });
     db.prepare_cached(sql)?.query_row(rusqlite::params_from_iter(key), fact).optional()

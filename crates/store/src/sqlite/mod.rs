@@ -9,16 +9,13 @@ pub mod wire;
 mod writer;
 
 use std::path::Path;
-use std::sync::LazyLock;
-use std::time::UNIX_EPOCH;
 
 use async_trait::async_trait;
-use tokio::sync::broadcast;
 
 use self::pool::Pool;
 use self::writer::Writer;
 use crate::sql::{Database, Dialect, Query, Row, int, record_key};
-use crate::{Committed, Hint, Millis, StoreError, Write};
+use crate::{Committed, StoreError, Write};
 
 /// Dropping it waits for the commits that are already queued.
 pub struct SqliteStore {
@@ -52,14 +49,5 @@ impl Database for SqliteStore {
         let by_key = queries.iter().all(|query| query.by_key);
         let read = move |db: &rusqlite::Connection| queries.iter().map(|query| wire::rows(db, query)).collect();
         if by_key { self.readers.fetch(read).await } else { self.readers.read(read).await }
-    }
-
-    async fn clock(&self) -> Result<Millis, StoreError> {
-        Ok(UNIX_EPOCH.elapsed().map_or(0, |since| int(since.as_millis())))
-    }
-
-    fn listen(&self) -> broadcast::Receiver<Hint> {
-        static SILENCE_TIMEOUT: LazyLock<broadcast::Sender<Hint>> = LazyLock::new(|| broadcast::Sender::new(1));
-        SILENCE_TIMEOUT.subscribe()
     }
 }

@@ -10,8 +10,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use crate::StoreError;
 use crate::sql::FORMAT;
 
-const MIGRATIONS: [&str; FORMAT as usize] =
-    [include_str!("../../migrations/sqlite/0001_journal.sql"), include_str!("../../migrations/sqlite/0002_marks.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("../../migrations/sqlite/0001_journal.sql"),
+    include_str!("../../migrations/sqlite/0002_marks.sql"),
+    include_str!("../../migrations/sqlite/0003_coordination.sql"),
+];
 
 /// Marks the file's header as Sayso's.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Says");

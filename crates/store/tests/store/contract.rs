@@ -35,7 +35,7 @@ cases![
     a_lease_lasts_until_the_next_append,
     any_text_is_stored_whole_and_sorts_by_its_bytes,
     conversations_list_the_latest_first,
-    the_clock_is_near_our_own,
+    writes_to_one_document_in_one_commit_follow_each_other,
     what_is_forgotten_goes_and_its_numbers_are_not_reused,
 ];
 
@@ -313,10 +313,25 @@ async fn conversations_list_the_latest_first(store: &dyn Store) {
     assert_eq!(store.conversations("ann", 1).await.unwrap().len(), 1);
 }
 
-async fn the_clock_is_near_our_own(store: &dyn Store) {
-    let ours = || std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as Millis;
-    let (before, now, after) = (ours(), store.now().await.unwrap(), ours());
-    assert!((before - 1..=after + 1).contains(&now), "{before} {now} {after}");
+async fn writes_to_one_document_in_one_commit_follow_each_other(store: &dyn Store) {
+    let (put, delete) =
+        (|expect| put("k", expect, None, ""), Write::Delete { kind: "schedule", key: "k".into(), expect: Expect::Any });
+    let steps = [
+        (vec![put(Expect::Any), put(Expect::Absent)], None),
+        (vec![put(Expect::Any), put(Expect::Version(1))], Some(2)),
+        (vec![put(Expect::Any), put(Expect::Version(2))], Some(2)),
+        (vec![put(Expect::Any), put(Expect::Version(3)), put(Expect::Any)], Some(5)),
+        (vec![delete.clone(), put(Expect::Version(5))], Some(5)),
+        (vec![put(Expect::Any), delete, put(Expect::Absent)], Some(1)),
+    ];
+    for (writes, version) in steps {
+        let outcome = store.commit(writes.clone()).await;
+        assert_eq!(
+            store.document("schedule", "k").await.unwrap().map(|it| it.version),
+            version,
+            "{writes:?}: {outcome:?}"
+        );
+    }
 }
 
 async fn what_is_forgotten_goes_and_its_numbers_are_not_reused(store: &dyn Store) {

@@ -18,8 +18,6 @@ enum Fate {
     Fine,
     WritesLost,
     AnswerLost,
-    /// The client sends no more, as when it is suspended.
-    Suspended,
 }
 
 /// A URL that leads to the same database through a relay, and the fate that the relay deals once.
@@ -42,7 +40,7 @@ async fn pass_on(mut client: TcpStream, mut server: TcpStream, next: Arc<watch::
     let (mut up, mut down, mut fate) = (vec![0; 1 << 16], vec![0; 1 << 16], Fate::Fine);
     loop {
         tokio::select! {
-            count = client.read(&mut up), if fate != Fate::Suspended => {
+            count = client.read(&mut up) => {
                 let sent = &up[..count?];
                 if has(sent, b"fateful") {
                     fate = next.send_replace(Fate::Fine);
@@ -50,13 +48,12 @@ async fn pass_on(mut client: TcpStream, mut server: TcpStream, next: Arc<watch::
                 match fate {
                     _ if sent.is_empty() => return Ok(()),
                     Fate::WritesLost => return Ok(()),
-                    Fate::Suspended => {}
                     Fate::Fine | Fate::AnswerLost => server.write_all(sent).await?,
                 }
             }
             count = server.read(&mut down) => {
                 let answer = &down[..count?];
-                if answer.is_empty() || (fate == Fate::AnswerLost && has(answer, b"COMMIT")) {
+                if answer.is_empty() || (fate == Fate::AnswerLost && has(answer, b"SELECT")) {
                     return Ok(());
                 }
                 client.write_all(answer).await?;
@@ -78,26 +75,13 @@ async fn a_commit_that_is_cut_off_happens_once_and_is_acknowledged() {
 }
 
 #[tokio::test]
-async fn a_replica_that_is_suspended_with_the_lock_loses_it() {
-    let (postgres, url) = database();
-    let (relayed, next) = relay(&postgres, &url).await;
-    let (suspended, other) = (open(&relayed).await, open(&url).await);
-    next.send_replace(Fate::Suspended);
-    let late = tokio::spawn(async move { suspended.commit(vec![event("c", "fateful")]).await });
-    next.subscribe().wait_for(|fate| *fate == Fate::Fine).await.unwrap();
-    let seqs = [other.commit(vec![event("c", "prompt")]).await.unwrap(), late.await.unwrap().unwrap()]
-        .map(|it| it.event_seqs[0]);
-    assert!(matches!(seqs, [1, 2] | [2, 1]), "{seqs:?}");
-}
-
-#[tokio::test]
 async fn it_says_so_while_the_database_is_down_and_goes_on_once_it_is_back() {
     let (postgres, store) = fresh().await;
     let records = async || store.journal(&RunId::new("r")).await.map(|journal| journal.unwrap().records.len());
     store.commit(vec![start("r"), append("r", 0, 0, &["1"])]).await.unwrap();
     assert_eq!(records().await, Ok(1));
     postgres.crash();
-    for error in [store.commit(vec![append("r", 1, 0, &["2"])]).await.unwrap_err(), records().await.unwrap_err()] {
+    for error in [records().await.unwrap_err(), store.commit(vec![append("r", 1, 0, &["2"])]).await.unwrap_err()] {
         assert!(matches!(&error, StoreError::Unavailable(why) if why.contains("127.0.0.1")), "{error}");
     }
     postgres.resume();

@@ -133,7 +133,7 @@ fn the_tables_that_a_copy_moves_are_all_that_there_are() {
     let (postgres, url) = database();
     sayso().config(&format!("store = '{url}'")).run(&["runs"]).ok();
     let sql = "SELECT count(DISTINCT table_name), count(*) FROM information_schema.columns WHERE table_schema = 'sayso'
-               AND table_name NOT IN ('store', 'writers', 'shelves')";
+               AND table_name NOT IN ('store', 'writers', 'shelves', 'unsealed', 'replicas', 'locks', 'turns', 'letters')";
     assert_eq!(postgres.sql(&url, sql), "7|51", "list new tables and columns in the store's `tables.rs`, then here");
 }
 

@@ -64,7 +64,8 @@ async fn plans_made_for_an_empty_store_read_few_rows_of_a_large_one() {
         INSERT INTO records SELECT (n::int8 << 32) + 1, name, n, NULL, NULL, '' {rows};
         INSERT INTO prompts SELECT n, 'r' || n || '-2', 'r' || n, 'approval', 'approved', name, name, n, name, n, '' {rows};
         INSERT INTO events SELECT 'ann/c', n, name, n, '' {rows};
-        INSERT INTO documents SELECT 'schedule', 'k' || n, 1, name, NULL, '' {rows}"));
+        INSERT INTO documents SELECT 'schedule', 'k' || n, 1, name, NULL, '' {rows};
+        SELECT resume_numbering()"));
     work(store.as_ref(), "unanalysed").await;
     postgres.sql(&url, "ANALYZE");
     work(store.as_ref(), "analysed").await;

@@ -1,7 +1,5 @@
-//! Each process's lease: a document that it renews, and that the others delete once it has run out.
-//!
-//! Renewing and deleting both name the document's version, so only one of them happens. An id is never used again, so
-//! a replica is alive exactly while its document exists. One that finds itself deleted goes on under a new id.
+//! Each process's lease: a row that it renews, and that the others delete once it has run out. One that finds its row
+//! deleted goes on under a new id.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use sayso_policy::principal::Principal;
 use sayso_store::Millis;
 use sayso_tools::{Deadline, Lease};
 use serde::{Deserialize, Serialize};
@@ -18,8 +15,10 @@ use tokio::time::{sleep, timeout};
 
 use super::manifest::Manifest;
 use super::{RETRY_DELAY, Replica, Replicas};
-use crate::{Batch, Error, Kind, ids};
+use crate::{Error, ids};
 
+/// Rings when a replica has come, gone or changed.
+pub(super) const ROSTER: &str = "roster";
 /// How long anything waits for a renewal.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LEAVING_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,6 +26,7 @@ const LEAVING_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Member {
     /// On the database's clock.
+    #[serde(skip)]
     pub until: Millis,
     /// Set for a `sayso serve`.
     pub serves_since: Option<Timestamp>,
@@ -34,10 +34,6 @@ pub(super) struct Member {
     /// Whether `until` had passed when it was read.
     #[serde(skip)]
     pub overdue: bool,
-}
-
-impl Kind for Member {
-    const NAME: &'static str = "replica";
 }
 
 pub(super) type Roster = Arc<BTreeMap<String, Member>>;
@@ -108,17 +104,10 @@ impl Replica {
     pub(super) async fn renew(&self, forced: bool) -> Result<Term, Error> {
         let renewal = async {
             let mut deadline = self.all.members.deadline.lock().await;
-            loop {
-                if self.all.left.is_cancelled() {
-                    return Err(Error::stopping());
-                }
-                if let Some(term) = self.all.members.own().filter(|term| !forced && term.lease.holds()) {
-                    return Ok(term);
-                }
-                match self.heartbeat(&mut deadline).await {
-                    Err(Error::Conflict(_)) => {}
-                    outcome => return outcome,
-                }
+            match self.all.members.own().filter(|term| !forced && term.lease.holds()) {
+                _ if self.all.left.is_cancelled() => Err(Error::stopping()),
+                Some(term) => Ok(term),
+                None => self.heartbeat(&mut deadline).await,
             }
         };
         let late = |_| Err(Error::Unavailable("the store does not answer, so this replica has no lease".into()));
@@ -126,33 +115,27 @@ impl Replica {
     }
 
     async fn heartbeat(&self, sender: &mut Option<watch::Sender<Deadline>>) -> Result<Term, Error> {
-        let (cluster, members) = (&self.cluster, &self.all.members);
+        let (database, members) = (&self.all.database, &self.all.members);
         // Counted from before the database's clock is read, and a beat short, so it ends before the others think so.
         let deadline = Deadline::after(self.all.lease - self.all.heartbeat_interval());
-        let until =
-            cluster.storage.store.now().await? + Millis::try_from(self.all.lease.as_millis()).unwrap_or_default();
-        let before = members.own();
-        let stored = match before.as_ref().filter(|_| sender.is_some()) {
-            Some(term) => cluster.storage.document::<Member>(&term.id).await?,
-            None => None,
-        };
-        if stored.is_none() && sender.take().is_some() {
-            tracing::warn!("this replica's lease ran out, so the others have taken over its runs; it takes a new one");
-            // The store may have been restored meanwhile.
-            cluster.versions.forget();
-            self.all.consistency.forget();
-        }
-        let (id, version) = stored.map_or_else(|| (ids::new_id('n'), 0), |it| (it.key, it.version));
-        let (manifest, mut batch) = (self.manifest(), Batch::default());
+        let (length, manifest) = (Millis::try_from(self.all.lease.as_millis()).unwrap_or_default(), self.manifest());
         let serves_since = self.all.consistency.serves_since.get().copied();
-        let member = Member { until, serves_since, manifest: Manifest::clone(&manifest), overdue: false };
-        batch.put_if(&id, version, Principal::SYSTEM, &member)?;
-        if version > 0 && members.has_published(&manifest) {
-            batch.writes.push(self.all.sign_of_life());
-            cluster.storage.store.commit(batch.writes).await?;
-        } else {
-            cluster.storage.commit(batch).await?;
-        }
+        let member = Member { until: 0, serves_since, manifest: Manifest::clone(&manifest), overdue: false };
+        let (body, before) = (serde_json::to_string(&member)?, members.own());
+        let (id, is_news) = match before.as_ref().filter(|_| sender.is_some()) {
+            Some(term) if database.renew(&term.id, length, &body).await? => {
+                (term.id.clone(), !members.has_published(&manifest))
+            }
+            _ => {
+                if sender.take().is_some() {
+                    tracing::warn!("this replica's lease ran out, so the others have its runs; it takes a new one");
+                    self.forget_caches();
+                }
+                let id = ids::new_id('n');
+                database.join(&id, length, &body).await?;
+                (id, true)
+            }
+        };
 
         if before.is_some_and(|term| !term.lease.holds()) {
             *members.came_back.lock() = Some(Instant::now());
@@ -161,28 +144,31 @@ impl Replica {
         sender.send_replace(deadline);
         let term = Term { id, lease: Lease::new(sender.subscribe()) };
         (*members.term.lock(), *members.published.lock()) = (Some(term.clone()), Some(manifest));
+        // Even with no news: a replica that does not hear its own hints knows that none are getting through.
+        self.all.ring_everywhere(is_news.then_some(ROSTER));
         Ok(term)
+    }
+
+    /// For when the store may have gone back in time, by a restore or a failover.
+    pub(super) fn forget_caches(&self) {
+        self.cluster.versions.forget();
+        self.all.consistency.forget();
     }
 
     /// Reads who is there, and ends the leases that have run out.
     pub(super) async fn read_members(&self) -> Result<Roster, Error> {
-        let (cluster, members) = (&self.cluster, &self.all.members);
-        let (now, mut roster) = (cluster.storage.store.now().await?, BTreeMap::new());
-        for stored in cluster.storage.documents::<Member>().await? {
-            let overdue = stored.value.until < now;
-            if overdue && self.may_judge() {
-                let mut batch = Batch::default();
-                batch.delete_if::<Member>(&stored.key, stored.version);
-                match cluster.storage.commit(batch).await {
-                    Ok(_) => {
-                        tracing::warn!("the lease of replica {} ran out, so its runs are taken over", stored.key);
-                        continue;
-                    }
-                    Err(Error::Conflict(_)) => {}
-                    Err(error) => return Err(error),
-                }
+        let (database, members, mut roster) = (&self.all.database, &self.all.members, BTreeMap::new());
+        if self.may_judge() {
+            for id in database.end_overdue().await? {
+                tracing::warn!("the lease of replica {id} ran out, so its runs are taken over");
+                self.all.ring_everywhere(Some(ROSTER));
             }
-            roster.insert(stored.key, Member { overdue, ..stored.value });
+        }
+        for row in database.replicas().await? {
+            roster.insert(
+                row.id,
+                Member { until: row.until, overdue: row.is_overdue, ..serde_json::from_str(&row.body)? },
+            );
         }
         let roster = Arc::new(roster);
         *members.roster.lock() = Arc::clone(&roster);
@@ -198,7 +184,7 @@ impl Replica {
 
     /// A No is final. A Yes may be a beat old.
     pub(super) async fn is_alive(&self, id: &str) -> Result<bool, Error> {
-        Ok(self.all.members.roster().contains_key(id) || self.cluster.storage.document::<Member>(id).await?.is_some())
+        Ok(self.all.members.roster().contains_key(id) || self.all.database.is_alive(id).await?)
     }
 
     /// Since when some replica that is still there has been firing schedules.
@@ -211,9 +197,11 @@ impl Replica {
         self.all.left.cancel();
         let leaving = async {
             let _ = self.all.members.deadline.lock().await.take();
-            let mut batch = Batch::default();
-            self.all.members.own().iter().for_each(|term| batch.delete::<Member>(&term.id));
-            self.cluster.storage.commit(batch).await
+            if let Some(term) = self.all.members.own() {
+                self.all.database.leave(&term.id).await?;
+                self.all.database.notify(&self.all.bell_hint(Some(ROSTER))).await?;
+            }
+            self.all.database.seal().await
         };
         if !matches!(timeout(LEAVING_TIMEOUT, leaving).await, Ok(Ok(_))) {
             tracing::warn!("the store cannot be told that this replica has stopped; its lease will run out");
