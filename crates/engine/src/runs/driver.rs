@@ -8,26 +8,48 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use sayso_machine::id::RunId;
 use sayso_machine::prompt::Decision;
 use sayso_machine::run::{CallKey, Effect, Entry, Env, Input, Run, RunSpec};
 use sayso_machine::status::{Origin, RunView, Status};
 use sayso_policy::gate::Policy;
-use sayso_store::{NewRun, RunRow, Write};
+use sayso_store::{NewRun, Write};
 use sayso_telemetry::Place;
 use sayso_telemetry::trace::{self, Span};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::replicas::SharedRun;
 use crate::runs::effects::PendingCall;
+use crate::runs::loading::RecentRuns;
 use crate::{Batch, Error, Runs, Version, ids, observe};
 
 /// How long to wait before offering a result again to a store that refused it.
 pub(crate) const STORE_RETRY: Duration = Duration::from_secs(1);
 const MOST_COMMANDS: usize = 256;
 
-type Reply = oneshot::Sender<Result<RunView, Error>>;
+enum Reply {
+    View(oneshot::Sender<Result<RunView, Error>>),
+    /// Only [`Run::sleeps_until`], since a view walks every step.
+    Sleep(oneshot::Sender<Result<Option<Timestamp>, Error>>),
+}
+
+impl Reply {
+    fn send(self, run: Result<&Run, Error>) {
+        match self {
+            Self::View(to) => _ = to.send(run.map(Run::view)),
+            Self::Sleep(to) => _ = to.send(run.map(Run::sleeps_until)),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        match self {
+            Self::View(to) => to.is_closed(),
+            Self::Sleep(to) => to.is_closed(),
+        }
+    }
+}
 
 enum Command {
     /// From a person or a timer: if the commit fails, they are told.
@@ -42,6 +64,7 @@ enum Command {
 pub(crate) struct Drivers {
     mailboxes: Mutex<HashMap<RunId, mpsc::UnboundedSender<Command>>>,
     disbanded: AtomicBool,
+    pub recent: RecentRuns,
 }
 
 impl Drivers {
@@ -99,8 +122,25 @@ impl Runs {
             return Ok(moved);
         }
         let (reply, answer) = oneshot::channel();
-        self.send(run, Command::Ask(input, reply));
+        self.send(run, Command::Ask(input, Reply::View(reply)));
         answer.await.map_err(|_| Error::stopping())?
+    }
+
+    /// Fires the run's due timers. If it then waits for timers alone, gives the time of the next.
+    pub(crate) async fn tick(&self, run: &RunId) -> Result<Option<Timestamp>, Error> {
+        if self.tasks.draining.is_cancelled() {
+            return Err(Error::stopping());
+        }
+        let (reply, answer) = oneshot::channel();
+        self.send(run, Command::Ask(Input::Tick, Reply::Sleep(reply)));
+        answer.await.map_err(|_| Error::stopping())?
+    }
+
+    /// The same time, once the calls that this process makes for the run have ended.
+    pub(crate) async fn next_sleep(&self, run: &RunId) -> Option<Timestamp> {
+        let (reply, answer) = oneshot::channel();
+        self.send(run, Command::Watch(Reply::Sleep(reply)));
+        answer.await.ok()?.ok()?
     }
 
     /// The run once it is not `running`.
@@ -109,13 +149,13 @@ impl Runs {
             return Box::pin(replica.watch(run)).await;
         }
         let (reply, answer) = oneshot::channel();
-        self.send(run, Command::Watch(reply));
+        self.send(run, Command::Watch(Reply::View(reply)));
         answer.await.map_err(|_| Error::stopping())?
     }
 
     /// Has the run looked at, and waits for nothing.
     pub(crate) fn nudge(&self, run: &RunId) {
-        self.send(run, Command::Ask(Input::Tick, oneshot::channel().0));
+        self.send(run, Command::Ask(Input::Tick, Reply::Sleep(oneshot::channel().0)));
     }
 
     pub(crate) fn report(&self, run: &RunId, result: Input) {
@@ -203,7 +243,11 @@ impl Driver {
 
     async fn serve(mut self) {
         let mut commands = Vec::new();
-        while !self.retire() {
+        let status = loop {
+            let status = self.loaded.as_ref().map(|(run, _)| run.status());
+            if self.retire() {
+                break status;
+            }
             let draining = self.runs.tasks.draining.clone();
             tokio::select! {
                 _ = self.commands.recv_many(&mut commands, MOST_COMMANDS) => {}
@@ -219,10 +263,10 @@ impl Driver {
                 }
             }
             self.take(asks).await;
-        }
+        };
         self.pending.values().for_each(|call| call.cancel.cancel());
-        if let (Some(span), Some((run, _))) = (self.span, self.loaded) {
-            observe::end_stretch(span, run.status());
+        if let (Some(span), Some(status)) = (self.span, status) {
+            observe::end_stretch(span, status);
         }
     }
 
@@ -236,6 +280,8 @@ impl Driver {
         let mut mailboxes = self.runs.drivers.mailboxes.lock();
         let idle = self.commands.is_empty();
         if idle {
+            // Under the lock, so that it is there before the next driver is.
+            self.runs.put_away(&mut self.loaded);
             mailboxes.remove(&self.id);
         }
         idle
@@ -254,13 +300,13 @@ impl Driver {
             if !self.unsaved.is_empty() {
                 tracing::error!(run = %self.id, "a result cannot be stored yet: {error}");
             }
-            return replies.into_iter().chain(watchers).for_each(|reply| drop(reply.send(Err(error.clone()))));
+            return replies.into_iter().chain(watchers).for_each(|reply| reply.send(Err(error.clone())));
         }
         self.watchers.retain(|watcher| !watcher.is_closed());
         let refusals = outcome.into_iter().flatten().chain(std::iter::repeat(None));
         for (reply, refusal) in replies.into_iter().chain(watchers).zip(refusals) {
-            let view = || self.loaded.as_ref().map(|(run, _)| run.view()).ok_or_else(Error::stopping);
-            let _ = reply.send(refusal.map_or_else(view, Err));
+            let run = || self.loaded.as_ref().map(|(run, _)| run).ok_or_else(Error::stopping);
+            reply.send(refusal.map_or_else(run, Err));
         }
     }
 
@@ -270,7 +316,7 @@ impl Driver {
         let (mut run, mut epoch, orphaned) = match self.loaded.take() {
             Some((run, epoch)) => (run, epoch, false),
             None => {
-                let (run, version, RunRow { epoch, .. }) = self.runs.load(&self.id, None).await?;
+                let (run, version, epoch) = self.runs.resume(&self.id).await?;
                 let orphaned = run.status() == Status::Running && self.pending.is_empty();
                 if orphaned || inputs.iter().any(Input::may_call) {
                     self.runs.workflows.await_tools(&version, Some(&run)).await;
@@ -330,25 +376,6 @@ impl Driver {
         self.runs.waiting_calls.moved(&run);
         self.loaded = Some((run, epoch));
         Ok(())
-    }
-}
-
-impl Runs {
-    /// A run with its workflow and its row; with `until`, as it was when that step ended.
-    pub(crate) async fn load(&self, id: &RunId, until: Option<&str>) -> Result<(Run, Version, RunRow), Error> {
-        let journal = self.storage.store.journal(id).await?.ok_or_else(|| crate::runs::no_such_run(id))?;
-        let mut records = journal.records;
-        let about =
-            |row: &sayso_store::RecordRow| until.is_some() && row.step.as_ref().map(|it| it.0.as_str()) == until;
-        if let Some(last) = records.iter().rposition(about) {
-            records.truncate(last + 1);
-        }
-        let entries: Vec<_> = records.into_iter().map(crate::storage::batch::entry).collect::<Result<_, _>>()?;
-        let Some(sayso_machine::run::Record::Started(spec)) = entries.first().map(|entry| &entry.record) else {
-            return Err(Error::Internal(format!("the journal of run {id} has no start")));
-        };
-        let version = self.workflows.version(&spec.version).await?;
-        Ok((Run::replay(id.clone(), version.workflow.clone(), entries)?, version, journal.run))
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod driver;
 pub(crate) mod effects;
+pub(crate) mod loading;
 pub(crate) mod prompts;
 pub(crate) mod recovery;
 pub(crate) mod review;
@@ -121,6 +122,12 @@ pub(crate) struct Once {
 
 pub(crate) fn no_such_run(id: &RunId) -> Error {
     Error::NotFound(format!("there is no run `{id}`"))
+}
+
+/// How long it is until just after `due`, if that is a [`SHORT_TIMER`].
+fn short_pause(due: Option<Timestamp>) -> Option<Duration> {
+    let pause = Some(due?.duration_since(Timestamp::now())).filter(|pause| *pause <= SHORT_TIMER)?;
+    Some(Duration::try_from(pause).unwrap_or_default() + Duration::from_millis(1))
 }
 
 /// Starts and drives runs, and takes the answers to their prompts.
@@ -288,10 +295,18 @@ impl Runs {
         loop {
             run = self.settled(run, None).await?;
             let alone = run.status == Status::Waiting && run.approvals.is_empty() && run.questions.is_empty();
-            let pause = run.wake_at.filter(|_| alone).map(|at| at.duration_since(Timestamp::now()));
-            let Some(pause) = pause.filter(|pause| *pause <= SHORT_TIMER) else { return Ok(run) };
-            tokio::time::sleep(Duration::try_from(pause).unwrap_or_default() + Duration::from_millis(1)).await;
-            run = self.ask(&run.id, Input::Tick).await?;
+            let Some(mut pause) = short_pause(run.wake_at.filter(|_| alone)) else { return Ok(run) };
+            // A view walks every step, so none is made until there is something else to wait for.
+            loop {
+                tokio::time::sleep(pause).await;
+                let due = match self.tick(&run.id).await? {
+                    None => self.next_sleep(&run.id).await,
+                    due => due,
+                };
+                let Some(next) = short_pause(due) else { break };
+                pause = next;
+            }
+            run = self.load(&run.id, None).await?.0.view();
         }
     }
 

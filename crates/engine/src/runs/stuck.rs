@@ -27,7 +27,7 @@ impl Runs {
                     Some(replica) => status == Status::Running && !replica.is_orphan(&row).await?,
                     None => self.drivers.drives(&row.id),
                 };
-                let why = match self.load(&row.id, None).await {
+                let why = match self.replay(&row.id, None).await {
                     Err(error) => error.to_string(),
                     Ok(_) if driven => continue,
                     Ok((run, ..)) if run.is_stuck() => "nothing can move it; cancel it".into(),

@@ -2,5 +2,6 @@
 #![cfg(test)]
 
 mod feed;
+mod loading;
 mod pairings;
 mod retention;

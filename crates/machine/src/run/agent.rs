@@ -61,7 +61,10 @@ impl Run {
 
     /// The tools of the unfinished calls that a model asked for, which its workflow does not name.
     pub fn agents_tools(&self) -> impl Iterator<Item = &str> {
-        let unfinished = (0..self.nodes.len()).filter(|node| self.ending(*node).is_none());
+        let agents = self.under_way.iter().filter(|&&node| self.is_agent(node));
+        let rounds = agents.flat_map(|&node| &self.nodes[node].children);
+        let calls = rounds.flat_map(|&frame| self.frames[frame].nodes.clone());
+        let unfinished = calls.filter(|node| self.ending(*node).is_none());
         unfinished.filter_map(|node| Some(self.agents_call(node)?.tool.as_str()))
     }
 

@@ -17,6 +17,8 @@ use crate::status::Status;
 impl Run {
     pub(super) fn apply(&mut self, entry: Entry) -> Result<(), &'static str> {
         self.seq += 1;
+        self.last.0 = entry.at;
+        self.last.1.clone_from(&entry.by);
         match entry.record {
             Record::Started(_) => return Err("the run starts twice"),
             Record::Paused => self.paused = true,
@@ -191,6 +193,11 @@ impl Run {
         }
         if let Phase::Prompted(prompt) = &phase {
             self.prompts.insert(prompt.id().clone(), (node, None));
+        }
+        if matches!(phase, Phase::Done(_)) {
+            self.under_way.remove(&node);
+        } else {
+            self.under_way.insert(node);
         }
         self.nodes[node].phase = phase;
     }

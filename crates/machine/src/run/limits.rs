@@ -6,7 +6,7 @@ use sayso_workflow::expr;
 use super::input::Effect;
 use super::machine::Machine;
 use super::record::{Change, Record};
-use super::state::ROOT;
+use super::state::{ROOT, Run};
 use crate::status::Status;
 
 const MOST_WEIGHT: usize = 256 << 20;
@@ -35,6 +35,14 @@ impl Change {
             | Self::Parked { .. }
             | Self::BackedOff { .. } => 0,
         }
+    }
+}
+
+impl Run {
+    /// Roughly how many bytes it holds.
+    pub fn weight(&self) -> usize {
+        let inherited = self.spec.inherited.iter().flat_map(|it| it.kept.values().map(|kept| &kept.output));
+        self.weight + self.nodes.len() * STEP_WEIGHT + inherited.chain([&self.spec.input]).map(weight).sum::<usize>()
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Run {
     pub(super) workflow: Arc<Workflow>,
     pub(super) started_at: Timestamp,
     pub(super) seq: u64,
+    /// When its last record was made, and by whom.
+    pub(super) last: (Timestamp, String),
     pub(super) frames: Vec<Frame>,
     pub(super) nodes: Vec<Node>,
     pub(super) by_path: HashMap<String, NodeId>,
@@ -43,6 +45,8 @@ pub struct Run {
     pub(super) timers: BTreeSet<(Timestamp, NodeId)>,
     /// How many steps are running, uncertain and waiting.
     pub(super) active: BTreeMap<Status, usize>,
+    /// The steps that have begun and not ended, so that nothing has to walk a long run to find them.
+    pub(super) under_way: BTreeSet<NodeId>,
     /// The steps that may be able to move. Empty between transitions.
     pub(super) agenda: VecDeque<NodeId>,
     pub(super) begun: u64,
@@ -206,12 +210,17 @@ impl Run {
         let Some(Entry { at, record: Record::Started(spec), .. }) = entries.next() else {
             return Err(BadJournal { run: id, seq: 1, fault: "it is not a start" });
         };
-        let mut run = Self::new(id, *spec, workflow, at);
+        Self::new(id, *spec, workflow, at).catch_up(entries)
+    }
+
+    /// Applies the records that follow its own. The result is what a replay of the whole journal would give.
+    pub fn catch_up(mut self, entries: impl IntoIterator<Item = Entry>) -> Result<Self, BadJournal> {
         for entry in entries {
-            run.apply(entry).map_err(|fault| BadJournal { run: run.id.clone(), seq: run.seq, fault })?;
+            self.apply(entry).map_err(|fault| BadJournal { run: self.id.clone(), seq: self.seq, fault })?;
         }
-        run.agenda.clear();
-        Ok(run)
+        self.agenda.clear();
+        self.resting = false;
+        Ok(self)
     }
 
     pub(super) fn new(id: RunId, spec: RunSpec, workflow: Arc<Workflow>, started_at: Timestamp) -> Self {
@@ -221,6 +230,7 @@ impl Run {
             private: HashSet::new(),
             holds_private: HashSet::new(),
             consents: spec.consent.iter().cloned().collect(),
+            last: (started_at, spec.requester.name.clone()),
             spec,
             workflow,
             started_at,
@@ -231,6 +241,7 @@ impl Run {
             prompts: HashMap::new(),
             timers: BTreeSet::new(),
             active: BTreeMap::new(),
+            under_way: BTreeSet::new(),
             agenda: VecDeque::new(),
             begun: 0,
             tool_calls: 0,
@@ -263,6 +274,11 @@ impl Run {
         self.seq
     }
 
+    /// When its last record was made, and by whom.
+    pub fn last_change(&self) -> (Timestamp, &str) {
+        (self.last.0, &self.last.1)
+    }
+
     pub fn status(&self) -> Status {
         match &self.closed {
             Some(closed) => closed.status,
@@ -273,7 +289,8 @@ impl Run {
 
     /// The calls to tools and models that have an intent and no result.
     pub fn calls_in_flight(&self) -> impl Iterator<Item = super::CallKey> {
-        let calling = self.nodes.iter().filter(|node| matches!(node.phase, Phase::Calling | Phase::Thinking));
+        let under_way = self.under_way.iter().map(|&node| &self.nodes[node]);
+        let calling = under_way.filter(|node| matches!(node.phase, Phase::Calling | Phase::Thinking));
         calling.map(|node| super::CallKey { path: node.path.clone(), attempt: node.attempt })
     }
 
@@ -285,6 +302,12 @@ impl Run {
     /// When a timer next needs the run.
     pub fn wake_at(&self) -> Option<Timestamp> {
         self.timers.first().map(|(at, _)| *at).into_iter().chain(self.deadline()).min()
+    }
+
+    /// The same, for a run that waits for timers alone.
+    pub fn sleeps_until(&self) -> Option<Timestamp> {
+        let asks = || self.under_way.iter().any(|&node| matches!(self.nodes[node].phase, Phase::Prompted(_)));
+        self.wake_at().filter(|_| self.status() == Status::Waiting && !asks())
     }
 
     /// Whether the run is unfinished with no call, prompt or timer that could move it.

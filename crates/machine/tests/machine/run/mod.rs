@@ -168,6 +168,10 @@ impl Bench {
         }
         let rebuilt = replay(&self.run, &self.journal);
         assert_eq!(rebuilt.view(), self.run.view());
+        assert_eq!(rebuilt.last_change(), self.run.last_change());
+        let view = rebuilt.view();
+        let asks = !view.approvals.is_empty() || !view.questions.is_empty();
+        assert_eq!(rebuilt.sleeps_until(), view.wake_at.filter(|_| view.status == Status::Waiting && !asks));
         assert!(!rebuilt.is_stuck());
         self.run = rebuilt;
         transition.refusal
