@@ -235,6 +235,7 @@ impl Driver {
         batch.append(with);
 
         batch.record(&self.runs.rules, &run, 0, &transition.entries)?;
+        drop(transition.entries);
         let view = run.view();
         self.commit(run, 0, batch, transition.effects).await?;
         self.runs.workflows.versions.remember(&version);
@@ -316,7 +317,7 @@ impl Driver {
         let (mut run, mut epoch, orphaned) = match self.loaded.take() {
             Some((run, epoch)) => (run, epoch, false),
             None => {
-                let (run, version, epoch) = self.runs.resume(&self.id).await?;
+                let (run, version, epoch) = self.runs.take_up(&self.id).await?;
                 let orphaned = run.status() == Status::Running && self.pending.is_empty();
                 if orphaned || inputs.iter().any(Input::may_call) {
                     self.runs.workflows.await_tools(&version, Some(&run)).await;
@@ -331,6 +332,8 @@ impl Driver {
         let policy = self.runs.rules.policy().await?;
         let (entries, effects, refusals) = self.apply(&mut run, &policy, orphaned.then_some(Input::Recover), inputs);
         batch.record(&self.runs.rules, &run, epoch, &entries)?;
+        // They may be large, and the store makes copies of its own.
+        drop(entries);
         self.commit(run, epoch, batch, effects).await?;
         Ok(refusals)
     }

@@ -89,7 +89,7 @@ impl Runs {
     }
 
     /// The same with the lease epoch in place of the row. It reads nothing if the last driver's run is still kept.
-    pub(crate) async fn resume(&self, id: &RunId) -> Result<(Run, Version, u64), Error> {
+    pub(crate) async fn take_up(&self, id: &RunId) -> Result<(Run, Version, u64), Error> {
         match self.drivers.recent.take(id) {
             Some(Kept { run, epoch: Some(epoch), .. }) => {
                 let version = self.workflows.version(&run.spec().version).await?;

@@ -283,10 +283,13 @@ impl Runs {
         if run.status != Status::Running {
             return Ok(run);
         }
-        match tokio::time::timeout(patience.unwrap_or(Duration::MAX), self.watch(&run.id)).await {
+        let id = run.id.clone();
+        // It has a copy of every result.
+        drop(run);
+        match tokio::time::timeout(patience.unwrap_or(Duration::MAX), self.watch(&id)).await {
             Ok(Ok(settled)) => Ok(settled),
             // The run itself was acknowledged, so the caller is told where it stands rather than that it failed.
-            Ok(Err(_)) | Err(_) => Ok(self.load(&run.id, None).await?.0.view()),
+            Ok(Err(_)) | Err(_) => Ok(self.load(&id, None).await?.0.view()),
         }
     }
 

@@ -45,7 +45,11 @@ impl Batch {
     }
 
     pub(crate) fn audit(&mut self, by: &str, action: &'static str, run: Option<RunId>, payload: &Value) {
-        let (at, mut payload) = (ids::now().as_millisecond(), payload.clone());
+        self.audit_owned(by, action, run, payload.clone());
+    }
+
+    fn audit_owned(&mut self, by: &str, action: &'static str, run: Option<RunId>, mut payload: Value) {
+        let at = ids::now().as_millisecond();
         sayso_policy::secrets::mask_value(&mut payload);
         self.writes.push(Write::Audit { principal: by.into(), at, action, run, payload: payload.to_string() });
     }
@@ -59,16 +63,7 @@ impl Batch {
     /// Adds `entries`, the last ones applied to `run`, with their prompts, events and audit entries.
     pub(crate) fn record(&mut self, rules: &Rules, run: &Run, epoch: u64, entries: &[Entry]) -> Result<(), Error> {
         let Some(last) = entries.last() else { return Ok(()) };
-        let (at, spec) = (last.at.as_millisecond(), run.spec());
-        self.writes.push(Write::Append {
-            run: run.id().clone(),
-            expected_seq: run.seq() - entries.len() as u64,
-            epoch,
-            records: entries.iter().map(row).collect::<Result<_, _>>()?,
-            status: run.status().as_str(),
-            wake_at: run.wake_at().map(ids::due_millis),
-            lease: None,
-        });
+        let (at, spec, first) = (last.at.as_millisecond(), run.spec(), self.writes.len());
         let report = run.report(entries, rules.settings.zone());
         self.occurrences.extend(Occurrence::among(entries, report.approved_calls.len()));
         for change in report.prompts {
@@ -92,7 +87,7 @@ impl Batch {
             rules.policy_cache.note_call(&spec.requester.name, &tool, &args, self)?;
         }
         for entry in report.audit {
-            self.audit(&entry.by, entry.action, Some(run.id().clone()), &entry.payload);
+            self.audit_owned(&entry.by, entry.action, Some(run.id().clone()), entry.payload);
         }
         let quotes_a_model = run.has_used_a_model() && report.events.iter().any(|(_, it)| may_quote_a_model(it));
         let view = quotes_a_model.then(|| run.view());
@@ -104,6 +99,17 @@ impl Batch {
             let kept = |event| StoredEvent { cause: Some(run.id().clone()), scheduled: spec.is_scheduled(), event };
             events.into_iter().try_for_each(|event| self.post_stored(to.clone(), &last.by, kept(event)))?;
         }
+        // Written out last, once the report's copies of large arguments are gone.
+        let append = Write::Append {
+            run: run.id().clone(),
+            expected_seq: run.seq() - entries.len() as u64,
+            epoch,
+            records: entries.iter().map(row).collect::<Result<_, _>>()?,
+            status: run.status().as_str(),
+            wake_at: run.wake_at().map(ids::due_millis),
+            lease: None,
+        };
+        self.writes.insert(first, append);
         Ok(())
     }
 }

@@ -72,7 +72,10 @@ impl Write {
             );
         }
         let has_mark = self.append || text.starts_with('\u{feff}');
-        let bytes = [if has_mark { &[] } else { style.mark }, &style.encode(&text).map_err(fault)?].concat();
+        let mut bytes = style.encode(&text).map_err(fault)?;
+        if !has_mark {
+            bytes.splice(..0, style.mark.iter().copied());
+        }
         Ok(Prepared { place, old, before: before.ok().filter(|_| is_whole), text, bytes })
     }
 
