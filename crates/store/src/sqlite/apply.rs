@@ -30,8 +30,8 @@ pub struct Applied {
 }
 
 pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
-    let mut applied = Applied::default();
-    for write in writes {
+    let (mut applied, mut audit_head) = (Applied::default(), None);
+    for (index, write) in writes.iter().enumerate() {
         let found = look_up(db, write)?;
         conflict::check(write, found)?;
         let number = found.unwrap_or_default().number;
@@ -39,9 +39,10 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
             Write::NewRun(run) => {
                 let sql = concat!(
                     "INSERT INTO runs (number, id, workflow, requester, origin, triggered_by, status, created_at, updated_at)
-                     VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, 'running', ?6, ?6)"
+                     VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)"
                 );
-                let values = params![run.id.as_str(), run.workflow, run.requester, run.origin, run.trigger, run.at];
+                let (id, status) = (run.id.as_str(), first_status(&run.id, &writes[index..]));
+                let values = params![id, run.workflow, run.requester, run.origin, run.trigger, status, run.at];
                 execute(db, sql, values)?;
             }
             Write::Append { run, expected_seq, records, status, wake_at, lease, .. } => {
@@ -69,7 +70,7 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
                 applied.event_seqs.push(seq.cast_unsigned());
             }
             Write::Audit { principal, at, action, run, payload } => {
-                extend_audit(db, principal, *at, action, run.as_ref(), payload)?;
+                audit_head = Some(extend_audit(db, audit_head, principal, *at, action, run.as_ref(), payload)?);
             }
             Write::Put { kind, key, principal, due_at, body, .. } => {
                 let sql =
@@ -89,6 +90,16 @@ pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
         }
     }
     Ok(applied)
+}
+
+/// The status that a new run is about to be given. Inserting it under another would write a page more of each index.
+fn first_status(id: &RunId, next: &[Write]) -> &'static str {
+    const NEARBY: usize = 16;
+    let status = next.iter().take(NEARBY).find_map(|write| match write {
+        Write::Append { run, status, .. } if run == id => Some(*status),
+        _ => None,
+    });
+    status.unwrap_or("running")
 }
 
 /// How the subject of `write` stands, where that can make it a conflict.
@@ -131,21 +142,29 @@ fn open_prompt(db: &Connection, prompt: &PromptRow) -> Result<(), StoreError> {
     Ok(execute(db, sql, values).map(drop)?)
 }
 
+/// Gives the chain's new last number and hash. `head` is the old pair, if the caller has it.
 fn extend_audit(
     db: &Connection,
+    head: Option<(i64, Hash)>,
     principal: &str,
     at: Millis,
     action: &str,
     run: Option<&RunId>,
     payload: &str,
-) -> rusqlite::Result<()> {
-    let mut head = db.prepare_cached("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")?;
-    let (last, previous) = head.query_row([], |row| <(i64, Hash)>::try_from(row)).optional()?.unwrap_or((0, GENESIS));
+) -> rusqlite::Result<(i64, Hash)> {
+    let (last, previous) = match head {
+        Some(head) => head,
+        None => {
+            let mut newest = db.prepare_cached("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")?;
+            newest.query_row([], |row| <(i64, Hash)>::try_from(row)).optional()?.unwrap_or((0, GENESIS))
+        }
+    };
     let (seq, payload_hash) = (last + 1, hash_payload(payload));
     let hash = Link { seq: seq.cast_unsigned(), principal, at, action, run, payload_hash }.hash(&previous);
     let sql = "INSERT INTO audit (seq, principal, at, action, run, payload_hash, hash, payload)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-    execute(db, sql, params![seq, principal, at, action, run.map(RunId::as_str), payload_hash, hash, payload]).map(drop)
+    execute(db, sql, params![seq, principal, at, action, run.map(RunId::as_str), payload_hash, hash, payload])?;
+    Ok((seq, hash))
 }
 
 fn execute(db: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<usize> {

@@ -53,7 +53,8 @@ pub fn even_if_retired(path: &Path) -> Result<Connection, StoreError> {
 
 pub fn for_reading(path: &Path) -> rusqlite::Result<Connection> {
     let db = connect(path)?;
-    db.execute_batch("PRAGMA query_only = ON")?;
+    // Every commit empties a reader's cache, so a large one only takes memory.
+    db.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -512")?;
     Ok(db)
 }
 
