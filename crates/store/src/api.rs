@@ -25,7 +25,11 @@ pub trait Store: Send + Sync {
     fn coordinator(&self) -> Option<&Coordinator>;
 
     /// A run with its whole journal, read at one moment.
-    async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError>;
+    async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError> {
+        self.journal_after(run, 0).await
+    }
+    /// The same without its first `seq` records.
+    async fn journal_after(&self, run: &RunId, seq: u64) -> Result<Option<Journal>, StoreError>;
     /// Newest first.
     async fn runs(&self, filter: RunFilter) -> Result<Vec<RunRow>, StoreError>;
     /// The runs with a higher number than this, oldest first.
@@ -194,7 +198,7 @@ pub struct RunRow {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Journal {
     pub run: RunRow,
-    /// The record at index `i` has sequence number `i + 1`.
+    /// In a whole journal, the record at index `i` has sequence number `i + 1`.
     pub records: Vec<RecordRow>,
 }
 

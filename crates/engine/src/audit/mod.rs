@@ -65,8 +65,10 @@ impl Audit {
                     many => format!("the details of {many} entries were erased; otherwise "),
                 };
                 let mut text = format!("{erased}the audit trail is intact up to entry {entries}, whose hash is {head}");
-                if let Some(database) = self.storage.store.coordinator() {
-                    text += &format!("; newer entries that are not sealed yet: {}", database.unsealed().await?);
+                if let Some(database) = self.storage.store.coordinator()
+                    && let tail @ 1.. = database.unsealed().await?
+                {
+                    text += &format!("; newer entries that are not sealed yet: {tail}");
                 }
                 Verification { intact: true, text, erased: redacted }
             }

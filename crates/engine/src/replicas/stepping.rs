@@ -98,6 +98,7 @@ impl Driver {
     pub(crate) async fn step_among_replicas(&mut self, inputs: Vec<Input>) -> Result<Vec<Option<Error>>, Error> {
         // A refusal commits nothing, so nothing would show that it was about a state long gone.
         if !inputs.is_empty() {
+            self.runs.put_away(&mut self.loaded);
             self.loaded = None;
         }
         let insists = inputs.iter().any(|input| !matches!(input, Input::Tick));
@@ -150,7 +151,7 @@ impl Driver {
         let (mut run, mut epoch, version) = match loaded {
             Some((run, epoch)) => (run, epoch, None),
             None => {
-                let (run, version, row) = runs.load(&self.id, None).await?;
+                let (run, version, row) = runs.load_to_move(&self.id).await?;
                 self.share()?.workers = Workers::read(row.lease_owner.as_deref())?;
                 (run, row.epoch, Some(version))
             }
@@ -178,6 +179,7 @@ impl Driver {
         };
         let (entries, effects, refusals) = self.apply(&mut run, &policy, recovery, inputs);
         batch.record(&runs.rules, &run, epoch, &entries)?;
+        drop(entries);
         let wanted: Vec<_> = run.calls_in_flight().collect();
         self.commit(run, epoch, batch, effects).await?;
         // These were cancelled or taken over elsewhere.

@@ -102,7 +102,7 @@ impl Runs {
     /// Takes a driver's run, as it last committed it, for whoever needs it next.
     pub(crate) fn put_away(&self, loaded: &mut Option<(Run, u64)>) {
         if let Some((run, epoch)) = loaded.take_if(|(run, _)| !run.status().is_final()) {
-            self.drivers.recent.keep(run, (!self.storage.store.is_shared()).then_some(epoch));
+            self.drivers.recent.keep(run, (!self.storage.has_replicas()).then_some(epoch));
         }
     }
 
@@ -111,7 +111,7 @@ impl Runs {
         let tail = self.storage.store.journal_after(id, run.seq() - 1).await?.ok_or_else(|| no_such_run(id))?;
         let mut records = tail.records.into_iter();
         // After a failover or a restore, the journal may be shorter, or have gone another way.
-        if !records.next().is_some_and(|it| (ids::from_millis(it.at), it.principal.as_str()) == run.last_change()) {
+        if records.next().is_none_or(|it| (ids::from_millis(it.at), it.principal.as_str()) != run.last_change()) {
             self.drivers.recent.take(id);
             return self.replay(id, None).await;
         }

@@ -18,7 +18,7 @@ impl Runs {
         if let Some(database) = self.storage.store.coordinator().filter(|_| !due.is_empty()) {
             due = database.claim_due(now, now + CLAIM, PAGE).await?;
         }
-        let ticks = join_all(due.iter().map(|run| self.ask(run, Input::Tick))).await;
+        let ticks = join_all(due.iter().map(|run| self.tick(run))).await;
         ticks.into_iter().try_for_each(|tick| tick.map(drop))?;
         Ok(wakes.first().map(|(_, at)| *at))
     }

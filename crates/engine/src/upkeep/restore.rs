@@ -145,7 +145,7 @@ impl Upkeep {
     }
 
     async fn mark_restored(&self, id: &RunId) -> Result<(), Error> {
-        let (mut run, _, row) = match self.runs.load(id, None).await {
+        let (mut run, _, row) = match self.runs.load_to_move(id).await {
             // A journal that cannot be read can send nothing, and `doctor` names it.
             Err(Error::Internal(why)) if self.storage.store.journal(id).await.is_ok() => {
                 tracing::warn!("{why}");

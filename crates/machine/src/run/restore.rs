@@ -1,5 +1,5 @@
-//! A run that comes back from a backup. Whatever it had left to do may have been done after the backup was taken, so
-//! each remaining effect is uncertain: at once if its arguments are known, and otherwise when its turn comes.
+//! A run that comes back from a backup, or from a standby that lagged. Whatever it had left to do may have been done since,
+//! so each remaining effect is uncertain: at once if its arguments are known, and otherwise when its turn comes.
 
 use sayso_workflow::tool::{Impact, Tool};
 use serde_json::Value;
@@ -41,7 +41,7 @@ impl Machine<'_> {
             };
             if may_have_gone_out {
                 let args = it.value.clone().unwrap_or_default();
-                self.resolve(node, PromptStatus::Cancelled, None, Some("restored from a backup".into()));
+                self.resolve(node, PromptStatus::Cancelled, None, Some("the store went back to an earlier state".into()));
                 self.suspect(node, args);
             }
         }
@@ -51,7 +51,7 @@ impl Machine<'_> {
         self.change(node, Change::Suspected(args));
         self.ask_what_happened(node, |tool, args| {
             format!(
-                "This run was restored from a backup. `{tool}` may have been called with {args} since that was taken"
+                "This run came back from a backup or a standby. `{tool}` may have been called with {args} since that copy was made"
             )
         });
     }

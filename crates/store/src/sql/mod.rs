@@ -64,8 +64,8 @@ impl<D: Database> Store for D {
         self.shared_through()
     }
 
-    async fn journal(&self, run: &RunId) -> Result<Option<Journal>, StoreError> {
-        read::journal_of(self.read(read::journal(run)).await?)
+    async fn journal_after(&self, run: &RunId, seq: u64) -> Result<Option<Journal>, StoreError> {
+        read::journal_of(self.read(read::journal(run, seq)).await?, seq)
     }
 
     async fn runs(&self, filter: RunFilter) -> Result<Vec<RunRow>, StoreError> {

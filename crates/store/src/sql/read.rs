@@ -18,18 +18,20 @@ const DOCUMENTS: &str = "SELECT key, version, principal, due_at, body FROM docum
 pub const OF_RUN: &str = "key > (SELECT number << 32 FROM runs WHERE id = ?1)
                           AND key < (SELECT (number + 1) << 32 FROM runs WHERE id = ?1)";
 
-pub fn journal(id: &RunId) -> Vec<Query> {
-    let records = format!("SELECT principal, at, step, attempt, body FROM records WHERE {OF_RUN} ORDER BY key");
-    vec![Query::by_key(format!("{RUNS} WHERE id = ?1"), values![id]), Query::by_key(records, values![id])]
+pub fn journal(id: &RunId, after: u64) -> Vec<Query> {
+    let records = "SELECT principal, at, step, attempt, body FROM records
+                   WHERE key > (SELECT (number << 32) + ?2 FROM runs WHERE id = ?1)
+                   AND key < (SELECT (number + 1) << 32 FROM runs WHERE id = ?1) ORDER BY key";
+    vec![Query::by_key(format!("{RUNS} WHERE id = ?1"), values![id]), Query::by_key(records, values![id, after])]
 }
 
 /// The records are read after the run, so those that it does not count yet are left out.
-pub fn journal_of(found: Vec<Vec<Row>>) -> Result<Option<Journal>, StoreError> {
+pub fn journal_of(found: Vec<Vec<Row>>, after: u64) -> Result<Option<Journal>, StoreError> {
     let mut found = found.into_iter();
     let Some(run) = found.next().and_then(|mut rows| rows.pop()).map(run_row).transpose()? else { return Ok(None) };
-    let rows = (0..run.seq).zip(found.flatten());
+    let rows = (after..run.seq).zip(found.flatten());
     let records: Vec<_> = rows.map(|(_, row)| record_row(row)).collect::<Result<_, _>>()?;
-    let was_removed_meanwhile = run.seq > 0 && records.is_empty();
+    let was_removed_meanwhile = run.seq > after && records.is_empty();
     Ok((!was_removed_meanwhile).then_some(Journal { run, records }))
 }
 

@@ -346,6 +346,7 @@ async fn what_is_forgotten_goes_and_its_numbers_are_not_reused(store: &dyn Store
     store.commit(vec![event_at("b", 7, ""), event("c", "")]).await.unwrap();
     let first = |id: &str, at| (ConversationId::new(id), at);
     assert_eq!(store.conversations_after(&ConversationId::new(""), 2).await.unwrap(), [first("a", 2), first("b", 7)]);
+    assert_eq!(store.last_audit_seq().await, Ok(3));
     let events = Forget::Events { conversation: ConversationId::new("a"), through: 3 };
     let forget = [Forget::Run(RunId::new("r")), Forget::Run(RunId::new("r0")), events, Forget::Payload(3)];
     for _twice in 0..2 {

@@ -69,6 +69,7 @@ async fn a_commit_that_the_server_rejects_takes_no_other_with_it() {
 async fn a_commit_that_lands_late_holds_up_no_other_and_is_not_missed() {
     let (postgres, url) = database();
     let (slow, quick) = (open(&url).await, open(&url).await);
+    quick.commit(vec![start("first")]).await.unwrap();
     // The slow commit has its entry's id by the time that it waits here.
     let stall = "CREATE TABLE public.go (); CREATE FUNCTION public.stall() RETURNS trigger LANGUAGE plpgsql AS
                  'BEGIN WHILE NOT EXISTS (SELECT FROM public.go) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NULL; END';
