@@ -29,18 +29,24 @@ struct Approval {
 
 /// A home with the workflow [`APPROVAL`] and `others`, and an approver's token.
 pub fn home(others: &[(&str, Vec<Value>)]) -> (Sayso, String) {
+    let sayso = home_with("", others);
+    let token = sayso.token("bench", "approver");
+    (sayso, token)
+}
+
+/// The same with more settings, and no token.
+pub fn home_with(settings: &str, others: &[(&str, Vec<Value>)]) -> Sayso {
     let steps = vec![
         json!({ "id": "first", "set": "done" }),
         json!({ "id": "send", "tool": "notify.send", "args": { "text": "${{ steps.first }}" } }),
         json!({ "id": "last", "set": "done" }),
     ];
     let sayso = crate::sayso();
-    sayso.config("[[rules]]\ntool = 'notify.send'\nverdict = 'ask'\n");
+    sayso.config(&format!("{settings}[[rules]]\ntool = 'notify.send'\nverdict = 'ask'\n"));
     for (name, steps) in others.iter().chain([&(APPROVAL, steps)]) {
         sayso.workflow(name, &json!({ "name": name, "steps": steps }).to_string());
     }
-    let token = sayso.token("bench", "approver");
-    (sayso, token)
+    sayso
 }
 
 /// Does `work` `times` times in all, over [`AT_ONCE`] connections.

@@ -66,12 +66,16 @@ fn quantiles(mut times: Vec<Duration>) -> Result<[Duration; 2]> {
     Ok([at(50)?, at(99)?])
 }
 
-fn time(way: &mut Way, call: usize) -> Result<Duration> {
-    let meta = json!({
+/// What each request of a 2026-07-28 client carries.
+pub fn meta() -> Value {
+    json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    let params = json!({ "name": "look", "arguments": { "key": call }, "_meta": meta });
+    })
+}
+
+fn time(way: &mut Way, call: usize) -> Result<Duration> {
+    let params = json!({ "name": "look", "arguments": { "key": call }, "_meta": meta() });
     let request = json!({ "jsonrpc": "2.0", "id": call, "method": "tools/call", "params": params }).to_string();
     let began = Instant::now();
     let answer = way(&request)?;

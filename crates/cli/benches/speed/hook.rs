@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use sayso_testkit::{Client, Sayso};
+use serde_json::{Value, json};
 
 use crate::measure::{percentile, time_ms};
 
@@ -26,7 +28,7 @@ pub fn run(calls: usize) -> Result<()> {
         sayso.env("SAYSO_URL", &server.url).env("SAYSO_TOKEN", &token);
         let file = project.join("src/main.rs");
         fs::create_dir_all(project.join("src"))?;
-        fs::write(&file, String::from_iter((0..1000).map(|line| format!("let number_{line} = {line};\n"))))?;
+        fs::write(&file, source(1000))?;
         for (name, tool, input) in [
             ("Read a file", "Read", json!({ "file_path": file })),
             (
@@ -36,9 +38,7 @@ pub fn run(calls: usize) -> Result<()> {
             ),
             ("Two commands", "Bash", json!({ "command": "git diff --stat src | tail -5" })),
         ] {
-            let event =
-                json!({ "session_id": "s", "cwd": project, "tool_name": tool, "tool_input": input }).to_string();
-            let call = |_| time_ms(|| ask(sayso.command(&["hook", "claude-code"]), &event));
+            let call = |_| time_ms(|| ask(&sayso, &project, tool, &input));
             let mut times = (0..calls).map(call).collect::<Result<Vec<_>>>()?;
             let (median, tail) = (percentile(&mut times, 50)?, percentile(&mut times, 99)?);
             println!("| {count} more | {name} | {median:.1} | {tail:.1} |");
@@ -49,8 +49,12 @@ pub fn run(calls: usize) -> Result<()> {
     Ok(())
 }
 
+pub fn source(lines: usize) -> String {
+    String::from_iter((0..lines).map(|line| format!("let number_{line} = {line};\n")))
+}
+
 /// All are about a coding agent's tools, and half of them deny.
-fn rule(number: usize) -> String {
+pub fn rule(number: usize) -> String {
     let (tool, when) = match number / 2 % 4 {
         0 => ("shell", format!("args.command.startsWith(\"tool{number} \")")),
         1 => ("shell", format!("args.command.matches(\"^git task{number}( |$)\")")),
@@ -60,8 +64,19 @@ fn rule(number: usize) -> String {
     format!("[[rules]]\ntool = 'coding_agent.{tool}'\nwhen = '{when}'\nverdict = '{}'\n", ["allow", "deny"][number % 2])
 }
 
-fn ask(mut hook: Command, event: &str) -> Result<()> {
-    let mut hook = hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+/// Asks as the hook does. `tool` is one of `coding_agent.*`, without that prefix.
+pub fn ask_server(agent: &Client, project: &Path, tool: &str, args: &Value) -> Result<()> {
+    let (hook, tool) = (json!({ "agent": "Claude Code", "home": project.parent() }), format!("coding_agent.{tool}"));
+    let call = json!({ "hook": hook, "project": project, "tool": tool, "args": args });
+    let answer = agent.post("/v1/coding-agent/calls", call).ok();
+    ensure!(answer["decision"] == "allow", "the call was answered with {answer}");
+    Ok(())
+}
+
+/// Asks as Claude Code does.
+pub fn ask(sayso: &Sayso, project: &Path, tool: &str, input: &Value) -> Result<()> {
+    let event = json!({ "session_id": "s", "cwd": project, "tool_name": tool, "tool_input": input }).to_string();
+    let mut hook = sayso.command(&["hook", "claude-code"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     hook.stdin.take().context("the hook has no input")?.write_all(event.as_bytes())?;
     let answer = String::from_utf8(hook.wait_with_output()?.stdout)?;
     ensure!(answer.contains("\"allow\""), "the call was answered with {answer}");

@@ -3,46 +3,46 @@
 mod ours;
 
 use std::collections::BTreeMap;
-use std::env;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use crate::measure::{median_ms, memory_mib, ms_since};
+use crate::measure::{Report, median_ms, memory_mib, ms_since};
 
 type Figures = BTreeMap<String, f64>;
 
-const ROWS: [(&str, &str); 8] = [
-    ("rate", "Approval runs a second, 64 at once"),
-    ("cpu", "CPU for one approval run, ms"),
-    ("alone", "One approval run alone, median ms"),
-    ("chain", "Ten-step chain, median ms"),
-    ("fan_out", "50-way fan-out, median ms"),
-    ("ready", "Start to ready, ms"),
-    ("memory", "Memory when ready, MiB"),
-    ("stored", "Stored for 1,000 steps of 1 KiB, MB"),
+/// Each figure's key, its name, and the least factor that meets its target.
+const ROWS: [(&str, &str, f64); 9] = [
+    ("rate", "Approval runs a second, 64 at once", 1.0),
+    ("cpu", "CPU for one approval run, ms", 35.0),
+    ("alone", "One approval run alone, median ms", 10.0),
+    ("chain", "Ten-step chain, median ms", 1.0),
+    ("fan_out", "50-way fan-out, median ms", 1.0),
+    ("ready", "Start to ready, ms", 1.0),
+    ("memory", "Memory when ready, MiB", 1.0),
+    ("memory_after", "Memory after the work above, MiB", 2.5),
+    ("stored", "Stored for 1,000 steps of 1 KiB, MB", 1.0),
 ];
 
 pub fn run() -> Result<()> {
     let (flush, ours, theirs) = (flush_ms()?, ours::measure()?, langgraph()?);
-    println!("| Work | LangGraph | Sayso | Factor |\n|---|---|---|---|");
-    for (key, work) in ROWS {
+    let mut report = Report::with_columns(&["Work", "LangGraph", "Sayso", "Factor"]);
+    for (key, work, target) in ROWS {
         let (ours, theirs) = ours.get(key).zip(theirs.get(key)).with_context(|| format!("no figure for {key}"))?;
         let factor = if key == "rate" { ours / theirs } else { theirs / ours };
-        println!("| {work} | {theirs:.2} | {ours:.2} | {factor:.1} |");
+        report.row(work, &format!("{theirs:.2} | {ours:.2} | {factor:.1}"), factor >= target);
     }
     let commits = ours.get("commits").context("the commits were not counted")?;
     println!("\nAn approval run takes {commits} commits. One flush to this disk takes {flush:.3} ms at the median.");
-    Ok(())
+    report.end()
 }
 
 fn langgraph() -> Result<Figures> {
-    let python = env::var_os("SAYSO_PYTHON").context("run this with `cargo xtask bench`")?;
     let folder = tempfile::tempdir()?;
-    let mut command = Command::new(python);
-    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/speed/versus/rival.py")).arg(folder.path());
+    let mut command = crate::script("versus/rival.py")?;
+    command.arg(folder.path());
     // A first start compiles the modules, which is not counted.
     command.stdin(Stdio::null()).output()?;
     let began = Instant::now();

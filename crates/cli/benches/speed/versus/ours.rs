@@ -43,7 +43,8 @@ pub fn measure() -> Result<Figures> {
     let (began, cpu, runs) = (Instant::now(), cpu_ms(process)?, UNDER_LOAD as f64);
     at_once(&server, &token, UNDER_LOAD, |connection, _| connection.run(APPROVAL))?;
     let load = [("rate", runs * 1000.0 / ms_since(began)), ("cpu", (cpu_ms(process)? - cpu) / runs)];
-    Ok(figures.into_iter().chain(load).chain([("stored", stored_mb()?)]).map(|(key, it)| (key.into(), it)).collect())
+    let after = [("memory_after", memory_mib(process)?), ("stored", stored_mb()?)];
+    Ok(figures.into_iter().chain(load).chain(after).map(|(key, it)| (key.into(), it)).collect())
 }
 
 fn stored_mb() -> Result<f64> {

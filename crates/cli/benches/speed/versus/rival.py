@@ -100,6 +100,10 @@ def stored_mb(path: Path) -> float:
     return path.stat().st_size / 1e6
 
 
+def memory_mib() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     store = saver(folder / "alone.db")
@@ -113,6 +117,7 @@ def main() -> None:
         "chain": median_ms(chain(*[note] * 10).compile(store)),
         "fan_out": median_ms(fan_out(50).compile(store)),
         **asyncio.run(under_load(folder / "load.db", 8)),
+        "memory_after": memory_mib(),
         "stored": stored_mb(folder / "long.db"),
     }
     print(json.dumps(figures))
