@@ -11,6 +11,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +20,6 @@ from .options import Json, Options, digest
 from .sayso import TURN_SECONDS, Home, Served, wait_until
 from .tally import Tally, share
 
-VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
 FAILED = r"^Run \w+ .*failed"
 
 
@@ -48,8 +48,8 @@ def read(name: str) -> list[Json]:
     return [json.loads(line) for line in (Path(__file__).parent / "dictation" / name).read_text("utf-8").splitlines()]
 
 
-def speak(text: str, installed: Path) -> bytes:
-    piper = [str(installed / "piper/bin/piper"), "--model", str(installed / "voice" / VOICE), "--output-file", "-"]
+def speak(text: str, installed: Path, voice: Path) -> bytes:
+    piper = [str(installed / "piper/bin/piper"), "--model", str(voice), "--output-file", "-"]
     speech = subprocess.run(piper, input=text.encode(), capture_output=True, check=True)
     return subprocess.run(["opusenc", "--quiet", "--ignorelength", "-", "-"], input=speech.stdout, capture_output=True, check=True).stdout
 
@@ -83,6 +83,7 @@ def run(options: Options, stack: ExitStack) -> None:
     home.configure(f'[telegram]\napi_url = "{phone.url}"\n[web]\nwikipedia = "{wikipedia.url}"\n', approves=True)
     home.run("init", "--example", "podcast")
     sayso, tally = Served(home), stack.enter_context(Tally(options, ["right", "wrong"]))
+    voices = cycle(sorted(Path(options.installed).glob("voice/**/*.onnx")))
     counts, long = Counter[str](), {False: list[float](), True: list[float]()}
 
     def reply(is_last: str) -> tuple[Json, str]:
@@ -104,7 +105,7 @@ def run(options: Options, stack: ExitStack) -> None:
     phone.send(text="/use podcast")
     reply("now goes to")
     for row in rows:
-        wikipedia.queries, phone.voice = [], speak(row["text"], Path(options.installed)) if row.get("spoken") else b""
+        wikipedia.queries, phone.voice = [], speak(row["text"], Path(options.installed), next(voices)) if row.get("spoken") else b""
         tally.start()
         phone.send(**{"voice": {"file_id": "voice", "duration": 60}} if phone.voice else {"text": row["text"]})
         (message, said), asked = reply(FAILED), False

@@ -194,3 +194,12 @@ fn a_rewind_by_someone_else_stays_under_the_rules_about_the_requester() {
     let own = rig.act(&denied, "rewind", json!({ "step": "send", "input": { "to": "bo" } }));
     assert_eq!((&own["requester"], rig.sent()), (&json!("pat"), vec![json!("bo")]));
 }
+
+#[test]
+fn a_query_of_many_rows_fits_in_its_workers_memory() {
+    let rig = Rig::new("");
+    rig.sayso.write("costs.csv", &format!("item,amount\n{}", "a customer with a long name,2\n".repeat(20_000)));
+    let step = "{ id: sum, tool: files.query, args: { path: costs.csv, sql: SELECT sum(amount) AS total FROM data } }";
+    rig.sayso.workflow("total", &format!("name: total\nsteps: [{step}]\n"));
+    assert_eq!(rig.cli(&["run", "total"])["steps"][0]["output"]["rows"], json!([{ "total": 40_000 }]));
+}

@@ -79,8 +79,10 @@ pub(crate) fn run(
 
 async fn exchange(task: &Task, files: &[Source<'_>]) -> io::Result<Vec<u8>> {
     let program = PROGRAM.get().cloned().map_or_else(child::own_program, Ok)?;
-    let mut worker =
-        child::command(program).arg(ARGUMENT).stderr(std::process::Stdio::null()).kill_on_drop(true).spawn()?;
+    let mut command = child::command(program);
+    // In KiB. By default the allocator reserves 1 GiB, which counts against `MAX_MEMORY` and leaves SQLite none.
+    command.env("MIMALLOC_ARENA_RESERVE", "65536");
+    let mut worker = command.arg(ARGUMENT).stderr(std::process::Stdio::null()).kill_on_drop(true).spawn()?;
     let lengths: Vec<_> = files.iter().map(|(name, bytes)| (name, bytes.len())).collect();
     let head = serde_json::to_string(&(task, lengths))? + "\n";
     if let Some(mut input) = worker.stdin.take() {
