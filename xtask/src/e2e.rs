@@ -25,6 +25,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("opusenc", "opus-tools"),
     ("zbarimg", "zbar-tools"),
     ("pg_ctlcluster", "postgresql"),
+    ("pgbouncer", "pgbouncer"),
 ];
 /// The conformance suite needs a newer Node than the rest.
 const CLIENT_PACKAGES: &[&str] =

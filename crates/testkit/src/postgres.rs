@@ -1,4 +1,4 @@
-//! A real PostgreSQL server of a test's own.
+//! A real PostgreSQL server of a test's own, with a standby or PgBouncer if the test wants one.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, chown};
@@ -12,6 +12,8 @@ use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 
 use crate::background::{eventually, listen};
+use crate::network::Host;
+use crate::process::Process;
 
 /// The server refuses to run as root, so root starts it as this user.
 const NOBODY: u32 = 65534;
@@ -22,21 +24,49 @@ pub struct Postgres {
     port: u16,
     server: Mutex<Option<Child>>,
     databases: AtomicU32,
+    /// For a server on a [`Host`].
+    entrance: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Replication {
+    /// Neither server acknowledges a commit that the other lacks, even once it is the only one left.
+    Synchronous,
+    Asynchronous,
+}
+
+/// PgBouncer. It is ended when dropped.
+pub struct Pooler {
+    pub port: u16,
+    _process: Process,
 }
 
 impl Postgres {
     pub const PASSWORD: &str = "not-for-any-log";
 
     pub fn start() -> Self {
+        Self::without_data(None).initialised()
+    }
+
+    /// It listens on each of the host's links. [`Self::sql`] runs on the host too, so [`Self::url`] is for that alone.
+    pub fn start_on(host: &Host) -> Self {
+        Self::without_data(Some(host.entrance())).initialised()
+    }
+
+    fn without_data(entrance: Option<String>) -> Self {
         let folder = tempfile::Builder::new().prefix("postgres").tempdir().expect("a temporary folder can be made");
         give_away(folder.path());
-        let postgres = Self { folder, port: listen().1.port(), server: Mutex::default(), databases: AtomicU32::new(0) };
-        postgres.write("password", Self::PASSWORD.as_bytes());
+        Self { folder, port: listen().1.port(), server: Mutex::default(), databases: AtomicU32::new(0), entrance }
+    }
+
+    fn initialised(self) -> Self {
+        self.write("password", Self::PASSWORD.as_bytes());
         let options = "-D data -U sayso --pwfile=password -A scram-sha-256 -E UTF8 --no-sync --locale=C \
                        --locale-provider=icu --icu-locale=en";
-        succeed(postgres.program("initdb").args(options.split_whitespace()));
-        postgres.resume();
-        postgres
+        succeed(self.program("initdb").args(options.split_whitespace()));
+        self.append("data/pg_hba.conf", "host all all samenet scram-sha-256");
+        self.resume();
+        self
     }
 
     /// The URL of a new, empty database.
@@ -68,6 +98,62 @@ impl Postgres {
         self.restart();
     }
 
+    /// A second server on the same host, which follows this one.
+    pub fn standby(&self, replication: Replication) -> Self {
+        if replication == Replication::Synchronous {
+            // The standby copies this setting.
+            self.append("data/postgresql.conf", "synchronous_standby_names = 'standby'");
+            self.restart();
+        }
+        let standby = Self::without_data(self.entrance.clone());
+        standby.follow(self);
+        standby
+    }
+
+    /// Throws this server's data away, and starts it as the standby of `primary`.
+    pub fn follow(&self, primary: &Self) {
+        self.crash();
+        let _ = fs::remove_dir_all(self.folder.path().join("data"));
+        let source = primary.url("postgres");
+        let options = ["-D", "data", "--checkpoint=fast", "--wal-method=fetch", "--no-sync", "-d", &source];
+        succeed(self.program("pg_basebackup").args(options));
+        let settings =
+            format!("primary_conninfo = '{source}?application_name=standby'\nwal_retrieve_retry_interval = 100");
+        self.append("data/postgresql.conf", &settings);
+        self.write("data/standby.signal", b"");
+        self.resume();
+        primary.wait_for_standby();
+    }
+
+    /// Waits until the standby has all that was committed before now.
+    pub fn wait_for_standby(&self) {
+        let url = self.url("postgres");
+        let now = self.sql(&url, "SELECT pg_current_wal_flush_lsn()");
+        let has_it = format!("SELECT flush_lsn >= '{now}' FROM pg_stat_replication WHERE state = 'streaming'");
+        eventually("the standby has caught up", || (self.sql(&url, &has_it) == "t").then_some(()));
+    }
+
+    /// Makes this standby a primary.
+    pub fn promote(&self) {
+        assert_eq!(self.sql(&self.url("postgres"), "SELECT pg_promote()"), "t");
+    }
+
+    /// Starts PgBouncer in front of every database, with this `pool_mode`.
+    pub fn pooler(&self, mode: &str) -> Pooler {
+        let port = listen().1.port();
+        let settings = format!(
+            "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
+             unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = {mode}\ndefault_pool_size = 50\n",
+            self.port
+        );
+        self.write("pgbouncer.ini", settings.as_bytes());
+        self.write("users", format!("\"sayso\" \"{}\"\n", Self::PASSWORD).as_bytes());
+        let mut process =
+            Process::spawn(self.command(&installed("pgbouncer", "/usr/sbin".into())).arg("pgbouncer.ini"));
+        process.wait_for_stderr("process up");
+        Pooler { port, _process: process }
+    }
+
     pub fn restart(&self) {
         self.stop();
         self.resume();
@@ -87,7 +173,8 @@ impl Postgres {
     pub fn resume(&self) {
         let (log, port) = (self.folder.path().join("log"), self.port.to_string());
         let mut command = self.program("postgres");
-        command.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-p", &port]);
+        let addresses = if self.entrance.is_some() { "0.0.0.0" } else { "127.0.0.1" };
+        command.args(["-D", "data", "-h", addresses, "-k", "", "-p", &port]);
         let started = command.stderr(File::create(&log).expect("the log can be made")).spawn();
         let mut server = self.server.lock();
         let server = server.insert(started.expect("PostgreSQL starts"));
@@ -112,12 +199,25 @@ impl Postgres {
         give_away(&path);
     }
 
+    fn append(&self, name: &str, lines: &str) {
+        let before = fs::read_to_string(self.folder.path().join(name)).expect("it can be read");
+        self.write(name, format!("{before}{lines}\n").as_bytes());
+    }
+
     fn program(&self, name: &str) -> Command {
-        let mut command = Command::new(programs().join(name));
-        command.current_dir(&self.folder).env_clear().stdin(Stdio::null());
-        if geteuid().is_root() {
+        self.command(&programs().join(name))
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        if let Some(entrance) = &self.entrance {
+            let user = [format!("--setuid={NOBODY}"), format!("--setgid={NOBODY}")];
+            command = Command::new(installed("nsenter", "/usr/bin".into()));
+            command.arg(entrance).args(user.iter().filter(|_| geteuid().is_root())).arg(program);
+        } else if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
+        command.current_dir(&self.folder).env_clear().stdin(Stdio::null());
         command
     }
 }
@@ -132,10 +232,14 @@ impl Drop for Postgres {
 fn programs() -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let debian = versions.map(|version| version.path().join("bin")).max();
+    installed("initdb", debian.unwrap_or_default()).with_file_name("")
+}
+
+/// The program on the path, or else in `folder`.
+fn installed(name: &str, folder: PathBuf) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let initdb = std::env::split_paths(&path).chain(debian).find_map(|it| it.join("initdb").canonicalize().ok());
-    let found = initdb.and_then(|it| it.parent().map(Path::to_owned));
-    found.expect("PostgreSQL is installed; `cargo xtask e2e` does that")
+    let found = std::env::split_paths(&path).chain([folder]).find_map(|it| it.join(name).canonicalize().ok());
+    found.unwrap_or_else(|| panic!("`{name}` is not installed; `cargo xtask e2e` does that"))
 }
 
 fn give_away(path: &Path) {
