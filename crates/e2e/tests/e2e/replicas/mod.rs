@@ -2,13 +2,16 @@
 
 mod agreement;
 mod chaos;
+mod failover;
 mod gate;
 mod gateway;
 mod live;
+mod pooler;
 mod runs;
 mod telegram;
+mod upgrade;
 
-use sayso_testkit::{Client, McpServer, Postgres, Response, Sayso, Server, eventually};
+use sayso_testkit::{Client, McpServer, Postgres, Replication, Response, Sayso, Server, eventually};
 use serde_json::{Value, json};
 
 use crate::outside::sayso;
@@ -60,9 +63,25 @@ impl Fleet {
 
     fn before(mail: McpServer, settings: &str) -> Self {
         let postgres = Postgres::start();
-        let (url, server) = (postgres.new_database(), mail.stdio_toml("mail"));
+        let url = postgres.new_database();
+        Self::on(postgres, mail, &url, url.clone(), settings)
+    }
+
+    /// Also gives the standby. The replicas are told of both servers, at `host`.
+    fn with_standby(postgres: Postgres, replication: Replication, host: &str, settings: &str) -> (Self, Postgres) {
+        let standby = postgres.standby(replication);
+        let (password, first, second) = (Postgres::PASSWORD, postgres.port(), standby.port());
+        let both = |host: &str| format!("postgres://sayso:{password}@{host}:{first},{host}:{second}/postgres");
+        let store = format!("{}?sslmode=disable", both(host));
+        let url = format!("{}?target_session_attrs=read-write", both("127.0.0.1"));
+        (Self::on(postgres, McpServer::start(), &store, url, settings), standby)
+    }
+
+    /// The replicas reach the database at `store`, and the test at `url`.
+    fn on(postgres: Postgres, mail: McpServer, store: &str, url: String, settings: &str) -> Self {
+        let server = mail.stdio_toml("mail");
         let settings =
-            format!("store = '{url}'\n[model]\nprovider = 'none'\n{server}trust_read_only = true\n{settings}");
+            format!("store = '{store}'\n[model]\nprovider = 'none'\n{server}trust_read_only = true\n{settings}");
         let mut fleet = Self { mail, url, settings, tokens: Default::default(), postgres };
         let home = fleet.home();
         fleet.tokens = [home.token("ann", "owner"), home.token("bot", "agent")];
@@ -86,6 +105,11 @@ impl Fleet {
 
     fn replicas<const N: usize>(&self) -> [Replica; N] {
         std::array::from_fn(|_| self.serve(self.home()))
+    }
+
+    #[track_caller]
+    fn sql(&self, statement: &str) -> String {
+        self.postgres.sql(&self.url, statement)
     }
 
     fn agent(&self, at: &Replica) -> Client {
