@@ -16,7 +16,7 @@ use clap::Parser;
 enum Task {
     /// Install outside servers and models, and test against them
     E2e(e2e::Args),
-    /// Kill the real binary around approved calls, and count duplicates and losses
+    /// Kill the real binary around approved calls and inside the loop, and count duplicates and losses
     Crash(e2e::Crash),
     /// Score how well the real binary understands requests
     Eval(eval::Args),
