@@ -143,7 +143,8 @@ impl Postgres {
         let port = listen().1.port();
         let settings = format!(
             "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
-             unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = {mode}\ndefault_pool_size = 50\n",
+             unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\npool_mode = {mode}\n\
+             default_pool_size = 50\n",
             self.port
         );
         self.write("pgbouncer.ini", settings.as_bytes());
