@@ -103,7 +103,7 @@ impl ActiveTurn {
             history.earlier = Some(show::readable(&step.output));
             self.keep(&history)?;
         }
-        let Some(Stored { key, version, value }) = stored else { return Ok(()) };
+        let Some(Stored { key, version, value, .. }) = stored else { return Ok(()) };
         self.used_up.delete_if::<Continuation>(&key, version);
         let went_on = match () {
             () if is_private && is_loop => {

@@ -339,7 +339,7 @@ mod tests {
     fn plan_card(shortcut: Option<Shortcut>, for_agent: bool) -> Open {
         let workflow = serde_json::from_value(json!({ "name": "plan", "steps": [] })).unwrap();
         let value = Offer { shortcut, for_agent, ..Offer::new(Request::default(), plan::Plan::default(), workflow) };
-        Open::Plan(Box::new(Stored { key: "ann/default".into(), version: 1, value }))
+        Open::Plan(Box::new(Stored { key: "ann/default".into(), version: 1, value, failed_over: false }))
     }
 
     fn question(kind: QuestionKind, options: &[&str]) -> Open {

@@ -110,6 +110,8 @@ impl ActiveTurn {
             events.iter().filter_map(|it| it.event.prompt()).filter(|id| id.run().is_some()).cloned().collect();
         let last = events.into_iter().rfind(|it| was_shown(it) && displaces(&it.event)).map(|it| it.event);
         let mut waiting = Waiting { open: prompts.items.into_iter().map(|it| it.prompt.into()).collect(), last, offer };
+        // It may have been run already.
+        waiting.offer.iter_mut().for_each(|it| it.value.open &= !it.failed_over);
         waiting.open.extend(waiting.offer.clone().filter(|it| it.value.open).map(|it| Open::Plan(Box::new(it))));
         let shown = waiting.last.as_ref().and_then(Event::prompt).cloned();
         // Only a gap waits; a side question such as "which one?" lapses once something else has been said.

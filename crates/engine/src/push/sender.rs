@@ -81,7 +81,7 @@ impl Push {
         }
         let news = self.news(changes).await?;
         let sessions = self.identity.sessions(&Principal::local_owner()).await?;
-        for Stored { key, version, value } in subscriptions {
+        for Stored { key, version, value, .. } in subscriptions {
             let Some(session) = sessions.iter().find(|it| it.id == key) else {
                 self.forget(&key, &value.endpoint).await?;
                 continue;

@@ -5,7 +5,7 @@ use sayso_machine::card;
 use sayso_machine::event::Event;
 use sayso_machine::status::{Origin, RunView, Status};
 use sayso_policy::principal::Principal;
-use sayso_store::{Document, FAILED_OVER, Millis, RunFilter};
+use sayso_store::{Millis, RunFilter};
 use sayso_text::show;
 use serde_json::json;
 
@@ -29,19 +29,21 @@ impl Schedules {
         let (next, now) = (self.storage.store.next_due(Schedule::NAME, 64).await?, ids::now().as_millisecond());
         let first = next.first().and_then(|it| it.due_at);
         let due = next.into_iter().filter(|it| it.due_at <= Some(now));
-        let fired = futures::future::join_all(due.map(|it| self.fire(it))).await;
+        let fired = futures::future::join_all(due.map(|it| async { self.fire(Stored::read(it)?).await })).await;
         // A conflict means that someone changed the schedule just now; the next round sees it as it is.
         fired.into_iter().filter(|it| !matches!(it, Err(Error::Conflict(_)))).collect::<Result<(), _>>()?;
         Ok(first)
     }
 
-    async fn fire(&self, document: Document) -> Result<(), Error> {
-        let (now, may_have_fired) = (ids::now(), document.principal == FAILED_OVER);
-        let Stored::<Schedule> { key, version, value: mut schedule } = Stored::read(document)?;
+    async fn fire(
+        &self,
+        Stored { key, version, value: mut schedule, failed_over }: Stored<Schedule>,
+    ) -> Result<(), Error> {
+        let now = ids::now();
         let due = schedule.next_at.unwrap_or(now);
         let watched_since = self.served_since().map_or(now, |since| since.max(now - GRACE));
         let (missed, at) = (due < watched_since, card::moment(due, schedule.timing.zone()));
-        let dropped = missed && !may_have_fired && schedule.missed == Missed::Skip;
+        let dropped = missed && !failed_over && schedule.missed == Missed::Skip;
         // Dropping the missed firings must not drop one that has fallen due since.
         schedule.next_at = schedule.timing.next_after(if dropped { watched_since } else { now.max(due) });
         let mut batch = Batch::default();
@@ -51,7 +53,7 @@ impl Schedules {
             let news = StoredEvent { cause: None, scheduled: true, event: Event::record(text) };
             batch.post_stored(schedule.conversation.clone(), Principal::SYSTEM, news)
         };
-        let why = if may_have_fired {
+        let why = if failed_over {
             format!(
                 "the database failed over, and it may have run before that. `sayso schedule run {key}` runs it now."
             )

@@ -254,7 +254,13 @@ impl Schedules {
             grant.schedule = grant.schedule.map(|(_, version)| (key.clone(), version));
             batch.give(&grant)?;
         }
-        self.save_schedule(by, "schedule_created", Stored { key, version: 0, value: schedule }, batch).await
+        self.save_schedule(
+            by,
+            "schedule_created",
+            Stored { key, version: 0, value: schedule, failed_over: false },
+            batch,
+        )
+        .await
     }
 
     /// Oldest first. An agent has none.
@@ -262,9 +268,10 @@ impl Schedules {
         let mut all = self.storage.documents::<Schedule>().await?;
         all.sort_by_key(|it| it.value.made_at);
         all.retain(|it| by.sees(&it.value.requester.name));
-        let mut views = Vec::new();
+        let (workflows, mut views) = (self.workflows.as_they_are().await, Vec::new());
         for stored in all {
-            views.push(self.schedule_view(stored).await);
+            let fault = self.fault_of(&stored.value, &workflows).await;
+            views.push(self.view_with(stored, fault));
         }
         Ok(views)
     }
@@ -360,7 +367,7 @@ impl Schedules {
         stored: Stored<Schedule>,
         mut batch: Batch,
     ) -> Result<ScheduleView, Error> {
-        let Stored { key, version, value } = &stored;
+        let Stored { key, version, value, .. } = &stored;
         batch.put_if(key, *version, &by.name, value)?;
         batch.audit(
             &by.name,
@@ -374,7 +381,7 @@ impl Schedules {
     }
 
     async fn schedule_view(&self, stored: Stored<Schedule>) -> ScheduleView {
-        let fault = self.fault_of(&stored.value).await;
+        let fault = self.fault_of(&stored.value, &*self.workflows.as_they_are().await).await;
         self.view_with(stored, fault)
     }
 

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
+use crate::workflows::Snapshot;
 use crate::{Error, Schedules, Stored};
 
 /// Something that starts a workflow by its name.
@@ -63,8 +64,9 @@ impl Schedules {
         let mut names = self.workflows.callers(workflow);
         names.push(workflow.into());
         let mut warnings = Vec::new();
+        let workflows = self.workflows.as_they_are().await;
         for Stored { key, value, .. } in self.following(&names).await? {
-            if let Some(fault) = self.fault_of(&value).await {
+            if let Some(fault) = self.fault_of(&value, &workflows).await {
                 warnings.push(format!("the schedule `{key}`, {}, cannot run: {fault}", value.timing.describe()));
             }
         }
@@ -72,12 +74,12 @@ impl Schedules {
     }
 
     /// Why a firing would start no run. A plan is stored with its schedule, so it has no such fault.
-    pub(super) async fn fault_of(&self, schedule: &Schedule) -> Option<String> {
+    pub(super) async fn fault_of(&self, schedule: &Schedule, among: &Snapshot) -> Option<String> {
         if schedule.version.is_some() {
             return None;
         }
         let name = &schedule.workflow;
-        match self.workflows.get(name).await {
+        match self.workflows.checked_file(among, name).await {
             Ok(version) => version.workflow.bind_inputs(&schedule.input).err(),
             Err(Error::NotFound(_)) => Some(format!("the workflow `{name}` no longer exists")),
             Err(Error::Invalid(why)) => {

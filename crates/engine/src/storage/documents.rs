@@ -1,7 +1,7 @@
 //! Typed documents: the state that is neither a journal nor a conversation.
 
 use jiff::Timestamp;
-use sayso_store::{Document, Expect, Store, StoreError, Write};
+use sayso_store::{Document, Expect, FAILED_OVER, Store, StoreError, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -23,11 +23,14 @@ pub struct Stored<T> {
     pub key: String,
     pub version: u64,
     pub value: T,
+    /// Whether a failover may have lost what was done about it.
+    pub failed_over: bool,
 }
 
 impl<T: Kind> Stored<T> {
     pub(crate) fn read(document: Document) -> Result<Self, Error> {
-        Ok(Self { value: serde_json::from_str(&document.body)?, key: document.key, version: document.version })
+        let Document { key, version, principal, body, .. } = document;
+        Ok(Self { value: serde_json::from_str(&body)?, key, version, failed_over: principal == FAILED_OVER })
     }
 }
 

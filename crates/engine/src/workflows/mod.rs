@@ -155,11 +155,12 @@ impl Workflows {
     pub async fn get(&self, name: &str) -> Result<Version, Error> {
         self.cluster.consult().await?;
         // A workflow that is missing or broken here may be sound on the replicas that this one differs from.
-        self.checked_file(name).await.map_err(|error| self.storage.in_step().err().unwrap_or(error))
+        self.checked_file(&self.library.snapshot(), name)
+            .await
+            .map_err(|error| self.storage.in_step().err().unwrap_or(error))
     }
 
-    async fn checked_file(&self, name: &str) -> Result<Version, Error> {
-        let snapshot = self.library.snapshot();
+    pub(crate) async fn checked_file(&self, snapshot: &Snapshot, name: &str) -> Result<Version, Error> {
         match snapshot.version(name, self.settings.catalog_now()) {
             Err(Error::Invalid(_)) => snapshot.version(name, self.settings.catalog().await),
             found => found,
@@ -177,12 +178,16 @@ impl Workflows {
         self.library.snapshot().sources.keys().cloned().collect()
     }
 
-    pub async fn list(&self) -> Vec<WorkflowFile> {
-        // With the store out of reach, the list is the one last read.
+    /// With the store out of reach, those that are saved in it are as they were last read.
+    pub(crate) async fn as_they_are(&self) -> Arc<Snapshot> {
         let _ = self.cluster.consult().await;
-        let mut files = Vec::new();
-        for (name, (path, _)) in &self.library.snapshot().sources {
-            let (description, inputs, error) = match self.checked_file(name).await {
+        self.library.snapshot()
+    }
+
+    pub async fn list(&self) -> Vec<WorkflowFile> {
+        let (snapshot, mut files) = (self.as_they_are().await, Vec::new());
+        for (name, (path, _)) in &snapshot.sources {
+            let (description, inputs, error) = match self.checked_file(&snapshot, name).await {
                 Ok(it) => (it.workflow.description.clone(), it.workflow.inputs.clone(), None),
                 Err(error) => (None, Map::new(), Some(error.to_string())),
             };

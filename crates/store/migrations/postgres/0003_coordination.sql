@@ -84,7 +84,10 @@ BEGIN
         UPDATE runs SET lease_owner = 'failed over', epoch = epoch + 1, wake_at = 0
         WHERE status IN ('running', 'waiting', 'uncertain');
         UPDATE documents SET principal = 'failed over', version = version + 1
-        WHERE kind = 'schedule' AND due_at <= millis();
+        WHERE kind = 'offer' OR kind = 'schedule' AND due_at <= millis();
+        -- As after a restore: no message is read twice, and no cursor is ahead of the events to come.
+        DELETE FROM documents WHERE kind = 'telegram_update';
+        INSERT INTO marks VALUES ('events', millis()) ON CONFLICT (name) DO UPDATE SET number = millis();
     END IF;
     UPDATE store SET timeline = timeline(), is_synchronous = is_safe;
 END

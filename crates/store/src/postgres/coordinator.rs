@@ -12,7 +12,8 @@ use super::wire::Statement;
 use crate::sql::{Cell, Query, Row, Value, values};
 use crate::{Hint, Millis, StoreError};
 
-/// The lease of a run, or the principal of a due schedule, when a failover may have lost what was done about it.
+/// The lease of a run, or the principal of a plan or a due schedule, when a failover may have lost
+/// what was done about it.
 pub const FAILED_OVER: &str = "failed over";
 
 #[derive(Clone)]

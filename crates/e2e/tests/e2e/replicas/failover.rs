@@ -58,6 +58,21 @@ fn an_approval_whose_decision_a_standby_never_got_is_not_offered_again() {
 }
 
 #[test]
+fn a_plan_whose_run_a_standby_never_got_is_not_open_again() {
+    let (fleet, standby) = fleet(Replication::Asynchronous);
+    let [a] = fleet.replicas();
+    a.api.chat("remind me in 5 minutes to stretch");
+    hold_back(&fleet, &standby);
+    a.api.chat("yes");
+    assert_eq!(a.items("/v1/schedules").len(), 1);
+    fail_over_to_the_past(&fleet, &standby);
+
+    once_back(|| a.api.post("/v1/runs", json!({ "workflow": "send" }))).ok();
+    a.api.chat("yes");
+    assert_eq!(a.items("/v1/schedules").len(), 0);
+}
+
+#[test]
 fn a_firing_that_a_standby_never_got_is_not_repeated() {
     let (fleet, standby) = fleet(Replication::Asynchronous);
     let [a] = fleet.replicas();

@@ -43,7 +43,7 @@ impl Upkeep {
             self.remove(writes).await?;
         }
         // A rewind reads every run of its family to learn which effects have started, so they go together.
-        for Stored { key, version, value: Family(runs) } in &families {
+        for Stored { key, version, value: Family(runs), .. } in &families {
             if runs.iter().all(|run| expired_relatives.contains(run)) {
                 let mut batch = Batch::default();
                 batch.delete_if::<Family>(key, *version);
