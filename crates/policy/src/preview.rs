@@ -22,6 +22,18 @@ const LONGEST_LINE: usize = 300;
 /// After this long, a diff is finished roughly.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
+/// Which files of a folder a search reads.
+#[derive(Clone, Debug)]
+pub enum Reach {
+    /// Those that are neither hidden nor ignored by Git.
+    Visible,
+    Unignored,
+    /// Those with a name that matches this glob, in the folders that Git does not ignore.
+    Matching(String),
+    /// Through links, too.
+    All,
+}
+
 /// What the gate may know of this machine. Nothing here changes anything.
 pub trait Disk: Debug + Send + Sync {
     /// The arguments of a file tool with each path as the tool will take it: below the workspace, with links followed,
@@ -42,6 +54,13 @@ pub trait Disk: Debug + Send + Sync {
 
     /// The names in a folder, which is given by its absolute path. There are none if it cannot be read.
     fn names_in(&self, folder: &str) -> Vec<String>;
+
+    /// The files that a search of `folder` reads, by their absolute paths. `None` if there are over `most`.
+    fn searched(&self, folder: &str, reach: &Reach, most: usize) -> Option<Vec<String>>;
+
+    /// The files that Git tracks in the repository around `folder`, by their absolute paths. `None` if its index cannot be
+    /// understood.
+    fn tracked(&self, folder: &str) -> Option<Vec<String>>;
 
     /// The real path of Sayso's home.
     fn home(&self) -> String;

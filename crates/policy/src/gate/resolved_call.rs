@@ -58,7 +58,7 @@ impl<'a> ResolvedCall<'a> {
                 guards.iter().any(|rule| gate.holds(rule, READ, &call))
             };
             may_show_guarded =
-                !guards.is_empty() && gate.files_searched(&named).is_none_or(|all| all.iter().any(is_guarded));
+                !guards.is_empty() && gate.files_shown(&named).is_none_or(|all| all.iter().any(is_guarded));
             let call = |path: &String| json!({ "path": gate.below_project(path).unwrap_or(path) });
             resolved.changes.extend(named.redirected.iter().flat_map(|path| [WRITE, EDIT].map(|it| (it, call(path)))));
         }
@@ -86,7 +86,7 @@ impl<'a> ResolvedCall<'a> {
                 resolved.wholes.push(args);
             }
         }
-        resolved.doubt = resolved.doubt.or(may_show_guarded.then_some("its search may show a file that a rule guards"));
+        resolved.doubt = resolved.doubt.or(may_show_guarded.then_some("it may show a file that a rule guards"));
         resolved
     }
 

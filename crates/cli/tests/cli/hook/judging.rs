@@ -112,6 +112,80 @@ fn a_pattern_or_a_folder_gets_the_verdict_of_what_it_names() {
     }
 }
 
+impl Coding {
+    fn add_files(&self, files: &[&str]) {
+        for file in files.iter().map(|file| self.project.join(file)) {
+            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(&file, "x\n")).unwrap();
+        }
+    }
+
+    fn git(&self, args: &str) {
+        let mut git = std::process::Command::new("git");
+        assert!(git.args(args.split(' ')).current_dir(&self.project).output().unwrap().status.success(), "{args}");
+    }
+}
+
+#[test]
+fn a_search_asks_if_it_would_read_a_secret() {
+    let it = Coding::with_starter_rules();
+    let verdicts = || {
+        let greps = [json!({ "pattern": "x" }), json!({ "pattern": "x", "glob": "*.py" })];
+        let commands = ["rg x", "rg -A 3 src", "rg -n x src", "ls | rg x"].map(|command| it.bash(command));
+        let events = greps.map(|input| it.event("Grep", input)).into_iter().chain(commands);
+        events.map(|event| it.verdict(&event)).collect::<Vec<_>>().join(" ")
+    };
+    it.add_files(&[".prettierrc", ".ci/build.sh", ".env.example", "target/test.pem"]);
+    assert_eq!(verdicts(), "allow allow allow allow allow allow");
+    it.add_files(&[".env.local"]);
+    assert_eq!(verdicts(), "ask allow allow allow allow allow");
+    it.add_files(&["deploy/server.pem"]);
+    assert_eq!(verdicts(), "ask allow ask ask allow allow");
+    it.add_files(&["src/secrets.py"]);
+    fs::write(it.project.join("src/.gitignore"), "secrets.py\n").unwrap();
+    assert_eq!(verdicts(), "ask ask ask ask allow allow");
+}
+
+#[test]
+fn git_asks_if_it_would_show_a_tracked_secret_or_a_guarded_file() {
+    let it = Coding::with_starter_rules();
+    it.sayso.add_config(
+        "[[rules]]\ntool = 'coding_agent.read'\nwhen = 'args.path.startsWith(\"private/\")'\nverdict = 'deny'",
+    );
+    it.add_files(&["private/pay.csv", ".prettierrc"]);
+    it.git("init");
+    it.git("add src .prettierrc");
+    let showing = [
+        "git diff",
+        "git show HEAD~1",
+        "git status -vv",
+        "git log -p -3",
+        "git diff --stat -p",
+        "git diff -S --stat",
+        "git log -p --grep src",
+        "git log -p --full-diff src",
+        "git diff -- . src",
+    ];
+    let others = [
+        "git diff --cached --stat",
+        "git log --oneline -5",
+        "git diff src",
+        "git log -p -- src/b.py",
+        "git show HEAD:src/b.py",
+        "git blame src/b.py",
+    ];
+    let check = |commands: &[&str], verdict: &str| {
+        commands.iter().for_each(|command| assert_eq!(it.verdict(&it.bash(command)), verdict, "{command}"));
+    };
+    check(&showing, "allow");
+    for (file, version) in [(".env", 2), ("private/pay.csv", 4)] {
+        it.git(&format!("add --force {file}"));
+        it.git(&format!("update-index --index-version {version}"));
+        check(&showing, "ask");
+        check(&others, "allow");
+        it.git(&format!("rm --cached {file}"));
+    }
+}
+
 #[test]
 fn no_rule_opens_the_gates_own_files() {
     let it = Coding::new("[[rules]]\ntool = 'coding_agent.*'\nverdict = 'allow'");

@@ -27,7 +27,9 @@ impl Coding {
         sayso.config(&format!("[model]\nprovider = 'none'\n{settings}"));
         let project = sayso.root().canonicalize().unwrap().join("project");
         fs::create_dir_all(project.join("src")).unwrap();
-        for (file, text) in [("src/a.ini", "[log]\nlevel = info\n"), ("src/b.py", ""), (".env", "KEY=hunter2\n")] {
+        fs::create_dir(project.join(".git")).unwrap();
+        let ignored = [(".env", "KEY=hunter2\n"), (".gitignore", ".env\ntarget/\n")];
+        for (file, text) in [("src/a.ini", "[log]\nlevel = info\n"), ("src/b.py", "")].into_iter().chain(ignored) {
             fs::write(project.join(file), text).unwrap();
         }
         let (owner, agent, server) = (sayso.token("ann", "owner"), sayso.token("bot", "agent"), sayso.serve());

@@ -3,6 +3,7 @@
 
 mod paths;
 mod session;
+mod shown;
 
 use sayso_text::counted;
 use sayso_workflow::shell;

@@ -8,14 +8,19 @@ use sayso_workflow::glob::Pattern;
 use sayso_workflow::shell;
 use serde_json::Value;
 
+use super::shown::Source;
 use super::{EDIT, OTHER, READ, SHELL, WRITE};
 use crate::gate::Gate;
 use crate::gate::resolved_call::normal;
+use crate::preview::Reach;
 
 /// Hidden names that hold no secrets. What is in `.github` runs elsewhere, and so is ordinary only to read.
 const ORDINARY: &str = ".github .gitignore .gitattributes .gitkeep .dockerignore .editorconfig .env.example";
 const SECRET_STEMS: &str = "credentials secret secrets id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig service-account";
 const SECRET_ENDINGS: &str = "env pem key p12 pfx jks keystore kdbx ppk tfvars tfstate ovpn";
+/// The hidden names that are known to hold secrets, beside `.env` and its variants.
+const HIDDEN_SECRETS: &str = ".envrc .npmrc .netrc .pypirc .pgpass .git-credentials .htpasswd .dev.vars .vault-token .ssh \
+    .aws .gnupg .kube";
 /// Each agent's folder, with the files in it that can switch a hook off.
 const HOOK_SETTINGS: [(&str, &str); 4] = [
     (".claude", "settings.json settings.local.json"),
@@ -27,17 +32,29 @@ const HOOK_SETTINGS: [(&str, &str); 4] = [
 const MOST_PATHS: usize = 200;
 /// A search of more files is not held against the rules file by file.
 const MOST_SEARCHED: usize = 5000;
+/// Nor is one of more than these looked through for secrets.
+const MOST_SCANNED: usize = 50_000;
 
 /// Whether a path, as seen from the project, is hidden or is named as keys and passwords are.
 pub fn is_secret(path: &str) -> bool {
+    let is_hidden = |part: &str| part.starts_with('.') && !matches!(part, "." | "..") && !among(part, ORDINARY);
+    path.to_lowercase().split('/').any(is_hidden) || is_named_as_a_secret(path)
+}
+
+/// Being hidden is not enough, since nearly every project has hidden files for a search to come upon.
+fn is_named_as_a_secret(path: &str) -> bool {
     path.to_lowercase().split('/').any(|part| {
-        let is_hidden = part.starts_with('.') && !matches!(part, "." | "..") && !among(part, ORDINARY);
-        let (stem, ending) = (part.split('.').next().unwrap_or_default(), part.rsplit_once('.').map(|it| it.1));
-        is_hidden || among(stem, SECRET_STEMS) || ending.is_some_and(|it| among(it, SECRET_ENDINGS))
+        let stem = part.trim_start_matches('.').split('.').next().unwrap_or_default();
+        let ending = part.rsplit_once('.').map(|it| it.1);
+        let is_a_variant = part.starts_with(".env.") && !ending.is_some_and(|it| among(it, "example sample template"));
+        is_a_variant
+            || among(part, HIDDEN_SECRETS)
+            || among(stem, SECRET_STEMS)
+            || ending.is_some_and(|it| among(it, SECRET_ENDINGS))
     })
 }
 
-fn is_below(path: &str, folder: &str) -> bool {
+pub(super) fn is_below(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
@@ -50,8 +67,8 @@ pub(in crate::gate) struct Named {
     /// It may reach others too, which cannot be told from its words.
     is_open: bool,
     runs_sayso: bool,
-    /// It reads what is in the folders that it names.
-    searches: bool,
+    /// Where it finds files to show that it does not name.
+    sources: Vec<Source>,
 }
 
 impl Gate<'_> {
@@ -89,14 +106,23 @@ impl Gate<'_> {
             (SHELL, _) => self.named_by_a_command(args),
             (READ | WRITE | EDIT, paths) => {
                 let paths = paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice).iter();
-                let paths = paths.filter_map(Value::as_str).map(|path| self.agents_path(path, None)).collect();
+                let paths: Vec<_> = paths.filter_map(Value::as_str).map(|path| self.agents_path(path, None)).collect();
                 let leaves = |glob: &str| is_secret(glob) || glob.starts_with(['/', '~']) || glob.contains("..");
                 // A search's glob brings in the files that Git ignores, too.
                 let is_wide = |glob: &str| !args["pattern"].is_null() && !is_narrow(glob);
                 let is_open = args["glob"]
                     .as_str()
                     .is_some_and(|glob| is_wide(glob) || glob.split([',', ' ', '{', '}']).any(leaves));
-                Named { paths, is_open, searches: !args["pattern"].is_null(), ..Named::default() }
+                let reach = match args["glob"].as_str().map(|glob| (glob, glob.rsplit_once('.'))) {
+                    None => Reach::Unignored,
+                    Some((glob, Some((_, endings)))) if is_narrow(glob) && !glob.starts_with('!') => {
+                        Reach::Matching(format!("*.{endings}"))
+                    }
+                    Some(_) => Reach::All,
+                };
+                let searched = paths.iter().filter(|_| !args["pattern"].is_null());
+                let sources = searched.map(|it| Source::Search { folder: it.clone(), reach: reach.clone() }).collect();
+                Named { paths, is_open, sources, ..Named::default() }
             }
             _ => Named { is_open: true, ..Named::default() },
         }
@@ -112,6 +138,7 @@ impl Gate<'_> {
         for command in &line.commands {
             let real = |text: &str| Vec::from_iter(folders.iter().map(|cwd| self.agents_path(text, Some(cwd))));
             let words = command.assignments.iter().chain(command.words.iter().skip(1)).chain(command.redirections());
+            let first = named.paths.len();
             for word in words {
                 let is_wide = || !is_narrow(&word.text) || word.text.contains('{') || word.text.contains("**");
                 named.is_open |= word.expands || word.is_pattern && is_wide();
@@ -123,7 +150,7 @@ impl Gate<'_> {
                 named.is_open |= named.paths.len() > MOST_PATHS;
             }
             named.redirected.extend(command.redirections().flat_map(|word| real(&word.text)));
-            named.searches |= command.program() == "rg";
+            named.sources.extend(self.sources(command, &folders, &named.paths[first..]));
             named.runs_sayso |= command.program() == "sayso";
             if among(command.program(), "cd pushd popd") {
                 match &command.words[1..] {
@@ -174,23 +201,14 @@ impl Gate<'_> {
         BTreeSet::from_iter(&named.paths).into_iter().flat_map(forms).flatten().collect()
     }
 
-    /// Every file that a search may read, as rules see it. `None` if there are too many.
-    pub(in crate::gate) fn files_searched(&self, named: &Named) -> Option<Vec<String>> {
-        let Some(disk) = self.policy.disk.as_ref().filter(|_| named.searches) else { return Some(Vec::new()) };
-        let (mut open, mut seen) = (named.paths.clone(), BTreeSet::new());
-        while let Some(path) = open.pop() {
-            if seen.len() + open.len() > MOST_SEARCHED {
-                return None;
-            } else if seen.insert(path.clone()) {
-                open.extend(disk.names_in(&path).iter().filter(|it| *it != ".git").map(|it| format!("{path}/{it}")));
-            }
-        }
-        Some(seen.iter().map(|path| self.below_project(path).unwrap_or(path).into()).collect())
+    /// Every file that a search or Git may show, as rules see it. `None` if there are too many.
+    pub(in crate::gate) fn files_shown(&self, named: &Named) -> Option<Vec<String>> {
+        self.files_of(&named.sources, MOST_SEARCHED)
     }
 
-    /// Whether all the files that a call names are ordinary ones in the project.
+    /// Whether all the files that a call names are ordinary ones in the project, and it comes upon no secret.
     pub(in crate::gate) fn stays_in_project(&self, tool: &str, args: &Value) -> bool {
-        let Named { paths, is_open, .. } = self.named_files(tool, args);
+        let Named { paths, is_open, sources, .. } = self.named_files(tool, args);
         let (home, guarded) = (self.agents_home(), self.guarded());
         let is_ordinary = |path: &String| {
             let is_plain = |own: &str| {
@@ -201,7 +219,9 @@ impl Gate<'_> {
         };
         // An agent that is started in the home folder has no project.
         let has_project = self.workspace.is_some_and(|project| !is_below(&home, project));
-        has_project && !is_open && !paths.is_empty() && paths.iter().all(is_ordinary)
+        let shows_no_secret =
+            || self.files_of(&sources, MOST_SCANNED).is_some_and(|all| !all.iter().any(|it| is_named_as_a_secret(it)));
+        has_project && !is_open && !paths.is_empty() && paths.iter().all(is_ordinary) && shows_no_secret()
     }
 
     /// Sayso's home first.
