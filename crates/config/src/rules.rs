@@ -48,6 +48,9 @@ impl Reader<'_> {
         (rule.caller, rule.until, rule.terms) = (caller, until, terms);
         self.examples(fields.get("counterexamples"), &rule, false);
         rule.examples = self.examples(fields.get("examples"), &rule, true);
+        if ["examples", "counterexamples"].iter().any(|key| fields.get(key).is_some()) {
+            rule.when.iter_mut().for_each(Expr::release);
+        }
         Some(rule)
     }
 

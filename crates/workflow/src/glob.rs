@@ -1,16 +1,24 @@
 //! Globs over the names of tools and callers.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
-/// A glob over names.
+/// A glob over names. Clones share what is compiled.
 #[derive(Clone, Debug)]
 pub struct Pattern {
+    text: Arc<str>,
+    form: Form,
+}
+
+#[derive(Clone, Debug)]
+enum Form {
+    /// Only `*` and `?` are special in it. Most are so, and a call is held against every rule's.
+    Simple,
+    /// A choice among such globs.
+    Listed(Arc<[String]>),
     /// As it is written, and in any letter case. Each is compiled when it is first needed.
-    globs: Box<[(Glob, OnceLock<GlobMatcher>); 2]>,
-    /// All the names that it matches, if it only lists them. Most do, and a call is held against every rule's.
-    names: Option<Vec<String>>,
+    Full(Arc<[(Glob, OnceLock<GlobMatcher>); 2]>),
 }
 
 impl Pattern {
@@ -19,50 +27,85 @@ impl Pattern {
             Ok(built) => Ok((built, OnceLock::new())),
             Err(error) => Err(format!("`{glob}` is not a glob: {}", error.kind())),
         };
-        Ok(Self { globs: Box::new([parsed(false)?, parsed(true)?]), names: listed_names(glob) })
+        let form = match listed(glob) {
+            Some(globs) => Form::Listed(globs),
+            None if is_simple(glob) => Form::Simple,
+            None => Form::Full(Arc::new([parsed(false)?, parsed(true)?])),
+        };
+        Ok(Self { text: glob.into(), form })
     }
 
     pub fn as_str(&self) -> &str {
-        self.globs[0].0.glob()
+        &self.text
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        match &self.names {
-            Some(names) => names.iter().any(|it| it == name),
-            None => is_match(&self.globs[0], name),
-        }
+        self.is_match(name, false)
     }
 
     pub fn matches_in_any_case(&self, name: &str) -> bool {
-        is_match(&self.globs[1], name)
+        self.is_match(name, true)
+    }
+
+    fn is_match(&self, name: &str, any_case: bool) -> bool {
+        match &self.form {
+            Form::Simple => simply_matches(&self.text, name, any_case),
+            Form::Listed(globs) => globs.iter().any(|glob| simply_matches(glob, name, any_case)),
+            Form::Full(globs) => {
+                let (glob, matcher) = &globs[usize::from(any_case)];
+                matcher.get_or_init(|| glob.compile_matcher()).is_match(name)
+            }
+        }
     }
 
     /// Whether it surely matches every name that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
-        let only_stars = !self.as_str().contains(['?', '[']);
-        self.as_str() == other.as_str() || (only_stars && self.matches(other.as_str()))
+        self.text == other.text || (self.matches(other.as_str()) && !self.text.contains(['?', '[']))
     }
 }
 
-fn is_match((glob, matcher): &(Glob, OnceLock<GlobMatcher>), name: &str) -> bool {
-    matcher.get_or_init(|| glob.compile_matcher()).is_match(name)
+fn is_simple(glob: &str) -> bool {
+    !glob.contains(['[', '{', '}', '\\']) && !glob.contains("**")
 }
 
-/// For `a.b`, and for `a.{b,c}`.
-fn listed_names(glob: &str) -> Option<Vec<String>> {
-    let (start, endings) = glob.strip_suffix('}').and_then(|it| it.split_once('{')).unwrap_or(("", glob));
-    let endings = if glob.ends_with('}') { endings.split(',').collect() } else { vec![glob] };
-    let is_plain = |part: &str| !part.contains(['*', '?', '[', '{', '}', '\\']);
-    let is_a_list = is_plain(start) && endings.iter().all(|it| !it.is_empty() && is_plain(it));
-    is_a_list.then(|| endings.iter().map(|ending| format!("{start}{ending}")).collect())
+/// For `a.{b,c*}`.
+fn listed(glob: &str) -> Option<Arc<[String]>> {
+    let (start, endings) = glob.strip_suffix('}')?.split_once('{')?;
+    let is_a_list = is_simple(start) && endings.split(',').all(|it| !it.is_empty() && is_simple(it));
+    is_a_list.then(|| endings.split(',').map(|ending| format!("{start}{ending}")).collect())
+}
+
+/// Byte by byte, as `globset` does it.
+fn simply_matches(glob: &str, name: &str, any_case: bool) -> bool {
+    let (mut glob, mut name) = (glob.as_bytes(), name.as_bytes());
+    // What follows the last star, and the part of the name that the star has not taken.
+    let mut star: Option<(&[u8], &[u8])> = None;
+    loop {
+        (glob, name) = match (glob, name, star) {
+            ([b'*'], ..) | ([], [], _) => return true,
+            ([b'*', rest @ ..], ..) => *star.insert((rest, name)),
+            ([wanted, rest @ ..], [byte, others @ ..], _)
+                if *wanted == b'?' || wanted == byte || any_case && wanted.eq_ignore_ascii_case(byte) =>
+            {
+                (rest, others)
+            }
+            (_, _, Some((rest, [_, others @ ..]))) => *star.insert((rest, others)),
+            _ => return false,
+        };
+    }
 }
 
 #[test]
-fn a_list_of_names_matches_as_its_glob_does() {
-    for glob in ["a.b", "a.{b,c}", "{a.b,c}", "a.{b,}", "a,b", "a.{b*,c}", "{a,c}.b", "{a,c}.{b}", "a\\.b"] {
+fn a_pattern_matches_as_its_glob_does() {
+    let globs =
+        "a.b a.{b,c} {a.b,c} a.{b,} a,b a.{b*,c} {a,c}.b {a,c}.{b} a\\.b * *.b a*b*b ?.b ??.b a*{*b,c} É.b **/b [ac].b";
+    for glob in globs.split(' ').chain([""]) {
         let pattern = Pattern::new(glob).unwrap();
-        for name in ["a.b", "a.c", "a.", "a", "c", "a,b", "a.bb", "c.b", "A.b", ""] {
-            assert_eq!(pattern.matches(name), is_match(&pattern.globs[0], name), "{glob} on {name}");
+        let [exact, any] = [false, true].map(|it| GlobBuilder::new(glob).case_insensitive(it).build().unwrap());
+        let (exact, any) = (exact.compile_matcher(), any.compile_matcher());
+        for name in ["a.b", "a.c", "a.", "a", "b", "c", "a,b", "a.bb", "c.b", "A.b", "é.b", "a/b.b", "abab.c", ""] {
+            let own = (pattern.matches(name), pattern.matches_in_any_case(name));
+            assert_eq!(own, (exact.is_match(name), any.is_match(name)), "{glob} on {name}");
         }
     }
 }

@@ -74,3 +74,20 @@ fn a_slip_in_a_condition_on_the_tool_or_in_a_callers_case_never_loosens_a_rule()
     assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'deny'").0.len(), 1);
     assert_eq!(effect("tool = 'files.read', caller = 'Ann', verdict = 'allow'").0, []);
 }
+
+#[test]
+fn an_allow_is_reported_with_the_first_rule_that_hides_it() {
+    let rules = r#"rules = [
+        { tool = 'a.b', when = 'args.x == "1"', verdict = 'allow', examples = [{ args = { x = '1' } }] },
+        { tool = 'a.b', when = 'args.x == "2"', verdict = 'allow' },
+        { tool = 'a.b', when = 'args.x == "3"', verdict = 'allow', examples = [{ args = { x = '3' } }] },
+        { tool = 'c.d', verdict = 'allow' },
+        { tool = 'a.*', when = 'args.x.startsWith("1")', verdict = 'ask' },
+        { tool = 'a.*', when = 'args.x == "2"', verdict = 'deny' },
+        { tool = 'c.*', verdict = 'ask' },
+        { tool = 'c.d', verdict = 'deny' },
+    ]"#;
+    let warnings = gate::warnings(&Config::parse(rules, None).unwrap().rules);
+    let numbers = |warning: &String| String::from_iter(warning.split("rule ").filter_map(|it| it.chars().next()));
+    assert_eq!(Vec::from_iter(warnings.iter().map(numbers)), ["15", "26", "47"]);
+}

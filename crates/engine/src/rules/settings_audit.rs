@@ -96,7 +96,8 @@ impl Audited {
         let [rules_changed, added, changed, removed] = SETTINGS_ACTIONS;
         if self.rules != next.rules {
             let only = |these: &[String], those: &[String]| {
-                json!(these.iter().filter(|it| !those.contains(it)).collect::<Vec<_>>())
+                let those = BTreeSet::from_iter(those);
+                json!(these.iter().filter(|it| !those.contains(*it)).collect::<Vec<_>>())
             };
             let payload = json!({ "added": only(&next.rules, &self.rules), "removed": only(&self.rules, &next.rules) });
             batch.audit(Principal::SYSTEM, rules_changed, None, &payload);

@@ -24,10 +24,20 @@ impl Gate<'_> {
                 (rule.links.get().is_none_or(|links| !links.is_empty()) || text.split('/').all(is_near))
                     && self.spellings_of_agents_path(rule, path).iter().any(|it| it.contains(text))
             }
-            Some(_) if PATHS.contains(&name) && tool.starts_with("files.") => true,
+            Some(path) if PATHS.contains(&name) && tool.starts_with("files.") => {
+                path.contains(text) || !rule.when.iter().flat_map(Expr::texts).all(|it| self.adds_no_spelling(it))
+            }
             own => own.is_none_or(|it| it.contains(text)),
         };
         rule.typos.word.is_some() || rule.when.as_ref().is_none_or(|when| when.may_hold(may_contain))
+    }
+
+    /// Whether a rule's `text` surely gives a file's path no other [spelling](Self::spellings): it is a plain relative
+    /// path, and begins with nothing that is there and so could be a link.
+    fn adds_no_spelling(&self, text: &str) -> bool {
+        let mut parts = text.strip_suffix('/').unwrap_or(text).split('/');
+        let is_new = |first: &str| self.top_names.is_some_and(|names| !names.contains(&first.to_ascii_lowercase()));
+        text.is_ascii() && parts.clone().all(|it| !matches!(it, "" | "." | "..")) && parts.next().is_some_and(is_new)
     }
 
     /// A deny or an ask sees the path from the project and from the root. An allow sees one: from the root if it writes

@@ -1,11 +1,16 @@
 //! Which rules match a call. A deny or an ask holds if it matches any part of what it does. Allows must cover all of it.
 
+use std::collections::BTreeSet;
+
 use sayso_workflow::tool::Tool;
 use serde_json::Value;
 
 use super::coding_agent::{EDIT, READ, SHELL, WRITE};
 use super::resolved_call::{IMPLIED, ResolvedCall};
 use super::{Gate, Rule, Verdict};
+
+/// With more rules than this, it pays to list the workspace and not look for a link in each.
+const FEW_RULES: usize = 32;
 
 /// The rules that match a call, each with its number.
 pub(super) struct Matches<'a> {
@@ -49,10 +54,15 @@ impl<'a> Gate<'a> {
         let is_read = |(_, rule): &(usize, &Rule)| rule.when.as_ref().is_some_and(|it| it.reads_variable("in_project"));
         let in_project =
             Tool::is_a_coding_agents(tool) && rules.iter().any(is_read) && self.stays_in_project(tool, args);
-        Self { in_project, ..*self }.matches_among(rules, tool, args)
+        let disk = self.policy.disk.as_ref().zip(self.workspace);
+        let top_names =
+            disk.filter(|_| tool.starts_with("files.") && rules.len() > FEW_RULES).map(|(disk, workspace)| {
+                BTreeSet::from_iter(disk.names_in(workspace).iter().map(|name| name.to_lowercase()))
+            });
+        Gate { in_project, top_names: top_names.as_ref(), ..*self }.matches_among(rules, tool, args)
     }
 
-    fn matches_among(&self, rules: Vec<(usize, &'a Rule)>, tool: &str, args: &Value) -> Matches<'a> {
+    fn matches_among<'r>(&self, rules: Vec<(usize, &'r Rule)>, tool: &str, args: &Value) -> Matches<'r> {
         let runs_commands = matches!(tool, "shell.run" | SHELL);
         let resolved = ResolvedCall::new(self, &rules, tool, args);
         let (allows, mut strict): (Vec<_>, Vec<_>) =

@@ -10,11 +10,12 @@ mod rule;
 mod screen;
 mod typos;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use sayso_workflow::Provenance;
+use sayso_workflow::expr::Expr;
 use sayso_workflow::tool::{Catalog, Impact, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -102,6 +103,7 @@ impl Policy {
             is_guest: false,
             hook: None,
             in_project: false,
+            top_names: None,
         }
     }
 
@@ -146,6 +148,8 @@ pub struct Gate<'a> {
     hook: Option<&'a coding_agent::Hook>,
     /// For rules to read, while a call is being matched.
     in_project: bool,
+    /// The names at the top of the workspace, in lower case, while a file tool's call is held against many rules.
+    top_names: Option<&'a BTreeSet<String>>,
 }
 
 static UNMARKED: BTreeMap<String, Provenance> = BTreeMap::new();
@@ -319,12 +323,21 @@ pub fn is_hidden(path: &str) -> bool {
     path.split(['/', '\\']).any(|part| part.starts_with('.') && part != "." && part != "..")
 }
 
-/// A warning for each allow that a stricter rule keeps from working.
+/// A warning for each allow that a stricter rule overrules: for every call, or for one that it gives as an example.
 pub fn warnings(rules: &[Rule]) -> Vec<String> {
-    let allows = (1..).zip(rules).filter(|(_, rule)| rule.verdict == Verdict::Allow);
+    let (allows, strict): (Vec<_>, Vec<_>) = (1_usize..).zip(rules).partition(|(_, it)| it.verdict == Verdict::Allow);
+    let policy = Policy { rules: strict.iter().map(|(_, rule)| Rule::clone(rule)).collect(), ..Policy::default() };
+    let mut by_condition = BTreeMap::<&str, Vec<(usize, &Rule)>>::new();
+    for &(number, rule) in &strict {
+        by_condition.entry(rule.when.as_ref().map_or("", Expr::source)).or_default().push((number, rule));
+    }
     let warning = |(number, allow): (usize, &Rule)| {
-        let (other, strict) = (1..).zip(rules).find(|(_, strict)| strict.hides(allow))?;
+        let own = allow.when.as_ref().and_then(|when| by_condition.get(when.source()));
+        let as_wide = [own, by_condition.get("")].into_iter().flatten();
+        let always = as_wide.filter_map(|all| all.iter().find(|(_, it)| it.covers(allow)));
+        let once = allow.examples.iter().flat_map(|it| it.matched_by(&policy)).filter_map(|at| strict.get(at - 1));
+        let (other, strict) = always.chain(once).min_by_key(|(other, _)| *other)?;
         Some(format!("rule {number} ({allow}) is hidden by rule {other} ({strict}), since the strictest match wins"))
     };
-    allows.filter_map(warning).collect()
+    allows.into_iter().filter_map(warning).collect()
 }

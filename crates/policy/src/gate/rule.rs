@@ -8,6 +8,7 @@ use sayso_text::duration;
 use sayso_workflow::Provenance;
 use sayso_workflow::expr::Expr;
 use sayso_workflow::glob::Pattern;
+use sayso_workflow::tool::Tool;
 use serde_json::Value;
 
 use super::typos::Typos;
@@ -40,6 +41,16 @@ pub struct Example {
     pub caller: String,
     pub args: Value,
     pub origins: BTreeMap<String, Provenance>,
+}
+
+impl Example {
+    /// The numbers of the rules that are about it. Its arguments are a person's words unless it says otherwise.
+    pub(super) fn matched_by(&self, policy: &Policy) -> Vec<usize> {
+        let gate = policy.gate(&self.caller, Timestamp::MIN).with_origins(&self.origins, Provenance::Words);
+        // A coding agent's example is taken to be in some project.
+        let gate = if Tool::is_a_coding_agents(&self.tool) { gate.within("/project") } else { gate };
+        gate.matching(&self.tool, Some(&self.args)).map(|(number, _)| number).collect()
+    }
 }
 
 /// What an `ask` rule demands of an approval. A No is taken from any person, anywhere.
@@ -100,14 +111,8 @@ impl Rule {
         self.tool.matches(tool) || self.typos.tools.contains(tool)
     }
 
-    /// Whether it is about `example`, whose arguments are a person's words unless it says otherwise.
     pub fn matches_example(&self, example: &Example) -> bool {
-        let policy = Policy { rules: vec![self.clone()], ..Policy::default() };
-        let gate = policy.gate(&example.caller, Timestamp::MIN).with_origins(&example.origins, Provenance::Words);
-        // A coding agent's example is taken to be in some project.
-        let gate =
-            if sayso_workflow::tool::Tool::is_a_coding_agents(&example.tool) { gate.within("/project") } else { gate };
-        gate.matching(&example.tool, Some(&example.args)).next().is_some()
+        !example.matched_by(&Policy { rules: vec![self.clone()], ..Policy::default() }).is_empty()
     }
 
     /// A name in another letter case may only tighten.
@@ -129,16 +134,13 @@ impl Rule {
         }
     }
 
-    /// Whether this rule overrules `allow` for every call, or for one of the calls that it gives as examples.
-    pub(super) fn hides(&self, allow: &Self) -> bool {
-        let callers = match (&self.caller, &allow.caller) {
+    /// Whether it names every tool and caller that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let callers = match (&self.caller, &other.caller) {
             (None, _) => true,
             (Some(wide), narrow) => narrow.as_ref().is_some_and(|narrow| wide.covers(narrow)),
         };
-        let conditions =
-            self.when.as_ref().is_none_or(|when| allow.when.as_ref().map(Expr::source) == Some(when.source()));
-        let an_example = allow.examples.iter().any(|it| self.matches_example(it));
-        self.verdict > allow.verdict && (an_example || (self.tool.covers(&allow.tool) && callers && conditions))
+        callers && self.tool.covers(&other.tool)
     }
 }
 

@@ -1,9 +1,8 @@
 //! Mistyped names in rules. A deny that matches nothing would let its call through, so a slip must be found, and must
 //! tighten. Tools come and go with their servers, which is why this cannot be done when the file is read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use globset::{GlobBuilder, GlobSetBuilder};
 use sayso_text::suggest::{nearest, suggest};
 use sayso_text::{cited, listed};
 use sayso_workflow::glob::Pattern;
@@ -46,9 +45,15 @@ pub fn fit(rules: &[Rule], Known { catalog, servers, callers }: &Known<'_>) -> (
     let names: Vec<_> = catalog.gated_tools().map(|tool| tool.name.as_str()).collect();
     let prefixes: Vec<_> = servers.iter().chain(&OPTIONAL).map(|name| format!("{name}.")).collect();
     let (mut rules, mut warnings) = (rules.to_vec(), Vec::new());
+    // Many rules have the same `tool`.
+    let mut fitted = HashMap::new();
     for (number, rule) in (1..).zip(&mut rules) {
         rule.typos = Typos::default();
-        let tools = fit_tools(rule, &names, &prefixes);
+        let (tools, typos) = fitted
+            .entry((rule.pattern().to_owned(), rule.verdict == Verdict::Allow))
+            .or_insert_with(|| (fit_tools(rule, &names, &prefixes), rule.typos.clone()))
+            .clone();
+        rule.typos = typos;
         let faults =
             [tools, fit_compared(rule, &names).or_else(|| fit_arguments(rule, catalog)), fit_callers(rule, callers)];
         warnings.extend(faults.into_iter().flatten().map(|fault| format!("rule {number} ({rule}) {fault}")));
@@ -186,18 +191,11 @@ fn alternatives(glob: &str) -> Vec<String> {
 
 /// The `names` that `glob` misses by one slip, unless it matches any as it is.
 fn missed<'a>(glob: &str, names: &[&'a str]) -> Vec<&'a str> {
-    let matching = |globs: &[String], any_case: bool| {
-        let mut set = GlobSetBuilder::new();
-        for glob in globs.iter().filter_map(|it| GlobBuilder::new(it).case_insensitive(any_case).build().ok()) {
-            set.add(glob);
-        }
-        let set = set.build().unwrap_or_default();
-        names.iter().copied().filter(|name| set.is_match(name)).collect::<Vec<_>>()
-    };
-    if glob.len() > LONGEST_NAME || !matching(&[glob.into()], false).is_empty() {
+    if glob.len() > LONGEST_NAME || Pattern::new(glob).is_ok_and(|it| names.iter().any(|name| it.matches(name))) {
         return Vec::new();
     }
-    matching(&neighbours(glob), true)
+    let near: Vec<_> = neighbours(glob).iter().filter_map(|it| Pattern::new(it).ok()).collect();
+    names.iter().copied().filter(|name| near.iter().any(|it| it.matches_in_any_case(name))).collect()
 }
 
 /// The globs that differ from `glob` by one character, by its server's name, or by the way that agents write it.

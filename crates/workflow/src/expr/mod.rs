@@ -11,6 +11,7 @@ mod numbers;
 mod parse;
 mod patterns;
 mod reads;
+mod shape;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
@@ -72,12 +73,12 @@ impl Expr {
     }
 
     pub fn reads(&self) -> Reads {
-        self.parsed().map(|parsed| parsed.reads.clone()).unwrap_or_default()
+        self.parsed().map(|parsed| Reads::clone(&parsed.reads)).unwrap_or_default()
     }
 
     /// The quoted texts in it.
     pub fn texts(&self) -> &[String] {
-        self.parsed().map_or(&[], |parsed| &parsed.reads.texts)
+        self.parsed().map_or(&[], |parsed| &parsed.texts)
     }
 
     /// Whether it can read the field `name` of `variable`.
@@ -110,7 +111,7 @@ impl Expr {
             [item, .., field] => format!("the {field} of each {item}"),
             other => format!("each {}", other.concat()),
         };
-        if let Program::Path(path) = &parsed.program {
+        if let Some(Program::Path(path)) = parsed.ready() {
             return name(&path.iter().map(String::as_str).collect::<Vec<_>>());
         }
         let steps = parsed.reads.steps.iter().map(|id| name(&["steps", id]));
@@ -127,7 +128,7 @@ impl Expr {
 
     /// The text, if the expression is only a quoted text.
     pub fn as_text(&self) -> Option<&str> {
-        match &self.parsed().ok()?.program {
+        match self.parsed().ok()?.ready()? {
             Program::Text(text) => Some(text),
             _ => None,
         }
@@ -135,7 +136,7 @@ impl Expr {
 
     pub fn eval(&self, scope: &dyn Scope) -> Result<Value, String> {
         let parsed = self.parsed()?;
-        let value = match &parsed.program {
+        let value = match parsed.program(&self.source)? {
             Program::Text(text) => Ok(text.as_str().into()),
             Program::Path(path) => follow(path, scope).cloned(),
             Program::Tree { whole, narrowed } => {
@@ -155,6 +156,16 @@ impl Expr {
     pub fn holds(&self, scope: &dyn Scope) -> Result<bool, String> {
         let value = self.eval(scope)?;
         value.as_bool().ok_or_else(|| format!("{} is {}, not true or false", cited(&self.source), fault::kind(&value)))
+    }
+
+    /// Frees what evaluating it has built, for one that may not be evaluated again.
+    pub fn release(&mut self) {
+        patterns::release(self.texts());
+        if let Some(parsed) = self.parsed.get_mut().and_then(|it| Arc::get_mut(it.as_mut().ok()?))
+            && matches!(parsed.ready(), Some(Program::Tree { .. }))
+        {
+            parsed.program.take();
+        }
     }
 
     fn parsed(&self) -> Result<&Parsed, String> {

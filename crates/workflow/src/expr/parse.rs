@@ -1,11 +1,13 @@
 //! From the text of an expression to something that can run, within bounds that keep the stack small.
 
+use std::sync::{Arc, OnceLock};
+
 use cel::common::ast::{EntryExpr, Expr as Node, IdedExpr, LiteralValue};
 use sayso_text::cited;
 
 use super::narrow::Narrowed;
 use super::reads::{self, Reads};
-use super::{fault, meter};
+use super::{fault, meter, shape};
 
 const MOST_BYTES: usize = 8192;
 /// How deep the parser may recurse, and how deep the tree may be once macros are expanded.
@@ -54,8 +56,10 @@ const SET_ASIDE: [&str; 17] = [
 
 #[derive(Debug)]
 pub(super) struct Parsed {
-    pub program: Program,
-    pub reads: Reads,
+    /// A tree is made when it is first run, since few of the rules ever are.
+    pub program: OnceLock<Result<Box<Program>, String>>,
+    pub reads: Arc<Reads>,
+    pub texts: Vec<String>,
     pub clues: Option<Vec<super::clues::Clue>>,
 }
 
@@ -91,17 +95,46 @@ pub(super) fn parse(source: &str) -> Result<Parsed, String> {
     }
     let path: Vec<&str> = source.split('.').collect();
     if path.iter().all(|name| is_identifier(name)) && path.first().is_some_and(|root| !is_reserved(root)) {
-        let reads = Reads::of_path(&path)?;
-        return Ok(Parsed { program: Program::Path(path.into_iter().map(Into::into).collect()), reads, clues: None });
+        let reads = Arc::new(Reads::of_path(&path)?);
+        let program = Box::new(Program::Path(path.into_iter().map(Into::into).collect()));
+        return Ok(Parsed { program: OnceLock::from(Ok(program)), reads, texts: Vec::new(), clues: None });
     }
+    let mut tree = shape::tree(source)?;
+    let (clues, (reads, texts)) = (super::clues::of(&tree), shape::reads(source, &mut tree)?);
+    let program = match &tree.expr {
+        Node::Literal(LiteralValue::String(text)) => OnceLock::from(Ok(Box::new(Program::Text(text.inner().into())))),
+        _ => OnceLock::new(),
+    };
+    Ok(Parsed { program, reads, texts, clues })
+}
+
+impl Parsed {
+    /// The program, if it is made already. A text or a path always is.
+    pub fn ready(&self) -> Option<&Program> {
+        self.program.get()?.as_deref().ok()
+    }
+
+    pub fn program(&self, source: &str) -> Result<&Program, String> {
+        let make = || -> Result<Box<Program>, String> {
+            let mut tree = shape::tree(source)?;
+            let narrowed = Narrowed::of(tree.clone()).map(Box::new);
+            // This also marks where it asks whether a step has an output.
+            reads::collect(&mut tree)?;
+            Ok(Box::new(Program::Tree { whole: meter::install(tree), narrowed }))
+        };
+        self.program.get_or_init(make).as_deref().map_err(Clone::clone)
+    }
+}
+
+pub(super) fn parse_cel(source: &str) -> Result<IdedExpr, String> {
     std::thread::scope(|scope| {
-        let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse_cel(source));
+        let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse_here(source));
         let parser = parser.map_err(|error| format!("the expression parser could not start: {error}"))?;
         parser.join().unwrap_or_else(|_| Err(fault::LIBRARY.into()))
     })
 }
 
-fn parse_cel(source: &str) -> Result<Parsed, String> {
+fn parse_here(source: &str) -> Result<IdedExpr, String> {
     let too_deep = || format!("{} is nested too deeply; split it over `set` steps", cited(source));
     let parser = meter::ENV.parser().max_recursion_depth(MOST_NESTING).error_recovery_limit(1);
     if nesting(source) > MOST_NESTING.into() {
@@ -113,16 +146,7 @@ fn parse_cel(source: &str) -> Result<Parsed, String> {
             false => fault::syntax(source, &errors),
         }
     })?;
-    if !fits(&mut tree, MOST_DEPTH) {
-        return Err(too_deep());
-    }
-    let narrowed = Narrowed::of(tree.clone()).map(Box::new);
-    let (clues, reads) = (super::clues::of(&tree), reads::collect(&mut tree)?);
-    let program = match &tree.expr {
-        Node::Literal(LiteralValue::String(text)) => Program::Text(text.inner().into()),
-        _ => Program::Tree { whole: meter::install(tree), narrowed },
-    };
-    Ok(Parsed { program, reads, clues })
+    if fits(&mut tree, MOST_DEPTH) { Ok(tree) } else { Err(too_deep()) }
 }
 
 fn fits(node: &mut IdedExpr, depth: usize) -> bool {

@@ -39,6 +39,19 @@ pub(super) fn forget() {
     PAID.with_borrow_mut(HashMap::clear);
 }
 
+pub(super) fn release(patterns: &[String]) {
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    for pattern in patterns {
+        if let Some(compiled) = kept.0.remove(pattern) {
+            kept.1 = kept.1.saturating_sub(reading_cost(pattern) + compiled.range_cost);
+        }
+    }
+}
+
+fn reading_cost(pattern: &str) -> usize {
+    pattern.len().saturating_add(2).saturating_mul(READING_COST)
+}
+
 pub(super) fn matches(text: &str, pattern: &str) -> Result<bool, ExecutionError> {
     PAID.with_borrow_mut(|paid| {
         let compiled = match paid.get(pattern) {
@@ -56,7 +69,7 @@ fn compile(pattern: &str) -> Result<Arc<Compiled>, ExecutionError> {
         let why = why.lines().last().unwrap_or_default().trim_start_matches("error: ");
         ExecutionError::function_error("matches", format!("{} is not a valid regex: {why}", sayso_text::cited(pattern)))
     };
-    let reading_cost = pattern.len().saturating_add(2).saturating_mul(READING_COST);
+    let reading_cost = reading_cost(pattern);
     spend(reading_cost)?;
     let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let known = kept().0.get(pattern).cloned();
