@@ -125,8 +125,9 @@ pub fn run(mut args: Args) -> Result<()> {
         Suite::Dictation => {
             install_programs()?;
             install_python(&outside.join("piper"), &["piper-tts==1.8.0"])?;
-            let voices = ["en_US/john/medium", "en_US/ljspeech/medium", "en_GB/cori/high"].map(|it| format!("en/{it}/*.onnx*"));
-download(&outside, "rhasspy/piper-voices", &voices.each_ref().map(String::as_str), &outside.join("voice"))?;
+            let voices =
+                ["en_US/john/medium", "en_US/ljspeech/medium", "en_GB/cori/high"].map(|it| format!("en/{it}/*.onnx*"));
+            download(&outside, "rhasspy/piper-voices", &voices.each_ref().map(String::as_str), &outside.join("voice"))?;
         }
         Suite::Calls | Suite::Ask | Suite::Search | Suite::Corrections => {}
     }

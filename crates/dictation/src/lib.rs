@@ -2,5 +2,6 @@
 //!
 //! Internal to Sayso: this crate has no stable API.
 
+mod asking;
 pub mod clarify;
 pub mod tighten;

@@ -43,7 +43,10 @@ fn calls_that_went_out_after_the_backup_are_not_sent_again() {
     assert_eq!(go_back(&mut rig, &file)["unfinished_runs"], 2);
     let run = rig.get(&held);
     assert_status(&run, "uncertain");
-    assert_says(run["questions"][0]["question"].as_str().unwrap(), &["came back from a backup", "mail.send", "\"ann\""]);
+    assert_says(
+        run["questions"][0]["question"].as_str().unwrap(),
+        &["came back from a backup", "mail.send", "\"ann\""],
+    );
     assert_eq!(crate::scene::decide(&rig.api(), &held["approvals"][0], "approve").status, 409);
     rig.sayso.run(&["answer", id(&allowed["questions"][0]), "yes"]);
     assert_status(step(&rig.until(&allowed, "uncertain"), "send"), "uncertain");

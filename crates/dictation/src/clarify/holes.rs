@@ -145,6 +145,11 @@ pub fn fill<'a>(text: &str, values: impl IntoIterator<Item = (&'a Hole, &'a str)
     filled + text.get(at..).unwrap_or_default()
 }
 
+/// Whether a description has too few telling words to pick out one thing.
+pub(super) fn is_thin(about: &str) -> bool {
+    WORD.find_iter(about).filter(|word| is_telling(word.as_str())).count() < 6
+}
+
 /// The holes of `text`, in order. Quoted words are somebody else's, and have none.
 pub fn find(text: &str) -> Vec<Hole> {
     let quoted: Vec<_> = sayso_text::tokenise(text).into_iter().filter(|it| it.is_quoted()).map(|it| it.span).collect();

@@ -20,6 +20,8 @@ use self::weigh::{Found, Weighed};
 
 /// Bounds the work of the model for one text.
 const MOST_SEARCHED: usize = 8;
+/// In bytes: how much of the text before a hedge shows whether it is one.
+const PASSAGE: usize = 160;
 /// Follows a hedge that nothing has filled.
 const STILL_OPEN: &str = " [to be confirmed]";
 const PERSON: &str = "person";
@@ -90,6 +92,17 @@ pub async fn run(models: &Models, input: &Value, cx: &Cx) -> Result<Value, Strin
 
 async fn find(models: &Models, text: &str, cx: &Cx) -> Vec<Hole> {
     let (mut holes, describes) = tagged::holes(models, text).await.unwrap_or((Vec::new(), true));
+    if models.kind(ModelRole::Clarifier) == ModelKind::Embedded {
+        for (place, hole) in std::mem::take(&mut holes).into_iter().enumerate() {
+            let start = text.floor_char_boundary(hole.span.start.saturating_sub(PASSAGE));
+            let passage = &text[start..text.floor_char_boundary(hole.span.end + PASSAGE / 2)];
+            let hedge = text.get(hole.span.clone()).unwrap_or_default().trim_matches([',', '.', ' ']);
+            if hedge.is_empty() || place >= MOST_SEARCHED || research::may_lack_a_word(models, passage, hedge, cx).await
+            {
+                holes.push(hole);
+            }
+        }
+    }
     let is_near =
         |a: &Hole, b: &Hole| a.span.start <= b.span.end + a.about.len() && b.span.start <= a.span.end + a.about.len();
     // "I forget his name, and it doesn't matter" has the words of a hedge, and asks for nothing.

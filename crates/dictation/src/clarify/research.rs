@@ -1,15 +1,44 @@
 //! A model's part in finding a forgotten fact: it writes the searches, and reads what they find.
 
 use sayso_models::prompting::enclose;
-use sayso_models::{Cx, Message, ModelRole, Models, Request, Shape};
+use sayso_models::{Cx, ModelRole, Models, Shape};
 use sayso_text::show;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::candidates::{self, Entry};
-use crate::clarify::holes::Hole;
+use crate::asking::Asker;
+use crate::clarify::holes::{Hole, is_thin};
 
-const ROLE: ModelRole = ModelRole::Clarifier;
+const LAPSE: &str = "Someone dictates a note. Say how it stands with a name or word at the place in question: the speaker \
+    has `forgotten` it and wants it found, it is `known` and has been said, or it is `unneeded` or not chosen yet.";
+const LAPSES: [[&str; 3]; 8] = [
+    ["Then the Norwegian with the raft, oh, it's gone, who sailed to Polynesia.", "oh, it's gone", "forgotten"],
+    [
+        "We open with Ada Lovelace, the, oh, I always mix her up, the one who wrote the first program.",
+        "I always mix her up",
+        "known",
+    ],
+    ["A caller wrote in about her boss. Leave her name out, she asked me to.", "Leave her name out", "unneeded"],
+    [
+        "It's that dish, I want to say goulash but it isn't, with beetroot and sour cream.",
+        "I want to say goulash but it isn't",
+        "forgotten",
+    ],
+    [
+        "Bo Lund is coming on to talk about bees. No idea what to call this one yet.",
+        "No idea what to call this one yet",
+        "unneeded",
+    ],
+    [
+        "So we visit Petra, that city in Jordan, it goes on and on and is cut from the rock.",
+        "on and on and is",
+        "known",
+    ],
+    ["Luego lo del barco sueco que se hundió, no me sale el nombre.", "no me sale el nombre", "forgotten"],
+    ["Thank the woman from the bakery, what's her name, who lent us the room.", "what's her name", "forgotten"],
+];
+const SURE_OF_NO_LAPSE: f32 = 0.7;
 const SEARCH: &str = "Someone cannot recall a fact. Say what kind of value they want, or `none` if they want no single \
     fact of the kind that an encyclopedia has. Write three to six English search words for an \
     encyclopedia, and give your own guess at the article's title.";
@@ -82,7 +111,6 @@ const QUESTIONS: [(&str, &str); 4] = [
 ];
 /// How many results are read at once, and how much of each.
 const MOST_READ: usize = 5;
-const MOST_TOKENS: usize = 80;
 const LONGEST_ENTRY: usize = 450;
 /// The embedded model's probabilities from which its pick and its check are believed. A surer pick needs less of the check.
 const SURE: [(f32, f32); 2] = [(0.5, 0.3), (0.95, 0.1)];
@@ -113,46 +141,24 @@ impl Search {
     }
 }
 
-/// The reply, and how likely the model thought it.
-async fn ask(
-    models: &Models,
-    system: &str,
-    examples: Vec<(String, &str)>,
-    text: String,
-    shape: Shape,
-    cx: &Cx,
-) -> Option<(String, f32)> {
-    let mut request = Request::new(system, text).shape(shape).max_tokens(MOST_TOKENS);
-    request
-        .messages
-        .splice(0..0, examples.into_iter().flat_map(|(said, reply)| [Message::user(said), Message::assistant(reply)]));
-    let reply = models
-        .generate(ROLE, request, &cx.quiet())
-        .await
-        .inspect_err(|it| tracing::warn!("the clarifier's model failed: {it}"))
-        .ok()?;
-    let sureness = reply.confidence.map_or(1.0, |it| it.text);
-    tracing::debug!("the clarifier's model replied {:?} ({sureness})", reply.text);
-    Some((reply.text, sureness))
+fn asker<'a>(models: &'a Models, cx: &'a Cx) -> Asker<'a> {
+    Asker { models, role: ModelRole::Clarifier, cx }
 }
 
-async fn odds_of_yes(
-    models: &Models,
-    system: &str,
-    examples: Vec<(String, &str)>,
-    text: String,
-    cx: &Cx,
-) -> Option<f32> {
-    let (verdict, odds) =
-        ask(models, system, examples, text, Shape::Choice(vec!["Yes".into(), "No".into()]), cx).await?;
-    Some(if verdict == "Yes" { odds } else { 1.0 - odds })
+/// False if the model is sure that `passage` wants no word filled in, though some of its words are like a hedge.
+pub(super) async fn may_lack_a_word(models: &Models, passage: &str, hedge: &str, cx: &Cx) -> bool {
+    let asked = |passage: &str, hedge: &str| format!("{passage}\n(At “{hedge}”: forgotten, known or unneeded?)");
+    let examples = LAPSES.iter().map(|[passage, hedge, verdict]| (asked(passage, hedge), *verdict)).collect();
+    let reply =
+        asker(models, cx).choose(LAPSE, examples, asked(passage, hedge), &["forgotten", "known", "unneeded"]).await;
+    reply.is_none_or(|(verdict, odds)| verdict == "forgotten" || odds < SURE_OF_NO_LAPSE)
 }
 
 /// How likely the model thinks it that `words` ask the assistant something, and are not for the draft.
 pub async fn odds_of_a_question(models: &Models, words: &str, cx: &Cx) -> Option<f32> {
     let asked = |words: &str| format!("{}\nDoes the speaker want an answer from you now?", enclose("message", words));
     let examples = QUESTIONS.iter().map(|(words, verdict)| (asked(words), *verdict)).collect();
-    odds_of_yes(models, QUESTION, examples, asked(words), cx).await
+    asker(models, cx).odds_of_yes(QUESTION, examples, asked(words)).await
 }
 
 /// How the model would search for what `words` are about.
@@ -162,13 +168,16 @@ pub(super) async fn search(models: &Models, words: &str, cx: &Cx) -> Option<Sear
         json!({ "wanted": { "enum": ["name", "year", "place", "number", "none"] }, "search": text, "guess": text });
     let schema = json!({ "type": "object", "properties": properties, "required": ["wanted", "search", "guess"], "additionalProperties": false });
     let examples = SEARCHES.iter().map(|(said, reply)| ((*said).into(), *reply)).collect();
-    serde_json::from_str(&ask(models, SEARCH, examples, show::clip(words, 1200), Shape::Json(schema), cx).await?.0).ok()
+    serde_json::from_str(
+        &asker(models, cx).ask(SEARCH, examples, show::clip(words, 1200), Shape::Json(schema)).await?.0,
+    )
+    .ok()
 }
 
 /// The search words of an encyclopedia's own description, for when the person's have found nothing.
 pub(super) async fn reworded(models: &Models, hole: &Hole, cx: &Cx) -> Option<String> {
     let examples = REWORDINGS.iter().map(|(said, reply)| ((*said).into(), *reply)).collect();
-    let (sentence, _) = ask(models, REWORD, examples, hole.described().into(), Shape::Text, cx).await?;
+    let (sentence, _) = asker(models, cx).ask(REWORD, examples, hole.described().into(), Shape::Text).await?;
     Some(Hole::beside(&show::clip(sentence.lines().next()?, 200), "name", 0..0).query).filter(|it| !it.is_empty())
 }
 
@@ -178,20 +187,20 @@ pub(super) async fn read<'e>(models: &Models, hole: &Hole, entries: &'e [Entry],
     let sources = enclose("sources", &entries.iter().map(shown).collect::<Vec<_>>().join("\n"));
     let titles = entries.iter().map(|it| it.name.clone()).collect();
     let asked = format!("{sources}\nDescription: {}", hole.described());
-    let (title, pick) = ask(models, READ, Vec::new(), asked, Shape::Choice(titles), cx).await?;
+    let (title, pick) = asker(models, cx).ask(READ, Vec::new(), asked, Shape::Choice(titles)).await?;
     let entry = entries.iter().find(|it| it.name == title.trim())?;
 
     let pair = |source: &str, about: &str| format!("Source: {source}\nDescription: {about}");
     let check = async |about: &str| {
         let examples = CHECKS.iter().map(|(source, about, verdict)| (pair(source, about), *verdict)).collect();
-        odds_of_yes(models, CHECK, examples, pair(&shown(entry), about), cx).await
+        asker(models, cx).odds_of_yes(CHECK, examples, pair(&shown(entry), about)).await
     };
     // Among few results, any pick is sure.
     let pick = if entries.len() < MOST_READ { pick.min(SURE[0].0) } else { pick };
     let is_sure = |yes: f32| SURE.iter().any(|least| pick >= least.0 && yes >= least.1);
     let mut yes = check(hole.described()).await?;
     // The words around a description may help, or may be about something else.
-    if !is_sure(yes) && is_sure(1.0) && hole.about != hole.described() {
+    if !is_sure(yes) && is_sure(1.0) && hole.about != hole.described() && !is_thin(&hole.about) {
         yes = check(&hole.about).await?;
     }
     tracing::debug!("of {:?}, {title:?} has {pick:.2} and {yes:.2}", hole.about);
@@ -227,7 +236,7 @@ pub(super) async fn copied(models: &Models, what: &str, text: &str, cx: &Cx) -> 
     ];
     let schema = json!({ "type": "object", "properties": { "value": { "type": ["string", "null"] } }, "required": ["value"], "additionalProperties": false });
     let reply: Value =
-        serde_json::from_str(&ask(models, system, examples, asked(text, what), Shape::Json(schema), cx).await?.0)
+        serde_json::from_str(&asker(models, cx).ask(system, examples, asked(text, what), Shape::Json(schema)).await?.0)
             .ok()?;
     let value = reply["value"].as_str()?.trim();
     (!value.is_empty() && value.len() <= 120 && text.to_lowercase().contains(&value.to_lowercase()))

@@ -5,13 +5,14 @@ use std::ops::Range;
 use sayso_models::{Fate, HolePart, Mark, Models, Spoken, Tag};
 use sayso_text::{among, cardinal};
 
-use super::holes::{Hole, Knower, wanted};
+use super::holes::{Hole, Knower, is_thin, wanted};
 use crate::tighten::wants_more;
 
 /// In words: how far a description may be from its hedge, and how much of its sentence is read on each side.
 const FURTHEST: usize = 6;
 const SHORT_CLAUSE: usize = 7;
 const AROUND: usize = 14;
+const BESIDE: usize = 40;
 const MARKS: [char; 9] = [',', '.', '?', '!', ';', ':', '…', '—', '–'];
 
 struct Word<'a> {
@@ -128,6 +129,14 @@ fn hole(words: &[Word], mut hedge: Range<usize>, described: &[usize]) -> Option<
     let (context, about) = (spoken(start..end), spoken(if described.len() < 4 { start..end } else { span }));
     let (last, follows) = (&words[hedge.end - 1], described.first().is_none_or(|first| *first < hedge.start));
     let hole = Hole::beside(&context, wanted(&said), words[hedge.start].start..end_of(hedge.end - 1));
+    // What tells it apart is then in the sentence before or after. The plain search keeps to the narrow one.
+    let context = if is_thin(&about) {
+        let (earliest, latest) = (start.saturating_sub(BESIDE), words.len().min(end + BESIDE));
+        let start = (earliest..start.saturating_sub(FURTHEST)).rfind(ends).map_or(earliest, |it| it + 1);
+        spoken(start..(end + FURTHEST..latest).find(ends).map_or(latest, |it| it + 1))
+    } else {
+        context
+    };
     let mut hole = Hole { about, context, ..hole };
     match hedge.start.checked_sub(1).filter(|_| follows) {
         // The value takes the hedge's place, and that of the mark that set it off.

@@ -43,7 +43,9 @@ pub fn undo_unsound(said: &Text, tags: &mut [Tag]) {
         };
         let (old_kinds, new_kinds) = (kinds(start..end), kinds(new.clone()));
         let is_astray = tags[start].fate == Fate::Replaced
-            && (said.sentence(own_end).end < new.start || !new_kinds.iter().all(|it| old_kinds.contains(it)));
+            && (said.sentence(own_end).end < new.start
+                || own_end + LONGEST <= new.start
+                || !new_kinds.iter().all(|it| old_kinds.contains(it)));
         if is_astray || !old_kinds.iter().all(|it| new_kinds.contains(it)) {
             let last = if tags[start].fate == Fate::Replaced { new.end } else { end };
             unsound.push(start..last);
@@ -82,6 +84,16 @@ pub fn keep_units(said: &Text, tags: &mut [Tag]) {
             tags[start..old.end].iter_mut().for_each(|tag| tag.fate = Fate::Replaced);
             tags[old.end] = Tag { mark: said.words[new.end - 1].mark(), ..Tag::default() };
             tags[new.start..new.end].fill(Tag { fate: Fate::Moved, ..Tag::default() });
+        }
+    }
+}
+
+/// "Three point four million" goes whole or not at all, unless it is begun again.
+pub fn keep_numbers_whole(said: &Text, tags: &mut [Tag]) {
+    for number in values::within(said, 0, tags.len()).into_iter().filter(|it| it.kind == Kind::Number) {
+        let (cut, kept): (Vec<_>, Vec<_>) = (number.start..number.end).partition(|at| tags[*at].fate == Fate::Cut);
+        if !kept.is_empty() && cut.iter().any(|at| kept.iter().all(|other| said.key(*other) != said.key(*at))) {
+            cut.into_iter().for_each(|at| tags[at] = Tag { doubt: 1.0, ..Tag::default() });
         }
     }
 }

@@ -15,6 +15,8 @@ const CAUTION_WITH_FACTS: f32 = 0.5;
 const CAUTION_WITH_QUOTES: f32 = 1.0;
 const CAUTION_WITH_NEGATIONS: f32 = 2.0;
 const NEVER: f32 = 1e4;
+/// A correction is seldom longer.
+const LONG_CUT: usize = 8;
 const LONGEST_BRACKET: usize = 12;
 /// A sentence with more words than this runs on.
 const LONGEST_SENTENCE: usize = 45;
@@ -59,6 +61,7 @@ impl Tagged {
         };
         tags.resize(said.len(), Tag::default());
         corrections::undo_unsound(&said, &mut tags);
+        corrections::keep_numbers_whole(&said, &mut tags);
         corrections::keep_units(&said, &mut tags);
         seams::mend(&said, &mut tags);
         // A quotation goes whole or not at all.
@@ -68,6 +71,25 @@ impl Tagged {
             }
         }
         Self { said, tags, bracketed, without_tagger }
+    }
+
+    /// The long cuts that hold a number or a date, each within one sentence.
+    pub fn cuts_with_values(&self) -> Vec<Range<usize>> {
+        let cuts = runs(self.tags.len(), |at| self.tags[at].fate == Fate::Cut);
+        let pieces = cuts.into_iter().flat_map(|cut| {
+            let within = move |it: &Range<usize>| it.start.max(cut.start)..it.end.min(cut.end);
+            Vec::from_iter(self.said.sentences().iter().map(within))
+        });
+        let is_a_value = |it: &values::Value| it.kind != values::Kind::Name;
+        pieces
+            .filter(|it| it.len() > LONG_CUT && values::within(&self.said, it.start, it.end).iter().any(is_a_value))
+            .collect()
+    }
+
+    /// Takes back all but the plainest slips of a cut.
+    pub fn restore(&mut self, cut: Range<usize>) {
+        let plain = untagged::tags(&self.said);
+        self.tags[cut.clone()].clone_from_slice(&plain[cut]);
     }
 
     /// The words that are meant, with the punctuation mended where others were taken from between them.

@@ -3,12 +3,14 @@
 use jiff::civil::Date;
 use sayso_models::prompting::enclose;
 use sayso_models::{Cx, Message, ModelKind, Models, Request, Shape};
+use sayso_text::calendar::MONTHS;
 use sayso_text::{among, name_parts, show};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::model::ROLE;
 use super::text::Text;
+use crate::asking::Asker;
 
 const SYSTEM: &str = "Fill in a form from a text. Copy each value word for word. Give null for a field unless the text \
     says outright what it is: a topic is no title, a person who is talked about is no guest, and a date in history is \
@@ -59,7 +61,19 @@ const DAYS: [[&str; 3]; 8] = [
     ["Up on Monday, since the other one isn't ready.", "Monday", "due"],
     ["I'm off to Leeds on the 8th to collect interviews.", "the 8th", "prepared"],
 ];
-const SURE: f32 = 0.8;
+const GIVEN: &str = "Someone dictates a note about a thing that is to be made. Say whether the sentence gives these \
+    words as that detail of the thing. Answer Yes or No.";
+const GIVENS: [([&str; 3], &str); 7] = [
+    (["Oh, and call this one Worth Its Weight.", "title", "Worth Its Weight"], "Yes"),
+    (["The next one is a chat with Bo Lund about salt.", "title", "A chat with Bo Lund"], "No"),
+    (["The next one is a chat with Bo Lund about salt.", "guest", "Bo Lund"], "Yes"),
+    (["Tom and I try to live without plastic for a week.", "guest", "Tom"], "No"),
+    (["We've got Ida Moss on, she keeps bees.", "title", "Ida Moss"], "No"),
+    (["For a name I thought nobody's home.", "title", "nobody's home"], "Yes"),
+    (["Then Ana Ruiz joins us, she runs the lab.", "guest", "Ana Ruiz"], "Yes"),
+];
+const SURE: f32 = 0.6;
+const LIKELY: f32 = 0.45;
 const NONE: &str = "none";
 /// Of a longer text, only the first and last sentences are read.
 const MOST_SENTENCES: usize = 40;
@@ -83,14 +97,22 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
     let is_open = |(name, field): &(&String, &Value)| !args.contains_key(*name) && kind(field).is_some();
     let open: Vec<_> =
         schema["properties"].as_object().into_iter().flatten().filter(is_open).take(MOST_FIELDS).collect();
-    let telling = telling_sentences(models, &open, draft, today, cx).await;
+    let asker = Asker { models, role: ROLE, cx };
+    let telling = telling_sentences(asker, &open, draft, today).await;
     let stated = stated(models, &open, &telling, cx).await;
     for (name, field) in open {
         let words = stated[name].as_str().unwrap_or_default().trim().trim_matches(['"', '“', '”', '.', ',']);
         let fits =
             |it: &Value| sayso_workflow::schema::Schema::compile(field).is_ok_and(|schema| schema.check(it).is_ok());
-        if let Some(value) = value(name, field, words, &telling, today).filter(fits)
-            && (!is_date(name, field) || is_the_day(models, words, &telling, cx).await)
+        let mut found = value(name, field, words, &telling, today);
+        if found.is_none()
+            && is_date(name, field)
+            && let Some(day) = in_english(asker, words, draft, today).await
+        {
+            found = value(name, field, &day, &day, today);
+        }
+        if let Some(value) = found.filter(fits)
+            && is_stated(asker, (name, field), words, &telling).await
         {
             args.insert(name.clone(), value);
         }
@@ -106,32 +128,28 @@ pub async fn arguments(models: &Models, call: &Value, draft: &str, today: Date, 
 }
 
 /// A small model fills every field that it can find any words for, so it is shown only the sentences that are about one.
-async fn telling_sentences(models: &Models, open: &[(&String, &Value)], draft: &str, today: Date, cx: &Cx) -> String {
-    if models.kind(ROLE) != ModelKind::Embedded || open.is_empty() {
+async fn telling_sentences(asker: Asker<'_>, open: &[(&String, &Value)], draft: &str, today: Date) -> String {
+    if asker.models.kind(ROLE) != ModelKind::Embedded || open.is_empty() {
         return draft.into();
     }
     let (fields, system) =
         (Vec::from_iter(open.iter().map(|it| it.0.as_str())), format!("{SORT}\n\n{}", described(open)));
-    let (text, mut telling) = (Text::read(draft), Vec::new());
+    let (text, choices, mut telling) = (Text::read(draft), [&fields[..], &[NONE]].concat(), Vec::new());
     let all = text.sentences();
     let is_near_an_end = |at: usize| at.min(all.len() - 1 - at) < MOST_SENTENCES / 2;
     let sentences = all.iter().enumerate().filter(|(at, _)| is_near_an_end(*at)).map(|(_, it)| it.clone());
     let asked = |fields: &str, sentence: &str| format!("{sentence}\n({fields} or {NONE}?)");
     for sentence in sentences.map(|it| show::clip(&text.part(it).to_string(), 400)).collect::<Vec<_>>() {
-        // Code sees a day more surely than the model does, and `is_the_day` then weighs it.
+        // Code sees a day more surely than the model does, and `is_stated` then weighs it.
         if open.iter().any(|it| is_date(it.0, it.1))
             && sayso_text::dates(&sentence, today).iter().any(|day| *day >= today)
         {
             telling.push(sentence);
             continue;
         }
-        let choices = Shape::Choice(fields.iter().chain([&NONE]).map(ToString::to_string).collect());
-        let mut request = Request::new(&system, asked(&fields.join(", "), &sentence)).shape(choices);
-        let example = |it: &(&str, &str)| [Message::user(asked("title, date, guest", it.0)), Message::assistant(it.1)];
-        request.messages.splice(0..0, SORTED.iter().flat_map(example));
-        let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
-        tracing::debug!("{sentence:?} gives {} {:?}", reply.text, reply.confidence);
-        telling.extend(fields.contains(&reply.text.as_str()).then_some(sentence));
+        let examples = SORTED.iter().map(|it| (asked("title, date, guest", it.0), it.1)).collect();
+        let reply = asker.choose(&system, examples, asked(&fields.join(", "), &sentence), &choices).await;
+        telling.extend(reply.is_some_and(|it| fields.contains(&it.0.as_str())).then_some(sentence));
     }
     telling.join(" ")
 }
@@ -140,22 +158,38 @@ fn is_date(name: &str, field: &Value) -> bool {
     field["format"] == "date" || name_parts(name).iter().any(|part| among(part, "date day"))
 }
 
-/// A text names many days, so a small model is asked again about the one that it took, with just its sentence.
-async fn is_the_day(models: &Models, words: &str, draft: &str, cx: &Cx) -> bool {
-    if models.kind(ROLE) == ModelKind::Hosted {
+/// Code reads only English dates. The day's number is taken from the words, and the model names their month.
+async fn in_english(asker: Asker<'_>, words: &str, draft: &str, today: Date) -> Option<String> {
+    let (_, rest) = draft.rsplit_once(words).filter(|_| sayso_text::dates(words, today).is_empty())?;
+    let figures: Vec<_> = words.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).collect();
+    let ([day] | [day, _]) = figures[..] else { return None };
+    let months = [&MONTHS[..], &[NONE]].concat();
+    let task = "Which month do these words name? Reply with its English name, or `none`.";
+    let examples = vec![("le 3 août".into(), "August"), ("dentro de 10 días".into(), NONE)];
+    // In "21. Januar", the model may stop at the full stop.
+    let next = rest.strip_prefix(". ").filter(|_| words == day).and_then(|it| it.split(' ').next()).unwrap_or_default();
+    let reply = asker.choose(task, examples, format!("{words} {next}"), &months).await;
+    let (month, _) = reply.filter(|(month, odds)| month != NONE && *odds >= LIKELY)?;
+    Some(format!("{day} {month} {}", figures.get(1).unwrap_or(&"")))
+}
+
+/// A small model fills a field with whatever is nearest, so it is asked again about each value, with just its sentence.
+async fn is_stated(asker: Asker<'_>, (name, field): (&str, &Value), words: &str, draft: &str) -> bool {
+    if asker.models.kind(ROLE) == ModelKind::Hosted {
         return true;
     }
     let (text, lower) = (Text::read(draft), words.to_lowercase());
     let mut sentences = text.sentences().into_iter().map(|it| text.part(it).to_string());
     let sentence = sentences.find(|it| it.to_lowercase().contains(&lower)).unwrap_or_else(|| show::clip(draft, 1500));
+    if !is_date(name, field) {
+        let asked = |[sentence, name, words]: [&str; 3]| format!("{sentence}\n(Is “{words}” given as the {name}?)");
+        let examples = GIVENS.iter().map(|(example, verdict)| (asked(*example), *verdict)).collect();
+        return asker.odds_of_yes(GIVEN, examples, asked([&sentence, name, words])).await.is_none_or(|it| it >= LIKELY);
+    }
     let asked = |sentence: &str, words: &str| format!("{sentence}\n(What happens on “{words}”?)");
-    let choices = Shape::Choice(["due", "prepared", "other"].map(Into::into).into());
-    let mut request = Request::new(DAY, asked(&sentence, words)).shape(choices);
-    let example = |it: &[&str; 3]| [Message::user(asked(it[0], it[1])), Message::assistant(it[2])];
-    request.messages.splice(0..0, DAYS.iter().flat_map(example));
-    let reply = models.generate(ROLE, request, cx).await.unwrap_or_default();
-    tracing::debug!("whether {words:?} is the day: {} {:?}", reply.text, reply.confidence);
-    reply.text == "due" && reply.confidence.is_none_or(|it| it.text >= SURE)
+    let examples = DAYS.iter().map(|it| (asked(it[0], it[1]), it[2])).collect();
+    let reply = asker.choose(DAY, examples, asked(&sentence, words), &["due", "prepared", "other"]).await;
+    reply.is_some_and(|(verdict, odds)| verdict == "due" && odds >= SURE)
 }
 
 /// A title that the tool insists on may be the model's, as any prose may. An id, a date or a person may not.
@@ -219,7 +253,7 @@ fn value(name: &str, field: &Value, words: &str, draft: &str, today: Date) -> Op
                     days(rest).into_iter().filter(|day| day.weekday().to_sunday_zero_offset().unsigned_abs() == it),
                 )
             });
-            let days = dated.filter(|_| !days(rest).is_empty()).unwrap_or_else(|| days(words));
+            let days = dated.filter(|_| !days(rest).is_empty() && days(words).len() > 1).unwrap_or_else(|| days(words));
             let mut coming = days.into_iter().filter(|day| *day >= today && said.contains(day));
             coming.next().filter(|_| coming.next().is_none()).map(|day| day.to_string().into())
         }
@@ -238,5 +272,6 @@ fn value(name: &str, field: &Value, words: &str, draft: &str, today: Date) -> Op
 fn a_weekday_before_a_date_must_agree_with_it() {
     let read = |words: &str| value("date", &json!({ "type": "string" }), words, words, jiff::civil::date(2027, 1, 4));
     assert_eq!(read("Thursday the 28th of January"), Some(json!("2027-01-28")));
+    assert_eq!(read("Thursday of next week"), Some(json!("2027-01-14")));
     assert_eq!(read("Friday the 28th of January"), None);
 }

@@ -16,6 +16,7 @@ mod punctuate;
 mod rule_reading;
 mod rules;
 mod seams;
+mod second_look;
 mod text;
 mod untagged;
 mod values;
@@ -100,8 +101,11 @@ struct Job<'a> {
 
 impl Job<'_> {
     async fn by_cutting(&mut self, source: &str) -> Result<String, String> {
-        let (tagged, mut has_model) =
+        let (mut tagged, mut has_model) =
             (Tagged::read(self.models, Text::read(source)).await, self.models.kind(ROLE) == ModelKind::Embedded);
+        if has_model {
+            second_look::restore_content(self.models, &mut tagged, &self.cx).await;
+        }
         let mut text = tagged.clean();
         if has_model && let Err(error) = self.with_small_model(&tagged, &mut text).await {
             self.note(format!("{MODEL_FAILED}: {error}"));

@@ -41,7 +41,12 @@ impl Machine<'_> {
             };
             if may_have_gone_out {
                 let args = it.value.clone().unwrap_or_default();
-                self.resolve(node, PromptStatus::Cancelled, None, Some("the store went back to an earlier state".into()));
+                self.resolve(
+                    node,
+                    PromptStatus::Cancelled,
+                    None,
+                    Some("the store went back to an earlier state".into()),
+                );
                 self.suspect(node, args);
             }
         }
