@@ -128,11 +128,16 @@ impl Grants {
             by: by.name.clone(),
             ..Grant::default()
         };
-        let policy = self.rules.policy().await?;
-        let mut lasting = policy.grants.iter().filter(|it| it.until.is_some_and(|until| ids::now() < until));
-        if let Some(same) = lasting.find(|it| **it == Grant { id: it.id.clone(), until: it.until, ..grant.clone() }) {
+        let is_same = |it: &Grant| {
+            it.until.is_some_and(|until| ids::now() < until)
+                && *it == Grant { id: it.id.clone(), until: it.until, ..grant.clone() }
+        };
+        let (policy, args) = (self.rules.policy().await?, Value::from(grant.args.clone()));
+        if let Some(same) = policy.grants.find(&grant.caller, &grant.tool, &args, is_same) {
             grant.id.clone_from(&same.id);
         }
+        // A policy that is still held would have to be copied for the change.
+        drop(policy);
         let mut batch = Batch::default();
         batch.give(&grant)?;
         self.rules.change_policy(batch).await?;
@@ -182,8 +187,9 @@ impl Grants {
     /// Ends the grants of a coding agent's session. That only tightens, so the agent itself may ask for it.
     pub async fn end_session(&self, by: &Principal, session: &str) -> Result<(), Error> {
         let (policy, mut batch) = (self.rules.policy().await?, Batch::default());
-        let own = policy.grants.iter().filter(|it| it.caller == by.name && it.session.as_deref() == Some(session));
+        let own = policy.grants.of_session(session).filter(|it| it.caller == by.name);
         own.for_each(|grant| batch.revoke(&by.name, &grant.id));
+        drop(policy);
         if batch.writes.is_empty() { Ok(()) } else { self.rules.change_policy(batch).await }
     }
 

@@ -14,11 +14,14 @@ use sayso_machine::prompt::Approval;
 use sayso_policy::gate;
 use sayso_policy::gate::{Grant, Known, Policy, Rule};
 use sayso_policy::principal::{Principal, given_name};
+use sayso_store::Write;
 use sayso_workflow::schema::DateTime;
 use sayso_workflow::tool::Catalog;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
 
 use crate::{Batch, Cluster, Error, Kind, Names, Service, Settings, Storage, ids};
 
@@ -69,11 +72,24 @@ impl Kind for Reviewed {
     const NAME: &'static str = "reviewed_rules";
 }
 
+/// A policy, with the settings that it was made from.
+#[derive(Clone)]
+struct Cached {
+    config: Arc<Config>,
+    policy: Arc<Policy>,
+    warnings: Arc<Warnings>,
+}
+
+struct Warnings {
+    /// Of the allows that stricter rules hide. They take long to find, and so wait until someone asks.
+    hidden: OnceCell<Vec<String>>,
+    typos: Vec<String>,
+}
+
 /// What every transition needs from the store, kept in memory.
 #[derive(Default)]
 pub(crate) struct PolicyCache {
-    /// With the settings that it was made from.
-    policy: Mutex<Option<(Arc<Config>, Arc<Policy>)>>,
+    policy: Mutex<Option<Cached>>,
     /// Held while the policy is read or changed, so that a reading from before a change cannot be kept after it.
     changing: tokio::sync::Mutex<()>,
     last_calls: Mutex<HashMap<String, Value>>,
@@ -100,6 +116,8 @@ impl PolicyCache {
     }
 }
 
+type Fitted = (Vec<Rule>, Vec<String>);
+
 /// Gives the policy in force, and pauses every effect.
 pub type Rules = Service<RulesParts>;
 
@@ -114,6 +132,10 @@ pub struct RulesParts {
 impl Rules {
     /// The policy as it is now, after any edit to the settings.
     pub async fn policy(&self) -> Result<Arc<Policy>, Error> {
+        Ok(self.cached().await?.policy)
+    }
+
+    async fn cached(&self) -> Result<Cached, Error> {
         match self.cluster.replica() {
             Some(replica) => Box::pin(replica.consult()).await?,
             None => self.settings.reload().await,
@@ -122,15 +144,14 @@ impl Rules {
         let current = || {
             let (config, kept) = (self.settings.config(), self.policy_cache.policy.lock());
             let catalog = self.settings.catalog_now();
-            let kept = kept.as_ref().filter(|(_, policy)| Arc::ptr_eq(&policy.catalog, &catalog));
-            kept.filter(|(from, _)| Arc::ptr_eq(from, &config)).map(|(_, policy)| Arc::clone(policy))
+            kept.clone().filter(|it| Arc::ptr_eq(&it.policy.catalog, &catalog) && Arc::ptr_eq(&it.config, &config))
         };
-        if let Some(policy) = current() {
-            return Ok(policy);
+        if let Some(cached) = current() {
+            return Ok(cached);
         }
         let _alone = self.policy_cache.changing.lock().await;
-        if let Some(policy) = current() {
-            return Ok(policy);
+        if let Some(cached) = current() {
+            return Ok(cached);
         }
         self.read_audited().await?;
         let (config, (grants, pause, last_calls)) = (
@@ -139,7 +160,8 @@ impl Rules {
         );
         let (grants, departed) = (grants.into_iter().map(|it| it.value).collect(), self.names.departed().await?);
         let catalog = self.settings.catalog_now();
-        let (rules, _) = self.fit(&config, &catalog).await?;
+        let (fit, of, to) = (self.fitter(&config).await?, Arc::clone(&config), Arc::clone(&catalog));
+        let (rules, typos) = spawn_blocking(move || fit(&of.rules, &to)).await.map_err(|_| Error::stopping())?;
         let policy = Arc::new(Policy {
             rules,
             grants,
@@ -151,28 +173,50 @@ impl Rules {
             disk: Some(self.settings.toolbox.disk()),
         });
         self.policy_cache.last_calls.lock().extend(last_calls.into_iter().map(|it| (it.key, it.value.0)));
-        *self.policy_cache.policy.lock() = Some((config, Arc::clone(&policy)));
-        Ok(policy)
+        let cached = Cached { config, policy, warnings: Arc::new(Warnings { hidden: OnceCell::new(), typos }) };
+        *self.policy_cache.policy.lock() = Some(cached.clone());
+        Ok(cached)
     }
 
     /// The rules of `config`, held against the tools and the callers that there are, with the warnings that gives.
-    pub(crate) async fn fit(&self, config: &Config, catalog: &Catalog) -> Result<(Vec<Rule>, Vec<String>), Error> {
+    pub(crate) async fn fit(&self, config: &Config, catalog: &Catalog) -> Result<Fitted, Error> {
+        Ok(self.fitter(config).await?(&config.rules, catalog))
+    }
+
+    /// The part of [`Self::fit`] that reads no store, and so can be done on any thread.
+    async fn fitter(&self, config: &Config) -> Result<impl FnOnce(&[Rule], &Catalog) -> Fitted + Send + use<>, Error> {
         let (mut callers, generations) = (Vec::new(), self.settings.file.generations());
         if config.rules.iter().any(|rule| rule.caller.is_some()) {
             callers.extend(self.names.name_holders().await?.iter().map(|it| given_name(&it.0).0.to_owned()));
             callers.extend(self.names.departed().await?.into_keys());
             callers.extend(config.webhooks.keys().map(|name| format!("webhook:{name}")));
         }
-        let servers = config.servers.keys().chain(generations.keys()).map(String::as_str).collect();
-        Ok(gate::fit(&config.rules, &Known { catalog, servers, callers: callers.iter().map(String::as_str).collect() }))
+        let servers: Vec<_> = config.servers.keys().chain(generations.keys()).cloned().collect();
+        Ok(move |rules: &[Rule], catalog: &Catalog| {
+            let (servers, callers) = (servers.iter().map(String::as_str), callers.iter().map(String::as_str));
+            gate::fit(rules, &Known { catalog, servers: servers.collect(), callers: callers.collect() })
+        })
     }
 
     /// Commits a change to the grants, the pause or who can call. Every transition that begins later sees it.
     pub(crate) async fn change_policy(&self, mut batch: Batch) -> Result<(), Error> {
+        let grants = changes_to_grants(&batch);
         self.cluster.replica().iter().try_for_each(|replica| replica.stamp_policy(&mut batch))?;
         let _alone = self.policy_cache.changing.lock().await;
-        *self.policy_cache.policy.lock() = None;
-        self.storage.commit(batch).await.map(drop)
+        // Taken out first, because a commit that fails or is abandoned may still have been made.
+        let cached = self.policy_cache.policy.lock().take();
+        self.storage.commit(batch).await?;
+        let Some((mut cached, changes)) = cached.zip(grants) else { return Ok(()) };
+        let grants = &mut Arc::make_mut(&mut cached.policy).grants;
+        grants.remove_lapsed(ids::now());
+        for change in changes {
+            match change {
+                GrantChange::Given(grant) => grants.insert(*grant),
+                GrantChange::Revoked(id) => grants.remove(&id),
+            }
+        }
+        *self.policy_cache.policy.lock() = Some(cached);
+        Ok(())
     }
 
     /// Takes in a call that was approved at another replica.
@@ -184,9 +228,10 @@ impl Rules {
 
     /// What the owner should know about the rules: an edit that is not in force, and rules that do nothing.
     pub async fn warnings(&self) -> Result<Vec<String>, Error> {
-        let (policy, config) = (self.policy().await?, self.settings.config());
-        let mut warnings = gate::warnings(&policy.rules);
-        warnings.extend(self.fit(&config, &policy.catalog).await?.1);
+        let Cached { policy, warnings: known, .. } = self.cached().await?;
+        let hidden = known.hidden.get_or_try_init(|| spawn_blocking(move || gate::warnings(&policy.rules))).await;
+        let mut warnings = hidden.map_err(|_| Error::stopping())?.clone();
+        warnings.extend_from_slice(&known.typos);
         warnings.extend(self.settings.file.fault().map(|fault| format!("the last edit is not in force: {fault}")));
         warnings.extend(self.storage.in_step().err().map(|fault| fault.to_string()));
         Ok(warnings)
@@ -240,4 +285,21 @@ impl Rules {
         }
         stored
     }
+}
+
+enum GrantChange {
+    Given(Box<Grant>),
+    Revoked(String),
+}
+
+/// What `batch` does to the grants, unless it changes anything else.
+fn changes_to_grants(batch: &Batch) -> Option<Vec<GrantChange>> {
+    let change = |write: &Write| match write {
+        Write::Put { kind, body, .. } if *kind == Grant::NAME => {
+            serde_json::from_str(body).ok().map(GrantChange::Given)
+        }
+        Write::Delete { kind, key, .. } if *kind == Grant::NAME => Some(GrantChange::Revoked(key.clone())),
+        _ => None,
+    };
+    batch.writes.iter().filter(|write| !matches!(write, Write::Audit { .. })).map(change).collect()
 }

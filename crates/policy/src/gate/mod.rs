@@ -4,6 +4,7 @@ pub mod coding_agent;
 mod condition;
 mod consequence;
 mod grant;
+mod grant_index;
 mod matching;
 mod resolved_call;
 mod rule;
@@ -24,6 +25,7 @@ use serde_json::Value;
 pub use self::condition::{BY_ARGUMENT, OTHER_VARIABLES};
 pub use self::consequence::is_owners_code;
 pub use self::grant::Grant;
+pub use self::grant_index::GrantIndex;
 pub use self::resolved_call::normal;
 pub use self::rule::{Example, Rule, Terms};
 pub use self::screen::Screen;
@@ -75,7 +77,7 @@ pub struct Ruling {
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub rules: Vec<Rule>,
-    pub grants: Vec<Grant>,
+    pub grants: GrantIndex,
     /// No call with effects starts.
     pub paused: bool,
     /// The tools that the rules were [fitted](fit) to.
@@ -185,7 +187,8 @@ impl<'a> Gate<'a> {
         let matches = self.matches(&tool.name, Some(args));
         let usual = || {
             let default = self.default(tool, &self.resolved(&tool.name, args));
-            match self.policy.grants.iter().find(|it| default.verdict == Verdict::Ask && it.covers(self, tool, args)) {
+            let lifts = |it: &Grant| default.verdict == Verdict::Ask && it.covers(self, tool, args);
+            match self.policy.grants.find(self.caller, &tool.name, args, lifts) {
                 Some(grant) => (
                     unruled(Verdict::Allow, &format!("{} gave grant {}", grant.by, grant.id)),
                     grant.args.contains_key("command"),
