@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
+use sayso_engine::Rules;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +28,6 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let address = listener.local_addr()?;
     let held = Held::open(home, lock, HolderMode::Stay, cx.workspace.clone().map(Into::into)).await?;
     held.engine.cluster.enlist().await?;
-    held.engine.rules.warnings().await?.iter().for_each(|warning| remark(&format!("warning: {warning}")));
     held.api.drive();
     held.engine.schedules.fire_schedules();
     held.engine.push.start_sending()?;
@@ -49,12 +49,21 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
         Some(Err(error)) => format!("No sign-in link could be made, because {error}. `sayso link` tries again."),
         None => format!("`{} link` makes a link that signs you in.", home.invocation()),
     });
+    tokio::spawn(stop.clone().run_until_cancelled_owned(warn_of(held.engine.rules.clone())));
 
     signals.next().await;
     stop.cancel();
     tokio::select! {
         () = held.drain(async { drop(server.await) }) => Ok(Exit::Done),
         () = signals.interrupt() => Ok(Exit::Interrupted),
+    }
+}
+
+/// With many rules this takes a while, so nothing waits for it.
+async fn warn_of(rules: Rules) {
+    match rules.warnings().await {
+        Ok(warnings) => warnings.iter().for_each(|warning| remark(&format!("warning: {warning}"))),
+        Err(error) => tracing::warn!("the rules could not be checked: {error}"),
     }
 }
 
