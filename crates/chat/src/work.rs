@@ -46,6 +46,7 @@ impl Surroundings {
 impl ActiveTurn {
     pub async fn work(&mut self, sentence: &str, quoted: Option<String>, waiting: &Waiting) -> Result<(), Error> {
         self.admit()?;
+        self.engine().settings.reload().await;
         let words = sayso_text::sentence(sentence);
         let workspace = self.workspace();
         let mut request =
@@ -188,6 +189,7 @@ impl ActiveTurn {
             catalog: if with_servers {
                 self.engine().settings.catalog_soon().await
             } else {
+                self.engine().settings.reload().await;
                 self.engine().settings.catalog_now()
             },
             workspace: request.workspace.to_string_lossy().into_owned(),

@@ -85,8 +85,8 @@ impl PromptView {
 impl Runs {
     /// Oldest first.
     pub async fn prompts(&self, by: &Principal, query: PromptQuery) -> Result<Page<PromptView>, Error> {
-        self.notice_edits().await;
         let (wanted, mut page) = (query.status, self.stored_prompts(by, query).await?);
+        self.notice_edits(&page.items).await;
         for view in &mut page.items {
             self.complete(view).await?;
         }
@@ -94,10 +94,12 @@ impl Runs {
         Ok(page)
     }
 
-    /// Unlike `Rules::policy`, it reads no store unless there was an edit.
-    async fn notice_edits(&self) {
-        self.settings.reload().await;
-        self.rules.audit_settings().await;
+    /// Takes in an edit to the settings if it could withdraw one of `prompts`. Nobody else has to wait for that.
+    async fn notice_edits(&self, prompts: &[PromptView]) {
+        if prompts.iter().any(|it| it.status == PromptStatus::Pending && matches!(it.prompt, Prompt::Approval(_))) {
+            self.settings.reload().await;
+            self.rules.audit_settings().await;
+        }
     }
 
     /// Adds what a prompt's row does not have.
@@ -139,9 +141,9 @@ impl Runs {
     }
 
     pub async fn prompt(&self, by: &Principal, id: &PromptId) -> Result<PromptView, Error> {
-        self.notice_edits().await;
         let row = self.storage.store.prompt(id).await?.filter(|row| by.sees(&row.requester));
         let mut view = PromptView::read(row.ok_or_else(|| no_such_prompt(id))?)?;
+        self.notice_edits(std::slice::from_ref(&view)).await;
         self.complete(&mut view).await.map(|()| view)
     }
 

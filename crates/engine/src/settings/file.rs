@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use sayso_config::{Config, Transport};
 use sayso_policy::gate::Verdict;
 use sayso_policy::secrets;
+use tokio::task::spawn_blocking;
 
 use crate::rules::settings_audit::Audited;
 
@@ -57,7 +58,7 @@ impl SettingsFile {
         super::keys::read(home, sayso_tools::MAIL_PASSWORD_FILE);
         let file = home.join("sayso.toml");
         let mut state = State { stamp: stamp(&file), config: Arc::default(), fault: None, audited, is_audited: false };
-        state.set(config, |config| keep_copy(home, config));
+        state.set(config, |config| keep_copy(home, config.source.as_deref()));
         Self { home: home.into(), file, state: Mutex::new(state), reading: tokio::sync::Mutex::default() }
     }
 
@@ -99,14 +100,17 @@ impl SettingsFile {
             return false;
         }
         let read = loop {
-            let read = self.read();
+            let (home, file, before) = (self.home.clone(), self.file.clone(), self.config());
+            let read = spawn_blocking(move || read_file(&home, &file, &before)).await;
+            let read = read.unwrap_or_else(|error| Err(format!("sayso.toml cannot be read: {error}")));
             tokio::time::sleep(DEBOUNCE).await;
             match stamp(&self.file) {
                 now if now == seen => break read,
                 now => seen = now,
             }
         };
-        read.iter().for_each(|new| keep_copy(&self.home, new));
+        let (home, source) = (self.home.clone(), read.as_ref().ok().and_then(|new| new.source.clone()));
+        drop(spawn_blocking(move || keep_copy(&home, source.as_deref())).await);
         let mut state = self.state.lock();
         (state.stamp, state.fault) = (seen, read.as_ref().err().cloned());
         match read {
@@ -122,18 +126,18 @@ impl SettingsFile {
         }
         state.fault.is_none()
     }
+}
 
-    /// A file that is gone or empty is taken for an accident, since going on without the rules would loosen them.
-    fn read(&self) -> Result<Config, String> {
-        let name = self.file.to_string_lossy();
-        let bytes = fs::read(&self.file).map_err(|error| format!("{name} cannot be read: {error}"))?;
-        let source = sayso_text::decode(&bytes).map_err(|error| format!("{name} cannot be read: {error}"))?;
-        let config = Config::parse(&source, std::env::home_dir().as_deref()).map_err(|it| it.render(&name))?;
-        if source.trim().is_empty() || (config.source.is_none() && must_not_be_lost(&self.config())) {
-            return Err(lost(&self.home));
-        }
-        Ok(config)
+/// A file that is gone or empty is taken for an accident, since going on without the rules would loosen them.
+fn read_file(home: &Path, file: &Path, before: &Config) -> Result<Config, String> {
+    let name = file.to_string_lossy();
+    let bytes = fs::read(file).map_err(|error| format!("{name} cannot be read: {error}"))?;
+    let source = sayso_text::decode(&bytes).map_err(|error| format!("{name} cannot be read: {error}"))?;
+    let config = Config::parse(&source, std::env::home_dir().as_deref()).map_err(|it| it.render(&name))?;
+    if source.trim().is_empty() || (config.source.is_none() && must_not_be_lost(before)) {
+        return Err(lost(home));
     }
+    Ok(config)
 }
 
 fn must_not_be_lost(config: &Config) -> bool {
@@ -154,8 +158,8 @@ pub fn refuse_lost_settings(home: &Path, config: &Config) -> Result<(), String> 
     }
 }
 
-fn keep_copy(home: &Path, config: &Config) {
-    let (Some(source), path) = (&config.source, home.join(LAST_SETTINGS)) else { return };
+fn keep_copy(home: &Path, source: Option<&str>) {
+    let (Some(source), path) = (source, home.join(LAST_SETTINGS)) else { return };
     let write = || {
         let folder = path.parent().unwrap_or(home);
         fs::create_dir_all(folder)?;

@@ -4,4 +4,5 @@
 mod feed;
 mod loading;
 mod pairings;
+mod policy;
 mod retention;
