@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use crate::embedded::Embedded;
 use crate::fallback::WithFallback;
 use crate::hosted::{Endpoint, Hosted, Service};
-use crate::hub::XLM_ROBERTA;
+use crate::hub::{MINILM, Package, XLM_ROBERTA};
 use crate::model::Absent;
 use crate::scripted::Scripted;
 use crate::speech::Speech;
@@ -231,6 +231,11 @@ impl Models {
         self.embedded.as_ref().ok_or(ModelError::NotBuiltIn)?.embedder(wait).await
     }
 
+    /// Whether the embedder can be had only by a download.
+    pub fn lacks_embedder(&self) -> bool {
+        self.embedded.is_some() && !self.is_on_disk(&MINILM)
+    }
+
     /// Waits up to `wait` for the tagger. The first call starts its download, which outlives the wait.
     pub async fn tagger(&self, wait: Duration) -> Result<Arc<dyn Tagger>, ModelError> {
         match (self.tagger.get(), &self.embedded) {
@@ -241,8 +246,11 @@ impl Models {
 
     /// Whether the tagger can be had with no download.
     pub fn has_tagger(&self) -> bool {
-        let folder = self.cache_dir.join("models").join(XLM_ROBERTA.id());
-        self.tagger.get().is_some() || crate::hub::missing(XLM_ROBERTA.files, &folder).is_empty()
+        self.tagger.get().is_some() || self.is_on_disk(&XLM_ROBERTA)
+    }
+
+    fn is_on_disk(&self, package: &Package) -> bool {
+        crate::hub::missing(package.files, &self.cache_dir.join("models").join(package.id())).is_empty()
     }
 
     /// For tests, before the first use.

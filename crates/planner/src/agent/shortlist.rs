@@ -5,7 +5,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use sayso_text::{Kind, stems, tokenise};
 use sayso_workflow::agent;
@@ -34,8 +33,6 @@ const BUILT_IN_SHARE: f32 = 0.7;
 const UNDERSTOOD: f32 = 0.3;
 /// From this on, a tool's description has a telling word of the request.
 const SHARES_A_WORD: f32 = 0.15;
-/// How long search may take to get ready. Its model is not waited for while it downloads.
-const SEARCH_READY_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The tools for work on files, whatever words it is asked for in.
 pub(super) const FILE_TOOLS: [&str; 7] =
@@ -67,9 +64,6 @@ impl<'a> Ranker<'a> {
     }
 
     pub async fn rank(&self, query: &str) -> Vec<Hit> {
-        let _ =
-            tokio::time::timeout(SEARCH_READY_TIMEOUT, self.agent.search.warm(&self.catalog, Duration::from_secs(2)))
-                .await;
         let mut hits = self.agent.search.rank(&self.catalog, query, usize::MAX).await.hits;
         hits.retain(|hit| self.tools.iter().any(|tool| tool.name == hit.tool.name));
         hits

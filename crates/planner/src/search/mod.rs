@@ -10,13 +10,14 @@ mod semantic;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use sayso_models::{ModelError, Models};
 use sayso_workflow::tool::{Catalog, Tool};
 
-use self::index::Index;
+use self::index::{Index, Wait};
 pub use self::mcp::catalog_from_mcp;
 use self::query::Query;
 pub(crate) use self::query::said;
@@ -31,6 +32,7 @@ pub struct ToolSearch {
     models: Arc<Models>,
     /// The most recently used comes first.
     indexes: Arc<Mutex<VecDeque<Arc<Index>>>>,
+    is_in_background: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,7 +57,13 @@ pub struct Hit {
 
 impl ToolSearch {
     pub fn new(models: Arc<Models>) -> Self {
-        Self { models, indexes: Arc::default() }
+        Self { models, indexes: Arc::default(), is_in_background: Arc::default() }
+    }
+
+    /// From now on, searches go by words while many new tools are embedded. This is for a server: a process that ends
+    /// after one turn would never get to search by meaning.
+    pub fn embed_in_background(&self) {
+        self.is_in_background.store(true, Ordering::Relaxed);
     }
 
     /// The `limit` tools that fit `query` best. It never waits for a download.
@@ -70,7 +78,8 @@ impl ToolSearch {
         // catalog is decided by its meaning.
         let best = words.iter().copied().fold(0.0, f32::max);
         let weight = LEXICAL_WEIGHT * best / (best + 1.0);
-        let cosines = async { index.semantic(&self.models, Duration::ZERO).await?.cosines(query.text).await }.await;
+        let wait = if self.is_in_background.load(Ordering::Relaxed) { Wait::Loading } else { Wait::Embedding };
+        let cosines = async { index.semantic(&self.models, wait).await?.cosines(query.text).await }.await;
 
         let hit = |(place, (tool, words)): (usize, (&Arc<Tool>, f32))| {
             let semantic = cosines.as_ref().ok().and_then(|cosines| cosines.get(place).copied());
@@ -88,11 +97,12 @@ impl ToolSearch {
     /// searches will carry if there is no embedder. Its download goes on after the wait.
     pub async fn warm(&self, catalog: &Arc<Catalog>, wait: Duration) -> Option<String> {
         let index = self.index(catalog);
-        let warmed = async {
-            self.models.embedder(wait).await?;
-            index.semantic(&self.models, Duration::MAX).await
+        let error = match self.models.embedder(wait).await {
+            Err(error @ ModelError::NotYet { .. }) => Some(error),
+            // After a failure too, so that the index has the reason before the next search.
+            _ => index.semantic(&self.models, Wait::Download).await.err(),
         };
-        warmed.await.err().as_ref().map(notice)
+        error.as_ref().map(notice)
     }
 
     fn index(&self, catalog: &Catalog) -> Arc<Index> {

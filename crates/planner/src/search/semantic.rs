@@ -1,9 +1,11 @@
 //! The tools' embeddings, which are kept on disk by the hash of each definition.
 
-use std::path::Path;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use sayso_models::{Embedder, ModelError};
 use sayso_workflow::digest;
 use sayso_workflow::tool::Tool;
@@ -14,34 +16,56 @@ use super::document;
 const BATCH: usize = 16;
 /// Each cached file ends with a hash of its vector, so that a torn or damaged one is made again.
 const CHECK_BYTES: usize = 64;
+/// Each round of the loop searches for the same request and clauses again.
+const KEPT_QUERIES: usize = 64;
 
 pub(super) struct Semantic {
     embedder: Arc<dyn Embedder>,
     /// For each tool, the direction of the sum of its passages' vectors.
     vectors: Vec<Vec<f32>>,
+    /// The latest texts that were searched for, newest first, each with its cosines.
+    queries: Mutex<VecDeque<(String, Vec<f32>)>>,
 }
 
 impl Semantic {
     pub async fn new(embedder: Arc<dyn Embedder>, tools: &[Arc<Tool>], cache: &Path) -> Result<Self, ModelError> {
-        let version = digest::of_bytes(format!("{} {}", embedder.id(), document::RECIPE).as_bytes());
-        let folder = cache.join("tool-vectors").join(&version[..16]);
+        let folder = folder(embedder.as_ref(), cache);
         let mut vectors = Vec::with_capacity(tools.len());
         for batch in tools.chunks(BATCH) {
             let (embedder, batch, folder) = (embedder.clone(), batch.to_vec(), folder.clone());
             let each = move || batch.iter().map(|tool| load_or_embed(embedder.as_ref(), tool, &folder)).collect();
             vectors.extend(blocking::<Vec<_>>(each).await?);
         }
-        Ok(Self { embedder, vectors })
+        Ok(Self { embedder, vectors, queries: Mutex::default() })
+    }
+
+    /// How many of `tools` have no vector on disk.
+    pub fn unseen(embedder: &dyn Embedder, tools: &[Arc<Tool>], cache: &Path) -> usize {
+        let folder = folder(embedder, cache);
+        tools.iter().filter(|tool| !folder.join(tool.hash()).exists()).count()
     }
 
     /// The cosine between `text` and each tool.
     pub async fn cosines(self: Arc<Self>, text: String) -> Result<Vec<f32>, ModelError> {
+        let known = self.queries.lock().iter().find(|(known, _)| *known == text).map(|(_, cosines)| cosines.clone());
+        if let Some(cosines) = known {
+            return Ok(cosines);
+        }
         blocking(move || {
             let query = embed(self.embedder.as_ref(), &text)?;
-            Ok(self.vectors.iter().map(|tool| dot(tool, &query)).collect())
+            let cosines: Vec<_> = self.vectors.iter().map(|tool| dot(tool, &query)).collect();
+            let mut queries = self.queries.lock();
+            queries.push_front((text, cosines.clone()));
+            queries.truncate(KEPT_QUERIES);
+            Ok(cosines)
         })
         .await
     }
+}
+
+fn folder(embedder: &dyn Embedder, cache: &Path) -> PathBuf {
+    let version = digest::of_bytes(format!("{} {}", embedder.id(), document::RECIPE).as_bytes());
+    cache.join("tool-vectors").join(&version[..16])
 }
 
 async fn blocking<T: Send + 'static>(
@@ -90,4 +114,36 @@ fn save(folder: &Path, path: &Path, vector: &[f32]) -> io::Result<()> {
     file.extend(digest::of_bytes(&file).into_bytes());
     fs::create_dir_all(folder)?;
     fs::write(path, file)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Counting(AtomicUsize);
+
+    impl Embedder for Counting {
+        fn id(&self) -> &str {
+            "counting"
+        }
+
+        fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            Ok(texts.iter().map(|text| if *text == "bees" { vec![1.0, 0.0] } else { vec![0.0, 1.0] }).collect())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_request_is_embedded_once() {
+        let embedder = Arc::new(Counting::default());
+        let vectors = vec![vec![1.0, 0.0]];
+        let semantic = Arc::new(Semantic { embedder: embedder.clone(), vectors, queries: Mutex::default() });
+        for (text, cosine) in [("bees", 1.0), ("goats", 0.0), ("bees", 1.0), ("goats", 0.0)] {
+            assert_eq!(semantic.clone().cosines(text.into()).await.unwrap(), [cosine]);
+        }
+        assert_eq!(embedder.0.load(Ordering::Relaxed), 2);
+    }
 }
