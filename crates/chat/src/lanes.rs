@@ -36,6 +36,7 @@ impl ActiveTurn {
         };
         if lane != Lane::Social {
             self.admit()?;
+            self.engine().settings.reload().await;
         }
         if lane != routed {
             self.note_correction(words, routed, lane)?;

@@ -42,7 +42,7 @@ struct Drawing<'a> {
 impl Chat {
     /// A workflow's steps, as a plan's card would hold them.
     pub async fn outline(&self, caller: &str, workflow: &Workflow) -> Result<Vec<PlanStep>, Error> {
-        let (catalog, policy) = (self.engine().settings.catalog_now(), self.engine().rules.policy().await?);
+        let (policy, catalog) = (self.engine().rules.policy().await?, self.engine().settings.catalog_now());
         let workspace = self.engine().settings.default_workspace().to_string_lossy();
         let mut drawing = Drawing {
             catalog: &catalog,

@@ -32,6 +32,7 @@ impl ActiveTurn {
 
     /// Takes back the effects of the last request that had any, if they were all on files. Any others are for the loop.
     pub async fn undo_last_request(&mut self, words: &str) -> Result<Handling, Error> {
+        self.engine().settings.reload().await;
         let (history, catalog) = (self.history().await?, self.engine().settings.catalog_now());
         let inverses = |outcome| {
             let inverses = agent::calls(outcome).rev().filter_map(|(call, result)| match result {

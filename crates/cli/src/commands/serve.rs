@@ -28,6 +28,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let address = listener.local_addr()?;
     let held = Held::open(home, lock, HolderMode::Stay, cx.workspace.clone().map(Into::into)).await?;
     held.engine.cluster.enlist().await?;
+    held.engine.planning.search().embed_in_background();
     held.api.drive();
     held.engine.schedules.fire_schedules();
     held.engine.push.start_sending()?;

@@ -271,3 +271,29 @@ async fn an_aside_does_not_take_the_number_before_it() {
         marked(&models, "my record is -six -minutes -yeah -flat -white -please -to -take -away and then the cost");
     assert!(tighten(&models, &said, "", &Cx::default()).await.text.contains("six minutes"));
 }
+
+#[tokio::test]
+async fn a_number_is_cut_whole_and_a_value_does_not_move_into_a_sentence_far_back() {
+    let rows = [
+        ("It is now -three -point four million.", "It is now three point four million."),
+        ("It is now -twenty twenty five.", "It is now twenty five."),
+        (
+            "The meeting is the ~26th of January. -We -need -to -be -out -well -before -that, -so +the +13th.",
+            "The meeting is the 26th of January. We need to be out well before that, so the 13th.",
+        ),
+    ];
+    for (said, draft) in rows {
+        let models = Models::scripted(ModelKind::None, |_, _| Err(ModelError::NoModel));
+        assert_eq!(tighten(&models, &marked(&models, said), "", &Cx::default()).await.text, draft);
+    }
+}
+
+#[tokio::test]
+async fn a_long_cut_with_a_fact_comes_back_if_the_model_takes_it_for_content() {
+    let said = "Count them. -Then -a -word -on -moths, -three -days -in -the -freezer. -Ow, -cramp. Then stop.";
+    for (verdict, is_back) in [("content", true), ("aside", false), ("withdrawn", false)] {
+        let models = Models::scripted(ModelKind::Embedded, move |_, _| Ok(verdict.into()));
+        let draft = tighten(&models, &marked(&models, said), "", &Cx::default()).await.text;
+        assert_eq!((draft.contains("three days in the freezer"), draft.contains("cramp")), (is_back, false), "{draft}");
+    }
+}

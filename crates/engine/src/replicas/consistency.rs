@@ -163,6 +163,15 @@ impl Replica {
         batch.put(POLICY, Principal::SYSTEM, &Stamp)
     }
 
+    /// Spares a reading of the policy if the only stamp since the last one is this replica's own. It is called after
+    /// that commit and under the policy's lock, so no [`Self::consult`] can have counted that stamp already.
+    pub async fn note_own_stamp(&self) {
+        if let Ok(Some(Stored { version, .. })) = self.cluster.storage.document::<Stamp>(POLICY).await {
+            let seen = &self.all.consistency.policy;
+            let _ = seen.compare_exchange(version.saturating_sub(1), version, Ordering::SeqCst, Ordering::SeqCst);
+        }
+    }
+
     /// Stores a workflow for every replica with `batch`, where one process would write a file.
     pub async fn save_workflow(
         &self,

@@ -207,6 +207,9 @@ impl Rules {
         let cached = self.policy_cache.policy.lock().take();
         self.storage.commit(batch).await?;
         let Some((mut cached, changes)) = cached.zip(grants) else { return Ok(()) };
+        if let Some(replica) = self.cluster.replica() {
+            replica.note_own_stamp().await;
+        }
         let grants = &mut Arc::make_mut(&mut cached.policy).grants;
         grants.remove_lapsed(ids::now());
         for change in changes {

@@ -41,7 +41,7 @@ impl Gate<'_> {
 
     /// The reason, if the session's grants cover all of a call that the rules' allows have not `covered`.
     pub(in crate::gate) fn granted_to_the_session(&self, tool: &str, args: &Value, covered: &[bool]) -> Option<String> {
-        self.policy.grants.iter().find(|grant| grant.session.is_some())?;
+        self.policy.grants.of_session(self.hook?.session.as_deref()?).next()?;
         let kinds = self.kinds(tool, args, covered).filter(|kinds| !kinds.is_empty())?;
         let reasons: Vec<_> = kinds.iter().map(|kind| self.session_grant(kind)).collect::<Option<_>>()?;
         Some(reasons.join(", and "))
@@ -49,9 +49,8 @@ impl Gate<'_> {
 
     fn session_grant(&self, kind: &str) -> Option<String> {
         let session = self.hook?.session.as_deref()?;
-        let grant = self.policy.grants.iter().find(|grant| {
-            grant.session.as_deref() == Some(session) && grant.kind.as_deref() == Some(kind) && grant.is_for(self)
-        })?;
+        let mut grants = self.policy.grants.of_session(session);
+        let grant = grants.find(|grant| grant.kind.as_deref() == Some(kind) && grant.is_for(self))?;
         Some(format!("{} gave grant {}", grant.by, grant.id))
     }
 
