@@ -4,7 +4,6 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use sayso_machine::id::{ConversationId, RunId};
 
 use super::record_key;
-use super::wire::Moved;
 use crate::audit::{GENESIS, Hash, Link, hash_payload};
 use crate::conflict::{self, Fact, Subject};
 use crate::{Millis, PromptRow, RecordRow, StoreError, Write};
@@ -30,13 +29,11 @@ pub struct Applied {
     pub event_seqs: Vec<u64>,
 }
 
-/// Each write is freed once SQLite has it, since it may be large.
-pub fn apply(db: &Connection, writes: Vec<Write>) -> Result<Applied, StoreError> {
+pub fn apply(db: &Connection, writes: &[Write]) -> Result<Applied, StoreError> {
     let (mut applied, mut audit_head) = (Applied::default(), None);
-    let mut writes = writes.into_iter();
-    while let Some(write) = writes.next() {
-        let found = look_up(db, &write)?;
-        conflict::check(&write, found)?;
+    for (index, write) in writes.iter().enumerate() {
+        let found = look_up(db, write)?;
+        conflict::check(write, found)?;
         let number = found.unwrap_or_default().number;
         match write {
             Write::NewRun(run) => {
@@ -44,18 +41,17 @@ pub fn apply(db: &Connection, writes: Vec<Write>) -> Result<Applied, StoreError>
                     "INSERT INTO runs (number, id, workflow, requester, origin, triggered_by, status, created_at, updated_at)
                      VALUES (", next_number!("runs"), ", ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)"
                 );
-                let (id, status) = (run.id.as_str(), first_status(&run.id, writes.as_slice()));
+                let (id, status) = (run.id.as_str(), first_status(&run.id, &writes[index..]));
                 let values = params![id, run.workflow, run.requester, run.origin, run.trigger, status, run.at];
                 execute(db, sql, values)?;
             }
             Write::Append { run, expected_seq, records, status, wake_at, lease, .. } => {
-                let at = records.last().map(|record| record.at);
-                let seq = append(db, number, expected_seq, records)?;
+                let seq = append(db, number, *expected_seq, records)?;
                 let sql = "UPDATE runs SET seq = ?, wake_at = ?, lease_owner = ?, updated_at = coalesce(?, updated_at) WHERE number = ?";
-                execute(db, sql, params![seq, wake_at, lease, at, number])?;
+                execute(db, sql, params![seq, wake_at, lease, records.last().map(|record| record.at), number])?;
                 // Apart from the rest, because naming the column rewrites four indexes even if its value stays.
                 execute(db, "UPDATE runs SET status = ?1 WHERE number = ?2 AND status <> ?1", params![status, number])?;
-                applied.appended.push((run, seq.into()));
+                applied.appended.push((run.clone(), seq.into()));
             }
             Write::Claim { .. } => _ = execute(db, "UPDATE runs SET epoch = epoch + 1 WHERE number = ?", [number])?,
             Write::OpenPrompt(prompt) => open_prompt(db, prompt)?,
@@ -70,11 +66,11 @@ pub fn apply(db: &Connection, writes: Vec<Write>) -> Result<Applied, StoreError>
                 ) FROM events WHERE conversation = ?1";
                 let seq: i64 = db.prepare_cached(sql)?.query_row([conversation.as_str()], |row| row.get(0))?;
                 let sql = "INSERT INTO events (conversation, seq, principal, at, body) VALUES (?, ?, ?, ?, ?)";
-                execute(db, sql, (conversation.as_str(), seq, principal, at, Moved(body)))?;
+                execute(db, sql, params![conversation.as_str(), seq, principal, at, body])?;
                 applied.event_seqs.push(seq.cast_unsigned());
             }
             Write::Audit { principal, at, action, run, payload } => {
-                audit_head = Some(extend_audit(db, audit_head, &principal, at, action, run.as_ref(), payload)?);
+                audit_head = Some(extend_audit(db, audit_head, principal, *at, action, run.as_ref(), payload)?);
             }
             Write::Put { kind, key, principal, due_at, body, .. } => {
                 let sql =
@@ -87,7 +83,7 @@ pub fn apply(db: &Connection, writes: Vec<Write>) -> Result<Applied, StoreError>
             }
             Write::Hint(_) => {}
             Write::Forget(what) => {
-                for query in crate::sql::forget::queries(&what) {
+                for query in crate::sql::forget::queries(what) {
                     execute(db, &query.sql, rusqlite::params_from_iter(query.values))?;
                 }
             }
@@ -121,28 +117,28 @@ fn look_up(db: &Connection, write: &Write) -> rusqlite::Result<Option<Fact>> {
 }
 
 /// Stores `records` after record `last`, and returns the new last sequence number.
-fn append(db: &Connection, run: i64, last: u64, records: Vec<RecordRow>) -> Result<u32, StoreError> {
+fn append(db: &Connection, run: i64, last: u64, records: &[RecordRow]) -> Result<u32, StoreError> {
     let too_long = StoreError::journal_too_long;
     let mut seq = u32::try_from(last).map_err(|_| too_long())?;
     let mut insert =
         db.prepare_cached("INSERT INTO records (key, principal, at, step, attempt, body) VALUES (?, ?, ?, ?, ?, ?)")?;
     for record in records {
         seq = seq.checked_add(1).ok_or_else(too_long)?;
-        let (step, attempt) = record.step.unzip();
-        insert.execute((record_key(run, seq), record.principal, record.at, step, attempt, Moved(record.body)))?;
+        let (step, attempt) = record.step.as_ref().map(|(step, attempt)| (step, attempt)).unzip();
+        insert.execute(params![record_key(run, seq), record.principal, record.at, step, attempt, record.body])?;
     }
     Ok(seq)
 }
 
-fn open_prompt(db: &Connection, prompt: PromptRow) -> Result<(), StoreError> {
+fn open_prompt(db: &Connection, prompt: &PromptRow) -> Result<(), StoreError> {
     let sql = concat!(
         "INSERT INTO prompts (number, id, run, kind, status, requester, conversation, created_at, closed_by, closed_at, body)
          VALUES (", next_number!("prompts"), ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     );
     let PromptRow { number: _, id, run, kind, status, requester, conversation, created_at, closed, body } = prompt;
     let conversation = conversation.as_ref().map(ConversationId::as_str);
-    let (by, at) = closed.unzip();
-    let values = (id.as_str(), run.as_str(), kind, status, requester, conversation, created_at, by, at, Moved(body));
+    let (by, at) = closed.as_ref().map(|(by, at)| (by, at)).unzip();
+    let values = params![id.as_str(), run.as_str(), kind, status, requester, conversation, created_at, by, at, body];
     Ok(execute(db, sql, values).map(drop)?)
 }
 
@@ -154,7 +150,7 @@ fn extend_audit(
     at: Millis,
     action: &str,
     run: Option<&RunId>,
-    payload: String,
+    payload: &str,
 ) -> rusqlite::Result<(i64, Hash)> {
     let (last, previous) = match head {
         Some(head) => head,
@@ -163,11 +159,11 @@ fn extend_audit(
             newest.query_row([], |row| <(i64, Hash)>::try_from(row)).optional()?.unwrap_or((0, GENESIS))
         }
     };
-    let (seq, payload_hash) = (last + 1, hash_payload(&payload));
+    let (seq, payload_hash) = (last + 1, hash_payload(payload));
     let hash = Link { seq: seq.cast_unsigned(), principal, at, action, run, payload_hash }.hash(&previous);
     let sql = "INSERT INTO audit (seq, principal, at, action, run, payload_hash, hash, payload)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-    execute(db, sql, (seq, principal, at, action, run.map(RunId::as_str), payload_hash, hash, Moved(payload)))?;
+    execute(db, sql, params![seq, principal, at, action, run.map(RunId::as_str), payload_hash, hash, payload])?;
     Ok((seq, hash))
 }
 

@@ -1,15 +1,10 @@
 //! How values and errors come out of SQLite, and go in.
 
-use std::ffi::CString;
-
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, Result, ToSql, ffi, params_from_iter};
 
 use crate::StoreError;
 use crate::sql::{Query, Row, Value};
-
-/// Shorter text is as quickly copied.
-const LARGE_TEXT: usize = 64 << 10;
 
 pub fn rows(db: &Connection, query: &Query) -> Result<Vec<Row>> {
     db.prepare_cached(&query.sql)?.query_map(params_from_iter(&query.values), row)?.collect()
@@ -40,44 +35,11 @@ impl ToSql for Value {
     }
 }
 
-/// Text that SQLite takes over instead of copying it, if it is bound in a tuple: `params!` only lends.
-pub struct Moved(pub String);
-
-impl ToSql for Moved {
-    fn to_sql(&self, to: Assign) -> Result<()> {
-        self.0.to_sql(to)
-    }
-
-    fn into_sql(self, to: Assign) -> Result<()> {
-        if self.0.len() < LARGE_TEXT || self.0.contains('\0') {
-            return self.to_sql(to);
-        }
-        CString::new(self.0).map_err(rusqlite::Error::NulError)?.into_sql(to)
-    }
-}
-
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         // A log index that cannot grow is reported as an I/O error, though its cause is the same.
         let full = error.sqlite_error_code() == Some(ErrorCode::DiskFull)
             || error.sqlite_extended_error_code() == Some(ffi::SQLITE_IOERR_SHMSIZE);
         if full { Self::Full } else { Self::Failed(error.to_string()) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn moved_text_is_stored_as_it_was() {
-        let db = Connection::open_in_memory().unwrap();
-        db.execute_batch("CREATE TABLE texts (body ANY) STRICT").unwrap();
-        let large = "é".repeat(LARGE_TEXT);
-        for text in [String::new(), "small".into(), format!("{large}\0{large}"), large] {
-            let sql = "INSERT INTO texts VALUES (?) RETURNING body";
-            let stored: String = db.query_row(sql, (Moved(text.clone()),), |row| row.get(0)).unwrap();
-            assert!(stored == text, "{} bytes", text.len());
-        }
     }
 }

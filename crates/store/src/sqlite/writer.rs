@@ -94,22 +94,21 @@ impl Shared {
     }
 
     fn settle(&self, group: Vec<Job>) {
-        let (group, replies): (Vec<_>, Vec<_>) = group.into_iter().map(|job| (job.writes, job.reply)).unzip();
         let mut worker = self.worker.lock();
-        let outcomes = self.pace.time(|| worker.commit(group, self.cap.load(Ordering::Acquire)));
+        let outcomes = self.pace.time(|| worker.commit(&group, self.cap.load(Ordering::Acquire)));
         let outcomes = outcomes.unwrap_or_else(|error| {
             if !matches!(error, StoreError::Conflict(_)) {
-                tracing::warn!(%error, commits = replies.len(), "a group of commits failed");
+                tracing::warn!(%error, commits = group.len(), "a group of commits failed");
             }
             // This fails, harmlessly, where SQLite has rolled back by itself.
             let _ = worker.run("ROLLBACK");
             // Even a conflict is withdrawn, since it may have been with a write that is now undone.
-            vec![Err(error); replies.len()]
+            vec![Err(error); group.len()]
         });
         drop(worker);
-        self.under_way.fetch_sub(replies.len(), Ordering::SeqCst);
-        for (reply, outcome) in replies.into_iter().zip(outcomes) {
-            let _ = reply.send(outcome.map(acknowledge));
+        self.under_way.fetch_sub(group.len(), Ordering::SeqCst);
+        for (job, outcome) in group.into_iter().zip(outcomes) {
+            let _ = job.reply.send(outcome.map(acknowledge));
         }
     }
 }
@@ -121,21 +120,21 @@ struct Worker {
 
 impl Worker {
     /// One transaction, with a savepoint for each caller if there are several.
-    fn commit(&mut self, group: Vec<Vec<Write>>, cap: u64) -> Result<Vec<Result<Applied, StoreError>>, StoreError> {
+    fn commit(&mut self, group: &[Job], cap: u64) -> Result<Vec<Result<Applied, StoreError>>, StoreError> {
         self.enforce_cap(cap)?;
         self.run("BEGIN IMMEDIATE")?;
-        let outcomes = match <[Vec<Write>; 1]>::try_from(group) {
-            Ok([only]) => vec![Ok(apply(&self.db, only)?)],
-            Err(several) => several.into_iter().map(|writes| self.apply_apart(writes)).collect::<Result<_, _>>()?,
+        let outcomes = match group {
+            [only] => vec![Ok(apply(&self.db, &only.writes)?)],
+            several => several.iter().map(|job| self.apply_apart(job)).collect::<Result<_, _>>()?,
         };
         self.run("COMMIT")?;
         Ok(outcomes)
     }
 
     /// The outer error is the whole transaction's.
-    fn apply_apart(&self, writes: Vec<Write>) -> Result<Result<Applied, StoreError>, StoreError> {
+    fn apply_apart(&self, job: &Job) -> Result<Result<Applied, StoreError>, StoreError> {
         self.run("SAVEPOINT caller")?;
-        let outcome = apply(&self.db, writes);
+        let outcome = apply(&self.db, &job.writes);
         if let Err(error) = &outcome {
             // A full disk or an I/O error can end the whole transaction.
             if self.db.is_autocommit() {
