@@ -217,7 +217,7 @@ async fn a_small_model_searches_picks_and_checks_and_tries_again_without_what_it
 
 #[tokio::test]
 async fn a_hole_is_dropped_if_the_model_finds_its_name_said_and_a_thin_one_is_read_with_its_neighbours() {
-    let said = "Do <the <woman <who, (oh, (what (is (her (name. She made home recordings in New York. Then stop.";
+    let said = "Do <the <woman <who, (oh, (it (has (quite (gone. She made home recordings in New York. Then stop.";
     for (verdict, count) in [("known", 0), ("forgotten", 1)] {
         let models = Models::scripted(ModelKind::Embedded, move |_, _| Ok(verdict.into()));
         let input = json!({ "stage": "find", "text": marked(&models, said) });

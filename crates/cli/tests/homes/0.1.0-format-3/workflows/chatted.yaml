@@ -1,0 +1,3 @@
+name: chatted
+steps:
+  - { id: send, tool: mail.send, args: { to: chatted@example.com, body: Hello } }

@@ -1,0 +1,3 @@
+name: finished
+steps:
+  - { id: send, tool: mail.send, args: { to: finished@example.com, body: Hello } }

@@ -1,0 +1,3 @@
+name: granted
+steps:
+  - { id: send, tool: mail.send, args: { to: granted@example.com, body: Hello } }

@@ -1,0 +1,3 @@
+name: scheduled
+steps:
+  - { id: send, tool: mail.send, args: { to: scheduled@example.com, body: Hello } }
