@@ -24,7 +24,6 @@ pub use self::coordinator::{Coordinator, FAILED_OVER, ReplicaRow, Turn};
 use self::listener::Listener;
 use self::pool::Pool;
 use self::server::Server;
-use self::wire::Statement;
 use self::writer::Writer;
 pub use self::writer::random_id;
 use crate::sql::{Database, Dialect, Query, Row};
@@ -65,7 +64,7 @@ impl Database for PostgresStore {
     }
 
     async fn read(&self, queries: Vec<Query>) -> Result<Vec<Vec<Row>>, StoreError> {
-        self.coordinator.pool.run(&queries.into_iter().map(Statement::from).collect::<Vec<_>>()).await
+        self.coordinator.pool.read(queries).await
     }
 
     fn shared_through(&self) -> Option<&Coordinator> {

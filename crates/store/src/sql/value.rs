@@ -4,7 +4,7 @@ use sayso_machine::id::{ConversationId, PromptId, RunId};
 
 use crate::StoreError;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Value {
     Null,
     Int(i64),
@@ -20,6 +20,7 @@ impl std::fmt::Debug for Value {
 }
 
 /// SQL whose parameters are `?1`, `?2` and so on, with their values.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Query {
     pub sql: String,
     pub values: Vec<Value>,
@@ -44,6 +45,7 @@ macro_rules! values {
 pub(crate) use values;
 
 /// The columns of one row that are still to be taken, in order.
+#[derive(Clone)]
 pub struct Row(pub std::vec::IntoIter<Value>);
 
 impl Row {
