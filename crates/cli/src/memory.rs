@@ -26,3 +26,21 @@ pub fn keep_giving_back() {
         tracing::warn!("freed memory will be kept, because {error}");
     }
 }
+
+/// Until this is dropped, all freed memory goes back at once. That suits a start, whose garbage is never needed again, and
+/// would cost steady work half as much CPU again.
+pub struct Thrift(c_long);
+
+impl Thrift {
+    pub fn begin() -> Self {
+        let usual = mimalloc::option_get(mimalloc::sys::mi_option_purge_delay);
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+        Self(usual)
+    }
+}
+
+impl Drop for Thrift {
+    fn drop(&mut self) {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, self.0);
+    }
+}

@@ -19,8 +19,8 @@ pub const PATHS: [&str; 3] = ["path", "from", "to"];
 /// Of a diff.
 const MOST_LINES: usize = 60;
 const LONGEST_LINE: usize = 300;
-/// After this long, a diff is finished roughly.
-const DIFF_TIME: Duration = Duration::from_millis(200);
+/// After this long, a diff is finished roughly. A coding agent's hook waits for it at each write.
+const DIFF_TIME: Duration = Duration::from_millis(25);
 
 /// Which files of a folder a search reads.
 #[derive(Clone, Debug)]

@@ -13,6 +13,7 @@ use crate::client::{POLL, TIMEOUT};
 use crate::holder::{Held, HolderMode, explained};
 use crate::home::{Holder, Home, Lock};
 use crate::logging;
+use crate::memory::Thrift;
 use crate::output::{Exit, remark};
 use crate::unix::{self, Signals};
 
@@ -26,6 +27,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     };
     let listener = bind(listen).await?;
     let address = listener.local_addr()?;
+    let thrift = Thrift::begin();
     let held = Held::open(home, lock, HolderMode::Stay, cx.workspace.clone().map(Into::into)).await?;
     held.engine.cluster.enlist().await?;
     held.engine.planning.search().embed_in_background();
@@ -41,6 +43,7 @@ pub async fn serve(cx: &Context, listen: &str, signals: &mut Signals) -> Result<
     let is_watched = io::stderr().is_terminal() && !logging::is_json();
     let link = if is_watched { Some(held.api.owner_link().await) } else { None };
     let server = tokio::spawn(sayso_server::serve(listener, routes, most, stop.clone()));
+    drop(thrift);
     remark(&format!("Sayso is serving `{}` at http://{address}", home.path().display()));
     remark(&match link {
         Some(Ok(link)) => format!(

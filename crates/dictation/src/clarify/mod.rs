@@ -171,7 +171,10 @@ async fn fill(models: &Models, text: &str, weighed: &Weighed, answers: &[Option<
             Some(answer) => Some(understood(models, gap, answer, cx).await),
             None => None,
         };
-        let (fact, note) = match (&gap.fact, reply, gap.candidates.first()) {
+        // A word from a source that the speaker has said anyway is not the one that was forgotten.
+        let is_said =
+            |it: &&Fact| it.entry.as_ref().is_some_and(|entry| !entry.contains(&it.value)) && text.contains(&it.value);
+        let (fact, note) = match (gap.fact.as_ref().filter(|it| !is_said(it)), reply, gap.candidates.first()) {
             (Some(fact), ..) if fact.verified => {
                 (Some(fact.clone()), format!("Filled in “{}” for “{about}”, from {}.", fact.value, fact.origin()))
             }

@@ -73,17 +73,20 @@ impl Tagged {
         Self { said, tags, bracketed, without_tagger }
     }
 
-    /// The long cuts that hold a number or a date, each within one sentence.
+    /// The cuts, each within one sentence, that are long and hold a number or a date, or that end their sentence and hold a name.
     pub fn cuts_with_values(&self) -> Vec<Range<usize>> {
         let cuts = runs(self.tags.len(), |at| self.tags[at].fate == Fate::Cut);
         let pieces = cuts.into_iter().flat_map(|cut| {
             let within = move |it: &Range<usize>| it.start.max(cut.start)..it.end.min(cut.end);
             Vec::from_iter(self.said.sentences().iter().map(within))
         });
-        let is_a_value = |it: &values::Value| it.kind != values::Kind::Name;
-        pieces
-            .filter(|it| it.len() > LONG_CUT && values::within(&self.said, it.start, it.end).iter().any(is_a_value))
-            .collect()
+        let holds_one = |cut: &Range<usize>| {
+            values::within(&self.said, cut.start, cut.end).iter().any(|it| match it.kind {
+                values::Kind::Name => self.said.has(cut.end - 1, Word::ends_sentence),
+                _ => cut.len() > LONG_CUT,
+            })
+        };
+        pieces.filter(holds_one).collect()
     }
 
     /// Takes back all but the plainest slips of a cut.

@@ -1,4 +1,4 @@
-//! The tagger may take a sentence for part of the aside beside it. So the model looks at each long cut that has a fact.
+//! The tagger may take a sentence for part of the aside beside it. So the model looks at each cut that has a fact.
 
 use sayso_models::{Cx, Models};
 
@@ -8,7 +8,10 @@ use crate::asking::Asker;
 
 const SYSTEM: &str = "Someone dictates a note. Say what the words in brackets are: `content` of the note, even in part; \
     `withdrawn`, because the speaker then takes them back or corrects them; or an `aside` that has nothing to do with it.";
-const EXAMPLES: [(&str, &str); 7] = [
+const EXAMPLES: [(&str, &str); 10] = [
+    ("[Mind the step, Tom, it's wet.] Then part two is the harbour.", "aside"),
+    ("[Hadrian's Wall.] Everyone starts with the soldiers, and I'd rather start with the socks.", "content"),
+    ("[The guest is Bo Lund.] No, he can't make it, so it's Ana Ruiz.", "withdrawn"),
     ("[Part two is ten minutes on the new car park.] No, scrap that, it's dull. Part two is the library.", "withdrawn"),
     (
         "[Then a tip on bread, forty minutes in a hot oven.] Oops, dropped my keys. And we close with letters.",
@@ -23,7 +26,8 @@ const EXAMPLES: [(&str, &str); 7] = [
 /// In words.
 const AFTER: usize = 20;
 const MOST_ASKED: usize = 8;
-const SURE: f32 = 0.6;
+/// The model leans towards content, and gives a plain aside up to three quarters.
+const SURE: f32 = 0.8;
 
 pub async fn restore_content(models: &Models, tagged: &mut Tagged, cx: &Cx) {
     for cut in tagged.cuts_with_values().into_iter().take(MOST_ASKED) {

@@ -227,3 +227,18 @@ async fn a_hole_is_dropped_if_the_model_finds_its_name_said_and_a_thin_one_is_re
         assert!(holes.iter().all(|it| it["context"].as_str().unwrap().contains("home recordings")), "{found}");
     }
 }
+
+#[tokio::test]
+async fn a_word_that_the_speaker_has_said_is_not_confirmed_as_the_forgotten_one() {
+    let text = "Poyais I remember. Cover that Scottish swindler, I forget the name.";
+    let run = async |input| sayso_dictation::clarify::run(&Models::none(), &input, &Cx::default()).await.unwrap();
+    let hole = &run(json!({ "stage": "find", "text": text })).await["holes"][0];
+    for (value, is_filled) in [("Poyais", false), ("Gregor MacGregor", true)] {
+        let fact =
+            json!({ "about": "", "value": value, "source": "book", "verified": true, "entry": "Gregor MacGregor" });
+        let weighed =
+            json!({ "gaps": [{ "hole": hole, "fact": fact, "candidates": [] }], "questions": [], "notes": [] });
+        let filled = run(json!({ "stage": "fill", "text": text, "weighed": weighed, "answers": [] })).await;
+        assert_eq!(filled["facts"] != json!([]), is_filled, "{filled}");
+    }
+}
