@@ -49,6 +49,8 @@ fn measure(runs: usize, scale: usize) -> Result<Vec<(&'static str, [f64; 3])>> {
     write_workflows(&sayso, scale);
     sayso.workflow("look", LOOK);
     sayso.workflow("write", WRITE);
+    // Or the first write would change the file under the other writers' cards.
+    sayso.write("note.txt", "A line to keep.");
     let token = sayso.token("owner", "owner");
     let filling = sayso.serve();
     let long = furnish(&filling.client(&token), scale);
