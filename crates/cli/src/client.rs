@@ -15,6 +15,7 @@ use sayso_engine::Page;
 use sayso_server::Problem;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::time::{sleep, timeout};
 use tower::ServiceExt;
 
 use crate::holder::{Held, HolderMode, NOTICEABLE, explained};
@@ -25,6 +26,8 @@ use crate::unix::{self, Signals};
 /// How long to wait for a process that holds the home and does not answer, because it is brief or leaving.
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 pub const POLL: Duration = Duration::from_millis(10);
+/// A holder that is well answers the simplest request in far less.
+const PATIENCE: Duration = Duration::from_secs(3);
 const READ_ATTEMPTS: usize = 3;
 
 /// The holder went away with a request unanswered.
@@ -118,7 +121,14 @@ impl Client {
                 return Ok(held.routes.clone().oneshot(request).await?);
             }
             if let Ok(stream) = unix::connect(&self.home.socket()).await {
-                return exchange(stream, request).await.map_err(|_| HolderLeft.into());
+                return tokio::select! {
+                    biased;
+                    response = exchange(stream, request) => response.map_err(|_| HolderLeft.into()),
+                    () = self.silence() => bail!(
+                        "{}, which does not answer; resume or stop it, and `sayso runs` shows what was done",
+                        self.home.held()
+                    ),
+                };
             }
             if began.elapsed() > TIMEOUT {
                 bail!("{}, which does not answer; stop that process, or use another `--home`", self.home.held());
@@ -126,7 +136,25 @@ impl Client {
             if began.elapsed() > NOTICEABLE && !std::mem::replace(&mut told, true) {
                 remark(&format!("Waiting, because {}.", self.home.held()));
             }
-            tokio::time::sleep(POLL).await;
+            sleep(POLL).await;
+        }
+    }
+
+    /// A request may rightly take long, so a quick one beside it tells whether the holder is suspended.
+    /// Returns once that has had no answer for [`TIMEOUT`].
+    async fn silence(&self) {
+        loop {
+            sleep(PATIENCE).await;
+            let mut probe = std::pin::pin!(async {
+                let request = Request::options("/").header(header::HOST, "sayso").body(Body::empty()).ok()?;
+                exchange(unix::connect(&self.home.socket()).await.ok()?, request).await.ok()
+            });
+            if timeout(PATIENCE, &mut probe).await.is_err() {
+                remark(&format!("Waiting, because {}, which does not answer. It may be suspended.", self.home.held()));
+                if timeout(TIMEOUT, probe).await.is_err() {
+                    return;
+                }
+            }
         }
     }
 

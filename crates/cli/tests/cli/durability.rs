@@ -252,3 +252,14 @@ fn stored_bytes_grow_in_step_with_the_steps() {
     let (early, late) = ((medium - small) / 900, (large - medium) / 9000);
     assert!(late <= early * 5 / 4 && late < 3000, "{early} and then {late} bytes a step");
 }
+
+#[test]
+fn a_command_names_a_server_that_is_suspended_and_goes_on_when_it_wakes() {
+    let sayso = crate::scene::sayso();
+    let server = sayso.serve();
+    server.process.freeze();
+    let mut command = sayso.spawn(&["runs"]);
+    command.wait_for_stderr(&format!("(process {}), which does not answer", server.process.pid()));
+    server.process.thaw();
+    command.finish().ok();
+}
