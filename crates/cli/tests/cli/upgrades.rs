@@ -41,14 +41,15 @@ fn every_kept_home_resumes_each_of_its_runs_once() {
     assert!(!kept_stores().is_empty());
     for store in kept_stores() {
         eprintln!("in {}", store.display());
-        resume(&copy_of(&store));
+        resume(&mut copy_of(&store));
     }
 }
 
-fn resume(sayso: &Sayso) {
+fn resume(sayso: &mut Sayso) {
     let mail = McpServer::start();
     let outside: Value = serde_json::from_slice(&fs::read(sayso.home().join("outside.json")).unwrap()).unwrap();
-    let server = sayso.add_config(&mail.stdio_toml("mail")).serve();
+    mail.add_lastingly("mail", sayso);
+    let server = sayso.serve();
     let [owner, agent] = ["owner", "agent"].map(|who| server.client(outside[who].as_str().unwrap()));
     let items = |path: &str| owner.get(path).ok()["items"].as_array().unwrap().clone();
     let run = |name: &str| {

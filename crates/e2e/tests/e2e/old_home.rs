@@ -38,7 +38,8 @@ const WORKFLOWS: [(&str, &str); 9] = [
 fn a_home_with_every_kind_of_waiting_is_made_with_no_path_of_this_machine_in_it() {
     let (mut sayso, mail) = (crate::outside::sayso(), McpServer::start());
     set_back(&mut sayso);
-    sayso.config(SETTINGS).add_config(&mail.stdio_toml("mail"));
+    sayso.config(SETTINGS);
+    mail.add_lastingly("mail", &mut sayso);
     for (name, before) in WORKFLOWS {
         let last = format!("  - {{ id: send, tool: mail.send, args: {{ to: {name}@example.com, body: Hello }} }}\n");
         sayso.workflow(name, &format!("name: {name}\nsteps:\n{before}{last}"));

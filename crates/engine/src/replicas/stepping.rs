@@ -174,7 +174,10 @@ impl Driver {
         let barred: Vec<_> = inputs.iter().map(|input| fault.clone().filter(|_| input.may_call())).collect();
         inputs.retain(|input| fault.is_none() || !input.may_call());
         let recovery = match self.share()?.workers.failed_over {
-            true => Some(Input::Restored),
+            true => {
+                tracing::warn!(run = %self.id, "the database failed over, so this run's effects may have happened");
+                Some(Input::Restored)
+            }
             false => (!lost.is_empty()).then_some(Input::Lost(lost)),
         };
         let (entries, effects, refusals) = self.apply(&mut run, &policy, recovery, inputs);

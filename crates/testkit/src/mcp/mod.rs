@@ -140,6 +140,15 @@ impl McpServer {
         format!("[servers.{name}]\ncommand = {}\nargs = {}\n", json!(program), json!(args))
     }
 
+    /// Adds this server to a home with a table that is the same in every test, so approvals that it kept still hold.
+    pub fn add_lastingly(&self, name: &str, to: &mut crate::Sayso) {
+        let (program, args) = self.command();
+        to.env("MCP_PROGRAM", &program).env("MCP_ADDRESS", &args.join(" ")).add_config(&format!(
+            "[servers.{name}]\ncommand = 'sh'\nargs = ['-c', 'exec \"$PROGRAM\" \"$ADDRESS\"']\n\
+             env = {{ PROGRAM = '${{MCP_PROGRAM}}', ADDRESS = '${{MCP_ADDRESS}}' }}\n"
+        ));
+    }
+
     /// The file to which each call's `params` are appended, as a line of JSON, before it is answered.
     pub fn log_path(&self) -> &Path {
         self.shared.log.path()

@@ -108,3 +108,14 @@ fn with_a_synchronous_standby_an_approval_still_waits() {
     comes_to(&a, &run, "succeeded");
     assert_eq!(fleet.mail.calls_to("send").len(), 1);
 }
+
+#[test]
+fn a_database_that_is_said_to_have_gone_back_offers_no_approval_again() {
+    let fleet = Fleet::new(SHORT_LEASE);
+    let [a] = fleet.replicas();
+    let run = a.run("send");
+    fleet.sql("UPDATE sayso.store SET timeline = '', is_synchronous = false");
+    assert_eq!(a.decide(&run["approvals"][0], "approve").status, 409);
+    comes_to(&a, &run, "uncertain");
+    assert_eq!(fleet.mail.calls_to("send").len(), 0);
+}
