@@ -34,6 +34,9 @@ use crate::home::Home;
 use crate::output::{Exit, Printout, ReaderLeft};
 use crate::unix::Signals;
 
+/// As much as the main thread has. Unoptimised, one turn of chat needs about the default of 2 MiB.
+const WORKER_STACK: usize = 8 << 20;
+
 fn main() -> ExitCode {
     sayso_engine::work_if_asked();
     if let Some(exit) = hook::answer_if_asked() {
@@ -62,12 +65,13 @@ fn main() -> ExitCode {
         Some(Command::Gate { .. }) => runtime::Builder::new_current_thread(),
         _ => runtime::Builder::new_multi_thread(),
     };
-    let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(cli, matches.subcommand_name().unwrap_or("serve")));
-        // A thread may still be reading standard input or loading a model, and neither is worth waiting for.
-        runtime.shutdown_timeout(Duration::from_millis(50));
-        outcome
-    });
+    let outcome =
+        runtime.enable_all().thread_stack_size(WORKER_STACK).build().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(run(cli, matches.subcommand_name().unwrap_or("serve")));
+            // A thread may still be reading standard input or loading a model, and neither is worth waiting for.
+            runtime.shutdown_timeout(Duration::from_millis(50));
+            outcome
+        });
     let exit = outcome.unwrap_or_else(|error| {
         if error.is::<ReaderLeft>() {
             return Exit::Done;
