@@ -321,3 +321,25 @@ fn an_agent_in_chat_reads_the_workspace_only_with_a_yes() {
     desk.call("files.read", json!({ "path": "pay.txt" }));
     assert_eq!(start(&bot, "it")["steps"][0]["output"], "sesame");
 }
+
+#[test]
+fn a_deny_on_a_link_holds_for_where_it_leads_among_few_rules_and_among_many() {
+    let deny = |folder: &str| {
+        format!("[[rules]]\ntool = 'files.*'\nwhen = 'args.path.startsWith(\"{folder}/\")'\nverdict = 'deny'\n")
+    };
+    for others in [0, 40] {
+        let sayso = crate::scene::sayso();
+        sayso.config(&(String::from_iter((0..others).map(|n| deny(&format!("other{n}")))) + &deny("private")));
+        let [kept, _] = ["real.d", "open.d"].map(|folder| sayso.write(&format!("{folder}/a.txt"), "text"));
+        let workspace = kept.ancestors().nth(2).unwrap();
+        std::os::unix::fs::symlink("real.d", workspace.join("private")).unwrap();
+        for (path, is_read) in [("private/a.txt", false), ("real.d/a.txt", false), ("open.d/a.txt", true)] {
+            sayso.workflow(
+                "read",
+                &format!("name: read\nsteps: [{{ id: a, tool: files.read, args: {{ path: {path} }} }}]"),
+            );
+            let run = sayso.run(&["run", "read", "--workspace", workspace.to_str().unwrap()]);
+            assert_eq!(run.code == Some(0), is_read, "{path} among {others} others: {}{}", run.stdout, run.stderr);
+        }
+    }
+}
